@@ -1,0 +1,1 @@
+//! The garbage collector, workload controllers, scheduler and simulated nodes.

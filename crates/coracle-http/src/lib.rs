@@ -1,0 +1,1 @@
+//! The listener, the path grammar, content negotiation and watch streams.

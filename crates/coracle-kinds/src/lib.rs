@@ -1,0 +1,1 @@
+//! Defaults, validation, update rules and table columns of the built-in kinds.

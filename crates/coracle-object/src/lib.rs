@@ -1,0 +1,34 @@
+//! Kubernetes objects as immutable trees, with their text formats, selectors and errors.
+//!
+//! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
+
+mod entropy;
+mod field_error;
+mod identity;
+pub mod json;
+mod list;
+mod literal;
+mod map;
+mod meta;
+pub mod names;
+mod quantity;
+pub mod selector;
+mod status;
+pub mod text;
+pub mod time;
+mod value;
+mod view;
+
+pub use entropy::Entropy;
+pub use field_error::{ErrorKind, FieldError};
+pub use identity::{GroupResource, Key, User, join_api_version, split_api_version};
+pub use list::List;
+pub use map::Map;
+pub use meta::{Meta, OwnerReference};
+pub use quantity::{Quantity, QuantityError, QuantityFormat};
+pub use status::{Cause, Status};
+pub use value::Value;
+pub use view::{Items, View};
+
+/// A string that is cheap to clone: inline up to 16 bytes, shared beyond.
+pub type Str = lean_string::LeanString;

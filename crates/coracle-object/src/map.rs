@@ -1,0 +1,156 @@
+//! A shared map that keeps its keys sorted.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Str, Value};
+
+type Entries = Vec<(Str, Value)>;
+
+/// Entries in byte order of their keys, copied on write. An empty map allocates nothing.
+#[derive(Clone, Default)]
+pub struct Map(Option<Arc<Entries>>);
+
+impl Map {
+    pub const fn new() -> Map {
+        Map(None)
+    }
+
+    /// Takes entries that are already in order, with no key twice.
+    pub fn from_sorted(entries: Entries) -> Map {
+        debug_assert!(entries.is_sorted_by(|a, b| a.0 < b.0));
+        Map((!entries.is_empty()).then(|| Arc::new(entries)))
+    }
+
+    /// Sorts the entries. Of those with one key the last wins, and `repeated` hears of each loser.
+    pub fn from_entries(mut entries: Entries, mut repeated: impl FnMut(&Str)) -> Map {
+        if !entries.is_sorted_by(|a, b| a.0 < b.0) {
+            entries.sort_by(|a, b| a.0.cmp(&b.0));
+            entries.dedup_by(|later, earlier| {
+                let same = later.0 == earlier.0;
+                if same {
+                    repeated(&later.0);
+                    std::mem::swap(later, earlier);
+                }
+                same
+            });
+        }
+        Map::from_sorted(entries)
+    }
+
+    pub fn entries(&self) -> &[(Str, Value)] {
+        self.0.as_deref().map_or(&[], Vec::as_slice)
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries().len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries().is_empty()
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Str, &Value)> + ExactSizeIterator + Clone {
+        self.entries().iter().map(|(key, value)| (key, value))
+    }
+
+    pub fn keys(&self) -> impl DoubleEndedIterator<Item = &Str> + ExactSizeIterator + Clone {
+        self.entries().iter().map(|(key, _)| key)
+    }
+
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = &Value> + ExactSizeIterator + Clone {
+        self.entries().iter().map(|(_, value)| value)
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&Str, &mut Value)> {
+        self.0.iter_mut().flat_map(|entries| Arc::make_mut(entries).iter_mut()).map(|(key, value)| (&*key, value))
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        let entries = self.entries();
+        // Most keys differ in length, which makes a scan of a struct faster than a search.
+        if entries.len() <= 24 {
+            return entries.iter().find(|entry| entry.0 == key).map(|entry| &entry.1);
+        }
+        self.search(key).ok().map(|index| &entries[index].1)
+    }
+
+    pub fn contains_key(&self, key: &str) -> bool {
+        self.get(key).is_some()
+    }
+
+    /// The slot of a key, which is added as null if absent.
+    pub fn entry(&mut self, key: &str) -> &mut Value {
+        let found = self.search(key);
+        let entries = self.make_mut();
+        let index = found.unwrap_or_else(|index| {
+            insert_at(entries, index, key.into(), Value::Null);
+            index
+        });
+        &mut entries[index].1
+    }
+
+    /// Takes time in step with the map's size: build a large map with `collect`.
+    pub fn insert(&mut self, key: impl Into<Str>, value: impl Into<Value>) -> Option<Value> {
+        let (key, value) = (key.into(), value.into());
+        match self.search(&key) {
+            Ok(index) => Some(std::mem::replace(&mut self.make_mut()[index].1, value)),
+            Err(index) => {
+                insert_at(self.make_mut(), index, key, value);
+                None
+            }
+        }
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Value> {
+        let index = self.search(key).ok()?;
+        Some(self.make_mut().remove(index).1)
+    }
+
+    /// Copies nothing when every entry is kept.
+    pub fn retain(&mut self, mut keep: impl FnMut(&Str, &Value) -> bool) {
+        let Some(first) = self.iter().position(|(key, value)| !keep(key, value)) else { return };
+        let (before, after) = self.entries().split_at(first);
+        let kept = before.iter().chain(after[1..].iter().filter(|(key, value)| keep(key, value)));
+        *self = Map::from_sorted(kept.cloned().collect());
+    }
+
+    /// Whether both are one allocation, or empty.
+    pub fn is_same(&self, other: &Map) -> bool {
+        std::ptr::eq(self.entries(), other.entries()) || (self.is_empty() && other.is_empty())
+    }
+
+    fn search(&self, key: &str) -> Result<usize, usize> {
+        self.entries().binary_search_by(|entry| entry.0.as_str().cmp(key))
+    }
+
+    fn make_mut(&mut self) -> &mut Entries {
+        Arc::make_mut(self.0.get_or_insert_default())
+    }
+}
+
+fn insert_at(entries: &mut Entries, index: usize, key: Str, value: Value) {
+    // Stored objects live long, so doubling a struct's room would waste it.
+    if entries.len() == entries.capacity() && entries.len() < 32 {
+        entries.reserve_exact(2);
+    }
+    entries.insert(index, (key, value));
+}
+
+impl PartialEq for Map {
+    fn eq(&self, other: &Map) -> bool {
+        self.is_same(other) || self.entries() == other.entries()
+    }
+}
+
+impl<K: Into<Str>, V: Into<Value>> FromIterator<(K, V)> for Map {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Map {
+        Map::from_entries(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect(), |_| {})
+    }
+}
+
+impl fmt::Debug for Map {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
+}

@@ -1,0 +1,66 @@
+//! Go's ways of printing and of holding bytes in JSON, on which messages and clients depend.
+
+use std::fmt::Write as _;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+
+/// Go's `%q`.
+pub fn quote(text: &str) -> String {
+    let mut out = String::with_capacity(text.len() + 2);
+    out.push('"');
+    for character in text.chars() {
+        let code = u32::from(character);
+        let _ = match character {
+            '"' | '\\' => write!(out, "\\{character}"),
+            '\x07'..='\x0d' => write!(out, "\\{}", char::from(b"abtnvfr"[code as usize - 7])),
+            '\0'..='\x1f' | '\x7f' => write!(out, "\\x{code:02x}"),
+            _ if is_printable(character) => out.write_char(character),
+            '\0'..='\u{ffff}' => write!(out, "\\u{code:04x}"),
+            _ => write!(out, "\\U{code:08x}"),
+        };
+    }
+    out.push('"');
+    out
+}
+
+/// Go's `unicode.IsPrint`, short of knowing which code points are unassigned.
+pub fn is_printable(character: char) -> bool {
+    let invisible = matches!(
+        character,
+        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e000}'..='\u{f8ff}' | '\u{feff}'
+    );
+    character == ' ' || !(character.is_control() || character.is_whitespace() || invisible)
+}
+
+/// Several errors as one message: each once, and in brackets when more than one remains.
+pub fn aggregate(messages: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut seen = std::collections::BTreeSet::new();
+    let distinct: Vec<_> = messages.into_iter().map(|m| m.to_string()).filter(|m| seen.insert(m.clone())).collect();
+    if distinct.len() > 1 { format!("[{}]", distinct.join(", ")) } else { distinct.concat() }
+}
+
+pub fn to_base64(bytes: impl AsRef<[u8]>) -> String {
+    STANDARD.encode(bytes)
+}
+
+/// Decodes canonical base64, which is what a normalised object holds.
+pub fn from_base64(text: &str) -> Option<Vec<u8>> {
+    STANDARD.decode(text).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quoting_escapes_what_a_terminal_would_act_on() {
+        assert_eq!(quote("a\"\n\x1b[é\u{a0}"), r#""a\"\n\x1b[é\u00a0""#);
+    }
+
+    #[test]
+    fn an_aggregate_drops_repeats() {
+        assert_eq!(aggregate(["a", "a"]), "a");
+        assert_eq!(aggregate(["a", "b", "a"]), "[a, b]");
+    }
+}

@@ -1,0 +1,1 @@
+//! Deletion policy, claiming and the owner graph, without I/O.

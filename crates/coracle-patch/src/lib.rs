@@ -1,0 +1,1 @@
+//! JSON, merge and strategic patches; server-side apply and field ownership.

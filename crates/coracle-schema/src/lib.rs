@@ -1,0 +1,3 @@
+//! The shape of every Kubernetes type: normalising, pruning and protobuf.
+//!
+//! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.

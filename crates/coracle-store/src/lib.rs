@@ -1,0 +1,1 @@
+//! Objects in memory, their recent changes, and the backends that keep them.

@@ -1,0 +1,1 @@
+//! The Kubernetes control plane as a library: start a cluster in milliseconds.
