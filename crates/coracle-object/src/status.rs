@@ -87,7 +87,11 @@ impl Status {
             message = format!("{message}: {}", aggregate(errors));
         }
         errors.iter().fold(Status::new(422, "Invalid", message).about(&kind, name), |status, error| {
-            status.with_cause(Cause { reason: error.kind.reason().into(), message: error.body(), field: error.path.clone() })
+            status.with_cause(Cause {
+                reason: error.kind.reason().into(),
+                message: error.body(),
+                field: error.path.clone(),
+            })
         })
     }
 

@@ -70,7 +70,11 @@ impl Requirement {
                 errors.extend(syntax(format!("values[{index}][{key}]"), value, problems));
             }
         }
-        if errors.is_empty() { Ok(Requirement { key: key.into(), operator, values }) } else { Err(SelectorError(aggregate(errors))) }
+        if errors.is_empty() {
+            Ok(Requirement { key: key.into(), operator, values })
+        } else {
+            Err(SelectorError(aggregate(errors)))
+        }
     }
 
     pub fn matches(&self, labels: &Map) -> bool {
