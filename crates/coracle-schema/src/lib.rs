@@ -4,6 +4,8 @@
 
 mod resource;
 mod shape;
+mod table;
 
 pub use resource::{ResourceInfo, SubresourceInfo};
-pub use shape::{Field, ListKind, ListShape, MapShape, PatchStrategy, Shape, Struct, StructRef};
+pub use shape::{Field, ListKind, ListShape, MapShape, Opaque, PatchStrategy, Shape, Struct, StructRef};
+pub use table::{FieldFacts, StructFacts, built_in, built_in_count, built_in_resources, built_in_shapes, kind_shape};

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use coracle_object::{Str, Value};
 
+use crate::table::{self, FieldFacts, StructFacts};
+
 #[derive(Clone, Debug)]
 pub enum Shape {
     Bool,
@@ -20,9 +22,22 @@ pub enum Shape {
     MicroTime,
     /// Any JSON. Under apply its maps are granular and its lists atomic.
     Any,
+    /// A built-in type with a JSON form of its own. Apply and patches treat it as one value, like a scalar.
+    Opaque(Opaque),
     List(Arc<ListShape>),
     Map(Arc<MapShape>),
     Struct(StructRef),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Opaque {
+    RawExtension,
+    FieldsV1,
+    /// A default, example or enum value in a CRD's schema.
+    Json,
+    SchemaOrArray,
+    SchemaOrBool,
+    SchemaOrStrings,
 }
 
 #[derive(Debug)]
@@ -46,7 +61,7 @@ pub struct MapShape {
     pub atomic: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Struct {
     /// Such as `core.v1.PodSpec`; empty in a CRD's schema.
     pub name: Str,
@@ -55,9 +70,21 @@ pub struct Struct {
     /// The shape of keys that are no field, where a CRD keeps them.
     pub others: Option<Shape>,
     pub atomic: bool,
+    pub facts: StructFacts,
 }
 
 impl Struct {
+    /// A struct without a name that is not atomic and keeps no other keys. The fields may come in any order.
+    pub fn new(mut fields: Vec<Field>) -> Struct {
+        fields.sort_by(|a, b| a.name.cmp(&b.name));
+        Struct { name: Str::new(), fields, others: None, atomic: false, facts: StructFacts::default() }
+    }
+
+    /// The fields of a built-in struct in the order of their Go declaration.
+    pub fn declared(&self) -> impl Iterator<Item = &Field> {
+        self.facts.declared.iter().map(|&index| &self.fields[index])
+    }
+
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields.binary_search_by(|field| field.name.as_str().cmp(name)).ok().map(|index| &self.fields[index])
     }
@@ -75,6 +102,23 @@ pub struct Field {
     /// The schema's default, or null. It fills in a list key that an apply leaves out.
     pub default: Value,
     pub patch: PatchStrategy,
+    pub facts: FieldFacts,
+}
+
+impl Field {
+    /// An optional field with no default, whose zero is kept apart from its absence.
+    pub fn new(name: impl Into<Str>, shape: Shape) -> Field {
+        Field {
+            name: name.into(),
+            shape,
+            pointer: true,
+            omit_empty: true,
+            required: false,
+            default: Value::Null,
+            patch: PatchStrategy::default(),
+            facts: FieldFacts::default(),
+        }
+    }
 }
 
 /// How a strategic merge patch treats a field.
@@ -89,7 +133,15 @@ pub struct PatchStrategy {
 /// A struct of the type table, which may refer to itself, or one compiled from a CRD.
 #[derive(Clone, Debug)]
 pub enum StructRef {
+    BuiltIn(usize),
     Custom(Arc<Struct>),
+}
+
+impl StructRef {
+    /// The place of a built-in struct in the table, below [`built_in_count`](crate::built_in_count).
+    pub fn index(&self) -> Option<usize> {
+        if let StructRef::BuiltIn(index) = self { Some(*index) } else { None }
+    }
 }
 
 impl Deref for StructRef {
@@ -97,8 +149,15 @@ impl Deref for StructRef {
 
     fn deref(&self) -> &Struct {
         match self {
+            StructRef::BuiltIn(index) => table::struct_at(*index),
             StructRef::Custom(shared) => shared,
         }
+    }
+}
+
+impl From<Struct> for Shape {
+    fn from(custom: Struct) -> Shape {
+        Shape::Struct(StructRef::Custom(Arc::new(custom)))
     }
 }
 

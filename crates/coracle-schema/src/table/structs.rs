@@ -1,0 +1,160 @@
+//! The table of structs: `name …`, and below it `jsonName shape GoName protobufNumber …` for each field.
+
+use std::sync::Arc;
+
+use coracle_object::{Str, Value};
+
+use super::row::Row;
+use crate::{Field, ListKind, ListShape, MapShape, Opaque, PatchStrategy, Shape, Struct, built_in};
+
+/// What only a built-in struct has.
+#[derive(Clone, Debug, Default)]
+pub struct StructFacts {
+    row: Row,
+    /// The places of its fields, in the order of their declaration.
+    pub(crate) declared: Vec<usize>,
+    /// The places of the fields that protobuf carries, in the order of their numbers.
+    pub(crate) numbered: Vec<usize>,
+}
+
+impl StructFacts {
+    /// The apiVersion in which this struct is a kind.
+    pub fn api_version(&self) -> Option<&'static str> {
+        self.row.get("apiVersion")
+    }
+
+    /// The apiVersions that OpenAPI lists for a kind that has many.
+    pub fn also_in(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.row.items("alsoIn")
+    }
+
+    /// `x-kubernetes-unions`, or null.
+    pub fn unions(&self) -> Value {
+        self.row.json("unions")
+    }
+}
+
+/// What only a built-in field has.
+#[derive(Clone, Debug, Default)]
+pub struct FieldFacts {
+    row: Row,
+    /// Its Go name, after those of the embedded structs that hold it: `VolumeSource.HostPath`.
+    pub(crate) go_path: &'static str,
+    /// The protobuf numbers along `go_path`; empty when protobuf leaves the field out.
+    pub(crate) numbers: Vec<u32>,
+    pub(crate) omit_zero: bool,
+    /// Protobuf wraps this field's list, or each list in its map, in a message.
+    pub(crate) wrapped: bool,
+}
+
+impl FieldFacts {
+    /// The strings that the field or its elements may be, or null.
+    pub fn allowed(&self) -> Value {
+        self.row.json("enum")
+    }
+
+    /// `x-kubernetes-list-type`, where the field states it.
+    pub fn list_type(&self) -> Option<&'static str> {
+        self.row.get("list")
+    }
+
+    /// `x-kubernetes-map-type`, where the field states it.
+    pub fn map_type(&self) -> Option<&'static str> {
+        self.row.get("map")
+    }
+
+    /// `x-kubernetes-patch-strategy`, where the field states it.
+    pub fn patch_strategy(&self) -> Option<&'static str> {
+        self.row.get("patch")
+    }
+
+    /// The Go type of the field, or of its elements `depth` levels down, where the shape does not tell it.
+    pub fn go_type(&self, depth: usize) -> Option<&'static str> {
+        self.row.items("go").nth(depth)
+    }
+}
+
+pub(super) fn parse(block: &'static str) -> Struct {
+    let mut rows = block.lines().map(Row::new);
+    let head = rows.next().unwrap_or_default();
+    let fields: Vec<Field> = rows.map(field).collect();
+    let names: Vec<Str> = fields.iter().map(|field| field.name.clone()).collect();
+
+    let mut parsed = Struct::new(fields);
+    let fields = &parsed.fields;
+    let declared = names.iter().map(|name| fields.partition_point(|field| field.name < *name)).collect();
+    let mut numbered: Vec<usize> = (0..fields.len()).filter(|&at| !fields[at].facts.numbers.is_empty()).collect();
+    numbered.sort_by_key(|&at| &fields[at].facts.numbers);
+    parsed.name = Str::from_static_str(head.word(0));
+    parsed.atomic = head.has("atomic");
+    parsed.facts = StructFacts { row: head, declared, numbered };
+    parsed
+}
+
+fn field(line: Row) -> Field {
+    let row = line.after(4);
+    let strategy = |name| row.items("patch").any(|strategy| strategy == name);
+    let patch = PatchStrategy {
+        merge: strategy("merge"),
+        merge_key: row.get("mergeKey").map(Str::from_static_str),
+        retain_keys: strategy("retainKeys"),
+        replace: strategy("replace"),
+    };
+    // Without a list type, apply follows the patch strategy.
+    let list_kind = match (row.get("list"), &patch.merge_key) {
+        (Some("map"), _) => ListKind::Keyed(row.strings("keys")),
+        (Some("set"), _) => ListKind::Set,
+        (None, Some(key)) if patch.merge => ListKind::Keyed(vec![key.clone()]),
+        (None, None) if patch.merge => ListKind::Set,
+        _ => ListKind::Atomic,
+    };
+    Field {
+        name: Str::from_static_str(line.word(0)),
+        shape: shape(line.word(1), list_kind, row.get("map").map(|map_type| map_type == "atomic")),
+        pointer: row.has("pointer"),
+        omit_empty: row.has("omitempty"),
+        required: row.has("required"),
+        default: row.json("default"),
+        patch,
+        facts: FieldFacts {
+            row,
+            go_path: line.word(2),
+            numbers: line.word(3).split('.').filter_map(|number| number.parse().ok()).collect(),
+            omit_zero: row.has("omitzero"),
+            wrapped: row.has("wrapped"),
+        },
+    }
+}
+
+fn shape(text: &str, kind: ListKind, atomic: Option<bool>) -> Shape {
+    let element = |text| shape(text, ListKind::Atomic, None);
+    if let Some(item) = text.strip_prefix("[]") {
+        return Shape::List(Arc::new(ListShape { item: element(item), kind }));
+    }
+    if let Some(value) = text.strip_prefix("{}") {
+        return Shape::Map(Arc::new(MapShape { value: element(value), atomic: atomic.unwrap_or_default() }));
+    }
+    match text {
+        "bool" => Shape::Bool,
+        "int32" => Shape::Int32,
+        "int64" => Shape::Int64,
+        "float64" => Shape::Float,
+        "string" => Shape::String,
+        "bytes" => Shape::Bytes,
+        "quantity" => Shape::Quantity,
+        "intOrString" => Shape::IntOrString,
+        "time" => Shape::Time,
+        "microTime" => Shape::MicroTime,
+        "any" => Shape::Any,
+        "rawExtension" => Shape::Opaque(Opaque::RawExtension),
+        "fieldsV1" => Shape::Opaque(Opaque::FieldsV1),
+        "json" => Shape::Opaque(Opaque::Json),
+        "schemaOrArray" => Shape::Opaque(Opaque::SchemaOrArray),
+        "schemaOrBool" => Shape::Opaque(Opaque::SchemaOrBool),
+        "schemaOrStrings" => Shape::Opaque(Opaque::SchemaOrStrings),
+        name => match (built_in(name).expect("the table defines each struct that it names"), atomic) {
+            (Shape::Struct(shared), Some(atomic)) => Struct { atomic, ..Struct::clone(shared) }.into(),
+            (shared, _) => shared.clone(),
+        },
+    }
+}
