@@ -1,1 +1,37 @@
-fn main() {}
+//! Whatever a Coracle developer would otherwise type by hand. `docs/development.md` describes each command.
+
+mod cluster;
+mod install;
+mod parallel;
+mod record;
+mod replay;
+mod serve;
+mod shell;
+mod tally;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Coracle's development tasks")]
+enum Task {
+    /// Run a throw-away upstream cluster until Ctrl-C
+    Upstream(serve::Options),
+    /// Write upstream's answers into the parity scripts
+    Record(record::Options),
+    /// Run the parity scripts against the `coracle` binary
+    Replay(replay::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Upstream(options) => serve::run(&options),
+        Task::Record(options) => record::run(&options),
+        Task::Replay(options) => replay::run(&options),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

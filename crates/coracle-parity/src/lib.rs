@@ -1,0 +1,23 @@
+//! Scripts of requests with upstream's recorded answers, and the client that runs them.
+//!
+//! `cargo xtask record` and the `parity` test both stand on this crate. `docs/development.md` describes the format.
+
+mod answer;
+mod client;
+mod condition;
+mod kubeconfig;
+mod mask;
+mod outline;
+mod path;
+mod script;
+mod session;
+mod suite;
+mod variables;
+pub mod yaml;
+
+pub use client::{Client, Reply, Request, wait_until};
+pub use mask::Mask;
+pub use outline::{Change, changes, readable};
+pub use script::{Case, Needs, Script};
+pub use session::{Answers, Pace, Session};
+pub use suite::{load_suite, replay, report, suite_folder};

@@ -1,0 +1,40 @@
+//! Throw-away clusters on loopback: upstream's, or Coracle.
+
+mod coracle;
+mod processes;
+mod upstream;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+pub use coracle::{Coracle, Profile};
+use coracle_parity::Client;
+use processes::Processes;
+pub use upstream::{Reference, start_upstream};
+
+/// A usable cluster. Dropping it kills what was started for it, and removes its files.
+pub struct Cluster {
+    pub client: Client,
+    pub kubeconfig: PathBuf,
+    /// From the first process's start until a Pod could be created.
+    pub start_time: Duration,
+    processes: Processes,
+}
+
+impl Cluster {
+    /// A cluster that someone else runs.
+    fn adopt(kubeconfig: &Path) -> Result<Cluster> {
+        Ok(Cluster {
+            client: Client::from_file(kubeconfig)?,
+            kubeconfig: kubeconfig.to_owned(),
+            start_time: Duration::ZERO,
+            processes: Processes::new()?,
+        })
+    }
+
+    /// Fails, with the end of its log, if a process has exited.
+    pub fn check_alive(&mut self) -> Result<()> {
+        self.processes.check_alive()
+    }
+}

@@ -1,0 +1,56 @@
+//! The `coracle` binary.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use coracle_object::json;
+use coracle_parity::{Client, Needs};
+
+use super::{Cluster, Processes};
+use crate::shell;
+
+#[derive(Clone, Copy)]
+pub enum Profile {
+    Debug,
+}
+
+pub struct Coracle(PathBuf);
+
+impl Coracle {
+    /// The binary that `CORACLE` names, or else a fresh build.
+    pub fn find(profile: Profile) -> Result<Coracle> {
+        if let Some(named) = env::var_os("CORACLE") {
+            let found = std::fs::canonicalize(&named);
+            return found.map(Coracle).with_context(|| format!("CORACLE names {}", named.display()));
+        }
+        let profile = match profile {
+            Profile::Debug => "--profile=dev",
+        };
+        let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+        cargo.args(["build", "--package=coracle-cli", "--message-format=json-render-diagnostics", profile]);
+        let messages = shell::output(cargo.current_dir(shell::root()).stderr(Stdio::inherit()));
+        let executable = |line: &str| Some(json::from_slice(line.as_bytes()).ok()?["executable"].as_str()?.into());
+        let built = messages.ok().and_then(|messages| messages.lines().rev().find_map(executable));
+        built.map(Coracle).context("cannot build `coracle`")
+    }
+
+    /// In memory, and with the controllers that upstream runs when it is recorded.
+    pub fn start_like_upstream(&self, needs: Needs) -> Result<Cluster> {
+        let mut flags = vec!["--ephemeral", "--nodes=0", "--controllers", needs.controllers()];
+        flags.extend(needs.legacy_apis.then_some("--legacy-apis"));
+        self.start(&flags)
+    }
+
+    pub fn start(&self, flags: &[&str]) -> Result<Cluster> {
+        let mut processes = Processes::new()?;
+        let kubeconfig = processes.file("kubeconfig");
+        let began = Instant::now();
+        let mut up = Command::new(&self.0);
+        processes.spawn("coracle", up.args(["up", "--port=0", "--kubeconfig"]).arg(&kubeconfig).args(flags))?;
+        processes.wait_for("Coracle's kubeconfig", || kubeconfig.exists())?;
+        Ok(Cluster { start_time: began.elapsed(), client: Client::from_file(&kubeconfig)?, kubeconfig, processes })
+    }
+}

@@ -1,0 +1,64 @@
+//! Servers that share a scratch folder, and end with it.
+
+use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use coracle_parity::wait_until;
+use tempfile::TempDir;
+
+pub struct Processes {
+    folder: TempDir,
+    children: Vec<(&'static str, Child)>,
+}
+
+impl Processes {
+    pub fn new() -> Result<Processes> {
+        // It will hold credentials.
+        let private = fs::Permissions::from_mode(0o700);
+        let folder = tempfile::Builder::new().prefix("coracle-xtask-").permissions(private).tempdir()?;
+        Ok(Processes { folder, children: Vec::new() })
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn spawn(&mut self, name: &'static str, command: &mut Command) -> Result<()> {
+        let log = File::create(self.file(&format!("{name}.log")))?;
+        let child = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn();
+        let child = child.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        self.children.push((name, child));
+        Ok(())
+    }
+
+    pub fn wait_for(&mut self, what: &str, mut done: impl FnMut() -> bool) -> Result<()> {
+        let came = wait_until(Duration::from_secs(180), || self.check_alive().map(|()| done()))?;
+        ensure!(came, "gave up waiting for {what}");
+        Ok(())
+    }
+
+    pub fn check_alive(&mut self) -> Result<()> {
+        for (name, child) in &mut self.children {
+            if let Some(status) = child.try_wait()? {
+                let log = fs::read_to_string(self.folder.path().join(format!("{name}.log")))?;
+                bail!(
+                    "{name} stopped ({status}):\n{}",
+                    &log[log.floor_char_boundary(log.len().saturating_sub(2000))..]
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Processes {
+    fn drop(&mut self) {
+        for (_, child) in self.children.iter_mut().rev() {
+            let _ = child.kill().and_then(|()| child.wait());
+        }
+    }
+}

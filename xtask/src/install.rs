@@ -1,0 +1,74 @@
+//! The programs that Coracle is tested with, installed on first use into a cache of the project's own.
+
+use std::env;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::shell;
+
+/// The release that Coracle answers as.
+pub const CURRENT: &str = "1.34.3";
+/// The last minor release that can serve the old workload versions.
+pub const LEGACY: &str = "1.17.5";
+
+/// The folder with `kube-apiserver`, `kube-controller-manager` and `kube-scheduler`.
+pub fn servers(version: &str) -> Result<PathBuf> {
+    conda("kubernetes-server", version)
+}
+
+pub fn kubectl(version: &str) -> Result<PathBuf> {
+    Ok(conda("kubernetes-client", version)?.join("kubectl"))
+}
+
+/// Upstream serves streaming lists only over etcd 3.5 or later, which conda-forge does not have everywhere.
+pub fn etcd() -> Result<PathBuf> {
+    if let Some(chosen) = env::var_os("ETCD") {
+        return Ok(chosen.into());
+    }
+    let build = |folder: &Path| {
+        let go = |arguments: &[&str]| shell::output(Command::new("go").args(arguments).current_dir(folder));
+        fs::create_dir_all(folder)?;
+        go(&["mod", "init", "etcd"])?;
+        go(&["get", "go.etcd.io/etcd/server/v3@v3.6.4"])?;
+        go(&["build", "-o", "etcd", "go.etcd.io/etcd/server/v3"]).map(drop)
+    };
+    Ok(once("etcd-3.6.4", build).context("cannot build etcd; ETCD may name one that is installed")?.join("etcd"))
+}
+
+/// The `bin` folder of a conda-forge package.
+fn conda(package: &str, version: &str) -> Result<PathBuf> {
+    let create = |prefix: &Path| {
+        let mut command = Command::new("micromamba");
+        command.args(["create", "--quiet", "--yes", "--override-channels", "--channel=conda-forge", "--prefix"]);
+        shell::output(command.arg(prefix).arg(format!("{package}={version}"))).map(drop)
+    };
+    Ok(once(&format!("{package}-{version}"), create)?.join("bin"))
+}
+
+/// A folder of the cache, which `install` makes unless an earlier run finished doing so.
+pub fn once(name: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let cache = cache()?;
+    fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
+    let lock = File::create(cache.join(format!("{name}.lock")))?;
+    lock.lock()?;
+    let folder = cache.join(name);
+    let finished = folder.join(".installed");
+    if !finished.exists() {
+        eprintln!("installing {name} into {}", cache.display());
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        install(&folder).with_context(|| format!("cannot install {name}"))?;
+        File::create(finished)?;
+    }
+    Ok(folder)
+}
+
+fn cache() -> Result<PathBuf> {
+    let chosen = env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let base = chosen.or_else(|| Some(env::home_dir()?.join(".cache"))).context("set HOME or XDG_CACHE_HOME")?;
+    Ok(base.join("coracle-xtask"))
+}

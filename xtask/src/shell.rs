@@ -1,0 +1,32 @@
+//! Running other programs.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use anyhow::{Result, anyhow, ensure};
+
+/// The workspace's root. Cargo names this crate's folder when it runs it, so a cached build follows a moved checkout.
+pub fn root() -> PathBuf {
+    let here = std::env::var_os("CARGO_MANIFEST_DIR").map_or(env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
+    here.parent().map_or(here.clone(), Path::to_owned)
+}
+
+/// Runs a command to its end, whether or not it succeeds.
+pub fn attempt(command: &mut Command) -> Result<Output> {
+    let program = command.get_program().display().to_string();
+    command.stdin(Stdio::null()).output().map_err(|error| match error.kind() {
+        ErrorKind::NotFound => anyhow!("`{program}` is needed for this: install it and put it on PATH"),
+        _ => anyhow!("cannot run `{program}`: {error}"),
+    })
+}
+
+/// The standard output of a command that has to succeed.
+pub fn output(command: &mut Command) -> Result<String> {
+    let Output { status, stdout, stderr } = attempt(command)?;
+    let (stdout, stderr) = (String::from_utf8_lossy(&stdout), String::from_utf8_lossy(&stderr));
+    let arguments: Vec<_> = command.get_args().map(|argument| argument.to_string_lossy()).collect();
+    let program = command.get_program().display();
+    ensure!(status.success(), "`{program} {}` failed ({status}):\n{stdout}{stderr}", arguments.join(" "));
+    Ok(stdout.into_owned())
+}
