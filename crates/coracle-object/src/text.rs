@@ -5,6 +5,8 @@ use std::fmt::Write as _;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 
+use crate::Value;
+
 /// Go's `%q`.
 pub fn quote(text: &str) -> String {
     let mut out = String::with_capacity(text.len() + 2);
@@ -31,6 +33,50 @@ pub fn is_printable(character: char) -> bool {
         '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e000}'..='\u{f8ff}' | '\u{feff}'
     );
     character == ' ' || !(character.is_control() || character.is_whitespace() || invisible)
+}
+
+/// Go's `%v` of decoded JSON: `map[a:[1 2]]`.
+pub fn go_value(value: &Value) -> String {
+    let spaced = |parts: Vec<String>| parts.join(" ");
+    match value {
+        Value::Null => "<nil>".to_owned(),
+        Value::String(text) => text.to_string(),
+        Value::Float(number) if *number != 0.0 && !(1e-4..1e21).contains(&number.abs()) => {
+            let text = format!("{number:e}");
+            let (digits, exponent) = text.split_once('e').unwrap_or_default();
+            format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or_default())
+        }
+        Value::List(list) => format!("[{}]", spaced(list.iter().map(go_value).collect())),
+        Value::Map(map) => {
+            format!("map[{}]", spaced(map.iter().map(|(key, child)| format!("{key}:{}", go_value(child))).collect()))
+        }
+        plain => plain.to_string(),
+    }
+}
+
+/// Go's `%#v` of decoded JSON: `map[string]interface {}{"a":1}`.
+pub fn go_literal(value: &Value) -> String {
+    let parts: Vec<_> = match value {
+        Value::Null => return "interface {}(nil)".to_owned(),
+        Value::String(text) => return quote(text),
+        Value::List(list) => list.iter().map(go_literal).collect(),
+        Value::Map(map) => map.iter().map(|(key, child)| format!("{}:{}", quote(key), go_literal(child))).collect(),
+        plain => return go_value(plain),
+    };
+    format!("{}{{{}}}", go_type(value), parts.join(", "))
+}
+
+/// Go's `%T` of decoded JSON.
+pub fn go_type(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "<nil>",
+        Value::Bool(_) => "bool",
+        Value::Int(_) => "int64",
+        Value::Float(_) => "float64",
+        Value::String(_) => "string",
+        Value::List(_) => "[]interface {}",
+        Value::Map(_) => "map[string]interface {}",
+    }
 }
 
 /// Several errors as one message: each once, and in brackets when more than one remains.

@@ -1,0 +1,172 @@
+//! Who owns which fields: `metadata.managedFields`, kept on every write and obeyed by apply.
+
+mod apply;
+mod conflicts;
+mod entries;
+mod last_applied;
+mod prune;
+mod scale;
+mod track;
+mod validate;
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use coracle_object::time::Timestamp;
+use coracle_object::{Status, Str, Value, value};
+use coracle_schema::Shape;
+
+use self::entries::{Entry, Owner};
+pub use self::scale::{ReplicasPath, owners_from_scale, owners_to_scale};
+pub use self::track::keep_times_if_unchanged;
+pub use self::validate::{check_managed_fields, validate_field_manager, validate_managed_fields};
+use crate::fields::compare::{Comparison, compare};
+use crate::fields::reshape::with_atomics_whole;
+use crate::fields::set;
+
+/// The versions in which a resource is served. Each entry of managedFields is read in the one that wrote it.
+pub trait Versions {
+    /// `None` if that version is no longer served.
+    fn shape(&self, api_version: &str) -> Option<Shape>;
+
+    /// `None` if that version is no longer served. Never asked for the version that the object is in.
+    fn convert(&self, object: &Value, api_version: &str) -> Result<Option<Value>, Status>;
+
+    /// Dotted paths, such as `status`, that this resource or subresource resets, so that nobody owns them through it.
+    fn ignored(&self, api_version: &str) -> &[&'static str];
+
+    /// If any, the only dotted paths that can be owned through this subresource. `*` stands for any list item.
+    fn confined_to(&self, _api_version: &str) -> &[&'static str] {
+        &[]
+    }
+}
+
+/// The author of one write. The objects that it is given are in `api_version`.
+#[derive(Clone, Copy)]
+pub struct Manager<'a> {
+    pub name: &'a str,
+    pub subresource: &'a str,
+    pub api_version: &'a str,
+    pub now: Timestamp,
+    pub versions: &'a dyn Versions,
+}
+
+/// What a write changed, in each version that somebody owns fields in.
+struct Changes<'a> {
+    own_version: &'a str,
+    own: Comparison,
+    others: HashMap<Str, Option<Comparison>>,
+}
+
+impl Changes<'_> {
+    fn in_version(&self, api_version: &Str) -> Option<&Comparison> {
+        if api_version == self.own_version { Some(&self.own) } else { self.others.get(api_version)?.as_ref() }
+    }
+
+    /// Takes what was written or removed from its former owners.
+    fn disown(&self, entries: &mut Vec<Entry>) {
+        entries.retain_mut(|entry| {
+            let Some(Comparison { written, removed }) = self.in_version(&entry.owner.api_version) else { return false };
+            entry.fields = set::difference(&set::difference(&entry.fields, written), removed);
+            entry.fields.is_set()
+        });
+    }
+}
+
+impl<'a> Manager<'a> {
+    fn owner(&self, applies: bool) -> Owner {
+        Owner {
+            name: self.name.into(),
+            applies,
+            api_version: self.api_version.into(),
+            subresource: self.subresource.into(),
+        }
+    }
+
+    fn shape(&self) -> Result<Shape, Status> {
+        let unknown = || Status::unexplained(format!("no corresponding type for {}", self.api_version));
+        self.versions.shape(self.api_version).ok_or_else(unknown)
+    }
+
+    fn convert(&self, object: &Value, from: &str, to: &str) -> Result<Option<Value>, Status> {
+        if from == to { Ok(Some(object.clone())) } else { self.versions.convert(object, to) }
+    }
+
+    /// The part of `fields` that can be owned through this resource or subresource.
+    fn ownable(&self, fields: Value, api_version: &str) -> Value {
+        let ignored = self.versions.ignored(api_version);
+        let fields = ignored.iter().fold(fields, |fields, path| set::without_subtree(&fields, path));
+        match self.versions.confined_to(api_version) {
+            [] => fields,
+            paths => paths.iter().fold(Value::Null, |kept, path| set::union(&kept, &set::within(&fields, path))),
+        }
+    }
+
+    /// The inner error is an object whose fields cannot be told apart.
+    fn changes(
+        &self,
+        shape: &Shape,
+        [old, new]: [&Value; 2],
+        entries: &[Entry],
+    ) -> Result<Result<Changes<'a>, String>, Status> {
+        let ownable = |found: Comparison, version: &str| Comparison {
+            written: self.ownable(found.written, version),
+            removed: self.ownable(found.removed, version),
+        };
+        let own = match compare(shape, old, new) {
+            Ok(found) => ownable(found, self.api_version),
+            Err(problem) => return Ok(Err(problem)),
+        };
+        let mut others = HashMap::new();
+        for version in entries.iter().map(|entry| &entry.owner.api_version) {
+            if version == self.api_version || others.contains_key(version) {
+                continue;
+            }
+            let mut found = None;
+            if let Some(shape) = self.versions.shape(version)
+                && let Some(old) = self.versions.convert(old, version)?
+                && let Some(new) = self.versions.convert(new, version)?
+            {
+                match compare(&shape, &old, &new) {
+                    Ok(comparison) => found = Some(ownable(comparison, version)),
+                    Err(problem) => return Ok(Err(problem)),
+                }
+            }
+            others.insert(version.clone(), found);
+        }
+        Ok(Ok(Changes { own_version: self.api_version, own, others }))
+    }
+
+    /// Brings entries up to date with schemas that have changed since they were written.
+    fn follow_schemas(&self, entries: &mut Vec<Entry>) {
+        entries.retain_mut(|entry| {
+            let Some(shape) = self.versions.shape(&entry.owner.api_version) else { return false };
+            entry.fields = with_atomics_whole(&shape, &entry.fields);
+            true
+        });
+    }
+}
+
+/// Drops what names an object or is the server's to write.
+fn without_identity(fields: &Value) -> Value {
+    static IDENTITY: LazyLock<Value> = LazyLock::new(|| {
+        value!({ "f:apiVersion": {}, "f:kind": {}, "f:metadata": {
+            ".": {}, "f:name": {}, "f:namespace": {}, "f:creationTimestamp": {}, "f:selfLink": {}, "f:uid": {},
+            "f:clusterName": {}, "f:generation": {}, "f:managedFields": {}, "f:resourceVersion": {},
+        }})
+    });
+    set::difference(fields, &IDENTITY)
+}
+
+/// Only a CRD's schema can change under a stored object.
+fn is_built_in(shape: &Shape) -> bool {
+    shape.as_struct().is_some_and(|fields| !fields.name.is_empty())
+}
+
+fn managed_fields(object: &Value) -> &Value {
+    &object["metadata"]["managedFields"]
+}
+
+fn set_managed_fields(object: &mut Value, entries: Value) {
+    object.set_at("metadata.managedFields", entries);
+}
