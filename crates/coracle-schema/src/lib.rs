@@ -2,10 +2,16 @@
 //!
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
+mod equality;
+mod go_json;
+mod normalize;
 mod resource;
 mod shape;
 mod table;
 
+pub use equality::semantic_eq;
+pub use go_json::{go_json, tagged_json};
+pub use normalize::{DecodeError, normalize, zero};
 pub use resource::{ResourceInfo, SubresourceInfo};
 pub use shape::{Field, ListKind, ListShape, MapShape, Opaque, PatchStrategy, Shape, Struct, StructRef};
 pub use table::{FieldFacts, StructFacts, built_in, built_in_count, built_in_resources, built_in_shapes, kind_shape};

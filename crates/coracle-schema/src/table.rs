@@ -63,6 +63,11 @@ pub fn kind_shape(api_version: &str, kind: &str) -> Option<&'static Shape> {
     Some(&TABLE.entries[*index].shape)
 }
 
+/// A CRD's schema, which the opaque unions hold.
+pub(crate) fn schema_props() -> &'static Shape {
+    built_in("apiextensions.v1.JSONSchemaProps").expect("the table has CRDs")
+}
+
 pub fn built_in_count() -> usize {
     TABLE.entries.len()
 }

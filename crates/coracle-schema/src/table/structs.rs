@@ -28,6 +28,11 @@ impl StructFacts {
         self.row.items("alsoIn")
     }
 
+    /// The fields of the internal type where they differ: each a Go name, perhaps followed by `:` and its zero.
+    pub(crate) fn internal(&self) -> Option<&'static str> {
+        self.row.get("internal")
+    }
+
     /// `x-kubernetes-unions`, or null.
     pub fn unions(&self) -> Value {
         self.row.json("unions")
