@@ -15,12 +15,13 @@ import (
 // typeTable collects the lines of every struct that a kind reaches.
 type typeTable struct {
 	schemas     map[string]openAPISchema
+	internal    internalTypes
 	apiVersions map[reflect.Type]string
 	structs     map[string][]string
 }
 
 func newTypeTable(schemas map[string]openAPISchema) *typeTable {
-	return &typeTable{schemas, map[reflect.Type]string{}, map[string][]string{}}
+	return &typeTable{schemas, loadInternalTypes(), map[reflect.Type]string{}, map[string][]string{}}
 }
 
 // tableName is, for example, core.v1.PodSpec.
@@ -75,6 +76,7 @@ func (table *typeTable) addStruct(t reflect.Type) {
 	head.pair("apiVersion", table.apiVersions[t])
 	head.flag("atomic", published.MapType == "atomic")
 	head.pair("unions", string(published.Unions))
+	head.pair("internal", table.internal.layout(t)...)
 	if len(published.Kinds) > 1 {
 		var versions []string
 		for _, kind := range published.Kinds {

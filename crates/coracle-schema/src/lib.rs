@@ -5,6 +5,7 @@
 mod equality;
 mod go_json;
 mod normalize;
+pub mod protobuf;
 mod resource;
 mod shape;
 mod table;

@@ -9,6 +9,7 @@ use jiff::{SignedDuration, civil};
 
 /// Go's zero time, which prints as null.
 const ZERO: DateTime = datetime(1, 1, 1, 0, 0, 0, 0);
+pub(crate) const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
 
 /// The normal form of a time, or `None` if it is in that form.
 pub(super) fn normal(text: &str, micro: bool) -> Result<Option<Value>, String> {

@@ -1,7 +1,9 @@
 //! Tests of the crate's public functions. Expected messages are those of Kubernetes 1.34.
 
+mod arbitrary;
 mod normal_form;
 mod printing;
+mod wire;
 
 use coracle_object::{Value, json};
 use coracle_schema::{Shape, built_in};
