@@ -1,6 +1,7 @@
 //! Whatever a Coracle developer would otherwise type by hand. `docs/development.md` describes each command.
 
 mod cluster;
+mod differ;
 mod install;
 mod parallel;
 mod record;
@@ -22,12 +23,15 @@ enum Task {
     Record(record::Options),
     /// Run the parity scripts against the `coracle` binary
     Replay(replay::Options),
+    /// Send generated objects to upstream and to Coracle, and shrink each disagreement
+    Differ(differ::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Upstream(options) => serve::run(&options),
         Task::Record(options) => record::run(&options),
+        Task::Differ(options) => differ::run(&options),
         Task::Replay(options) => replay::run(&options),
     };
     outcome.unwrap_or_else(|error| {

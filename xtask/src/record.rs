@@ -30,7 +30,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let scripts = load_suite(&suite_folder(&shell::root()), &options.filter)?;
-    let is_wanted = |case: &&Case| !options.missing || case.recorded().iter().any(Vec::is_empty);
+    let is_wanted = |case: &&Case| !options.missing || !case.is_recorded();
     let mut by_cluster: BTreeMap<Needs, Vec<&Case>> = BTreeMap::new();
     for case in scripts.iter().flat_map(|script| &script.cases).filter(is_wanted) {
         by_cluster.entry(Needs { alone: false, ..case.needs }).or_default().push(case);
@@ -63,8 +63,19 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     Ok(tally.finish())
 }
 
+/// Records the cases that match `filter` and lack an answer, on a cluster that is already running.
+pub fn missing(filter: &str, upstream: &Client) -> Result<()> {
+    let tally = Tally::default();
+    for script in load_suite(&suite_folder(&shell::root()), filter)? {
+        let cases: Vec<&Case> = script.cases.iter().filter(|case| !case.is_recorded()).collect();
+        let take = |case: &&Case| Some((case.name.clone(), tally.add(&case.name, record(upstream, case))?));
+        save(&script, &parallel::map(CASES_AT_ONCE, &cases, take).into_iter().flatten().collect())?;
+    }
+    Ok(())
+}
+
 /// Answers that two runs agree on. Any other would make a flaky test.
-pub fn record(upstream: &Client, case: &Case) -> Result<Answers> {
+fn record(upstream: &Client, case: &Case) -> Result<Answers> {
     confirm(upstream, case, ask(upstream, case)?)
 }
 

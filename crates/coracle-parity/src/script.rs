@@ -61,6 +61,10 @@ impl Case {
         })
     }
 
+    pub fn is_recorded(&self) -> bool {
+        self.steps().all(|step| !step.recorded.is_empty())
+    }
+
     /// What the file says that upstream answered.
     pub fn recorded(&self) -> Answers {
         self.steps().map(|step| step.recorded.clone()).collect()

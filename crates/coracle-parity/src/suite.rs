@@ -40,7 +40,7 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
 /// Runs a case on Coracle. The error shows each answer that is not upstream's.
 pub fn replay(client: &Client, case: &Case) -> Result<()> {
     let recorded = case.recorded();
-    ensure!(recorded.iter().all(|answer| !answer.is_empty()), "not recorded: run `cargo xtask record {}`", case.name);
+    ensure!(case.is_recorded(), "not recorded: run `cargo xtask record {}`", case.name);
     let mut answers = Answers::new();
     let stopped = Session::run(client, Pace::CORACLE, case, &mut answers).err();
     let differences = report(case, &recorded, &answers);

@@ -1,0 +1,115 @@
+//! `cargo xtask differ`: finds generated objects that upstream and Coracle answer differently.
+
+mod compare;
+mod difference;
+mod fields;
+mod findings;
+mod generate;
+mod kinds;
+mod plausible;
+mod script;
+mod shrink;
+mod summary;
+mod trial;
+mod wrong;
+
+use std::hash::{BuildHasher, RandomState};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use coracle_parity::{Needs, Pace, Session};
+use fastrand::Rng;
+
+use self::compare::Servers;
+use self::findings::Findings;
+use self::generate::Generator;
+use self::kinds::Kind;
+use self::summary::Summary;
+use self::trial::Trial;
+use crate::cluster::{Coracle, Profile, Reference};
+use crate::{parallel, record};
+
+const TRIALS_AT_ONCE: usize = 3;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Repeats an earlier run that had the same kinds and count; the default is a fresh seed
+    #[arg(long)]
+    seed: Option<u64>,
+    /// How many objects to send, over all kinds
+    #[arg(long, default_value_t = 2000)]
+    count: usize,
+    /// Only these kinds, such as Pod,Service
+    #[arg(long, value_delimiter = ',')]
+    kind: Vec<String>,
+    /// How many causes to shrink and print, the commonest first
+    #[arg(long, default_value_t = 30)]
+    show: usize,
+    /// Add the printed cases to this script of the parity suite, and record them
+    #[arg(long, value_name = "AREA/TOPIC")]
+    write: Option<String>,
+    /// Ask only upstream, and list its commonest refusals: they show which plausible values are missing
+    #[arg(long, conflicts_with = "write")]
+    upstream_only: bool,
+    #[command(flatten)]
+    reference: Reference,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let kinds = kinds::load(&options.kind)?;
+    let seed = options.seed.unwrap_or_else(|| RandomState::new().hash_one(()) % 1_000_000);
+    println!("seed {seed}");
+    let start = || Coracle::find(Profile::Debug)?.start_like_upstream(Needs::default());
+    let mut coracle = (!options.upstream_only).then(start).transpose()?;
+    let upstream = options.reference.cluster(Needs::default())?;
+    let client = coracle.as_ref().map(|cluster| cluster.client.clone());
+    let servers =
+        Servers { upstream: &upstream.client, coracle: client.as_ref(), namespace: Session::fresh_namespace() };
+    let open = |client| Session::open(client, Pace::UPSTREAM, servers.namespace.clone());
+    let sessions = servers.clients().map(open).collect::<Result<Vec<_>>>()?;
+
+    let mut rng = Rng::with_seed(seed);
+    let (mut summary, mut findings) = (Summary::new(&kinds), Findings::default());
+    let total_weight: f64 = kinds.iter().map(Kind::weight).sum();
+    for kind in &kinds {
+        let count = (options.count as f64 * kind.weight() / total_weight).ceil() as usize;
+        let mut generator = Generator::new(kind, rng.fork());
+        let trials: Vec<Trial> = (0..count).map(|_| generator.trial()).collect();
+        let outcome = try_all(&servers, kind, &trials, &mut summary, &mut findings);
+        coracle.iter_mut().try_for_each(|cluster| cluster.check_alive())?;
+        outcome.with_context(|| format!("while trying {}", kind.name))?;
+    }
+    findings.keep_commonest(options.show);
+    findings.shrink(&servers)?;
+    drop(sessions);
+
+    findings.print();
+    summary.print(options);
+    if let Some(topic) = options.write.as_ref().filter(|_| !findings.examples().is_empty()) {
+        script::append(topic, findings.examples())?;
+        record::missing(topic, &upstream.client)?;
+    }
+    Ok(if summary.is_close_enough() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn try_all<'a>(
+    servers: &Servers,
+    kind: &Kind,
+    trials: &[Trial<'a>],
+    summary: &mut Summary,
+    findings: &mut Findings<'a>,
+) -> Result<()> {
+    let (updates, creates): (Vec<_>, Vec<_>) = trials.iter().partition(|trial| trial.update.is_some());
+    let judge_all = |trials: &[&Trial]| parallel::map(TRIALS_AT_ONCE, trials, |trial| servers.judge(trial));
+    // Creates go first, since the objects to update take their names.
+    let mut verdicts = judge_all(&creates);
+    let stored = servers.store(kind, &kind.seeds)?;
+    verdicts.extend(judge_all(&updates));
+    drop(stored);
+    for (trial, verdict) in creates.into_iter().chain(updates).zip(verdicts) {
+        let verdict = verdict.with_context(|| trial.describe())?;
+        summary.add(trial, &verdict);
+        findings.add(trial, verdict);
+    }
+    Ok(())
+}

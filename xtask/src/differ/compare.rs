@@ -1,0 +1,82 @@
+//! Puts a trial to both servers, and names the first way in which their answers differ.
+
+use anyhow::Result;
+use coracle_object::{Value, json};
+use coracle_parity::{Client, Mask, Reply, Request};
+
+use super::difference::{self, Answer, Difference};
+use super::kinds::{Kind, Seed};
+use super::trial::{Trial, fill};
+
+pub struct Servers<'a> {
+    pub upstream: &'a Client,
+    pub coracle: Option<&'a Client>,
+    /// It has the same name on both.
+    pub namespace: String,
+}
+
+pub struct Verdict {
+    /// Why upstream refused, if it did.
+    pub refusal: Option<String>,
+    pub difference: Option<Difference>,
+}
+
+/// Seeds that really exist, until this is dropped.
+pub struct Stored<'a>(Vec<(&'a Client, String)>);
+
+impl<'a> Servers<'a> {
+    pub fn clients(&self) -> impl Iterator<Item = &'a Client> + use<'a> {
+        std::iter::once(self.upstream).chain(self.coracle)
+    }
+
+    pub fn store<'s>(&self, kind: &Kind, seeds: impl IntoIterator<Item = &'s Seed>) -> Result<Stored<'a>> {
+        let mut stored = Stored(Vec::new());
+        for seed in seeds.into_iter().filter(|seed| seed.is_stored()) {
+            let object = json::from_slice(fill(&seed.object.to_string(), &self.namespace).as_bytes())?;
+            let request = Request::new("POST", fill(&kind.collection(), &self.namespace)).json(&object);
+            for client in self.clients() {
+                let reply = client.send(&request)?;
+                if reply.is_success() {
+                    stored.0.push((client, fill(&kind.path_of(seed), &self.namespace)));
+                } else {
+                    eprintln!("a seed of {} was refused: {}", kind.name, reply.body["message"]);
+                }
+            }
+        }
+        Ok(stored)
+    }
+
+    pub fn judge(&self, trial: &Trial) -> Result<Verdict> {
+        let request = trial.request(&self.namespace);
+        let reply = self.upstream.send(&request)?;
+        let refusal = (!reply.is_success()).then(|| difference::gist(&reply.body));
+        let Some(coracle) = self.coracle else { return Ok(Verdict { refusal, difference: None }) };
+
+        let mut mask = Mask::sparing(trial.object.to_string());
+        mask.alias(&self.namespace, "$ns".to_owned());
+        let answer = |reply: &Reply| Answer::new(reply, &mask, &trial.kind.hidden);
+        let (expected, found) = (answer(&reply), answer(&coracle.send(&request)?));
+        let mut difference = difference::between(&expected, &found, &Value::Null, &Value::Null);
+        // What controllers wrote before the update is no fault of the update.
+        if difference.is_some() && trial.update.is_some() && refusal.is_none() {
+            let path = fill(&trial.kind.path_of(trial.seed), &self.namespace);
+            let stored = |client: &Client| client.get(&path).map(|reply| answer(&reply).body);
+            difference = difference::between(&expected, &found, &stored(self.upstream)?, &stored(coracle)?);
+        }
+        Ok(Verdict { refusal, difference })
+    }
+}
+
+impl Drop for Stored<'_> {
+    fn drop(&mut self) {
+        // A name is free again only once controllers have taken their finalizers off.
+        for (client, path) in &self.0 {
+            let _ = client
+                .send(&Request::new("DELETE", format!("{path}?propagationPolicy=Background&gracePeriodSeconds=0")));
+        }
+        for (client, path) in &self.0 {
+            let _ =
+                coracle_parity::wait_until(std::time::Duration::from_secs(15), || Ok(!client.get(path)?.is_success()));
+        }
+    }
+}
