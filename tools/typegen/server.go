@@ -63,11 +63,15 @@ func (s server) groupVersions(scheme *runtime.Scheme) []string {
 
 func (s server) schemas(groupVersions []string) map[string]openAPISchema {
 	all := map[string]openAPISchema{}
+	paths := []string{"/api", "/apis", "/version"}
 	for _, groupVersion := range groupVersions {
+		paths = append(paths, pathOf(groupVersion))
+	}
+	for _, path := range paths {
 		var document struct {
 			Components struct{ Schemas map[string]openAPISchema }
 		}
-		s.get("/openapi/v3"+pathOf(groupVersion), &document)
+		s.get("/openapi/v3"+path, &document)
 		maps.Copy(all, document.Components.Schemas)
 	}
 	return all

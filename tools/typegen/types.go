@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/version"
 )
 
 // typeTable collects the lines of every struct that a kind reaches.
@@ -52,6 +53,7 @@ func (table *typeTable) addKinds(scheme *runtime.Scheme, legacy []metav1.APIReso
 	for t := range table.apiVersions {
 		table.addStruct(t)
 	}
+	table.addStruct(reflect.TypeFor[version.Info]())
 }
 
 // schemaOf finds what the reference says of a struct. A legacy one merges as its successor does.

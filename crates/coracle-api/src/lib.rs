@@ -1,1 +1,3 @@
 //! The one read and write path of every resource.
+
+pub mod openapi;

@@ -22,7 +22,7 @@ fn resource(block: &'static str) -> ResourceInfo {
         group,
         version,
         plural: name,
-        singular: kind.to_ascii_lowercase().into(),
+        singular: kind.to_ascii_lowercase(),
         list_kind: format!("{kind}List").into(),
         kind,
         namespaced: head.has("namespaced"),
