@@ -1,7 +1,7 @@
 //! Server-side apply: merge, prune what is no longer applied, and refuse to change what others own.
 
 use coracle_object::{Status, Value, split_api_version};
-use coracle_schema::Shape;
+use coracle_schema::{Shape, zero};
 
 use super::conflicts::Conflicts;
 use super::entries::{self, Entry};
@@ -21,7 +21,7 @@ impl Manager<'_> {
         let mut entries = entries::read_stored(stored);
         if entries.is_empty() && !creating {
             let stand_in = Manager { name: "before-first-apply", ..*self };
-            stand_in.record_update(&shape, &Value::empty_map(), live, &mut entries)?;
+            stand_in.record_update(&shape, &zero(&shape), live, &mut entries)?;
         }
         if !is_built_in(&shape) {
             self.follow_schemas(&mut entries);
