@@ -41,7 +41,7 @@ pub fn go_value(value: &Value) -> String {
     match value {
         Value::Null => "<nil>".to_owned(),
         Value::String(text) => text.to_string(),
-        Value::Float(number) if *number != 0.0 && !(1e-4..1e21).contains(&number.abs()) => {
+        Value::Float(number) if *number != 0.0 && !(1e-4..1e6).contains(&number.abs()) => {
             let text = format!("{number:e}");
             let (digits, exponent) = text.split_once('e').unwrap_or_default();
             format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or_default())

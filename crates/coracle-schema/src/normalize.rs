@@ -5,10 +5,10 @@
 mod bytes;
 mod error;
 mod quantity;
-mod rewrite;
+pub(crate) mod rewrite;
 mod scalars;
 pub(crate) mod time;
-mod trail;
+pub(crate) mod trail;
 mod zero;
 
 use coracle_object::{List, Map, Str, Value};
@@ -24,7 +24,7 @@ use rewrite::Rewrite;
 use trail::{Step, Trail};
 
 /// Upstream reports no more unknown fields than this.
-const MOST_UNKNOWN: usize = 100;
+pub(crate) const MOST_UNKNOWN: usize = 100;
 
 /// Brings `value` to its normal form, and returns the paths of the unknown fields that it dropped.
 ///

@@ -1,7 +1,7 @@
 //! Copying a collection only when it changes.
 
 /// Goes through a slice, and starts a copy of it only at the first difference.
-pub(super) struct Rewrite<'a, T> {
+pub(crate) struct Rewrite<'a, T> {
     source: &'a [T],
     next: usize,
     copy: Option<Vec<T>>,

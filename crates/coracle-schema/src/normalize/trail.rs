@@ -5,15 +5,17 @@ use std::fmt::Write as _;
 use crate::{Field, Struct};
 
 #[derive(Clone, Copy)]
-pub(super) enum Step<'a> {
+pub(crate) enum Step<'a> {
     Field(&'a Struct, &'a Field),
     Key(&'a str),
+    /// A key that a CRD's schema admits under `additionalProperties`.
+    Entry(&'a str),
     Index(usize),
     /// Into a type that decodes itself, and whose messages know nothing of the way below it.
     Union,
 }
 
-pub(super) struct Trail<'a> {
+pub(crate) struct Trail<'a> {
     last: Option<(&'a Trail<'a>, Step<'a>)>,
     pub in_union: bool,
 }
@@ -34,12 +36,22 @@ impl<'a> Trail<'a> {
 
     /// Such as `spec.containers[0].name`.
     pub fn path(&self) -> String {
+        self.spell(false)
+    }
+
+    /// As [`Trail::path`], but with entries in brackets: `spec.routes[web].port`.
+    pub fn field_path(&self) -> String {
+        self.spell(true)
+    }
+
+    fn spell(&self, brackets: bool) -> String {
         let mut path = String::new();
         for step in self.steps() {
             let dot = if path.is_empty() { "" } else { "." };
             let _ = match step {
                 Step::Field(_, field) => write!(path, "{dot}{}", field.name),
-                Step::Key(key) => write!(path, "{dot}{key}"),
+                Step::Entry(key) if brackets => write!(path, "[{key}]"),
+                Step::Key(key) | Step::Entry(key) => write!(path, "{dot}{key}"),
                 Step::Index(index) => write!(path, "[{index}]"),
                 Step::Union => Ok(()),
             };
