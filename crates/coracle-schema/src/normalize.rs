@@ -42,6 +42,14 @@ pub fn normalize(shape: &Shape, value: &mut Value, trusted: &Value) -> Result<Ve
     Ok(walk.unknown)
 }
 
+/// Most values are of a type that has only one spelling.
+fn is_plain(shape: &Shape, value: &Value) -> bool {
+    matches!(
+        (shape, value),
+        (Shape::String, Value::String(_)) | (Shape::Bool, Value::Bool(_)) | (Shape::Int64, Value::Int(_))
+    )
+}
+
 /// A replacement, or `None` for a value that is normal as it is.
 type Outcome = Result<Option<Value>, DecodeError>;
 
@@ -55,9 +63,7 @@ struct Walk {
 impl Walk {
     fn visit(&mut self, shape: &Shape, value: &Value, trusted: &Value, trail: &Trail) -> Outcome {
         match (shape, value) {
-            (Shape::String, Value::String(_)) | (Shape::Bool, Value::Bool(_)) | (Shape::Int64, Value::Int(_)) => {
-                Ok(None)
-            }
+            _ if is_plain(shape, value) => Ok(None),
             (_, Value::Null) => Ok(Some(zero(shape)).filter(Value::is_set)),
             _ if value.is_same(trusted) => Ok(None),
             (Shape::Struct(found), Value::Map(map)) => self.fields(found, map, trusted, trail),
@@ -100,8 +106,11 @@ impl Walk {
             add_absent(&mut out, &ahead[..place]);
             ahead = &ahead[place + 1..];
 
-            let trail = trail.then(Step::Field(parent, field));
-            let changed = if child.is_null() { None } else { self.visit(&field.shape, child, &trusted[key], &trail)? };
+            let changed = if child.is_null() || is_plain(&field.shape, child) {
+                None
+            } else {
+                self.visit(&field.shape, child, &trusted[key], &trail.then(Step::Field(parent, field)))?
+            };
             let normal = changed.as_ref().unwrap_or(child);
             if is_omitted(field, normal) {
                 out.replace(absent(field).map(|zero| (field.name.clone(), zero)));
