@@ -1,1 +1,18 @@
 //! Defaults, validation, update rules and table columns of the built-in kinds.
+//!
+//! A kind is a [`Kind`] row and a few hooks. The write path knows only [`Rules`], which custom resources
+//! implement too. This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
+
+pub mod check;
+mod defaults;
+mod kind;
+mod registry;
+mod rules;
+pub mod table;
+
+mod core;
+
+pub use defaults::apply_defaults;
+pub use kind::{Alias, Kind, Part, Selectable};
+pub use registry::kind_for;
+pub use rules::{FieldReader, Findings, Rules, Scale, Traits, Write};

@@ -1,0 +1,40 @@
+//! Labels, annotations and label selectors, wherever they appear.
+
+use coracle_object::names;
+
+use super::At;
+
+const MOST_ANNOTATION_BYTES: usize = 256 * 1024;
+
+pub fn labels(map: At) {
+    for (key, value) in map.value().map().iter() {
+        names::qualified_name(key).iter().for_each(|problem| map.invalid_as(key, problem));
+        names::label_value(value.str()).iter().for_each(|problem| map.invalid_as(value, problem));
+    }
+}
+
+pub fn annotations(map: At) {
+    let mut bytes = 0;
+    for (key, value) in map.value().map().iter() {
+        names::qualified_name(&key.to_lowercase()).iter().for_each(|problem| map.invalid_as(key, problem));
+        bytes += key.len() + value.str().len();
+    }
+    map.when(bytes > MOST_ANNOTATION_BYTES).too_long(MOST_ANNOTATION_BYTES);
+}
+
+/// A `metav1.LabelSelector`.
+pub fn selector(selector: At) {
+    selector.field("matchLabels").with(labels);
+    selector.field("matchExpressions").each(|requirement| {
+        let (operator, values) = (requirement.field("operator"), requirement.field("values"));
+        match operator.str() {
+            "In" | "NotIn" => _ = values.required_because("must be specified when `operator` is 'In' or 'NotIn'"),
+            "Exists" | "DoesNotExist" => {
+                values.optional().forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'");
+            }
+            _ => operator.invalid("not a valid selector operator"),
+        }
+        requirement.field("key").is(names::qualified_name);
+        values.each(|value| _ = value.is(names::label_value));
+    });
+}

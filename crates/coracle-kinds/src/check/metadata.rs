@@ -1,0 +1,115 @@
+//! An object's own metadata. Each function takes the cursor at the object's root.
+//!
+//! The write path runs [`universal`] and [`update`] on every resource. A kind repeats what upstream's does,
+//! because clients see each repetition as a cause of its own.
+
+use coracle_object::names::{self, Problems};
+use coracle_object::{OwnerReference, Value, split_api_version};
+
+use super::{At, labels};
+
+const STANDARD_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDeletion"];
+
+pub type NameRule = fn(&str) -> Problems;
+
+/// What holds for every resource.
+pub fn universal(object: At) {
+    generic(object, names::path_segment, str::to_owned);
+}
+
+/// As [`standard`], for the kinds that allow any finalizer name.
+pub fn with_any_finalizers(object: At, name_rule: NameRule) {
+    // A prefix may end in a dash, since more follows.
+    let as_name = |prefix: &str| match prefix.strip_suffix('-') {
+        Some(stem) if !stem.is_empty() => format!("{}a", &stem[..stem.floor_char_boundary(stem.len() - 1)]),
+        _ => prefix.to_owned(),
+    };
+    generic(object, name_rule, as_name);
+}
+
+/// The metadata of most built-in kinds.
+pub fn standard(object: At, name_rule: NameRule) {
+    with_any_finalizers(object, name_rule);
+    object.down("metadata.finalizers").each(standard_finalizer);
+}
+
+pub fn standard_finalizer(finalizer: At) {
+    let known = finalizer.str().contains('/') || STANDARD_FINALIZERS.contains(&finalizer.str());
+    finalizer.ensure(known, "name is neither a standard finalizer name nor is it fully qualified");
+}
+
+/// What an update may not change.
+pub fn update(object: At) {
+    let meta = object.field("metadata");
+    if meta.old()["deletionTimestamp"].is_set() {
+        no_new_finalizers(meta.field("finalizers"));
+    }
+    let version = meta.field("resourceVersion");
+    version.ensure(!version.is_zero(), "must be specified for an update");
+    let generation = meta.field("generation");
+    generation.ensure(generation.int() >= generation.old().int(), "must not be decremented");
+    for name in ["name", "namespace", "uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"] {
+        meta.field(name).immutable();
+    }
+    meta.field("labels").with(labels::labels);
+    meta.field("annotations").with(labels::annotations);
+    meta.field("ownerReferences").with(owner_references);
+}
+
+fn generic(object: At, name_rule: NameRule, as_name: fn(&str) -> String) {
+    let meta = object.field("metadata");
+    meta.field("generateName").optional().is(|prefix| name_rule(&as_name(prefix)));
+    meta.field("name").required_because("name or generateName is required").is(name_rule);
+    if object.report.namespaced {
+        meta.field("namespace").required().is(names::dns_label);
+    } else {
+        meta.field("namespace").optional().forbidden("not allowed on this type");
+    }
+    meta.field("generation").non_negative();
+    meta.field("labels").with(labels::labels);
+    meta.field("annotations").with(labels::annotations);
+    meta.field("ownerReferences").with(owner_references);
+    meta.field("finalizers").with(finalizers);
+}
+
+fn owner_references(references: At) {
+    let mut controller = None;
+    for reference in references.items().map(At::unnamed) {
+        let owner = OwnerReference(reference.value());
+        let (group, version) = split_api_version(owner.api_version());
+        let parses = !version.contains('/');
+        reference.field("apiVersion").ensure(parses && !version.is_empty(), "version must not be empty");
+        for name in ["kind", "name", "uid"] {
+            reference.field(name).ensure(!reference[name].is_zero(), "must not be empty");
+        }
+        let is_event = (group, version, owner.kind()) == ("", "v1", "Event");
+        reference.ensure(!is_event, "/v1, Kind=Event is disallowed from being an owner");
+        if owner.is_controller() {
+            let name = format!("{}/{}", owner.kind(), owner.name());
+            match &controller {
+                None => controller = Some(name),
+                Some(first) => references.invalid(format_args!(
+                    "Only one reference can have Controller set to true. Found \"true\" in references for {first} and {name}"
+                )),
+            }
+        }
+    }
+}
+
+fn finalizers(list: At) {
+    list.each(|finalizer| _ = finalizer.unnamed().is(names::qualified_name));
+    let has = |name: &str| list.strings().any(|finalizer| finalizer == name);
+    list.ensure(
+        !(has("orphan") && has("foregroundDeletion")),
+        "finalizer orphan and foregroundDeletion cannot be both set",
+    );
+}
+
+fn no_new_finalizers(list: At) {
+    let set = |list: &Value| list.strings().map(coracle_object::text::quote).collect::<std::collections::BTreeSet<_>>();
+    let added: Vec<_> = set(&list).difference(&set(list.old())).cloned().collect();
+    list.when(!added.is_empty()).forbidden(format_args!(
+        "no new finalizers can be added if the object is being deleted, found new finalizers []string{{{}}}",
+        added.join(", ")
+    ));
+}

@@ -1,0 +1,88 @@
+//! Where a validation's errors gather, and the paths that its cursors have taken.
+
+use std::cell::RefCell;
+use std::fmt::Write as _;
+
+use coracle_object::{Str, Value};
+use coracle_schema::Shape;
+
+use super::At;
+use crate::Findings;
+
+#[derive(Clone)]
+pub(super) enum Step {
+    Field(&'static str),
+    Key(Str),
+    Index(usize),
+    /// Adds to the printed path, and stays on the same value.
+    Label(Str),
+    /// Takes the last part off the printed path, and stays on the same value.
+    Unlabel,
+}
+
+/// Paths are only noted on the way, and spelled out when something is wrong.
+pub struct Report {
+    shape: Shape,
+    pub(super) namespaced: bool,
+    steps: RefCell<Vec<(Option<usize>, Step)>>,
+    pub(super) findings: RefCell<Findings>,
+}
+
+impl Report {
+    pub fn new(shape: &Shape, namespaced: bool) -> Report {
+        let steps = RefCell::new(Vec::with_capacity(256));
+        Report { shape: shape.clone(), namespaced, steps, findings: RefCell::default() }
+    }
+
+    /// `old` is null on create.
+    pub fn root<'a>(&'a self, object: &'a Value, old: &'a Value) -> At<'a> {
+        At { value: object, old, place: None, muted: false, report: self }
+    }
+
+    pub fn finish(self) -> Findings {
+        self.findings.into_inner()
+    }
+
+    pub(super) fn step(&self, from: Option<usize>, step: Step) -> Option<usize> {
+        let mut steps = self.steps.borrow_mut();
+        steps.push((from, step));
+        Some(steps.len() - 1)
+    }
+
+    fn steps_to(&self, place: Option<usize>) -> impl Iterator<Item = Step> {
+        let steps = self.steps.borrow();
+        let upwards = std::iter::successors(place, |&place| steps[place].0);
+        upwards.map(|place| steps[place].1.clone()).collect::<Vec<_>>().into_iter().rev()
+    }
+
+    pub(super) fn path(&self, place: Option<usize>) -> String {
+        let (mut path, mut starts) = (String::new(), Vec::new());
+        for step in self.steps_to(place) {
+            let (start, dot) = (path.len(), if path.is_empty() { "" } else { "." });
+            let _ = match step {
+                Step::Field(name) => write!(path, "{dot}{name}"),
+                Step::Label(name) if name.is_empty() => write!(path, "[]"),
+                Step::Label(name) if name.starts_with('[') => write!(path, "{name}"),
+                Step::Label(name) => write!(path, "{dot}{name}"),
+                Step::Key(key) => write!(path, "[{key}]"),
+                Step::Index(index) => write!(path, "[{index}]"),
+                Step::Unlabel => {
+                    path.truncate(starts.pop().unwrap_or_default());
+                    continue;
+                }
+            };
+            starts.push(start);
+        }
+        path
+    }
+
+    pub(super) fn shape(&self, place: Option<usize>) -> &Shape {
+        let found = self.steps_to(place).try_fold(&self.shape, |shape, step| match step {
+            Step::Field(name) => shape.child(name),
+            Step::Key(key) => shape.child(&key),
+            Step::Index(_) => shape.item(),
+            Step::Label(_) | Step::Unlabel => Some(shape),
+        });
+        found.unwrap_or(&Shape::Any)
+    }
+}

@@ -1,0 +1,79 @@
+//! The walk that gives each value the defaults of its type.
+
+use std::sync::LazyLock;
+
+use coracle_object::Value;
+use coracle_schema::{Shape, built_in, built_in_count};
+
+use crate::registry::GROUPS;
+
+type Fill = fn(&mut Value);
+
+/// A type's name in the type table, and what fills in its defaults. A parent's runs before its children's.
+/// It must change nothing that is already defaulted, so that the object keeps sharing its parts.
+pub(crate) type TypeDefault = (&'static str, Fill);
+
+fn index_of(shape: &Shape) -> Option<usize> {
+    if let Shape::Struct(found) = shape { found.index() } else { None }
+}
+
+fn declared() -> impl Iterator<Item = &'static TypeDefault> {
+    GROUPS.iter().flat_map(|group| group.defaults).copied().flatten()
+}
+
+static FILLS: LazyLock<Vec<Option<Fill>>> = LazyLock::new(|| {
+    let mut fills = vec![None; built_in_count()];
+    for (name, fill) in declared() {
+        if let Some(index) = built_in(name).and_then(index_of) {
+            fills[index] = Some(*fill);
+        }
+    }
+    fills
+});
+
+/// Defaults a normalised value, skipping the parts that it shares with `trusted`.
+pub fn apply_defaults(shape: &Shape, value: &mut Value, trusted: &Value) {
+    if value.is_null() || (value.is_same(trusted) && !value.is_zero()) {
+        return;
+    }
+    if let Some(fill) = index_of(shape).and_then(|index| FILLS[index]) {
+        fill(value);
+    }
+    match shape {
+        Shape::List(list) if matches!(list.item, Shape::Struct(_)) => {
+            let mut trusted = trusted.items().iter();
+            value.edit_items(|item| apply_defaults(&list.item, item, trusted.next().unwrap_or(Value::null())));
+        }
+        Shape::Map(map) if !matches!(map.value, Shape::Struct(_)) => {}
+        Shape::Struct(_) | Shape::Map(_) => {
+            for index in 0..value.map().len() {
+                let (key, child) = &value.map().entries()[index];
+                if !matches!(child, Value::Map(_) | Value::List(_)) {
+                    continue;
+                }
+                let Some(child_shape) = shape.child(key) else { continue };
+                let mut filled = child.clone();
+                apply_defaults(child_shape, &mut filled, &trusted[key]);
+                if !filled.is_same(child) {
+                    let key = key.clone();
+                    value.map_mut().insert(key, filled);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_default_hangs_on_its_own_known_type() {
+        let mut seen = std::collections::BTreeSet::new();
+        for (name, _) in declared() {
+            assert!(built_in(name).is_some(), "{name} is not in the type table");
+            assert!(seen.insert(name), "{name} has two sets of defaults");
+        }
+    }
+}

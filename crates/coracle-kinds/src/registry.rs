@@ -1,0 +1,22 @@
+//! Every API group's kinds and defaults.
+
+use crate::Kind;
+use crate::defaults::TypeDefault;
+
+/// What a module contributes.
+pub(crate) struct Group {
+    pub kinds: &'static [&'static Kind],
+    /// Defaults hang on types, so that every kind that embeds a type inherits them.
+    pub defaults: &'static [&'static [TypeDefault]],
+}
+
+pub(crate) static GROUPS: &[&Group] = &[
+    // One line for each module.
+    &crate::core::GROUP,
+];
+
+/// The row of the kind that is stored or served as `api_version`.
+pub fn kind_for(api_version: &str, kind: &str) -> Option<&'static Kind> {
+    let serves = |row: &&Kind| row.api_version == api_version || row.alias(api_version).is_some();
+    GROUPS.iter().flat_map(|group| group.kinds).copied().filter(|row| row.name == kind).find(serves)
+}
