@@ -5,3 +5,6 @@ mod write;
 
 pub use read::{JsonError, Parsed, from_slice, parse};
 pub use write::{to_pretty_vec, to_vec, write, write_str};
+
+/// The deepest nesting of lists and maps that the parser reads.
+pub const MOST_LEVELS: usize = 127;

@@ -18,6 +18,7 @@ pub mod text;
 pub mod time;
 mod value;
 mod view;
+pub mod yaml;
 
 pub use entropy::Entropy;
 pub use field_error::{ErrorKind, FieldError};

@@ -259,6 +259,15 @@ impl Value {
         }
     }
 
+    /// Whether lists and maps nest more than `levels` deep. Looks no deeper than that.
+    pub fn is_deeper_than(&self, levels: usize) -> bool {
+        match self {
+            Value::List(list) => levels == 0 || list.iter().any(|item| item.is_deeper_than(levels - 1)),
+            Value::Map(map) => levels == 0 || map.values().any(|child| child.is_deeper_than(levels - 1)),
+            _ => false,
+        }
+    }
+
     /// JSON's name for this kind of value, as Go's decoder spells it.
     pub fn type_name(&self) -> &'static str {
         match self {

@@ -1,0 +1,235 @@
+//! saphyr's events, building our tree.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
+
+use super::scalar;
+use crate::json::MOST_LEVELS;
+use crate::text::{from_base64, quote};
+use crate::{Map, Str, Value};
+
+/// How much aliases may add to a document, counting a node as 16 bytes.
+const MOST_ALIASED_BYTES: usize = 16 << 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {problem}")]
+pub struct YamlError {
+    pub line: usize,
+    pub problem: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Document {
+    pub value: Value,
+    /// Where its content starts.
+    pub line: usize,
+    /// A message for each key that was given twice. The last value is kept.
+    pub duplicates: Vec<String>,
+}
+
+/// Every document of a stream, empty ones too.
+pub fn documents(bytes: &[u8]) -> Result<Vec<Document>, YamlError> {
+    let text = decode_text(bytes)?;
+    let mut reader = Reader::new(&text);
+    std::iter::from_fn(|| reader.document().transpose()).collect()
+}
+
+/// Ignores whatever follows the first document, as the API does.
+pub fn first_document(bytes: &[u8]) -> Result<Document, YamlError> {
+    Ok(Reader::new(&decode_text(bytes)?).document()?.unwrap_or_default())
+}
+
+/// UTF-8, or the UTF-16 that a byte order mark announces.
+fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, YamlError> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, odd) = rest.as_chunks();
+        let text =
+            String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok().filter(|_| odd.is_empty());
+        text.map(Cow::Owned).ok_or_else(|| YamlError { line: 1, problem: "invalid UTF-16".to_owned() })
+    };
+    match bytes {
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => {
+            std::str::from_utf8(rest).map(Cow::Borrowed).map_err(|error| YamlError {
+                line: 1 + rest[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count(),
+                problem: "invalid UTF-8".to_owned(),
+            })
+        }
+    }
+}
+
+struct Reader<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    line: usize,
+    /// Each anchor's value, and the bytes that it expands to.
+    anchors: BTreeMap<usize, (Value, usize)>,
+    bytes: usize,
+    aliased_bytes: usize,
+    duplicates: Vec<String>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(text: &'a str) -> Reader<'a> {
+        let parser = Parser::new_from_str(text);
+        Reader { parser, line: 1, anchors: BTreeMap::new(), bytes: 0, aliased_bytes: 0, duplicates: Vec::new() }
+    }
+
+    fn error(&self, problem: impl Into<String>) -> YamlError {
+        YamlError { line: self.line, problem: problem.into() }
+    }
+
+    fn event(&mut self) -> Result<Event<'a>, YamlError> {
+        let Some(next) = self.parser.next_event() else { return Ok(Event::StreamEnd) };
+        let (event, span) =
+            next.map_err(|error| YamlError { line: error.marker().line(), problem: error.info().to_owned() })?;
+        self.line = span.start.line();
+        Ok(event)
+    }
+
+    fn document(&mut self) -> Result<Option<Document>, YamlError> {
+        loop {
+            match self.event()? {
+                Event::StreamEnd => return Ok(None),
+                Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing => {}
+                first => {
+                    let line = self.line;
+                    let value = self.node(first, MOST_LEVELS)?;
+                    return Ok(Some(Document { value, line, duplicates: std::mem::take(&mut self.duplicates) }));
+                }
+            }
+        }
+    }
+
+    fn node(&mut self, event: Event<'a>, levels: usize) -> Result<Value, YamlError> {
+        let before = self.bytes;
+        self.bytes += 16;
+        let (value, anchor) = match event {
+            Event::Scalar(text, style, anchor, tag) => {
+                self.bytes += text.len();
+                (self.scalar(&text, style, tag.as_deref())?, anchor)
+            }
+            Event::SequenceStart(..) | Event::MappingStart(..) if levels == 0 => return Err(self.too_deep()),
+            Event::SequenceStart(anchor, _) => (self.sequence(levels - 1)?, anchor),
+            Event::MappingStart(anchor, _) => (self.mapping(levels - 1)?, anchor),
+            Event::Alias(anchor) => (self.alias(anchor, levels)?, 0),
+            _ => return Err(self.error("did not find expected node content")),
+        };
+        if anchor != 0 {
+            self.anchors.insert(anchor, (value.clone(), self.bytes - before));
+        }
+        Ok(value)
+    }
+
+    fn too_deep(&self) -> YamlError {
+        self.error(format!("exceeded max depth of {MOST_LEVELS}"))
+    }
+
+    fn alias(&mut self, anchor: usize, levels: usize) -> Result<Value, YamlError> {
+        let (value, bytes) =
+            self.anchors.get(&anchor).cloned().ok_or_else(|| self.error("anchor value contains itself"))?;
+        self.bytes += bytes;
+        self.aliased_bytes += bytes;
+        if self.aliased_bytes > MOST_ALIASED_BYTES {
+            return Err(self.error("document contains excessive aliasing"));
+        }
+        if value.is_deeper_than(levels) { Err(self.too_deep()) } else { Ok(value) }
+    }
+
+    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, YamlError> {
+        let value = match tag.map(|tag| (tag.is_yaml_core_schema(), tag.suffix.as_str())) {
+            Some((true, "binary")) => {
+                let bytes = from_base64(&text.split_whitespace().collect::<String>());
+                let bytes = bytes.ok_or_else(|| self.error("!!binary value contains invalid base64 data"))?;
+                Str::from_utf8_lossy(&bytes).into()
+            }
+            Some((true, "int" | "float" | "bool" | "null")) => scalar::resolve(text),
+            None if style == ScalarStyle::Plain => scalar::resolve(text),
+            _ => text.into(),
+        };
+        match value {
+            Value::Float(number) if !number.is_finite() => Err(self.error(format!("JSON has no value for {text}"))),
+            value => Ok(value),
+        }
+    }
+
+    fn sequence(&mut self, levels: usize) -> Result<Value, YamlError> {
+        let mut items = Vec::new();
+        loop {
+            match self.event()? {
+                Event::SequenceEnd => return Ok(Value::List(items.into())),
+                event => items.push(self.node(event, levels)?),
+            }
+        }
+    }
+
+    fn mapping(&mut self, levels: usize) -> Result<Value, YamlError> {
+        let mut entries = BTreeMap::new();
+        loop {
+            let event = self.event()?;
+            let is_merge = matches!(&event, Event::Scalar(text, ScalarStyle::Plain, ..) if text == "<<");
+            let key = match event {
+                Event::MappingEnd => return Ok(Map::from_sorted(entries.into_iter().collect()).into()),
+                event => match self.node(event, levels)? {
+                    Value::String(key) => key,
+                    key @ (Value::Bool(_) | Value::Int(_) | Value::Float(_)) => key.to_string().into(),
+                    other => return Err(self.error(format!("unsupported map key of type {}", other.type_name()))),
+                },
+            };
+            let event = self.event()?;
+            let line = self.line;
+            let value = self.node(event, levels)?;
+            let sources = match (is_merge, &value) {
+                (false, _) => vec![(key, value)],
+                (true, Value::Map(map)) => map.entries().to_vec(),
+                // Of several merged maps the first wins.
+                (true, Value::List(maps)) if maps.iter().all(|map| map.as_map().is_some()) => {
+                    maps.iter().rev().flat_map(|map| map.map().entries()).cloned().collect()
+                }
+                _ => return Err(self.error("map merge requires map or sequence of maps as the value")),
+            };
+            for (key, value) in sources {
+                if entries.insert(key.clone(), value).is_some() && self.duplicates.len() < 100 {
+                    self.duplicates.push(format!("line {line}: key {} already set in map", quote(&key)));
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> String {
+        first_document(text.as_bytes()).map_or_else(|error| error.to_string(), |document| document.value.to_string())
+    }
+
+    #[test]
+    fn anchors_merge_and_keys_become_strings() {
+        assert_eq!(
+            read("a: &x {on: 1, 80: '2'}\nb:\n  <<: *x\n  80: !!str 3\n"),
+            r#"{"a":{"80":"2","true":1},"b":{"80":"3","true":1}}"#
+        );
+    }
+
+    #[test]
+    fn files_from_windows_read_the_same() {
+        let text = "# note\r\n---\r\n---\r\na: |\r\n  é\r\n";
+        let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [text.as_bytes(), format!("\u{feff}{text}").as_bytes(), &utf16] {
+            let found = documents(bytes).unwrap();
+            assert!(found[0].value.is_null());
+            assert_eq!((found[1].value["a"].str(), found[1].line), ("é\n", 4));
+        }
+    }
+
+    #[test]
+    fn runaway_aliases_and_nesting_are_refused() {
+        let levels = (1..30).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1));
+        assert!(read(&format!("a0: &a0 x\n{}", levels.collect::<String>())).ends_with("excessive aliasing"));
+        assert!(read(&"- ".repeat(10_000)).contains("max depth"));
+    }
+}
