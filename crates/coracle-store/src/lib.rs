@@ -1,1 +1,22 @@
 //! Objects in memory, their recent changes, and the backends that keep them.
+//!
+//! Reads never leave memory. A write is a proposal with a precondition: the backend orders it, makes it
+//! durable, and only then applies it to memory. This crate is a part of Coracle and has no stable interface
+//! of its own: depend on `coracle`.
+
+mod backend;
+mod collection;
+mod error;
+mod object;
+mod page;
+mod replica;
+mod store;
+mod watch;
+
+pub use backend::Proposal;
+pub use collection::Collection;
+pub use error::{CommitError, Expired, OpenError};
+pub use object::{Change, Encoding, Object};
+pub use page::{Page, Scan};
+pub use store::Store;
+pub use watch::{Cursor, Interest};

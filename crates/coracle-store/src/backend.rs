@@ -1,0 +1,50 @@
+//! The seam between the store and whatever orders and keeps its writes.
+
+pub(crate) mod disk;
+mod disk_format;
+pub(crate) mod memory;
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use coracle_object::{Key, Value};
+
+use crate::{Change, Collection, CommitError};
+
+/// A compare-and-swap on one key.
+pub struct Proposal {
+    pub collection: Arc<Collection>,
+    pub key: Key,
+    /// The revision that the key must be at, or `None` if it must be absent.
+    pub expected: Option<u64>,
+    /// `None` removes the key.
+    pub value: Option<Value>,
+}
+
+impl Proposal {
+    fn revision_in_memory(&self) -> Option<u64> {
+        self.collection.get(&self.key).map(|object| object.revision)
+    }
+}
+
+pub(crate) type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, CommitError>> + Send + 'a>>;
+
+/// A backend may share its keys with other processes, so nothing above it relies on a lock in this one.
+pub(crate) trait Backend: Send + Sync {
+    /// Answers once the change is as durable as this backend gets, and has been applied to memory.
+    /// Dropping the future does not take the proposal back.
+    fn commit(&self, proposal: Proposal) -> Pending<'_, Change>;
+
+    /// What to wait for until memory holds every write acknowledged anywhere; `None` if it always does.
+    fn catch_up(&self) -> Option<Pending<'_, ()>> {
+        None
+    }
+
+    /// Why writes are being refused, if they are.
+    fn failure(&self) -> Option<String> {
+        None
+    }
+
+    /// Finishes what was proposed, and lets go of the storage.
+    fn close(&self) {}
+}

@@ -1,0 +1,100 @@
+//! The objects of one resource, and a ring of their latest changes.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use coracle_object::{GroupResource, Key, Value};
+use parking_lot::RwLock;
+
+use crate::watch::Watchers;
+use crate::{Change, Expired, Object};
+
+/// Roughly the memory that one resource's history may keep alive.
+const RING_BYTES: usize = 32 << 20;
+
+pub struct Collection {
+    resource: GroupResource,
+    /// The store's revision, which moves only under some collection's write lock.
+    pub(crate) store_revision: Arc<AtomicU64>,
+    last_change: AtomicU64,
+    pub(crate) state: RwLock<State>,
+}
+
+pub(crate) struct State {
+    pub objects: BTreeMap<Key, Arc<Object>>,
+    pub watchers: Watchers,
+    ring: VecDeque<(Change, usize)>,
+    ring_bytes: usize,
+    /// Every change after this revision is in the ring.
+    floor: u64,
+}
+
+impl State {
+    pub fn changes_after(&self, revision: u64) -> Result<impl DoubleEndedIterator<Item = &Change>, Expired> {
+        if revision < self.floor {
+            return Err(Expired { asked: revision, oldest: self.floor });
+        }
+        let first = self.ring.partition_point(|(change, _)| change.revision <= revision);
+        Ok(self.ring.range(first..).map(|(change, _)| change))
+    }
+
+    fn remember(&mut self, change: Change) {
+        // History costs only what it keeps from being freed.
+        let new = change.new.as_ref().map_or(Value::null(), |new| &new.value);
+        let bytes = 256 + change.previous.as_ref().map_or(0, |previous| previous.value.weight_beyond(new));
+        while self.ring_bytes + bytes > RING_BYTES
+            && let Some((oldest, freed)) = self.ring.pop_front()
+        {
+            self.ring_bytes -= freed;
+            self.floor = oldest.revision;
+        }
+        self.ring_bytes += bytes;
+        self.ring.push_back((change, bytes));
+    }
+}
+
+impl Collection {
+    pub(crate) fn new(resource: GroupResource, store_revision: Arc<AtomicU64>, floor: u64) -> Collection {
+        let state = State {
+            objects: BTreeMap::new(),
+            watchers: Watchers::default(),
+            ring: VecDeque::new(),
+            ring_bytes: 0,
+            floor,
+        };
+        Collection { resource, store_revision, last_change: AtomicU64::new(floor), state: RwLock::new(state) }
+    }
+
+    pub fn resource(&self) -> &GroupResource {
+        &self.resource
+    }
+
+    pub fn get(&self, key: &Key) -> Option<Arc<Object>> {
+        self.state.read().objects.get(key).cloned()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.state.read().objects.is_empty()
+    }
+
+    /// Moves whenever an object does. Read it before the objects, to tell when something derived from them is stale.
+    pub fn last_change(&self) -> u64 {
+        self.last_change.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn apply(&self, key: Key, value: Option<Value>, revision: u64) -> Change {
+        let new = value.map(|value| Object::at_revision(value, revision));
+        let mut state = self.state.write();
+        let previous = match &new {
+            Some(new) => state.objects.insert(key.clone(), new.clone()),
+            None => state.objects.remove(&key),
+        };
+        let change = Change { resource: self.resource.clone(), key, revision, new, previous };
+        state.watchers.wake(&change);
+        state.remember(change.clone());
+        self.last_change.store(revision, Ordering::Release);
+        self.store_revision.store(revision, Ordering::Release);
+        change
+    }
+}

@@ -1,0 +1,77 @@
+//! The copy of everything in memory, which only a backend advances.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use coracle_object::{GroupResource, Key, Value};
+use parking_lot::{Mutex, MutexGuard, RwLock};
+use rustc_hash::FxHashMap;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::{Change, Collection};
+
+pub(crate) struct Replica {
+    collections: RwLock<FxHashMap<GroupResource, Arc<Collection>>>,
+    revision: Arc<AtomicU64>,
+    first_revision: u64,
+    subscribers: Mutex<Vec<UnboundedSender<Change>>>,
+}
+
+/// The right to apply changes, which one caller has at a time.
+pub(crate) struct Publisher<'a>(MutexGuard<'a, Vec<UnboundedSender<Change>>>);
+
+impl Publisher<'_> {
+    pub fn publish(&mut self, collection: &Collection, key: Key, value: Option<Value>, revision: u64) -> Change {
+        let change = collection.apply(key, value, revision);
+        self.0.retain(|subscriber| subscriber.send(change.clone()).is_ok());
+        change
+    }
+}
+
+impl Replica {
+    /// Revision 0 means "any" to clients, so an empty store is at 1.
+    pub const EMPTY_REVISION: u64 = 1;
+
+    pub fn new(revision: u64) -> Replica {
+        Replica {
+            collections: RwLock::default(),
+            revision: Arc::new(AtomicU64::new(revision)),
+            first_revision: revision,
+            subscribers: Mutex::default(),
+        }
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.revision.load(Ordering::Acquire)
+    }
+
+    pub fn collection(&self, resource: &GroupResource) -> Arc<Collection> {
+        if let Some(found) = self.collections.read().get(resource) {
+            return found.clone();
+        }
+        let create = || Arc::new(Collection::new(resource.clone(), self.revision.clone(), self.first_revision));
+        self.collections.write().entry(resource.clone()).or_insert_with(create).clone()
+    }
+
+    pub fn publisher(&self) -> Publisher<'_> {
+        Publisher(self.subscribers.lock())
+    }
+
+    pub fn subscribe(&self) -> (Vec<Change>, UnboundedReceiver<Change>) {
+        let mut publisher = self.publisher();
+        let mut snapshot = Vec::new();
+        for (resource, collection) in self.collections.read().iter() {
+            snapshot.extend(collection.state.read().objects.iter().map(|(key, object)| Change {
+                resource: resource.clone(),
+                key: key.clone(),
+                revision: object.revision,
+                new: Some(object.clone()),
+                previous: None,
+            }));
+        }
+        snapshot.sort_unstable_by_key(|change| change.revision);
+        let (sender, receiver) = unbounded_channel();
+        publisher.0.push(sender);
+        (snapshot, receiver)
+    }
+}

@@ -1,0 +1,91 @@
+//! The store as its users see it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use coracle_object::json::MOST_LEVELS;
+use coracle_object::{GroupResource, Value};
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use crate::backend::disk::Disk;
+use crate::backend::memory::Memory;
+use crate::backend::{Backend, Proposal};
+use crate::object::Allowance;
+use crate::replica::Replica;
+use crate::{Change, Collection, CommitError, Encoding, Object, OpenError};
+
+const CACHED_ENCODING_BYTES: usize = 64 << 20;
+
+pub struct Store {
+    replica: Arc<Replica>,
+    backend: Box<dyn Backend>,
+    allowance: Arc<Allowance>,
+}
+
+impl Store {
+    pub fn in_memory() -> Store {
+        let replica = Arc::new(Replica::new(Replica::EMPTY_REVISION));
+        Store::new(Memory(replica.clone()), replica)
+    }
+
+    /// Opens or creates a database file, and holds its lock until closed or dropped.
+    pub fn on_disk(file: &Path) -> Result<Store, OpenError> {
+        Disk::open(file).map(|(disk, replica)| Store::new(disk, replica))
+    }
+
+    fn new(backend: impl Backend + 'static, replica: Arc<Replica>) -> Store {
+        Store { replica, backend: Box::new(backend), allowance: Arc::new(Allowance(CACHED_ENCODING_BYTES.into())) }
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.replica.revision()
+    }
+
+    pub fn collection(&self, resource: &GroupResource) -> Arc<Collection> {
+        self.replica.collection(resource)
+    }
+
+    /// Answers once the change is durable and can be read.
+    pub async fn commit(&self, proposal: Proposal) -> Result<Change, CommitError> {
+        // What the JSON parser would refuse could not be loaded again.
+        if proposal.value.as_ref().is_some_and(|value| value.is_deeper_than(MOST_LEVELS)) {
+            return Err(CommitError::TooDeep(MOST_LEVELS));
+        }
+        self.backend.commit(proposal).await
+    }
+
+    /// Waits until reads see every write that has been acknowledged.
+    pub async fn catch_up(&self) -> Result<(), CommitError> {
+        match self.backend.catch_up() {
+            Some(pending) => pending.await,
+            None => Ok(()),
+        }
+    }
+
+    /// Everything there is, oldest first, and then every later change in order. The receiver has no bound,
+    /// so it is for readers in this process that keep up.
+    pub fn subscribe(&self) -> (Vec<Change>, UnboundedReceiver<Change>) {
+        self.replica.subscribe()
+    }
+
+    /// An object's bytes, encoded at most once while the cache has room.
+    pub fn encoded<E>(
+        &self,
+        object: &Object,
+        encoding: Encoding,
+        encode: impl FnOnce(&Value) -> Result<Vec<u8>, E>,
+    ) -> Result<Bytes, E> {
+        object.encoded(encoding, &self.allowance, encode)
+    }
+
+    /// Why writes are being refused, if they are.
+    pub fn failure(&self) -> Option<String> {
+        self.backend.failure()
+    }
+
+    /// Finishes the writes under way and lets go of the storage.
+    pub fn close(&self) {
+        self.backend.close();
+    }
+}

@@ -1,0 +1,111 @@
+//! Watchers: cursors on a collection's ring, which a writer wakes and never waits for.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use coracle_object::Str;
+use rustc_hash::FxHashMap;
+use tokio::sync::Notify;
+
+use crate::{Change, Collection, Expired};
+
+const MOST_PER_BATCH: usize = 256;
+const NOTHING: u64 = u64::MAX;
+
+/// The changes that wake a watcher.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Interest {
+    All,
+    Namespace(Str),
+    /// Objects whose `spec.nodeName` is or was this.
+    Node(Str),
+}
+
+impl Interest {
+    fn of(change: &Change) -> impl Iterator<Item = Interest> {
+        let nodes = [&change.new, &change.previous].into_iter().flatten();
+        let nodes = nodes.map(|object| Interest::Node(object.value["spec"]["nodeName"].to_str()));
+        [Interest::All, Interest::Namespace(change.key.namespace().into())].into_iter().chain(nodes)
+    }
+}
+
+struct Bell {
+    /// The revision before the first change that the watcher cares for and has not read. A watcher with
+    /// nothing to read therefore cannot fall off the ring, however busy the others are.
+    unread_after: AtomicU64,
+    notify: Notify,
+}
+
+#[derive(Default)]
+pub(crate) struct Watchers(FxHashMap<Interest, Vec<Arc<Bell>>>);
+
+impl Watchers {
+    pub fn wake(&self, change: &Change) {
+        if self.0.is_empty() {
+            return;
+        }
+        for bell in Interest::of(change).filter_map(|interest| self.0.get(&interest)).flatten() {
+            if bell.unread_after.fetch_min(change.revision - 1, Ordering::Relaxed) == NOTHING {
+                bell.notify.notify_one();
+            }
+        }
+    }
+}
+
+/// Reads a collection's changes in order.
+pub struct Cursor {
+    collection: Arc<Collection>,
+    interest: Interest,
+    bell: Arc<Bell>,
+    revision: u64,
+}
+
+impl Cursor {
+    pub fn new(collection: Arc<Collection>, after: u64, interest: Interest) -> Cursor {
+        let bell = Arc::new(Bell { unread_after: AtomicU64::new(after), notify: Notify::new() });
+        collection.state.write().watchers.0.entry(interest.clone()).or_default().push(bell.clone());
+        Cursor { collection, interest, bell, revision: after }
+    }
+
+    /// The revision up to which everything has been read.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// The next changes, without waiting. Empty means caught up.
+    pub fn read(&mut self) -> Result<Vec<Change>, Expired> {
+        let state = self.collection.state.read();
+        let unread_after = self.bell.unread_after.load(Ordering::Relaxed);
+        let mut batch = Vec::new();
+        if unread_after != NOTHING {
+            let wanted = |change: &&Change| Interest::of(change).any(|interest| interest == self.interest);
+            batch.extend(
+                state.changes_after(unread_after.max(self.revision))?.filter(wanted).take(MOST_PER_BATCH).cloned(),
+            );
+        }
+        let stopped_at = batch.get(MOST_PER_BATCH - 1).map(|last| last.revision);
+        self.bell.unread_after.store(stopped_at.unwrap_or(NOTHING), Ordering::Relaxed);
+        let latest = self.collection.store_revision.load(Ordering::Acquire);
+        self.revision = stopped_at.unwrap_or(latest.max(self.revision));
+        Ok(batch)
+    }
+
+    /// Waits until [`Cursor::read`] may have something. Safe to cancel.
+    pub async fn changed(&self) {
+        while self.bell.unread_after.load(Ordering::Relaxed) == NOTHING {
+            self.bell.notify.notified().await;
+        }
+    }
+}
+
+impl Drop for Cursor {
+    fn drop(&mut self) {
+        let Watchers(watchers) = &mut self.collection.state.write().watchers;
+        if let Some(bells) = watchers.get_mut(&self.interest) {
+            bells.retain(|bell| !Arc::ptr_eq(bell, &self.bell));
+            if bells.is_empty() {
+                watchers.remove(&self.interest);
+            }
+        }
+    }
+}

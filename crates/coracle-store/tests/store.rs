@@ -1,0 +1,140 @@
+//! One suite, run against every backend.
+
+use std::sync::Arc;
+
+use coracle_object::{GroupResource, Key, Value, value};
+use coracle_store::{Collection, CommitError, Cursor, Interest, OpenError, Page, Proposal, Scan, Store};
+
+fn things(store: &Store) -> Arc<Collection> {
+    store.collection(&GroupResource::of("example.com", "things"))
+}
+
+async fn swap(store: &Store, key: &str, expected: Option<u64>, value: Option<Value>) -> Result<u64, CommitError> {
+    let proposal = Proposal { collection: things(store), key: Key::parse(key), expected, value };
+    store.commit(proposal).await.map(|change| change.revision)
+}
+
+/// Writes or removes a key, whatever is there.
+async fn put(store: &Store, key: &str, data: impl Into<Value>) -> u64 {
+    let expected = things(store).get(&Key::parse(key)).map(|object| object.revision);
+    let value = Some(data.into()).filter(Value::is_set).map(|data| value!({ "data": data }));
+    swap(store, key, expected, value).await.unwrap()
+}
+
+fn data(page: &Page) -> Vec<&str> {
+    page.objects.iter().map(|object| object.value["data"].str()).collect()
+}
+
+async fn a_commit_needs_the_expected_revision(store: Arc<Store>) {
+    let first = put(&store, "n/a", "1").await;
+    assert_eq!(swap(&store, "n/a", None, Some(value!({}))).await, Err(CommitError::Stale));
+    let second = put(&store, "n/a", "2").await;
+    assert_eq!(swap(&store, "n/a", Some(first), None).await, Err(CommitError::Stale));
+    let stored = things(&store).get(&Key::parse("n/a")).unwrap();
+    assert_eq!(stored.meta().resource_version(), second.to_string());
+}
+
+async fn racing_increments_are_never_lost(store: Arc<Store>) {
+    put(&store, "counter", 0).await;
+    let increment = |store: Arc<Store>| async move {
+        loop {
+            let now = things(&store).get(&Key::parse("counter")).unwrap();
+            let next = value!({ "data": now.value["data"].int() + 1 });
+            if swap(&store, "counter", Some(now.revision), Some(next)).await.is_ok() {
+                return;
+            }
+        }
+    };
+    (0..20).map(|_| increment(store.clone())).collect::<tokio::task::JoinSet<_>>().join_all().await;
+    assert_eq!(things(&store).get(&Key::parse("counter")).unwrap().value["data"].int(), 20);
+}
+
+async fn pages_show_the_revision_that_they_started_at(store: Arc<Store>) {
+    for key in ["m/z", "n/a", "n/b", "n/c", "n/d", "o/a"] {
+        put(&store, key, key).await;
+    }
+    let scan = Scan { namespace: "n", limit: Some(2), count_remaining: true, ..Scan::default() };
+    let first = things(&store).page(&scan, |_| true).unwrap();
+    assert_eq!((data(&first), first.remaining), (vec!["n/a", "n/b"], 2));
+    put(&store, "n/c", Value::Null).await;
+    put(&store, "n/cc", "new").await;
+    put(&store, "n/d", "changed").await;
+    put(&store, "n/d", "again").await;
+    let after = Key::parse("n/b");
+    let second =
+        things(&store).page(&Scan { after: Some(&after), revision: Some(first.revision), ..scan }, |_| true).unwrap();
+    assert_eq!((data(&second), second.remaining), (vec!["n/c", "n/d"], 0));
+}
+
+async fn a_slow_watcher_expires_and_an_idle_one_does_not(store: Arc<Store>) {
+    let watch = |namespace: &str| Cursor::new(things(&store), store.revision(), Interest::Namespace(namespace.into()));
+    let (mut slow, mut idle) = (watch("busy"), watch("quiet"));
+    assert!(idle.read().unwrap().is_empty());
+    for round in 0..3 {
+        put(&store, "busy/a", round.to_string().repeat(17 << 20)).await;
+    }
+    let revision = put(&store, "quiet/a", "1").await;
+    assert!(slow.read().is_err());
+    idle.changed().await;
+    assert_eq!(idle.read().unwrap().iter().map(|change| change.revision).collect::<Vec<_>>(), [revision]);
+}
+
+async fn a_subscriber_sees_a_snapshot_and_then_every_change(store: Arc<Store>) {
+    put(&store, "a", "1").await;
+    let (snapshot, mut changes) = store.subscribe();
+    let removed = put(&store, "a", Value::Null).await;
+    let change = changes.recv().await.unwrap();
+    assert_eq!((snapshot.len(), change.revision, change.new.is_none()), (1, removed, true));
+    assert_eq!(change.previous.unwrap().revision, snapshot[0].revision);
+}
+
+async fn what_could_not_be_loaded_again_is_refused(store: Arc<Store>) {
+    let deep = (0..200).fold(Value::Null, |inner, _| value!([inner]));
+    assert!(matches!(swap(&store, "a", None, Some(value!({ "data": deep }))).await, Err(CommitError::TooDeep(_))));
+}
+
+macro_rules! on_every_backend {
+    ($($test:ident,)*) => {
+        mod memory {$(
+            #[tokio::test]
+            async fn $test() {
+                super::$test(super::Store::in_memory().into()).await;
+            }
+        )*}
+        mod disk {$(
+            #[tokio::test]
+            async fn $test() {
+                let folder = tempfile::tempdir().unwrap();
+                super::$test(super::Store::on_disk(&folder.path().join("db")).unwrap().into()).await;
+            }
+        )*}
+    };
+}
+
+on_every_backend! {
+    a_commit_needs_the_expected_revision,
+    racing_increments_are_never_lost,
+    pages_show_the_revision_that_they_started_at,
+    a_slow_watcher_expires_and_an_idle_one_does_not,
+    a_subscriber_sees_a_snapshot_and_then_every_change,
+    what_could_not_be_loaded_again_is_refused,
+}
+
+#[tokio::test]
+async fn a_reopened_file_has_its_objects_and_reuses_no_revision() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("db");
+    let store = Store::on_disk(&file).unwrap();
+    let deepest = (1..coracle_object::json::MOST_LEVELS).fold(Value::from("x"), |inner, _| value!([inner]));
+    let kept = put(&store, "n/kept", &deepest).await;
+    put(&store, "n/gone", "1").await;
+    let last = put(&store, "n/gone", Value::Null).await;
+    assert!(matches!(Store::on_disk(&file), Err(OpenError::Locked)));
+    store.close();
+
+    let store = Store::on_disk(&file).unwrap();
+    let found = things(&store).all("");
+    assert_eq!((found.len(), found[0].revision, &found[0].value["data"]), (1, kept, &deepest));
+    assert!(Cursor::new(things(&store), kept, Interest::All).read().is_err());
+    assert_eq!(put(&store, "n/new", "1").await, last + 1);
+}
