@@ -1,1 +1,19 @@
 //! Keys, certificates, tokens and access decisions.
+//!
+//! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
+
+mod access;
+mod authority;
+mod client_certificates;
+mod private_file;
+
+pub use access::{AUTHENTICATED, Access, Authorizer, Decision, MASTERS, Target, anonymous};
+pub use authority::{Authority, Credentials, KeyError, random_seed};
+pub use client_certificates::{ClientCertificates, server_config};
+pub use private_file::write_private_file;
+
+/// Passed to rustls explicitly, since a library may not set the process's default.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds in seconds with only a C compiler")]
+pub fn crypto_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}

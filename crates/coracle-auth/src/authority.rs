@@ -1,0 +1,122 @@
+//! The cluster's certificate authority.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use coracle_object::time::Timestamp;
+use rcgen::{
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    KeyUsagePurpose,
+};
+use ring::rand::{SystemRandom, generate};
+use x509_parser::time::ASN1Time;
+
+use crate::write_private_file;
+
+const DAY: i64 = 24 * 3600;
+
+#[derive(Debug, thiserror::Error)]
+pub enum KeyError {
+    #[error("{}: {source}", path.display())]
+    File { path: PathBuf, source: io::Error },
+    #[error("{0}")]
+    Unusable(String),
+}
+
+pub(crate) fn unusable(error: impl ToString) -> KeyError {
+    KeyError::Unusable(error.to_string())
+}
+
+/// A certificate and its key, as PEM.
+pub struct Credentials {
+    pub certificate: String,
+    pub key: String,
+}
+
+pub struct Authority {
+    certificate: String,
+    issuer: Issuer<'static, KeyPair>,
+}
+
+/// A seed from the operating system.
+pub fn random_seed() -> Result<u64, KeyError> {
+    generate(&SystemRandom::new()).map(|bytes| u64::from_ne_bytes(bytes.expose())).map_err(unusable)
+}
+
+fn params(common_name: &str, now: Timestamp) -> Result<CertificateParams, KeyError> {
+    let time = |offset: i64| {
+        ASN1Time::from_timestamp(now.as_second() + offset).map(|time| time.to_datetime()).map_err(unusable)
+    };
+    let mut params = CertificateParams::default();
+    // A day's slack, for clients whose clocks are behind.
+    (params.not_before, params.not_after) = (time(-DAY)?, time(3650 * DAY)?);
+    params.distinguished_name = DistinguishedName::new();
+    params.distinguished_name.push(DnType::CommonName, common_name);
+    params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+    Ok(params)
+}
+
+impl Authority {
+    pub fn generate(now: Timestamp) -> Result<Authority, KeyError> {
+        let mut params = params("kubernetes", now)?;
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.key_usages.push(KeyUsagePurpose::KeyCertSign);
+        let key = KeyPair::generate().map_err(unusable)?;
+        let certificate = params.self_signed(&key).map_err(unusable)?.pem();
+        Ok(Authority { certificate, issuer: Issuer::new(params, key) })
+    }
+
+    /// Reads `ca.crt` and `ca.key` from a folder, or creates them there.
+    pub fn load_or_generate(folder: &Path, now: Timestamp) -> Result<Authority, KeyError> {
+        let (certificate_file, key_file) = (folder.join("ca.crt"), folder.join("ca.key"));
+        let about = |path: &Path| {
+            let path = path.to_owned();
+            |source| KeyError::File { path, source }
+        };
+        match std::fs::read_to_string(&certificate_file) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let authority = Authority::generate(now)?;
+                // The certificate goes last, so that a start that is cut short leaves none without its key.
+                write_private_file(&key_file, &authority.issuer.key().serialize_pem(), true)
+                    .map_err(about(&key_file))?;
+                write_private_file(&certificate_file, &authority.certificate, true)
+                    .map_err(about(&certificate_file))?;
+                Ok(authority)
+            }
+            certificate => {
+                let certificate = certificate.map_err(about(&certificate_file))?;
+                let key = std::fs::read_to_string(&key_file).map_err(about(&key_file))?;
+                let key = KeyPair::from_pem(&key).map_err(io::Error::other).map_err(about(&key_file))?;
+                let issuer = Issuer::from_ca_cert_pem(&certificate, key).map_err(io::Error::other);
+                Ok(Authority { issuer: issuer.map_err(about(&certificate_file))?, certificate })
+            }
+        }
+    }
+
+    /// The authority's own certificate, as PEM.
+    pub fn certificate(&self) -> &str {
+        &self.certificate
+    }
+
+    /// `names` are host names and addresses.
+    pub fn issue_for_server(&self, names: Vec<String>, now: Timestamp) -> Result<Credentials, KeyError> {
+        let mut params = params("kube-apiserver", now)?;
+        params.subject_alt_names = CertificateParams::new(names).map_err(unusable)?.subject_alt_names;
+        self.issue(params, ExtendedKeyUsagePurpose::ServerAuth)
+    }
+
+    pub fn issue_for_user(&self, name: &str, group: &str, now: Timestamp) -> Result<Credentials, KeyError> {
+        let mut params = params(name, now)?;
+        params.distinguished_name.push(DnType::OrganizationName, group);
+        self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
+    }
+
+    fn issue(&self, mut params: CertificateParams, purpose: ExtendedKeyUsagePurpose) -> Result<Credentials, KeyError> {
+        params.extended_key_usages = vec![purpose];
+        params.is_ca = IsCa::ExplicitNoCa;
+        params.use_authority_key_identifier_extension = true;
+        let key = KeyPair::generate().map_err(unusable)?;
+        let certificate = params.signed_by(&key, &self.issuer).map_err(unusable)?.pem();
+        Ok(Credentials { certificate, key: key.serialize_pem() })
+    }
+}

@@ -1,0 +1,131 @@
+//! Serving TLS, and knowing a user by their certificate.
+
+use std::fmt::Write as _;
+use std::sync::Arc;
+use std::time::Duration;
+
+use coracle_object::time::Timestamp;
+use coracle_object::{Str, User, value};
+use rustls::client::danger::HandshakeSignatureValid;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, UnixTime};
+use rustls::server::WebPkiClientVerifier;
+use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
+use rustls::{DigitallySignedStruct, DistinguishedName, RootCertStore, ServerConfig, SignatureScheme};
+
+use crate::authority::unusable;
+use crate::{AUTHENTICATED, Credentials, KeyError, crypto_provider};
+
+/// The handshake proves only that the client holds its certificate's key. Whether the certificate counts is
+/// for [`ClientCertificates::user`] to say, so that a bad one gets a 401 and not a dropped connection.
+#[derive(Debug)]
+pub struct ClientCertificates(Arc<dyn ClientCertVerifier>);
+
+impl ClientCertificates {
+    pub fn trusting(authorities_pem: &str) -> Result<ClientCertificates, KeyError> {
+        let mut roots = RootCertStore::empty();
+        for certificate in CertificateDer::pem_slice_iter(authorities_pem.as_bytes()) {
+            roots.add(certificate.map_err(unusable)?).map_err(unusable)?;
+        }
+        let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), crypto_provider());
+        verifier.build().map(ClientCertificates).map_err(unusable)
+    }
+
+    /// The user that a chain names, and when it expires, if a trusted authority signed it.
+    pub fn user(&self, chain: &[CertificateDer], now: Timestamp) -> Option<(User, Timestamp)> {
+        let (leaf, intermediates) = chain.split_first()?;
+        let now = UnixTime::since_unix_epoch(Duration::from_secs(now.as_second().try_into().ok()?));
+        self.0.verify_client_cert(leaf, intermediates, now).ok()?;
+        let (_, parsed) = x509_parser::parse_x509_certificate(leaf).ok()?;
+        let name = parsed.subject().iter_common_name().last()?.as_str().ok().filter(|name| !name.is_empty())?;
+        let groups = parsed.subject().iter_organization().filter_map(|group| group.as_str().ok());
+        let mut credential = "X509SHA256=".to_owned();
+        ring::digest::digest(&ring::digest::SHA256, leaf)
+            .as_ref()
+            .iter()
+            .for_each(|byte| _ = write!(credential, "{byte:02x}"));
+        let user = User {
+            name: name.into(),
+            uid: Str::new(),
+            groups: groups.chain([AUTHENTICATED]).map(Str::from).collect(),
+            extra: value!({ "authentication.kubernetes.io/credential-id": [credential] }).map().clone(),
+        };
+        Some((user, Timestamp::from_second(parsed.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX)))
+    }
+}
+
+pub fn server_config(own: &Credentials, clients: Arc<ClientCertificates>) -> Result<ServerConfig, KeyError> {
+    let chain =
+        CertificateDer::pem_slice_iter(own.certificate.as_bytes()).collect::<Result<_, _>>().map_err(unusable)?;
+    let key = PrivateKeyDer::from_pem_slice(own.key.as_bytes()).map_err(unusable)?;
+    let builder = ServerConfig::builder_with_provider(crypto_provider()).with_safe_default_protocol_versions();
+    let mut config =
+        builder.map_err(unusable)?.with_client_cert_verifier(clients).with_single_cert(chain, key).map_err(unusable)?;
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    Ok(config)
+}
+
+impl ClientCertVerifier for ClientCertificates {
+    fn client_auth_mandatory(&self) -> bool {
+        false
+    }
+
+    fn root_hint_subjects(&self) -> &[DistinguishedName] {
+        self.0.root_hint_subjects()
+    }
+
+    fn verify_client_cert(
+        &self,
+        _: &CertificateDer,
+        _: &[CertificateDer],
+        _: UnixTime,
+    ) -> Result<ClientCertVerified, rustls::Error> {
+        Ok(ClientCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.0.verify_tls12_signature(message, certificate, signature)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.0.verify_tls13_signature(message, certificate, signature)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.0.supported_verify_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use coracle_object::time::add_seconds;
+
+    use super::*;
+    use crate::Authority;
+
+    #[test]
+    fn only_a_current_certificate_of_the_reloaded_authority_names_a_user() {
+        let (folder, now) = (tempfile::tempdir().unwrap(), "2030-01-01T00:00:00Z".parse().unwrap());
+        let first = Authority::load_or_generate(folder.path(), now).unwrap();
+        let reloaded = Authority::load_or_generate(folder.path(), now).unwrap();
+        let clients = ClientCertificates::trusting(first.certificate()).unwrap();
+        let user = |authority: &Authority, when| {
+            let pem = authority.issue_for_user("ann", "team", now).unwrap().certificate;
+            clients.user(&[CertificateDer::from_pem_slice(pem.as_bytes()).unwrap()], when)
+        };
+        let (ann, expiry) = user(&reloaded, now).unwrap();
+        assert_eq!((ann.name.as_str(), ann.is_in("team"), ann.is_in(AUTHENTICATED)), ("ann", true, true));
+        assert!(user(&reloaded, add_seconds(expiry, 1)).is_none());
+        assert!(user(&Authority::generate(now).unwrap(), now).is_none());
+    }
+}
