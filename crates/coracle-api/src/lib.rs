@@ -1,3 +1,28 @@
 //! The one read and write path of every resource.
+//!
+//! A write: decode, track fields, mutating admission, the kind's `prepare`, validate, validating admission,
+//! commit. The HTTP server and the controllers both come in through [`Api`].
+//!
+//! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
-pub mod openapi;
+mod admission;
+mod api;
+mod bootstrap;
+mod catalog;
+mod delete;
+mod derived;
+pub mod discovery;
+mod family;
+mod read;
+mod request;
+mod resource;
+mod subresource;
+mod write;
+
+pub use api::{Api, Config};
+pub use catalog::Catalog;
+pub use delete::DeleteOptions;
+pub use read::{Event, ListOptions, Listing, Watch, table};
+pub use request::{FieldValidation, Reply, Request, WriteOptions};
+pub use resource::Resource;
+pub use write::{Body, Patch};

@@ -1,8 +1,10 @@
 //! JSON in and out.
 
+mod places;
 mod read;
 mod write;
 
+pub use places::key_places;
 pub use read::{JsonError, Parsed, from_slice, parse};
 pub use write::{to_pretty_vec, to_vec, write, write_str};
 

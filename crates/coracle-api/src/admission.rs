@@ -1,0 +1,129 @@
+//! The admission chain. A plugin is one file, and one line in [`PLUGINS`].
+
+mod default_tolerations;
+mod namespace_lifecycle;
+mod priority;
+mod service_account;
+mod taint_nodes;
+
+use std::fmt::Display;
+
+use coracle_object::{Status, Value};
+use futures_util::future::BoxFuture;
+
+use crate::{Api, DeleteOptions, Request};
+
+/// In upstream's order, which holds in both phases.
+static PLUGINS: &[&Plugin] = &[
+    &namespace_lifecycle::PLUGIN,
+    &service_account::PLUGIN,
+    &taint_nodes::PLUGIN,
+    &priority::PLUGIN,
+    &default_tolerations::PLUGIN,
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Operation {
+    Create,
+    Update,
+    Delete,
+}
+
+/// A write that admission judges. Objects are in the hooks' version, or of a subresource's own kind.
+#[derive(Clone, Copy)]
+pub(crate) struct Attempt<'a> {
+    pub api: &'a Api,
+    pub request: &'a Request,
+    pub operation: Operation,
+    /// Null on create. On delete it is the new object that is null.
+    pub old: &'a Value,
+    pub delete_options: Option<&'a DeleteOptions>,
+}
+
+pub(crate) type Verdict = Result<(), Status>;
+
+pub(crate) enum Mutate {
+    Nothing,
+    Now(fn(&Attempt, &mut Value) -> Verdict),
+    /// For a plugin that waits on the network or the store.
+    Later(for<'a> fn(&'a Attempt<'a>, &'a mut Value) -> BoxFuture<'a, Verdict>),
+}
+
+pub(crate) enum Validate {
+    Nothing,
+    Now(fn(&Attempt, &Value) -> Verdict),
+    Later(for<'a> fn(&'a Attempt<'a>, &'a Value) -> BoxFuture<'a, Verdict>),
+}
+
+pub(crate) struct Plugin {
+    pub name: &'static str,
+    /// Whether it has anything to say. Asked of every write, so it must be quick.
+    pub handles: fn(&Attempt) -> bool,
+    pub mutate: Mutate,
+    pub validate: Validate,
+}
+
+/// The plugins that are switched on.
+pub(crate) struct Chain(Vec<&'static Plugin>);
+
+impl Default for Chain {
+    fn default() -> Chain {
+        Chain(PLUGINS.to_vec())
+    }
+}
+
+impl<'a> Attempt<'a> {
+    pub fn new(api: &'a Api, request: &'a Request, operation: Operation, old: &'a Value) -> Attempt<'a> {
+        Attempt { api, request, operation, old, delete_options: None }
+    }
+
+    /// Whether this writes the object itself, of a resource such as `pods` or `ingresses.networking.k8s.io`.
+    pub fn is_about(&self, resource: &str) -> bool {
+        let (stored, (plural, group)) =
+            (self.request.resource.stored_name(), resource.split_once('.').unwrap_or((resource, "")));
+        stored.resource == plural && stored.group == group && self.request.subresource.is_empty()
+    }
+
+    pub fn creates(&self, resource: &str) -> bool {
+        self.operation == Operation::Create && self.is_about(resource)
+    }
+
+    pub fn writes(&self, resource: &str) -> bool {
+        self.operation != Operation::Delete && self.is_about(resource)
+    }
+
+    pub fn forbid(&self, object: &Value, why: impl Display) -> Status {
+        let names = [self.request.name.as_str(), object.meta().name(), object.meta().generate_name()];
+        Status::forbidden(
+            &self.request.resource.name,
+            names.into_iter().find(|name| !name.is_empty()).unwrap_or_default(),
+            why,
+        )
+    }
+}
+
+impl Api {
+    pub(crate) async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Verdict {
+        for plugin in &self.admission.0 {
+            let verdict = match plugin.mutate {
+                Mutate::Now(mutate) if (plugin.handles)(attempt) => mutate(attempt, object),
+                Mutate::Later(mutate) if (plugin.handles)(attempt) => mutate(attempt, object).await,
+                _ => Ok(()),
+            };
+            verdict.inspect_err(|refusal| tracing::debug!(plugin = plugin.name, %refusal, "not admitted"))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn approve(&self, attempt: &Attempt<'_>, object: &Value) -> Verdict {
+        for plugin in &self.admission.0 {
+            let verdict = match plugin.validate {
+                Validate::Now(validate) if (plugin.handles)(attempt) => validate(attempt, object),
+                Validate::Later(validate) if (plugin.handles)(attempt) => validate(attempt, object).await,
+                _ => Ok(()),
+            };
+            verdict.inspect_err(|refusal| tracing::debug!(plugin = plugin.name, %refusal, "not admitted"))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,35 @@
+//! NamespaceLifecycle: objects need a namespace that exists and is not on its way out.
+
+use coracle_object::{Cause, GroupResource, Status, Value};
+
+use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
+
+static NAMESPACES: GroupResource = GroupResource::of("", "namespaces");
+const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
+
+pub(super) static PLUGIN: Plugin =
+    Plugin { name: "NamespaceLifecycle", handles: |_| true, mutate: Mutate::Now(admit), validate: Validate::Nothing };
+
+fn admit(attempt: &Attempt, object: &mut Value) -> Verdict {
+    let request = attempt.request;
+    if attempt.operation == Operation::Delete {
+        let is_immortal = attempt.is_about("namespaces") && IMMORTAL.contains(&request.name.as_str());
+        return if is_immortal { Err(attempt.forbid(object, "this namespace may not be deleted")) } else { Ok(()) };
+    }
+    // An access review must not tell whether a namespace exists.
+    if request.namespace.is_empty() || attempt.is_about("localsubjectaccessreviews.authorization.k8s.io") {
+        return Ok(());
+    }
+    let name = &request.namespace;
+    let namespace = attempt.api.stored(&NAMESPACES, "", name).ok_or_else(|| Status::not_found(&NAMESPACES, name))?;
+    if attempt.operation != Operation::Create || namespace.value.at("status.phase") != "Terminating" {
+        return Ok(());
+    }
+    let refusal = attempt
+        .forbid(object, format!("unable to create new content in namespace {name} because it is being terminated"));
+    Err(refusal.with_cause(Cause {
+        reason: "NamespaceTerminating".into(),
+        message: format!("namespace {name} is being terminated"),
+        field: "metadata.namespace".into(),
+    }))
+}

@@ -1,0 +1,158 @@
+//! ServiceAccount: a Pod runs as an account that exists, and gets its token and pull secrets.
+
+use std::sync::{Arc, LazyLock};
+
+use coracle_object::text::quote;
+use coracle_object::{GroupResource, Status, Str, Value, value};
+use coracle_store::Object;
+
+use super::{Attempt, Mutate, Plugin, Validate, Verdict};
+
+static ACCOUNTS: GroupResource = GroupResource::of("", "serviceaccounts");
+const VOLUME_PREFIX: &str = "kube-api-access-";
+const MOUNT_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+pub(super) static PLUGIN: Plugin = Plugin {
+    name: "ServiceAccount",
+    handles: |attempt| attempt.creates("pods"),
+    mutate: Mutate::Now(admit),
+    validate: Validate::Now(validate),
+};
+
+/// Built once, so that all Pods share it.
+static TOKEN_PROJECTION: LazyLock<Value> = LazyLock::new(|| {
+    value!({ "defaultMode": 0o644, "sources": [
+        { "serviceAccountToken": { "expirationSeconds": 3607, "path": "token" } },
+        { "configMap": { "name": "kube-root-ca.crt", "items": [{ "key": "ca.crt", "path": "ca.crt" }] } },
+        { "downwardAPI": { "items": [
+            { "path": "namespace", "fieldRef": { "apiVersion": "v1", "fieldPath": "metadata.namespace" } },
+        ] } },
+    ] })
+});
+
+fn is_mirror(pod: &Value) -> bool {
+    pod.meta().annotation("kubernetes.io/config.mirror").is_some()
+}
+
+fn account(attempt: &Attempt, pod: &Value) -> Result<Arc<Object>, Status> {
+    let (namespace, name) = (&attempt.request.namespace, pod.at("spec.serviceAccountName").str());
+    attempt.api.stored(&ACCOUNTS, namespace, name).ok_or_else(|| {
+        attempt.forbid(
+            pod,
+            format!("error looking up service account {namespace}/{name}: serviceaccount {} not found", quote(name)),
+        )
+    })
+}
+
+fn admit(attempt: &Attempt, pod: &mut Value) -> Verdict {
+    if !is_mirror(pod) {
+        if pod.at("spec.serviceAccountName").is_zero() {
+            pod["spec"].set("serviceAccountName", "default");
+            pod["spec"].set("serviceAccount", "default");
+        }
+        let (account, spec) = (&account(attempt, pod)?.value, &mut pod["spec"]);
+        let automount = |object: &Value| object["automountServiceAccountToken"].as_bool();
+        if automount(spec).or(automount(account)).unwrap_or(true) {
+            mount_token(attempt, spec);
+        }
+        if spec["imagePullSecrets"].is_zero() {
+            spec.set("imagePullSecrets", &account["imagePullSecrets"]);
+        }
+    }
+    validate(attempt, pod)
+}
+
+fn mount_token(attempt: &Attempt, spec: &mut Value) {
+    let existing = spec["volumes"]
+        .items()
+        .iter()
+        .map(|volume| volume["name"].to_str())
+        .find(|name| name.starts_with(VOLUME_PREFIX));
+    let name = existing.clone().unwrap_or_else(|| attempt.api.entropy.name(VOLUME_PREFIX));
+    let mount = value!({ "name": &name, "readOnly": true, "mountPath": MOUNT_PATH });
+    let mut mounted = false;
+    for list in ["initContainers", "containers"] {
+        spec.edit(list, |containers| {
+            containers.edit_items(|container| {
+                if !container["volumeMounts"].items().iter().any(|own| own["mountPath"] == MOUNT_PATH) {
+                    container["volumeMounts"].items_mut().push(mount.clone());
+                    mounted = true;
+                }
+            });
+        });
+    }
+    if mounted && existing.is_none() {
+        spec["volumes"].items_mut().push(value!({ "name": name, "projected": &*TOKEN_PROJECTION }));
+    }
+}
+
+fn validate(attempt: &Attempt, pod: &Value) -> Verdict {
+    let spec = &pod["spec"];
+    if is_mirror(pod) {
+        let mut sources = spec["volumes"].items().iter().flat_map(|volume| volume.at("projected.sources").items());
+        let banned = [
+            (!spec["serviceAccountName"].is_zero(), "reference service accounts"),
+            (secret_uses(spec).next().is_some(), "reference secrets"),
+            (
+                sources.any(|source| source["serviceAccountToken"].is_set()),
+                "use ServiceAccountToken volume projections",
+            ),
+        ];
+        let found = banned.into_iter().find(|(found, _)| *found);
+        return found.map_or(Ok(()), |(_, what)| Err(attempt.forbid(pod, format!("a mirror pod may not {what}"))));
+    }
+    let account = account(attempt, pod)?;
+    if !matches!(
+        account.meta().annotation("kubernetes.io/enforce-mountable-secrets"),
+        Some("1" | "t" | "T" | "true" | "True" | "TRUE")
+    ) {
+        return Ok(());
+    }
+    for SecretUse { name, list, described } in secret_uses(spec) {
+        if !account.value[list].items().iter().any(|allowed| allowed["name"] == *name) {
+            let (account, what) = (account.meta().name(), if list == "secrets" { "secret" } else { "imagePullSecret" });
+            let why =
+                format!("{described} is not allowed because service account {account} does not reference that {what}");
+            return Err(attempt.forbid(pod, why));
+        }
+    }
+    Ok(())
+}
+
+struct SecretUse {
+    name: Str,
+    /// The account's field that must list it.
+    list: &'static str,
+    described: String,
+}
+
+fn secret_uses(spec: &Value) -> impl Iterator<Item = SecretUse> {
+    let mut uses = Vec::new();
+    let mut note =
+        |name: &'_ Value, list, described: String| uses.extend(name.is_set().then(|| (name.to_str(), list, described)));
+    for volume in spec["volumes"].items() {
+        let name = volume.at("secret.secretName");
+        note(name, "secrets", format!("volume with secret.secretName={name}"));
+    }
+    for (field, noun) in [("initContainers", "init container"), ("containers", "container")] {
+        for container in spec[field].items() {
+            let owner = container["name"].str();
+            for variable in container["env"].items() {
+                let (name, variable) = (variable.at("valueFrom.secretKeyRef.name"), variable["name"].str());
+                note(
+                    name,
+                    "secrets",
+                    format!("{noun} {owner} with envVar {variable} referencing secret.secretName={name}"),
+                );
+            }
+            for source in container["envFrom"].items() {
+                let name = source.at("secretRef.name");
+                note(name, "secrets", format!("{noun} {owner} with envFrom referencing secret.secretName={name}"));
+            }
+        }
+    }
+    for (index, secret) in spec["imagePullSecrets"].items().iter().enumerate() {
+        note(&secret["name"], "imagePullSecrets", format!("imagePullSecrets[{index}].name={}", secret["name"]));
+    }
+    uses.into_iter().map(|(name, list, described)| SecretUse { name, list, described })
+}

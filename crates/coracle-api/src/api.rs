@@ -1,0 +1,78 @@
+//! What every request shares.
+
+use std::sync::Arc;
+
+use coracle_auth::{Access, Authorizer, Decision, MASTERS};
+use coracle_object::time::{Clock, Timestamp};
+use coracle_object::{Entropy, GroupResource, Key, Status, User};
+use coracle_store::{Object, Store};
+
+use crate::admission::Chain;
+use crate::{Catalog, Request};
+
+pub struct Config {
+    pub store: Store,
+    pub clock: Arc<dyn Clock>,
+    pub entropy: Entropy,
+    /// Serve the workload versions that Kubernetes has removed.
+    pub legacy_apis: bool,
+}
+
+pub struct Api {
+    pub(crate) store: Store,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) entropy: Entropy,
+    pub(crate) admission: Chain,
+    catalog: Arc<Catalog>,
+    /// The server itself, when it writes on its own behalf.
+    system_user: Arc<User>,
+}
+
+impl Api {
+    pub fn new(config: Config) -> Api {
+        let Config { store, clock, entropy, legacy_apis } = config;
+        let catalog = Arc::new(Catalog::built_in(&store, legacy_apis));
+        let system_user = Arc::new(User::new("system:apiserver", &[MASTERS]));
+        Api { store, clock, entropy, admission: Chain::default(), catalog, system_user }
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn clock(&self) -> &Arc<dyn Clock> {
+        &self.clock
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    pub fn entropy(&self) -> &Entropy {
+        &self.entropy
+    }
+
+    /// The resources that are served now.
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.catalog.clone()
+    }
+
+    /// An object as it is stored, for admission and other checks.
+    pub fn stored(&self, resource: &GroupResource, namespace: &str, name: &str) -> Option<Arc<Object>> {
+        self.store.collection(resource).get(&Key::new(namespace, name))
+    }
+
+    /// A request that the server makes of itself.
+    pub fn own_request(&self, resource: &GroupResource, namespace: &str, name: &str) -> Result<Request, Status> {
+        let found = self.catalog().preferred(resource).ok_or_else(|| Status::not_found(resource, name))?;
+        Ok(Request::new(self.system_user.clone(), found, namespace, name).managed_by("kube-apiserver"))
+    }
+}
+
+impl Authorizer for Api {
+    fn authorize(&self, access: &Access) -> Decision {
+        let public = ["/healthz", "/livez", "/readyz", "/version", "/version/"];
+        let is_public = access.verb == "get" && access.path.is_some_and(|path| public.contains(&path));
+        Decision { allowed: is_public || access.user.is_in(MASTERS), reason: String::new() }
+    }
+}

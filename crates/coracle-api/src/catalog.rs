@@ -1,0 +1,60 @@
+//! The resources that are served at one moment.
+
+use std::sync::Arc;
+
+use coracle_object::{GroupResource, Str};
+use coracle_schema::built_in_resources;
+use coracle_store::Store;
+use rustc_hash::FxHashMap;
+
+use crate::Resource;
+
+pub struct Catalog {
+    resources: Vec<Arc<Resource>>,
+    by_plural: FxHashMap<Str, Vec<Arc<Resource>>>,
+    by_kind: FxHashMap<Str, Vec<Arc<Resource>>>,
+}
+
+impl Catalog {
+    pub(crate) fn built_in(store: &Store, legacy: bool) -> Catalog {
+        let served = built_in_resources().iter().filter(|info| legacy || !info.legacy);
+        Catalog::of(served.filter_map(|info| Resource::built_in(info, store)).map(Arc::new).collect())
+    }
+
+    /// `resources` are in discovery's order, with each group's preferred version first.
+    pub(crate) fn of(resources: Vec<Arc<Resource>>) -> Catalog {
+        let index = |key: fn(&Resource) -> &Str| {
+            let mut index: FxHashMap<_, Vec<_>> = FxHashMap::default();
+            resources
+                .iter()
+                .for_each(|resource| index.entry(key(resource).clone()).or_default().push(resource.clone()));
+            index
+        };
+        Catalog {
+            by_plural: index(|resource| &resource.info.plural),
+            by_kind: index(|resource| &resource.info.kind),
+            resources,
+        }
+    }
+
+    /// Every version of every resource.
+    pub fn resources(&self) -> &[Arc<Resource>] {
+        &self.resources
+    }
+
+    pub fn find(&self, group: &str, version: &str, plural: &str) -> Option<Arc<Resource>> {
+        let mut named = self.by_plural.get(plural)?.iter();
+        named.find(|resource| resource.info.group == group && resource.info.version == version).cloned()
+    }
+
+    pub fn for_kind(&self, api_version: &str, kind: &str) -> Option<Arc<Resource>> {
+        self.by_kind.get(kind)?.iter().find(|resource| resource.api_version == api_version).cloned()
+    }
+
+    /// The stored version if it is served, since that needs no conversion; otherwise the group's best.
+    pub fn preferred(&self, name: &GroupResource) -> Option<Arc<Resource>> {
+        let mut versions = self.by_plural.get(&name.resource)?.iter().filter(|resource| resource.name == *name);
+        let stored = versions.clone().find(|resource| resource.api_version == resource.family.stored_version());
+        stored.or_else(|| versions.next()).cloned()
+    }
+}

@@ -1,0 +1,116 @@
+//! DELETE, of an object or of a collection. What it does to an object is `coracle-ownership`'s decision.
+
+mod containers;
+mod options;
+
+use std::sync::Arc;
+
+use coracle_object::{Status, Value, value};
+use coracle_ownership::{DefaultPolicy, Deletion, plan_deletion};
+use coracle_store::Object;
+use futures_util::{StreamExt, stream};
+
+pub(crate) use self::containers::holds_contents;
+pub use self::options::DeleteOptions;
+use crate::admission::{Attempt, Operation};
+use crate::{Api, ListOptions, Listing, Reply, Request, Resource};
+
+/// Deletes under way at once in one collection, so that they share their fsyncs.
+const CONCURRENT_DELETES: usize = 64;
+
+fn default_policy(resource: &Resource) -> DefaultPolicy {
+    match resource.rules.traits() {
+        traits if !traits.collected => DefaultPolicy::Unsupported,
+        traits if traits.orphans_through.contains(&resource.api_version.as_str()) => DefaultPolicy::Orphan,
+        _ => DefaultPolicy::Delete,
+    }
+}
+
+impl Api {
+    pub async fn delete(&self, request: &Request, options: &DeleteOptions) -> Result<Reply, Status> {
+        self.delete_if(request, options, true).await
+    }
+
+    /// For a request that admission has already passed as something else.
+    pub(crate) async fn delete_admitted(&self, request: &Request, options: &DeleteOptions) -> Result<Reply, Status> {
+        self.delete_if(request, options, false).await
+    }
+
+    async fn delete_if(&self, request: &Request, options: &DeleteOptions, admit: bool) -> Result<Reply, Status> {
+        self.store.catch_up().await.map_err(Status::internal)?;
+        loop {
+            let live = request.live()?;
+            options.check_preconditions(request, &live.value)?;
+            if admit {
+                let resource = &request.resource;
+                let old = resource.convert(resource.family.read(&live.value), &resource.hook_version).await?;
+                let attempt =
+                    Attempt { delete_options: Some(options), ..Attempt::new(self, request, Operation::Delete, &old) };
+                self.mutate(&attempt, &mut Value::Null).await?;
+                self.approve(&attempt, Value::null()).await?;
+            }
+            if let Some(mut reply) = self.delete_live(request, options, &live).await? {
+                // A Status has no revision.
+                if reply.object.revision != 0 {
+                    reply.object = request.resource.serve(reply.object).await?;
+                }
+                return Ok(reply);
+            }
+        }
+    }
+
+    /// `None` means that `live` is stale.
+    async fn delete_live(
+        &self,
+        request: &Request,
+        options: &DeleteOptions,
+        live: &Arc<Object>,
+    ) -> Result<Option<Reply>, Status> {
+        let (resource, now) = (&request.resource, self.now());
+        let (traits, stored) = (resource.rules.traits(), resource.family.read(&live.value));
+        let kept =
+            |object| Reply::new(if options.request.orphan_dependents == Some(false) { 202 } else { 200 }, object);
+        let grace = traits.grace_seconds.map(|seconds| seconds(&stored, options.request.grace_seconds));
+        let deletion = containers::plan(resource, &stored, &options.request, now)
+            .unwrap_or_else(|| plan_deletion(&stored, &options.request, default_policy(resource), grace, now));
+
+        let last = match deletion {
+            Deletion::Unchanged => return Ok(Some(kept(live.clone()))),
+            Deletion::Mark(marked) => return Ok(self.commit(request, marked, Some(live)).await?.map(kept)),
+            Deletion::Remove(last) if last == stored => live.clone(),
+            // Watchers see a Pod marked before it goes, even with no time to wait.
+            Deletion::Remove(marked) => match self.commit(request, marked, Some(live)).await? {
+                Some(marked) => marked,
+                None => return Ok(None),
+            },
+        };
+        let Some(revision) = self.remove(request, &last).await? else { return Ok(None) };
+        if traits.returns_deleted {
+            return Ok(Some(Reply { code: 200, object: Object::at_revision(last.value.clone(), revision), revision }));
+        }
+        let group = Some(&resource.name.group).filter(|group| !group.is_empty());
+        let details = value!({ "name": &request.name, "group": group, "kind": &resource.name.resource, "uid": last.meta().uid() });
+        let status =
+            value!({ "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "details": details });
+        Ok(Some(Reply { code: 200, object: Object::unstored(status), revision }))
+    }
+
+    /// Answers with the objects as they were listed.
+    pub async fn delete_collection(
+        &self,
+        request: &Request,
+        list: &ListOptions,
+        options: &DeleteOptions,
+    ) -> Result<Listing, Status> {
+        let listing = self.list(request, list).await?;
+        let each: Vec<_> = listing
+            .objects
+            .iter()
+            .map(|object| request.about(object.meta().namespace(), object.meta().name()))
+            .collect();
+        let deletes: Vec<_> = each.iter().map(|one| self.delete(one, options)).collect();
+        let outcomes: Vec<_> = stream::iter(deletes).buffered(CONCURRENT_DELETES).collect().await;
+        each.iter().flat_map(Request::take_warnings).for_each(|warning| request.warn(warning));
+        outcomes.into_iter().filter_map(Result::err).find(|error| !error.is_not_found()).map_or(Ok(listing), Err)
+    }
+}

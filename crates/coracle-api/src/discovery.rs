@@ -1,0 +1,146 @@
+//! The catalog as clients ask for it: one document per group and version, or all in one.
+
+use std::sync::Arc;
+
+use coracle_object::{Str, Value, join_api_version, value};
+use coracle_schema::{ResourceInfo, SubresourceInfo};
+
+use crate::{Catalog, Resource};
+
+fn unless_empty(texts: &[Str]) -> Option<Vec<Str>> {
+    (!texts.is_empty()).then(|| texts.to_vec())
+}
+
+fn distinct<'a>(names: impl Iterator<Item = &'a Str>) -> Vec<&'a Str> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    names.filter(|name| seen.insert(*name)).collect()
+}
+
+fn is_of_parents_version(info: &ResourceInfo, part: &SubresourceInfo) -> bool {
+    (&part.group, &part.version) == (&info.group, &info.version)
+}
+
+impl Catalog {
+    /// Every group, the core one too, in upstream's order.
+    pub fn groups(&self) -> Vec<&Str> {
+        distinct(self.resources().iter().map(|resource| &resource.info.group))
+    }
+
+    /// A group's versions, the preferred one first.
+    pub fn versions(&self, group: &str) -> Vec<&Str> {
+        distinct(
+            self.resources()
+                .iter()
+                .filter(|resource| resource.info.group == group)
+                .map(|resource| &resource.info.version),
+        )
+    }
+
+    fn members(&self, group: &str, version: &str) -> Vec<&Arc<Resource>> {
+        let is_member = |resource: &&Arc<Resource>| resource.info.group == group && resource.info.version == version;
+        self.resources().iter().filter(is_member).collect()
+    }
+}
+
+/// `/api`.
+pub fn core_versions(server_address: &str) -> Value {
+    let addresses = value!([{ "clientCIDR": "0.0.0.0/0", "serverAddress": server_address }]);
+    value!({ "kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": addresses })
+}
+
+fn group_entry(catalog: &Catalog, name: &str) -> Option<Value> {
+    let entry = |version: &Str| value!({ "groupVersion": join_api_version(name, version), "version": version });
+    let versions: Vec<_> = catalog.versions(name).into_iter().map(entry).collect();
+    Some(value!({ "name": name, "preferredVersion": versions.first()?, "versions": versions }))
+}
+
+/// `/apis`.
+pub fn group_list(catalog: &Catalog) -> Value {
+    let named = catalog.groups().into_iter().filter(|name| !name.is_empty());
+    let groups: Value = named.filter_map(|name| group_entry(catalog, name)).collect();
+    value!({ "kind": "APIGroupList", "apiVersion": "v1", "groups": groups })
+}
+
+/// `/apis/GROUP`.
+pub fn group(catalog: &Catalog, name: &str) -> Option<Value> {
+    let mut group = group_entry(catalog, name)?;
+    group.set("kind", "APIGroup");
+    group.set("apiVersion", "v1");
+    Some(group)
+}
+
+/// `/apis/GROUP/VERSION` and `/api/v1`.
+pub fn resource_list(catalog: &Catalog, group: &str, version: &str) -> Option<Value> {
+    let mut entries = Vec::new();
+    for Resource { info, .. } in catalog.members(group, version).into_iter().map(Arc::as_ref) {
+        entries.push(value!({
+            "name": &info.plural,
+            "singularName": &info.singular,
+            "namespaced": info.namespaced,
+            "kind": &info.kind,
+            "verbs": info.verbs.clone(),
+            "shortNames": unless_empty(&info.short_names),
+            "categories": unless_empty(&info.categories),
+            "storageVersionHash": Some(&info.storage_version_hash).filter(|hash| !hash.is_empty()),
+        }));
+        entries.extend(info.subresources.iter().map(|part| {
+            let is_foreign = !is_of_parents_version(info, part);
+            value!({
+                "name": format!("{}/{}", info.plural, part.name),
+                "singularName": "",
+                "namespaced": info.namespaced,
+                "group": is_foreign.then_some(&part.group),
+                "version": is_foreign.then_some(&part.version),
+                "kind": &part.kind,
+                "verbs": part.verbs.clone(),
+            })
+        }));
+    }
+    (!entries.is_empty()).then(|| {
+        value!({
+            "kind": "APIResourceList",
+            "apiVersion": (!group.is_empty()).then_some("v1"),
+            "groupVersion": join_api_version(group, version),
+            "resources": entries,
+        })
+    })
+}
+
+/// `/api` or `/apis` in one document, of `apidiscovery.k8s.io` in the given version.
+pub fn aggregated(catalog: &Catalog, core: bool, api_version: &str) -> Value {
+    let group = |name: &Str| {
+        let version = |version: &Str| {
+            let resources: Value =
+                catalog.members(name, version).into_iter().map(|resource| aggregated_resource(resource)).collect();
+            value!({ "version": version, "resources": resources, "freshness": "Current" })
+        };
+        let versions: Value = catalog.versions(name).into_iter().map(version).collect();
+        value!({ "metadata": { "name": (!core).then_some(name) }, "versions": versions })
+    };
+    let items: Value = catalog.groups().into_iter().filter(|name| name.is_empty() == core).map(group).collect();
+    value!({ "kind": "APIGroupDiscoveryList", "apiVersion": api_version, "metadata": {}, "items": items })
+}
+
+fn aggregated_resource(resource: &Resource) -> Value {
+    let info = &resource.info;
+    // Upstream spells out a built-in kind's group and version only where they differ from the resource's.
+    let response_kind = |spelled: bool, group: &Str, version: &Str, kind: &Str| match spelled || resource.is_custom {
+        true => value!({ "group": group, "version": version, "kind": kind }),
+        false => value!({ "group": "", "version": "", "kind": kind }),
+    };
+    let subresource = |part: &SubresourceInfo| {
+        let kind = response_kind(!is_of_parents_version(info, part), &part.group, &part.version, &part.kind);
+        value!({ "subresource": &part.name, "responseKind": kind, "verbs": part.verbs.clone() })
+    };
+    let subresources: Value = info.subresources.iter().map(subresource).collect();
+    value!({
+        "resource": &info.plural,
+        "responseKind": response_kind(false, &info.group, &info.version, &info.kind),
+        "scope": if info.namespaced { "Namespaced" } else { "Cluster" },
+        "singularResource": &info.singular,
+        "verbs": info.verbs.clone(),
+        "shortNames": unless_empty(&info.short_names),
+        "categories": unless_empty(&info.categories),
+        "subresources": Some(subresources).filter(|list| !list.is_zero()),
+    })
+}

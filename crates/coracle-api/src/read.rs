@@ -1,0 +1,54 @@
+//! Get, list and watch.
+
+mod continuation;
+mod list;
+mod options;
+mod selection;
+pub mod table;
+mod watch;
+
+use std::sync::Arc;
+
+use coracle_object::{Cause, Status};
+use coracle_store::Object;
+
+pub use self::list::Listing;
+pub use self::options::ListOptions;
+pub use self::watch::{Event, Watch};
+use crate::subresource::{component_status, scale};
+use crate::{Api, Request};
+
+impl Api {
+    pub async fn get(&self, request: &Request) -> Result<Arc<Object>, Status> {
+        self.get_not_older_than(request, "").await
+    }
+
+    pub async fn get_not_older_than(&self, request: &Request, resource_version: &str) -> Result<Arc<Object>, Status> {
+        self.reach(options::parse_revision(resource_version).map_err(Status::unexplained)?).await?;
+        if component_status::serves(&request.resource) {
+            return component_status::get(self, request);
+        }
+        let object = request.resource.serve(request.live()?).await?;
+        if request.subresource == "scale" {
+            scale::of(request, &object.value).map(Object::unstored)
+        } else {
+            Ok(object)
+        }
+    }
+
+    /// Makes sure that reads reflect every acknowledged write, and refuses a revision beyond them.
+    async fn reach(&self, revision: u64) -> Result<(), Status> {
+        self.store.catch_up().await.map_err(Status::internal)?;
+        let current = self.store.revision();
+        if revision <= current {
+            return Ok(());
+        }
+        let message = format!("Timeout: Too large resource version: {revision}, current: {current}");
+        let cause = Cause {
+            reason: "ResourceVersionTooLarge".into(),
+            message: "Too large resource version".into(),
+            ..Cause::default()
+        };
+        Err(Status::new(504, "Timeout", message).with_cause(cause).retry_after(1))
+    }
+}

@@ -1,0 +1,67 @@
+//! Objects as a Table, or as their metadata alone.
+
+use std::sync::Arc;
+
+use coracle_object::text::quote;
+use coracle_object::time::Timestamp;
+use coracle_object::{Status, Value, value};
+use coracle_store::Object;
+
+use crate::Resource;
+
+/// What each row carries beside its cells.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Include {
+    None,
+    Metadata,
+    Object,
+}
+
+impl Include {
+    pub fn parse(text: &str) -> Result<Include, Status> {
+        match text {
+            "None" => Ok(Include::None),
+            "" | "Metadata" => Ok(Include::Metadata),
+            "Object" => Ok(Include::Object),
+            other => Err(Status::bad_request(format!(
+                "Unable to convert to Table as requested: includeObject: Invalid value: {}: must be 'Metadata', 'Object', 'None', or empty",
+                quote(other)
+            ))),
+        }
+    }
+}
+
+pub struct Table<'a> {
+    pub resource: &'a Resource,
+    /// Of `meta.k8s.io`.
+    pub api_version: &'a str,
+    pub include: Include,
+    pub now: Timestamp,
+}
+
+impl Table<'_> {
+    /// `objects` are as served. A watch sends the columns only once.
+    pub fn of(&self, objects: &[Arc<Object>], metadata: Value, with_columns: bool) -> Value {
+        let rows: Value = objects.iter().map(|object| self.row(&object.value)).collect();
+        let mut table = value!({ "kind": "Table", "apiVersion": self.api_version, "metadata": metadata, "rows": rows });
+        table["columnDefinitions"] = with_columns.then(|| self.resource.rules.columns()).into();
+        table
+    }
+
+    fn row(&self, object: &Value) -> Value {
+        let resource = self.resource;
+        let is_alias = resource.api_version != resource.hook_version;
+        let converted = is_alias.then(|| resource.family.convert_now(object, &resource.hook_version)?.ok()).flatten();
+        let mut row = resource.rules.row(converted.as_ref().unwrap_or(object), self.now);
+        row["object"] = match self.include {
+            Include::None => Value::Null,
+            Include::Metadata => metadata_only(object, self.api_version),
+            Include::Object => object.clone(),
+        };
+        row
+    }
+}
+
+pub fn metadata_only(object: &Value, api_version: &str) -> Value {
+    value!({ "kind": "PartialObjectMetadata", "apiVersion": api_version, "metadata": &object["metadata"] })
+}

@@ -1,0 +1,118 @@
+//! A stream of the changes that a selection cares for.
+
+use std::sync::Arc;
+
+use coracle_object::{Status, Value, value};
+use coracle_schema::zero;
+use coracle_store::{Change, Cursor, Object, Scan};
+
+use super::options::parse_revision;
+use super::selection::Selection;
+use crate::{Api, ListOptions, Request, Resource};
+
+/// How many of the first objects are sent at once.
+const INITIAL_BATCH: usize = 256;
+
+pub struct Event {
+    pub kind: &'static str,
+    pub object: Arc<Object>,
+}
+
+pub struct Watch {
+    resource: Arc<Resource>,
+    selection: Selection,
+    cursor: Cursor,
+    initial: std::vec::IntoIter<Arc<Object>>,
+    /// The revision to announce once the first objects have been sent.
+    initial_end: Option<u64>,
+}
+
+impl Api {
+    pub async fn watch(&self, request: &Request, options: &ListOptions) -> Result<Watch, Status> {
+        options.check_for_watch()?;
+        let (resource, selection) = (request.resource.clone(), Selection::new(request, options)?);
+        let asked = parse_revision(&options.resource_version).map_err(Status::unexplained)?;
+        let sends_initial = options.send_initial_events.unwrap_or(asked == 0);
+        self.reach(if sends_initial { asked } else { 0 }).await?;
+        let (initial, after) = if sends_initial {
+            let scan = Scan { namespace: &selection.namespace, ..Scan::default() };
+            let page = resource
+                .collection
+                .page(&scan, |object| selection.matches_stored(&object.value))
+                .map_err(Status::internal)?;
+            (page.objects, page.revision)
+        } else {
+            (Vec::new(), if asked == 0 { self.store.revision() } else { asked })
+        };
+        let cursor = Cursor::new(resource.collection.clone(), after, selection.interest(options, resource.is_custom));
+        let initial_end = (sends_initial && options.bookmarks).then_some(after);
+        Ok(Watch { resource, selection, cursor, initial: initial.into_iter(), initial_end })
+    }
+}
+
+impl Watch {
+    /// Waits until [`Watch::read`] may have events; `false` if the resource has gone or changed. Safe to cancel.
+    pub async fn changed(&self) -> bool {
+        if self.initial.len() > 0 || self.initial_end.is_some() {
+            return true;
+        }
+        tokio::select! {
+            biased;
+            () = self.cursor.changed() => true,
+            () = self.resource.family.retired() => false,
+        }
+    }
+
+    /// The next events, which may be none. An error ends the watch.
+    pub async fn read(&mut self) -> Result<Vec<Event>, Status> {
+        if self.initial.len() > 0 {
+            let mut objects: Vec<_> = self.initial.by_ref().take(INITIAL_BATCH).collect();
+            self.resource.serve_all(&mut objects).await?;
+            let selected = objects.into_iter().filter(|object| self.selection.matches_served(&object.value));
+            return Ok(selected.map(|object| Event { kind: "ADDED", object }).collect());
+        }
+        if let Some(revision) = self.initial_end.take() {
+            return Ok(vec![self.marker(revision, value!({ "k8s.io/initial-events-end": "true" }))]);
+        }
+        let mut events = Vec::new();
+        for change in self.cursor.read().map_err(|expired| Status::new(410, "Expired", expired))? {
+            events.extend(self.event(change).await?);
+        }
+        Ok(events)
+    }
+
+    /// Tells the client how far it has got, unless the first objects are still on their way.
+    pub fn bookmark(&self) -> Option<Event> {
+        (self.initial.len() == 0 && self.initial_end.is_none())
+            .then(|| self.marker(self.cursor.revision(), Value::Null))
+    }
+
+    fn marker(&self, revision: u64, annotations: Value) -> Event {
+        let resource = &self.resource;
+        let mut blank = if resource.is_custom { Value::empty_map() } else { zero(&resource.shape) };
+        blank.set("apiVersion", &resource.api_version);
+        blank.set("kind", &resource.info.kind);
+        blank.set("metadata", value!({ "annotations": annotations }));
+        Event { kind: "BOOKMARK", object: Object::at_revision(blank, revision) }
+    }
+
+    async fn selected(&self, object: Option<Arc<Object>>) -> Result<Option<Arc<Object>>, Status> {
+        let Some(object) = object.filter(|object| self.selection.matches_stored(&object.value)) else {
+            return Ok(None);
+        };
+        let holds = !self.selection.needs_served()
+            || self.selection.matches_served(&self.resource.serve(object.clone()).await?.value);
+        Ok(holds.then_some(object))
+    }
+
+    /// An object that enters the selection is added, and one that leaves it is deleted.
+    async fn event(&self, change: Change) -> Result<Option<Event>, Status> {
+        let (kind, object) = match (self.selected(change.previous).await?, self.selected(change.new).await?) {
+            (None, None) => return Ok(None),
+            (None, Some(new)) => ("ADDED", new),
+            (Some(_), Some(new)) => ("MODIFIED", new),
+            (Some(previous), None) => ("DELETED", Object::at_revision(previous.value.clone(), change.revision)),
+        };
+        Ok(Some(Event { kind, object: self.resource.serve(object).await? }))
+    }
+}

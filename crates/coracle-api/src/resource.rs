@@ -1,0 +1,137 @@
+//! One resource in one version, as it is served.
+
+use std::sync::Arc;
+
+use coracle_kinds::{Kind, Rules, kind_for};
+use coracle_object::{GroupResource, Status, Str, Value, join_api_version, split_api_version};
+use coracle_schema::{ResourceInfo, Shape, SubresourceInfo, built_in_resources, kind_shape};
+use coracle_store::{Collection, Object, Store};
+
+use crate::family::{BuiltIn, Family};
+use crate::write::{Effects, effects_of};
+
+pub struct Resource {
+    pub info: ResourceInfo,
+    /// In the group that serves it, which need not be the one that stores it.
+    pub name: GroupResource,
+    pub api_version: Str,
+    pub shape: Shape,
+    /// The warning that every request gets.
+    pub deprecation: Option<String>,
+    pub is_custom: bool,
+    pub(crate) rules: Arc<dyn Rules>,
+    /// What admission and the rules see: a built-in kind's stored version, or a custom resource's own.
+    pub(crate) hook_version: Str,
+    pub(crate) hook_shape: Shape,
+    pub(crate) family: Arc<dyn Family>,
+    pub(crate) collection: Arc<Collection>,
+    pub(crate) effects: Option<&'static dyn Effects>,
+}
+
+impl Resource {
+    pub(crate) fn built_in(info: &ResourceInfo, store: &Store) -> Option<Resource> {
+        let api_version = join_api_version(&info.group, &info.version);
+        let kind = kind_for(&api_version, &info.kind).or_else(|| unchecked(&api_version, &info.kind))?;
+        let stored = GroupResource::new(split_api_version(kind.api_version).0, &info.plural);
+        Some(Resource {
+            name: GroupResource::new(&info.group, &info.plural),
+            shape: kind_shape(&api_version, &info.kind)?.clone(),
+            deprecation: deprecation(info, &api_version),
+            is_custom: false,
+            rules: Arc::new(kind),
+            hook_version: kind.api_version.into(),
+            hook_shape: kind_shape(kind.api_version, kind.name)?.clone(),
+            family: Arc::new(BuiltIn(kind)),
+            collection: store.collection(&stored),
+            effects: effects_of(&stored),
+            info: info.clone(),
+            api_version,
+        })
+    }
+
+    /// The name that the store and its changes know it by.
+    pub fn stored_name(&self) -> &GroupResource {
+        self.collection.resource()
+    }
+
+    pub fn subresource(&self, name: &str) -> Option<&SubresourceInfo> {
+        self.info.subresources.iter().find(|subresource| subresource.name == name)
+    }
+
+    pub fn allows(&self, verb: &str) -> bool {
+        self.info.verbs.iter().any(|allowed| allowed == verb)
+    }
+
+    pub(crate) async fn convert(&self, object: Value, api_version: &str) -> Result<Value, Status> {
+        if object.is_null() || object["apiVersion"] == api_version {
+            return Ok(object);
+        }
+        match self.family.convert_now(&object, api_version) {
+            Some(converted) => converted,
+            None => Ok(self.family.convert_remotely(vec![object], api_version).await?.pop().unwrap_or_default()),
+        }
+    }
+
+    /// A stored object in this version.
+    pub(crate) async fn serve(&self, stored: Arc<Object>) -> Result<Arc<Object>, Status> {
+        let served = self.convert(self.family.read(&stored.value), &self.api_version).await?;
+        Ok(if served.is_same(&stored.value) { stored } else { Object::unstored(served) })
+    }
+
+    /// As [`Resource::serve`], with one call to a conversion webhook at most.
+    pub(crate) async fn serve_all(&self, objects: &mut [Arc<Object>]) -> Result<(), Status> {
+        let (mut places, mut remote) = (Vec::new(), Vec::new());
+        for object in objects {
+            let mut value = self.family.read(&object.value);
+            if value["apiVersion"] != *self.api_version {
+                let Some(converted) = self.family.convert_now(&value, &self.api_version) else {
+                    places.push(object);
+                    remote.push(value);
+                    continue;
+                };
+                value = converted?;
+            }
+            if !value.is_same(&object.value) {
+                *object = Object::unstored(value);
+            }
+        }
+        if !remote.is_empty() {
+            let converted = self.family.convert_remotely(remote, &self.api_version).await?;
+            places.into_iter().zip(converted).for_each(|(place, value)| *place = Object::unstored(value));
+        }
+        Ok(())
+    }
+}
+
+/// A row with only the rules that every resource has, for a kind that has no row of its own.
+fn unchecked(api_version: &str, name: &str) -> Option<&'static Kind> {
+    static ROWS: std::sync::LazyLock<Vec<Kind>> = std::sync::LazyLock::new(|| {
+        let row = |info: &'static ResourceInfo| Kind {
+            api_version: String::from(join_api_version(&info.group, &info.version)).leak(),
+            name: &info.kind,
+            parts: if info.subresources.iter().any(|part| part.name == "status") {
+                &[coracle_kinds::Part::STATUS]
+            } else {
+                &[]
+            },
+            ..Kind::BASE
+        };
+        built_in_resources().iter().map(row).collect()
+    });
+    ROWS.iter().find(|row| row.api_version == api_version && row.name == name)
+}
+
+fn deprecation(info: &ResourceInfo, api_version: &str) -> Option<String> {
+    let kind = &info.kind;
+    match (api_version, kind.as_str()) {
+        ("v1", "ComponentStatus") => Some("v1 ComponentStatus is deprecated in v1.19+".to_owned()),
+        ("v1", "Endpoints") => {
+            Some("v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice".to_owned())
+        }
+        _ if info.legacy => {
+            let since = if info.version == "v1beta2" { "v1.9" } else { "v1.8" };
+            Some(format!("{api_version} {kind} is deprecated in {since}+, unavailable in v1.16+; use apps/v1 {kind}"))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,58 @@
+//! Requests whose body is not a stored object: subresources of another kind, and resources that only answer.
+
+mod binding;
+pub(crate) mod component_status;
+mod eviction;
+mod rollback;
+pub(crate) mod scale;
+
+use coracle_object::{Status, Value};
+use futures_util::future::BoxFuture;
+
+use crate::admission::{Attempt, Operation};
+use crate::{Api, Reply, Request};
+
+/// Answers a POST, given its decoded and admitted body.
+pub(crate) type Action = for<'a> fn(&'a Api, &'a Request, Value) -> BoxFuture<'a, Result<Reply, Status>>;
+
+pub(crate) fn action_of(request: &Request) -> Option<Action> {
+    if request.resource.is_custom {
+        return None;
+    }
+    Some(match request.body_type().1.as_str() {
+        "Binding" => |api, request, body| Box::pin(binding::bind(api, request, body)),
+        "Eviction" => |api, request, body| Box::pin(eviction::evict(api, request, body)),
+        "DeploymentRollback" => |api, request, body| Box::pin(rollback::roll_back(api, request, body)),
+        _ => return None,
+    })
+}
+
+impl Api {
+    pub(crate) async fn act(&self, action: Action, request: &Request, mut body: Value) -> Result<Reply, Status> {
+        let attempt = Attempt::new(self, request, Operation::Create, Value::null());
+        self.mutate(&attempt, &mut body).await?;
+        self.approve(&attempt, &body).await?;
+        action(self, request, body).await
+    }
+
+    /// Changes the stored object of a request that has been admitted as something else.
+    async fn amend(&self, request: &Request, change: impl Fn(&mut Value) -> Result<(), Status>) -> Result<u64, Status> {
+        loop {
+            let live = request.live()?;
+            let mut object = live.value.clone();
+            change(&mut object)?;
+            if let Some(written) = self.commit(request, object, Some(&live)).await? {
+                return Ok(written.revision);
+            }
+        }
+    }
+}
+
+/// Sets a Pod's condition, and moves its transition time only if its status changes.
+fn set_pod_condition(pod: &mut Value, mut condition: Value, now: coracle_object::time::Timestamp) {
+    let conditions = pod.at_mut("status.conditions").items_mut();
+    let index = conditions.iter().position(|old| old["type"] == condition["type"]).unwrap_or(conditions.len());
+    let unchanged = conditions.get(index).filter(|old| old["status"] == condition["status"]);
+    condition.set("lastTransitionTime", unchanged.map_or(now.into(), |old| old["lastTransitionTime"].clone()));
+    conditions.splice(index..(index + 1).min(conditions.len()), [condition]);
+}

@@ -1,0 +1,58 @@
+//! Putting a Pod on a node.
+
+use coracle_object::text::{aggregate, quote};
+use coracle_object::{FieldError, GroupResource, Status, Value, value};
+
+use super::set_pod_condition;
+use crate::{Api, Reply, Request};
+
+static PODS: GroupResource = GroupResource::of("", "pods");
+
+pub(super) async fn bind(api: &Api, request: &Request, binding: Value) -> Result<Reply, Status> {
+    let (meta, target) = (binding.meta(), &binding["target"]);
+    if !request.name.is_empty() && meta.name() != request.name {
+        return Err(Status::bad_request("name in URL does not match name in Binding object"));
+    }
+    let errors = [
+        (!matches!(target["kind"].str(), "" | "Node"))
+            .then(|| FieldError::not_supported("target.kind", &target["kind"], &["Node", "<empty>"])),
+        target["name"].is_zero().then(|| FieldError::required("target.name", "")),
+    ];
+    if errors.iter().any(Option::is_some) {
+        return Err(Status::unexplained(aggregate(errors.iter().flatten())));
+    }
+
+    let mut of_pod = api.own_request(&PODS, &request.namespace, meta.name())?;
+    of_pod.options = request.options.clone();
+    let assigned = api.amend(&of_pod, |pod| {
+        if let Some(why) = obstacle(pod, &binding) {
+            return Err(Status::conflict(&GroupResource::of("", "pods/binding"), meta.name(), why));
+        }
+        pod.set_at("spec.nodeName", &target["name"]);
+        for (key, annotation) in meta.annotations().iter() {
+            pod.at_mut("metadata.annotations").set(key, annotation);
+        }
+        set_pod_condition(pod, value!({ "type": "PodScheduled", "status": "True" }), api.now());
+        Ok(())
+    });
+    assigned.await.map(Reply::done)
+}
+
+fn obstacle(pod: &Value, binding: &Value) -> Option<String> {
+    let (name, node) = (pod.meta().name(), pod.at("spec.nodeName").str());
+    let unmet = |what: &str, field: &str| {
+        let (wanted, found) = (binding["metadata"][field].str(), pod["metadata"][field].str());
+        (!wanted.is_empty() && wanted != found)
+            .then(|| format!("Precondition failed: {what} in precondition: {wanted}, {what} in object meta: {found}"))
+    };
+    unmet("UID", "uid")
+        .or_else(|| unmet("ResourceVersion", "resourceVersion"))
+        .or_else(|| {
+            pod.meta().is_terminating().then(|| format!("pod {name} is being deleted, cannot be assigned to a host"))
+        })
+        .or_else(|| (!node.is_empty()).then(|| format!("pod {name} is already assigned to node {}", quote(node))))
+        .or_else(|| {
+            (!pod.at("spec.schedulingGates").is_zero())
+                .then(|| format!("pod {name} has non-empty .spec.schedulingGates"))
+        })
+}

@@ -1,0 +1,16 @@
+//! Create, update and patch, for every resource.
+
+mod body;
+mod checks;
+mod commit;
+mod create;
+mod effects;
+mod form;
+mod patch;
+mod tracking;
+mod update;
+
+pub use body::Body;
+pub(crate) use effects::{Effects, effects_of};
+pub(crate) use form::Form;
+pub use patch::Patch;

@@ -1,0 +1,85 @@
+//! The last step of every write.
+
+use std::sync::Arc;
+
+use coracle_object::{Key, Status, Value, json};
+use coracle_patch::keep_times_if_unchanged;
+use coracle_schema::normalize;
+use coracle_store::{CommitError, Object, Proposal};
+
+use crate::{Api, Request};
+
+/// etcd's limit. An object that production could not store must not pass here.
+const MOST_STORED_BYTES: usize = 1536 * 1024;
+
+impl Api {
+    /// Stores an object that is in the hooks' version, in place of `live`. `None` means that `live` is stale.
+    /// A write that changes nothing, and a dry run, store nothing.
+    pub(crate) async fn commit(
+        &self,
+        request: &Request,
+        object: Value,
+        live: Option<&Arc<Object>>,
+    ) -> Result<Option<Arc<Object>>, Status> {
+        let (resource, before) = (&request.resource, live.map_or(Value::null(), |live| &live.value));
+        let mut object = resource.convert(object, resource.family.stored_version()).await?;
+        resource.family.finish(&mut object, before);
+        if !resource.is_custom {
+            normalize(&resource.hook_shape, &mut object, before).map_err(Status::internal)?;
+        }
+        object.set_at("metadata.selfLink", Value::Null);
+        keep_times_if_unchanged(before, &mut object);
+        if object == *before {
+            return Ok(live.cloned());
+        }
+        let key = object.meta().key();
+        if request.options.dry_run {
+            let is_current = live.is_some() || resource.collection.get(&key).is_none();
+            return Ok(is_current.then(|| Object::unstored(object)));
+        }
+        if is_too_large(&object, resource.is_custom) {
+            // Upstream too would rather lose the record of ownership than the write.
+            object.set_at("metadata.managedFields", Value::Null);
+            if is_too_large(&object, resource.is_custom) {
+                return Err(Status::unexplained("etcdserver: request is too large"));
+            }
+        }
+        Ok(self.propose(request, key, live, Some(object)).await?.and_then(|change| change.new))
+    }
+
+    /// Removes `live`, and returns the revision of that. `None` means that it is stale.
+    pub(crate) async fn remove(&self, request: &Request, live: &Arc<Object>) -> Result<Option<u64>, Status> {
+        if request.options.dry_run {
+            return Ok(Some(live.revision));
+        }
+        let removed = self.propose(request, request.key(), Some(live), None).await?;
+        if let (Some(_), Some(effects)) = (&removed, request.resource.effects) {
+            effects.release(self, &live.value, Value::null()).await;
+        }
+        Ok(removed.map(|change| change.revision))
+    }
+
+    async fn propose(
+        &self,
+        request: &Request,
+        key: Key,
+        live: Option<&Arc<Object>>,
+        value: Option<Value>,
+    ) -> Result<Option<coracle_store::Change>, Status> {
+        let (collection, expected) = (request.resource.collection.clone(), live.map(|live| live.revision));
+        match self.store.commit(Proposal { collection, key, expected, value }).await {
+            Ok(change) => Ok(Some(change)),
+            Err(CommitError::Stale) => Ok(None),
+            Err(error @ CommitError::TooDeep(_)) => Err(Status::bad_request(error)),
+            Err(error @ CommitError::Unavailable(_)) => Err(Status::internal(error)),
+        }
+    }
+}
+
+/// Measured as upstream stores it: protobuf for a built-in kind, JSON for a custom resource.
+fn is_too_large(object: &Value, is_custom: bool) -> bool {
+    let encoded = || if is_custom { None } else { coracle_schema::protobuf::encode(object).ok() };
+    // An escape takes at most six bytes for one, so most objects need no encoding to tell.
+    object.weight_beyond(Value::null()) > MOST_STORED_BYTES / 6
+        && encoded().unwrap_or_else(|| json::to_vec(object)).len() > MOST_STORED_BYTES
+}

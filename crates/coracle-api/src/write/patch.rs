@@ -1,0 +1,62 @@
+//! The four kinds of patch, applied to a live object.
+
+use coracle_object::{FieldError, Status, Value};
+use coracle_patch::{json_patch, merge_patch, strategic_patch};
+use coracle_schema::tagged_json;
+
+use super::Form;
+use crate::{Api, Body};
+
+#[derive(Clone, Debug)]
+pub enum Patch {
+    Json(Body),
+    Merge(Body),
+    Strategic(Body),
+    Apply { configuration: Body, force: bool },
+}
+
+impl Api {
+    /// The patched object, decoded and tracked. `live` is null only for an apply.
+    pub(super) async fn patched(&self, form: &Form<'_>, patch: &Patch, live: &Value) -> Result<Value, Status> {
+        let (body, patched) = match patch {
+            Patch::Json(body) => (body, json_patch(live, &body.value)?),
+            Patch::Merge(body) => (body, merge_patch(live, &body.value)),
+            Patch::Strategic(body) => (body, strategic_patch(form.shape, live, &body.value)?),
+            Patch::Apply { configuration, force } => {
+                let mut merged = self.merge_applied(form, live, &configuration.value, *force).await?;
+                let unfit = |why| Status::unexplained(format!("failed to convert new object to proper version: {why}"));
+                form.fill(&mut merged, live).map_err(unfit)?;
+                configuration.report_applied(form.request)?;
+                return Ok(merged);
+            }
+        };
+        let refuse = |why: String| {
+            let shown = match patch {
+                Patch::Strategic(body) => as_go_prints(&body.value),
+                _ if form.is_custom() => patched.to_string(),
+                _ => tagged_json(form.shape, &patched),
+            };
+            Status::invalid("", "", "", &[FieldError::invalid("patch", shown, why)])
+        };
+        let mut object = patched.clone();
+        form.check_type(&mut object).map_err(refuse)?;
+        object.share_with(live);
+        let unknown = form.fill(&mut object, live).map_err(refuse)?;
+        body.report(&unknown, form.request).map_err(refuse)?;
+        Ok(self.track(form, live, object).await)
+    }
+}
+
+/// Go's `%v` of decoded JSON.
+fn as_go_prints(value: &Value) -> String {
+    let join = |parts: Vec<String>| parts.join(" ");
+    match value {
+        Value::Null => "<nil>".to_owned(),
+        Value::String(text) => text.into(),
+        Value::List(list) => format!("[{}]", join(list.iter().map(as_go_prints).collect())),
+        Value::Map(map) => {
+            format!("map[{}]", join(map.iter().map(|(k, v)| format!("{k}:{}", as_go_prints(v))).collect()))
+        }
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,108 @@
+//! Field ownership across a resource's versions.
+
+use coracle_object::{Status, Str, Value};
+use coracle_patch::{Manager, Versions};
+use coracle_schema::Shape;
+use parking_lot::Mutex;
+
+use super::Form;
+use crate::Api;
+
+/// Tracking is synchronous and a conversion may not be. So a conversion that needs a webhook fails the run and
+/// is noted; once it has been fetched, the run starts again.
+struct Conversions<'a> {
+    form: &'a Form<'a>,
+    fetched: Vec<(Value, Str, Value)>,
+    wanted: Mutex<Option<(Value, Str)>>,
+}
+
+impl Conversions<'_> {
+    fn is_scale(&self) -> bool {
+        self.form.request.subresource == "scale"
+    }
+}
+
+impl Versions for Conversions<'_> {
+    fn shape(&self, api_version: &str) -> Option<Shape> {
+        if api_version == self.form.api_version {
+            return Some(self.form.shape.clone());
+        }
+        self.form.request.resource.family.version(api_version).map(|(shape, _)| shape)
+    }
+
+    fn convert(&self, object: &Value, api_version: &str) -> Result<Option<Value>, Status> {
+        let family = &self.form.request.resource.family;
+        if family.version(api_version).is_none() {
+            return Ok(None);
+        }
+        if let Some(converted) = family.convert_now(object, api_version) {
+            return converted.map(Some);
+        }
+        let known = self.fetched.iter().find(|(from, version, _)| version == api_version && from == object);
+        known.map(|(.., converted)| Some(converted.clone())).ok_or_else(|| {
+            *self.wanted.lock() = Some((object.clone(), api_version.into()));
+            Status::internal("conversion pending")
+        })
+    }
+
+    fn ignored(&self, _api_version: &str) -> &[&'static str] {
+        let request = self.form.request;
+        if self.is_scale() { &["status"] } else { request.resource.rules.ignored_fields(&request.subresource) }
+    }
+
+    fn confined_to(&self, _api_version: &str) -> &[&'static str] {
+        match self.form.request.subresource.as_str() {
+            "resize" => &[
+                "spec.containers.*.resources",
+                "spec.containers.*.resizePolicy",
+                "spec.initContainers.*.resources",
+                "spec.initContainers.*.resizePolicy",
+            ],
+            _ => &[],
+        }
+    }
+}
+
+impl Api {
+    async fn as_manager(
+        &self,
+        form: &Form<'_>,
+        run: impl Fn(Manager) -> Result<Value, Status>,
+    ) -> Result<Value, Status> {
+        let (request, now) = (form.request, self.now());
+        let mut versions = Conversions { form, fetched: Vec::new(), wanted: Mutex::new(None) };
+        loop {
+            let (name, subresource) = (request.manager(), &request.subresource);
+            let name = if name.is_empty() { "unknown" } else { name };
+            let outcome = run(Manager { name, subresource, api_version: &form.api_version, now, versions: &versions });
+            let Some((object, api_version)) = versions.wanted.get_mut().take() else { return outcome };
+            let converted = request.resource.convert(object.clone(), &api_version).await?;
+            versions.fetched.push((object, api_version, converted));
+        }
+    }
+
+    /// Records who set what. `live` is null on create. A failure never stops the write.
+    pub(super) async fn track(&self, form: &Form<'_>, live: &Value, mut object: Value) -> Value {
+        let before = if live.is_null() { form.blank() } else { live.clone() };
+        let tracked = self.as_manager(form, |manager| {
+            let mut tracked = object.clone();
+            manager.track(&before, &mut tracked, live.is_null()).map(|()| tracked)
+        });
+        tracked.await.unwrap_or_else(|error| {
+            tracing::warn!(%error, "cannot update managedFields");
+            object.set_at("metadata.managedFields", live.at("metadata.managedFields"));
+            object
+        })
+    }
+
+    pub(super) async fn merge_applied(
+        &self,
+        form: &Form<'_>,
+        live: &Value,
+        configuration: &Value,
+        force: bool,
+    ) -> Result<Value, Status> {
+        let before = if live.is_null() { form.blank() } else { live.clone() };
+        self.as_manager(form, |manager| manager.apply(&before, configuration, live.is_null(), force)).await
+    }
+}

@@ -1,0 +1,193 @@
+//! PUT and PATCH: an edit of the live object, tried again if that changes meanwhile.
+
+use std::sync::Arc;
+
+use coracle_auth::{Access, Authorizer};
+use coracle_object::text::quote;
+use coracle_object::{FieldError, Status, Value};
+use coracle_ownership::removed_by_update;
+use coracle_store::Object;
+
+use super::checks::{identify, merge_repeated_owners, place};
+use super::create::clear_system_fields;
+use super::{Form, Patch};
+use crate::admission::{Attempt, Operation};
+use crate::subresource::scale;
+use crate::{Api, Body, Reply, Request, delete};
+
+#[derive(Clone, Copy)]
+enum Edit<'a> {
+    /// A decoded object.
+    Replace(&'a Value),
+    Patch(&'a Patch),
+}
+
+fn modified(request: &Request) -> Status {
+    let why = "the object has been modified; please apply your changes to the latest version and try again";
+    Status::conflict(&request.resource.name, &request.name, why)
+}
+
+impl Api {
+    pub async fn update(&self, request: &Request, body: impl Into<Body>) -> Result<Reply, Status> {
+        let form = Form::of(request)?;
+        // Today's schema may differ from the one that a custom resource was stored under.
+        let live = request.live().ok().filter(|live| !form.is_custom() && live.value["kind"] == form.kind);
+        let live = live.as_ref().map(|live| &live.value).filter(|live| live["apiVersion"] == *form.api_version);
+        let mut object = form.decode(&body.into(), live.unwrap_or(Value::null()))?;
+        identify(&mut object, request)?;
+        self.edit(&form, Edit::Replace(&object)).await
+    }
+
+    pub async fn patch(&self, request: &Request, patch: &Patch) -> Result<Reply, Status> {
+        self.edit(&Form::of(request)?, Edit::Patch(patch)).await
+    }
+
+    async fn edit(&self, form: &Form<'_>, edit: Edit<'_>) -> Result<Reply, Status> {
+        let request = form.request;
+        let may_create = request.subresource.is_empty()
+            && match edit {
+                Edit::Replace(_) => request.resource.rules.traits().create_on_update,
+                Edit::Patch(patch) => matches!(patch, Patch::Apply { .. }),
+            };
+        self.store.catch_up().await.map_err(Status::internal)?;
+        loop {
+            let live = request.live();
+            if let Edit::Replace(object) = edit {
+                check_uid(request, object, live.as_ref().map_or("", |live| live.meta().uid()))?;
+            }
+            let reply = match live {
+                Ok(live) => self.edit_existing(form, edit, &live).await?,
+                Err(_) if may_create => Box::pin(self.edit_missing(form, edit)).await?,
+                Err(not_found) => return Err(not_found),
+            };
+            if let Some(reply) = reply {
+                return Ok(reply);
+            }
+        }
+    }
+
+    /// The object that the edit asks for, with its fields tracked. `shown` is null if there is none yet.
+    async fn edited(&self, form: &Form<'_>, edit: Edit<'_>, shown: &Value) -> Result<Value, Status> {
+        let mut object = match edit {
+            Edit::Replace(object) => self.track(form, shown, object.clone()).await,
+            Edit::Patch(patch) => self.patched(form, patch, shown).await?,
+        };
+        identify(&mut object, form.request)?;
+        merge_repeated_owners(&mut object, form.request, false);
+        Ok(object)
+    }
+
+    async fn edit_missing(&self, form: &Form<'_>, edit: Edit<'_>) -> Result<Option<Reply>, Status> {
+        let request = form.request;
+        let mut object = self.edited(form, edit, Value::null()).await?;
+        if let uid @ [_, ..] = object.meta().uid().as_bytes() {
+            let uid = String::from_utf8_lossy(uid);
+            let why =
+                format!("uid mismatch: the provided object specified UID {uid}, and no existing object was found");
+            return Err(Status::conflict(&request.resource.name, &request.name, why));
+        }
+        clear_system_fields(&mut object);
+        object.set_at("metadata.resourceVersion", Value::Null);
+        let access = Access { user: &request.user, verb: "create", path: None, target: request.target() };
+        let decision = self.authorize(&access);
+        if !decision.allowed {
+            return Err(access.refusal(&decision.reason));
+        }
+        let object = self.admit_new(request, object).await?;
+        let Some(created) = self.insert(request, object).await? else { return Ok(None) };
+        Ok(Some(Reply::new(201, request.resource.serve(created).await?)))
+    }
+
+    async fn edit_existing(
+        &self,
+        form: &Form<'_>,
+        edit: Edit<'_>,
+        live: &Arc<Object>,
+    ) -> Result<Option<Reply>, Status> {
+        let (request, resource) = (form.request, &form.request.resource);
+        let is_scale = request.subresource == "scale";
+        let stored = resource.family.read(&live.value);
+        let served = resource.convert(stored.clone(), &resource.api_version).await?;
+        let old = if resource.is_custom { served.clone() } else { stored };
+
+        // Admission sees a Scale as a Scale, and anything else in the hooks' version.
+        let (mut sent, replaced) = if is_scale {
+            let shown = scale::for_editing(form, &old)?;
+            (self.edited(form, edit, &shown).await?, shown)
+        } else {
+            (resource.convert(self.edited(form, edit, &served).await?, &resource.hook_version).await?, old.clone())
+        };
+        let attempt = Attempt::new(self, request, Operation::Update, &replaced);
+        self.mutate(&attempt, &mut sent).await?;
+        merge_repeated_owners(&mut sent, request, true);
+        place(&mut sent, request)?;
+        let mut object = if is_scale { scale::write_back(form, &sent, &old)? } else { sent.clone() };
+        check_version(request, &mut object, live)?;
+        object.set_at("metadata.generation", old.at("metadata.generation"));
+
+        if let Some(effects) = resource.effects {
+            effects.reserve(self, request, &mut object, &old).await?;
+        }
+        let outcome = self.replace(&attempt, object.clone(), is_scale.then_some(&sent), &old, live).await;
+        if let Some(effects) = resource.effects.filter(|_| !request.options.dry_run) {
+            match &outcome {
+                Ok(Some(Reply { object: written, .. })) => effects.release(self, &old, &written.value).await,
+                _ => effects.release(self, &object, &old).await,
+            }
+        }
+        let Some(mut reply) = outcome? else { return Ok(None) };
+        reply.object = resource.serve(reply.object).await?;
+        if is_scale {
+            reply.object = Object::unstored(scale::of(request, &reply.object.value)?);
+        }
+        Ok(Some(reply))
+    }
+
+    /// Validates and stores the object, or removes it if the update takes away the last thing that held it.
+    async fn replace(
+        &self,
+        attempt: &Attempt<'_>,
+        mut object: Value,
+        scale: Option<&Value>,
+        old: &Value,
+        live: &Arc<Object>,
+    ) -> Result<Option<Reply>, Status> {
+        let request = attempt.request;
+        self.prepare_and_validate(request, &mut object, old)?;
+        self.approve(attempt, scale.unwrap_or(&object)).await?;
+        if removed_by_update(old, &object) && !delete::holds_contents(&request.resource, &object) {
+            let removed = self.remove(request, live).await?;
+            return Ok(removed.map(|revision| Reply { code: 200, object: Object::unstored(object), revision }));
+        }
+        Ok(self.commit(request, object, Some(live)).await?.map(|written| Reply::new(200, written)))
+    }
+}
+
+/// A PUT's UID is a precondition.
+fn check_uid(request: &Request, object: &Value, live_uid: &str) -> Result<(), Status> {
+    let uid = object.meta().uid();
+    if uid.is_empty() || uid == live_uid {
+        return Ok(());
+    }
+    let why = format!(
+        "StorageError: invalid object, Code: 4, Key: /registry/{}/{}, ResourceVersion: 0, AdditionalErrorMsg: \
+         Precondition failed: UID in precondition: {uid}, UID in object meta: {live_uid}",
+        request.resource.info.plural,
+        request.key()
+    );
+    Err(Status::conflict(&request.resource.name, &request.name, why))
+}
+
+fn check_version(request: &Request, object: &mut Value, live: &Object) -> Result<(), Status> {
+    let (resource, sent) = (&request.resource, object.meta().resource_version());
+    let unreadable = |_| Status::unexplained(format!("strconv.ParseUint: parsing {}: invalid syntax", quote(sent)));
+    match if sent.is_empty() { 0 } else { sent.parse().map_err(unreadable)? } {
+        0 if !resource.rules.traits().unconditional_update => {
+            let error = FieldError::invalid("metadata.resourceVersion", 0, "must be specified for an update");
+            return Err(Status::invalid(&resource.name.group, &resource.name.resource, &request.name, &[error]));
+        }
+        version if version != 0 && version != live.revision => return Err(modified(request)),
+        _ => object.set_at("metadata.resourceVersion", live.value.at("metadata.resourceVersion")),
+    }
+    Ok(())
+}
