@@ -1,6 +1,6 @@
 //! The resources that are served at one moment.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use coracle_object::{GroupResource, Str};
 use coracle_schema::built_in_resources;
@@ -8,11 +8,13 @@ use coracle_store::Store;
 use rustc_hash::FxHashMap;
 
 use crate::Resource;
+use crate::openapi::{Descriptions, Documents, Published};
 
 pub struct Catalog {
     resources: Vec<Arc<Resource>>,
     by_plural: FxHashMap<Str, Vec<Arc<Resource>>>,
     by_kind: FxHashMap<Str, Vec<Arc<Resource>>>,
+    openapi: OnceLock<Documents>,
 }
 
 impl Catalog {
@@ -34,12 +36,23 @@ impl Catalog {
             by_plural: index(|resource| &resource.info.plural),
             by_kind: index(|resource| &resource.info.kind),
             resources,
+            openapi: OnceLock::new(),
         }
     }
 
     /// Every version of every resource.
     pub fn resources(&self) -> &[Arc<Resource>] {
         &self.resources
+    }
+
+    /// The OpenAPI of these resources. The first call's descriptions are kept.
+    pub fn openapi(&self, descriptions: Option<Descriptions>) -> &Documents {
+        let published = self.resources.iter().map(|resource| Published {
+            info: resource.info.clone(),
+            crd_version: resource.crd_version.clone(),
+            returns_deleted: resource.rules.traits().returns_deleted,
+        });
+        self.openapi.get_or_init(|| Documents::new(published, descriptions))
     }
 
     pub fn find(&self, group: &str, version: &str, plural: &str) -> Option<Arc<Resource>> {

@@ -13,6 +13,7 @@ mod delete;
 mod derived;
 pub mod discovery;
 mod family;
+pub mod openapi;
 mod read;
 mod request;
 mod resource;

@@ -29,10 +29,12 @@ pub type Descriptions = fn() -> Value;
 
 /// One resource in one version.
 #[derive(Clone, Debug)]
-pub struct Published {
+pub(crate) struct Published {
     pub info: ResourceInfo,
     /// For a custom resource, its item of the CRD's `spec.versions`; otherwise null.
     pub crd_version: Value,
+    /// A delete answers with the object, and not with a Status.
+    pub returns_deleted: bool,
 }
 
 /// The documents of one set of resources.
@@ -59,7 +61,7 @@ pub struct Document {
 }
 
 impl Documents {
-    pub fn new(resources: impl IntoIterator<Item = Published>, descriptions: Option<Descriptions>) -> Documents {
+    pub(crate) fn new(resources: impl IntoIterator<Item = Published>, descriptions: Option<Descriptions>) -> Documents {
         let mut parts: BTreeMap<_, _> = discovery::FIXED.map(|path| (path.to_owned(), Part::default())).into();
         for resource in resources {
             let ResourceInfo { group, version, .. } = &resource.info;

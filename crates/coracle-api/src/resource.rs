@@ -19,6 +19,8 @@ pub struct Resource {
     /// The warning that every request gets.
     pub deprecation: Option<String>,
     pub is_custom: bool,
+    /// For OpenAPI: a custom resource's item of its CRD's `spec.versions`, and null for a built-in.
+    pub(crate) crd_version: Value,
     pub(crate) rules: Arc<dyn Rules>,
     /// What admission and the rules see: a built-in kind's stored version, or a custom resource's own.
     pub(crate) hook_version: Str,
@@ -38,6 +40,7 @@ impl Resource {
             shape: kind_shape(&api_version, &info.kind)?.clone(),
             deprecation: deprecation(info, &api_version),
             is_custom: false,
+            crd_version: Value::Null,
             rules: Arc::new(kind),
             hook_version: kind.api_version.into(),
             hook_shape: kind_shape(kind.api_version, kind.name)?.clone(),

@@ -114,6 +114,10 @@ impl FromStr for Quantity {
         let (whole, rest) = split_digits(text.strip_prefix(['+', '-']).unwrap_or(text));
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
         let (format, mut tens, twos) = parse_suffix(suffix)?;
+        // A suffix alone reads as zero, unless upstream would need its slow parser for it.
+        if whole.is_empty() && fraction.is_empty() && (twos >= 50 || tens < -9) {
+            return Err(QuantityError::Number);
+        }
         tens += 9 - fraction.len() as i64;
 
         // Digits that the mantissa has no room for only decide the rounding.

@@ -44,6 +44,7 @@ pub(super) struct Operation {
 #[derive(Clone)]
 pub(super) struct Target<'a> {
     pub is_custom: bool,
+    pub returns_deleted: bool,
     /// Operation ids are a verb, this and the noun: `readAppsV1NamespacedDeployment`.
     pub group: &'a str,
     pub noun: String,
@@ -106,27 +107,10 @@ impl Target<'_> {
             "delete" => Operation {
                 body: definitions.built_in("meta.v1.DeleteOptions"),
                 codes: &["200", "202"],
-                reply: if self.delete_returns_object() { body } else { definitions.built_in("meta.v1.Status") },
+                reply: if self.returns_deleted { body } else { definitions.built_in("meta.v1.Status") },
                 ..self.basic(verb, verb, verb, "meta.v1.DeleteOptions")
             },
             _ => self.delete_collection(definitions),
-        }
-    }
-
-    fn delete_returns_object(&self) -> bool {
-        const KINDS: [&str; 7] = [
-            "PersistentVolume",
-            "PersistentVolumeClaim",
-            "Pod",
-            "PodTemplate",
-            "ResourceQuota",
-            "Service",
-            "ServiceAccount",
-        ];
-        match self.kind["group"].str() {
-            "" => KINDS.contains(&self.kind["kind"].str()),
-            "storage.k8s.io" => self.kind["kind"] != "CSIStorageCapacity",
-            group => group == "resource.k8s.io",
         }
     }
 

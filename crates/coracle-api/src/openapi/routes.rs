@@ -45,6 +45,7 @@ pub(super) fn of(root: &str, resource: &Published, definitions: &mut Definitions
     let (group, tag) = discovery::names(&info.group, &info.version);
     let whole = Target {
         is_custom,
+        returns_deleted: resource.returns_deleted,
         group: &group,
         tag: &tag,
         noun: format!("{namespaced}{}", info.kind),

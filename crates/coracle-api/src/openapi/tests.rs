@@ -3,7 +3,11 @@ use coracle_schema::built_in_resources;
 use super::*;
 
 fn built_ins() -> impl Iterator<Item = Published> {
-    built_in_resources().iter().map(|info| Published { info: info.clone(), crd_version: Value::Null })
+    built_in_resources().iter().map(|info| Published {
+        info: info.clone(),
+        crd_version: Value::Null,
+        returns_deleted: false,
+    })
 }
 
 fn with_widget(spec: Value) -> Documents {
@@ -17,7 +21,7 @@ fn with_widget(spec: Value) -> Documents {
         ..ResourceInfo::default()
     };
     let crd_version = value!({ "schema": { "openAPIV3Schema": { "type": "object", "properties": { "spec": spec } } } });
-    Documents::new(built_ins().chain([Published { info, crd_version }]), None)
+    Documents::new(built_ins().chain([Published { info, crd_version, returns_deleted: false }]), None)
 }
 
 fn read(document: Document) -> Value {
