@@ -8,6 +8,7 @@ mod defaults;
 mod kind;
 mod registry;
 mod rules;
+pub mod storage;
 pub mod table;
 
 mod core;

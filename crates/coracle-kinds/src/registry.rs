@@ -12,6 +12,7 @@ pub(crate) struct Group {
 
 pub(crate) static GROUPS: &[&Group] = &[
     // One line for each module.
+    &crate::storage::GROUP,
     &crate::core::GROUP,
 ];
 

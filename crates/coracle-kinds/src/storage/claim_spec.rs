@@ -1,0 +1,68 @@
+//! What a claim asks for, in a PersistentVolumeClaim and in the templates of Pods and StatefulSets.
+
+use coracle_object::{Value, names};
+
+use crate::check::{At, labels};
+use crate::defaults::TypeDefault;
+
+pub(super) const DEFAULTS: &[TypeDefault] =
+    &[("core.v1.PersistentVolumeClaimSpec", |spec| spec.set_default("volumeMode", "Filesystem"))];
+
+pub(super) const VOLUME_MODES: &[&str] = &["Block", "Filesystem"];
+const ACCESS_MODES: &[&str] = &["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"];
+const SOURCES: [&str; 2] = ["dataSource", "dataSourceRef"];
+
+/// A `PersistentVolumeClaimSpec`.
+pub(crate) fn claim_spec(spec: At) {
+    spec.field("accessModes").required_because("at least 1 access mode is required");
+    spec.field("selector").with(labels::selector);
+    spec.field("accessModes").with(access_modes);
+    spec.down("resources.requests").key("storage").unnamed().named("[storage]").required_pointer("").with(positive);
+    spec.field("storageClassName").optional().is(names::dns_subdomain);
+    spec.field("volumeMode").if_set().one_of(VOLUME_MODES);
+    let had_group = SOURCES.iter().any(|name| spec.old()[*name]["apiGroup"].is_set());
+    for source in SOURCES.map(|name| spec.field(name).if_set()) {
+        source.field("name").required();
+        source.field("kind").required();
+        source
+            .when(source["apiGroup"].is_zero() && source["kind"] != "PersistentVolumeClaim")
+            .invalid_as(&source["kind"], "must be 'PersistentVolumeClaim' when referencing the default apiGroup");
+        source.field("apiGroup").optional().when(!had_group).is(names::dns_subdomain);
+        source.field("namespace").optional().is(names::dns_label);
+    }
+    let [source, reference] = SOURCES.map(|name| &spec.value()[name]);
+    let both = spec.when(source.is_set() && reference.is_set());
+    if !reference["namespace"].is_zero() {
+        both.invalid_as(Value::empty_map(), "may not be specified when dataSourceRef.namespace is specified");
+    } else if ["apiGroup", "kind", "name"].iter().any(|name| source[*name] != reference[*name]) {
+        both.invalid_as(Value::empty_map(), "must match dataSourceRef");
+    }
+    spec.field("volumeAttributesClassName").optional().is(names::dns_subdomain);
+}
+
+/// The warnings about a `PersistentVolumeClaimSpec`.
+pub(crate) fn claim_spec_warnings(spec: At) {
+    for size in ["resources.requests", "resources.limits"].map(|path| spec.down(path).key("storage")) {
+        if size.quantity().is_some_and(|size| size.milli_value() % 1000 != 0) {
+            size.warn(format_args!("fractional byte value {:?} is invalid, must be an integer", size.str()));
+        }
+    }
+}
+
+/// Drops a reference to another namespace, which needs a feature that is off. `old` is null on create.
+pub(crate) fn drop_gated_claim_fields(spec: &mut Value, old: &Value) {
+    if !spec.at("dataSourceRef.namespace").is_zero() && old["dataSourceRef"].is_null() {
+        spec.remove("dataSourceRef");
+    }
+}
+
+pub(super) fn access_modes(modes: At) {
+    modes.each(|mode| _ = mode.unnamed().one_of(ACCESS_MODES));
+    let one_pod = modes.strings().any(|mode| mode == "ReadWriteOncePod");
+    let others = modes.strings().any(|mode| mode != "ReadWriteOncePod" && ACCESS_MODES.contains(&mode));
+    modes.when(one_pod && others).forbidden("may not use ReadWriteOncePod with other access modes");
+}
+
+pub(super) fn positive(size: At) {
+    size.ensure(size.quantity().is_some_and(|size| size.nanos() > 0), "must be greater than zero");
+}
