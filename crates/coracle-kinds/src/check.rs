@@ -7,11 +7,24 @@
 //! spec.field("selector").immutable();
 //! ```
 
+pub mod addresses;
 mod combinators;
+pub mod conditions;
 mod cursor;
+pub mod diff;
+pub mod embedded;
 pub mod labels;
 pub mod metadata;
+pub mod paths;
+pub mod percent;
+pub mod placement;
+pub mod ports;
+pub mod references;
 mod report;
+pub mod resources;
+pub mod retired;
+pub mod syntax;
 
+pub use combinators::Member;
 pub use cursor::At;
 pub use report::Report;

@@ -8,6 +8,9 @@ use rustc_hash::FxHashSet;
 
 use super::At;
 
+/// A field of a union, and its check.
+pub type Member = (&'static str, fn(At));
+
 /// Gates: what follows them runs only if they let it.
 impl<'a> At<'a> {
     pub fn when(self, condition: bool) -> At<'a> {
@@ -45,15 +48,21 @@ impl<'a> At<'a> {
         self.if_set()
     }
 
-    pub fn with(self, check: impl FnOnce(At<'a>)) -> At<'a> {
+    pub fn with<R>(self, check: impl FnOnce(At<'a>) -> R) -> At<'a> {
         if !self.muted {
             check(self);
         }
         self
     }
 
-    pub fn each(self, check: impl FnMut(At<'a>)) -> At<'a> {
-        self.with(|list| list.items().for_each(check))
+    pub fn each<R>(self, mut check: impl FnMut(At<'a>) -> R) -> At<'a> {
+        self.with(|list| list.items().for_each(|item| drop(check(item))))
+    }
+
+    /// Goes on if `check` reports nothing.
+    pub fn passes<R>(self, check: impl FnOnce(At<'a>) -> R) -> At<'a> {
+        let before = self.error_count();
+        self.with(check).when(self.error_count() == before)
     }
 }
 
@@ -70,6 +79,43 @@ impl<'a> At<'a> {
     /// One error for each problem that a syntax rule finds in the string.
     pub fn is(self, rule: impl FnOnce(&str) -> Problems) -> At<'a> {
         self.with(|at| rule(at.str()).iter().for_each(|problem| at.invalid(problem)))
+    }
+
+    /// As [`At::is`], for other text than the value, such as its key.
+    pub fn text_is(self, text: &str, rule: impl FnOnce(&str) -> Problems) -> At<'a> {
+        self.with(|at| rule(text).iter().for_each(|problem| at.invalid_as(text, problem)))
+    }
+
+    /// As [`At::is`], with all the problems in one error.
+    pub fn is_joined(self, rule: impl FnOnce(&str) -> Problems, separator: &str) -> At<'a> {
+        self.is(|text| {
+            Some(rule(text)).filter(|all| !all.is_empty()).map(|all| all.join(separator)).into_iter().collect()
+        })
+    }
+
+    /// How many of a struct's `fields` are present.
+    pub fn count_set(self, fields: &[&str]) -> usize {
+        fields.iter().filter(|name| self[**name].is_set()).count()
+    }
+
+    /// Reports each of a struct's fields that is zero, empty or absent.
+    pub fn requires(self, fields: &[&'static str]) -> At<'a> {
+        fields.iter().for_each(|name| _ = self.field(name).required());
+        self
+    }
+
+    /// Reports each of a struct's fields that is present.
+    pub fn forbids(self, fields: &[&'static str], detail: impl Display) -> At<'a> {
+        fields.iter().filter(|name| self[**name].is_set()).for_each(|name| self.field(name).forbidden(&detail));
+        self
+    }
+
+    /// Checks the first member of a union that is set, and forbids the others. Goes on if none is set.
+    pub fn union(self, members: &[Member], too_many: &str) -> At<'a> {
+        let mut set = members.iter().filter(|(name, _)| self[*name].is_set());
+        let first = set.next().map(|(name, check)| self.field(name).with(check));
+        set.for_each(|(name, _)| self.field(name).forbidden(too_many));
+        self.when(first.is_none())
     }
 
     /// `supported` is in the order that the message lists it.
@@ -95,8 +141,7 @@ impl<'a> At<'a> {
 
     /// For lists and maps.
     pub fn at_most_items(self, most: usize) -> At<'a> {
-        let count = self.value.items().len() + self.value.map().len();
-        self.when(count > most).too_many(count, most);
+        self.when(self.len() > most).too_many(self.len(), most);
         self
     }
 

@@ -44,6 +44,12 @@ impl<'a> At<'a> {
         self.old
     }
 
+    /// The number of a list's items or a map's entries.
+    #[expect(clippy::len_without_is_empty, reason = "`is_zero` says that")]
+    pub fn len(self) -> usize {
+        self.value.items().len() + self.value.map().len()
+    }
+
     pub fn path(self) -> String {
         self.report.path(self.place)
     }
@@ -173,7 +179,16 @@ impl At<'_> {
     }
 
     pub fn duplicate(self) {
-        self.error_with_value(ErrorKind::Duplicate, "");
+        self.duplicate_because("");
+    }
+
+    /// Shows other text than the value here.
+    pub fn duplicate_as(self, shown: &str) {
+        self.error(ErrorKind::Duplicate, Some(quote(shown)), "");
+    }
+
+    pub fn duplicate_because(self, detail: impl Display) {
+        self.error_with_value(ErrorKind::Duplicate, detail);
     }
 
     pub fn not_found(self) {
@@ -196,7 +211,9 @@ impl At<'_> {
 
     /// A warning that starts with the path.
     pub fn warn(self, text: impl Display) {
-        self.warn_plainly(format_args!("{}: {text}", self.path()));
+        if !self.muted {
+            self.warn_plainly(format_args!("{}: {text}", self.path()));
+        }
     }
 
     pub fn warn_plainly(self, text: impl Display) {

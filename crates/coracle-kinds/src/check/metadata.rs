@@ -6,7 +6,7 @@
 use coracle_object::names::{self, Problems};
 use coracle_object::{OwnerReference, Value, split_api_version};
 
-use super::{At, labels};
+use super::{At, labels, syntax};
 
 const STANDARD_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDeletion"];
 
@@ -14,17 +14,12 @@ pub type NameRule = fn(&str) -> Problems;
 
 /// What holds for every resource.
 pub fn universal(object: At) {
-    generic(object, names::path_segment, str::to_owned);
+    generic(object, names::path_segment, names::path_segment);
 }
 
 /// As [`standard`], for the kinds that allow any finalizer name.
 pub fn with_any_finalizers(object: At, name_rule: NameRule) {
-    // A prefix may end in a dash, since more follows.
-    let as_name = |prefix: &str| match prefix.strip_suffix('-') {
-        Some(stem) if !stem.is_empty() => format!("{}a", &stem[..stem.floor_char_boundary(stem.len() - 1)]),
-        _ => prefix.to_owned(),
-    };
-    generic(object, name_rule, as_name);
+    generic(object, name_rule, |prefix| syntax::as_prefix(prefix, name_rule));
 }
 
 /// The metadata of most built-in kinds.
@@ -36,6 +31,12 @@ pub fn standard(object: At, name_rule: NameRule) {
 pub fn standard_finalizer(finalizer: At) {
     let known = finalizer.str().contains('/') || STANDARD_FINALIZERS.contains(&finalizer.str());
     finalizer.ensure(known, "name is neither a standard finalizer name nor is it fully qualified");
+}
+
+/// As [`update`], for the kinds whose metadata is [`standard`].
+pub fn standard_update(object: At) {
+    update(object);
+    object.down("metadata.finalizers").each(standard_finalizer);
 }
 
 /// What an update may not change.
@@ -56,9 +57,9 @@ pub fn update(object: At) {
     meta.field("ownerReferences").with(owner_references);
 }
 
-fn generic(object: At, name_rule: NameRule, as_name: fn(&str) -> String) {
+fn generic(object: At, name_rule: NameRule, prefix_rule: impl FnOnce(&str) -> Problems) {
     let meta = object.field("metadata");
-    meta.field("generateName").optional().is(|prefix| name_rule(&as_name(prefix)));
+    meta.field("generateName").optional().is(prefix_rule);
     meta.field("name").required_because("name or generateName is required").is(name_rule);
     if object.report.namespaced {
         meta.field("namespace").required().is(names::dns_label);

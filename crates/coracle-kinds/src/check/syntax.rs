@@ -1,0 +1,49 @@
+//! Small grammars beyond those of object names and labels.
+
+use coracle_object::names::{self, Problems};
+
+/// Not empty, and only ASCII letters, digits and `punctuation`.
+pub fn is_made_of(text: &str, punctuation: &[u8]) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(&byte))
+}
+
+/// A rule with one thing to say.
+pub fn shaped(well_formed: bool, shape: &str) -> Problems {
+    names::limited("", 0, well_formed, shape)
+}
+
+/// A key of a ConfigMap or Secret, which can be a file's name.
+pub fn data_key(key: &str) -> Problems {
+    const SHAPE: &str = "a valid config key must consist of alphanumeric characters, '-', '_' or '.' (e.g. 'key.name',  or 'KEY_NAME',  or 'key-name', regex used for validation is '[-._a-zA-Z0-9]+')";
+    let mut problems = names::limited(key, 253, is_made_of(key, b"-._"), SHAPE);
+    match key {
+        "." | ".." => problems.push(format!("must not be '{key}'")),
+        _ if key.starts_with("..") => problems.push("must not start with '..'".to_owned()),
+        _ => {}
+    }
+    problems
+}
+
+pub fn http_header_name(text: &str) -> Problems {
+    const SHAPE: &str = "a valid HTTP header must consist of alphanumeric characters or '-' (e.g. 'X-Header-Name', regex used for validation is '[-A-Za-z0-9]+')";
+    shaped(is_made_of(text, b"-"), SHAPE)
+}
+
+/// A rule for names, applied to a `generateName`, which may end in a dash since more follows.
+pub fn as_prefix(prefix: &str, rule: impl FnOnce(&str) -> Problems) -> Problems {
+    match prefix.strip_suffix('-') {
+        Some(stem) if !stem.is_empty() => rule(&format!("{}a", &stem[..stem.floor_char_boundary(stem.len() - 1)])),
+        _ => rule(prefix),
+    }
+}
+
+/// Lower-case letters and digits, with dashes and underscores between.
+pub fn is_lower_word(text: &str) -> bool {
+    let inner = ['-', '_'];
+    is_made_of(text, b"-_") && !text.starts_with(inner) && !text.ends_with(inner) && !text.contains(char::is_uppercase)
+}
+
+/// One label of a host's name, in either case.
+pub fn is_host_label(text: &str) -> bool {
+    is_made_of(text, b"-") && !text.starts_with('-') && !text.ends_with('-')
+}
