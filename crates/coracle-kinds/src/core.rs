@@ -1,7 +1,24 @@
 //! The core group's configuration and cluster kinds.
 
-pub(crate) mod config_map;
+mod config_map;
+mod limit_range;
+mod namespace;
+mod node;
+mod resource_quota;
+mod secret;
+mod service_account;
 
 use crate::registry::Group;
 
-pub(crate) static GROUP: Group = Group { kinds: &[&config_map::KIND], defaults: &[] };
+pub(crate) static GROUP: Group = Group {
+    kinds: &[
+        &config_map::KIND,
+        &limit_range::KIND,
+        &namespace::KIND,
+        &node::KIND,
+        &resource_quota::KIND,
+        &secret::KIND,
+        &service_account::KIND,
+    ],
+    defaults: &[limit_range::DEFAULTS, namespace::DEFAULTS, node::DEFAULTS, resource_quota::DEFAULTS, secret::DEFAULTS],
+};

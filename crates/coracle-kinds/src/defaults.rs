@@ -64,6 +64,18 @@ pub fn apply_defaults(shape: &Shape, value: &mut Value, trusted: &Value) {
     }
 }
 
+/// Keeps a field and the list that succeeded it in step. The field wins, because old clients know only it.
+/// `key` is where an item holds the value, if it is not the value itself.
+pub(crate) fn first_of_list(parent: &mut Value, field: &str, list: &str, key: Option<&str>) {
+    let first = key.map_or(&parent[list][0], |key| &parent[list][0][key]).clone();
+    if parent[field].is_zero() {
+        parent.set(field, Some(first).filter(|first| !first.is_zero()));
+    } else if parent[field] != first {
+        let only = parent[field].clone();
+        parent.set(list, vec![key.map_or(only.clone(), |key| Value::Map([(key, only)].into_iter().collect()))]);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,6 +6,7 @@
 pub mod check;
 mod defaults;
 mod kind;
+pub mod pod;
 mod registry;
 mod rules;
 pub mod storage;

@@ -14,6 +14,7 @@ pub(crate) static GROUPS: &[&Group] = &[
     // One line for each module.
     &crate::storage::GROUP,
     &crate::core::GROUP,
+    &crate::pod::GROUP,
 ];
 
 /// The row of the kind that is stored or served as `api_version`.

@@ -1,0 +1,39 @@
+//! Whether a Pod's placement rules allow a node.
+
+use coracle_object::Value;
+use coracle_object::selector::{Operator, Requirement};
+
+use super::REQUIRED;
+
+pub fn tolerates(toleration: &Value, taint: &Value) -> bool {
+    let covers = |field: &str| toleration[field].is_zero() || toleration[field] == taint[field];
+    let value_fits = match toleration["operator"].str() {
+        "" | "Equal" => toleration["value"].str() == taint["value"].str(),
+        operator => operator == "Exists",
+    };
+    covers("effect") && covers("key") && value_fits
+}
+
+/// A `NodeSelectorTerm`. An empty one matches no node.
+pub fn node_term_matches(term: &Value, node: &Value) -> bool {
+    let label_fits = |rule: &Value| {
+        let (key, values) = (rule["key"].to_str(), rule["values"].items().iter().map(Value::to_str).collect());
+        let operator = Operator::named(rule["operator"].str());
+        operator.is_some_and(|operator| Requirement { key, operator, values }.matches(node["metadata"]["labels"].map()))
+    };
+    let name_fits = |rule: &Value| (rule["values"][0] == node.meta().name()) == (rule["operator"] == "In");
+    let (labels, fields) = (term["matchExpressions"].items(), term["matchFields"].items());
+    labels.len() + fields.len() > 0 && labels.iter().all(label_fits) && fields.iter().all(name_fits)
+}
+
+/// A `NodeSelector`.
+pub fn node_selector_matches(selector: &Value, node: &Value) -> bool {
+    selector["nodeSelectorTerms"].items().iter().any(|term| node_term_matches(term, node))
+}
+
+/// Whether a node satisfies a `PodSpec`'s `nodeSelector` and required node affinity.
+pub fn fits_node(spec: &Value, node: &Value) -> bool {
+    let required = &spec["affinity"]["nodeAffinity"][REQUIRED];
+    spec["nodeSelector"].map().iter().all(|(key, value)| node["metadata"]["labels"][key] == *value)
+        && (required.is_null() || node_selector_matches(required, node))
+}

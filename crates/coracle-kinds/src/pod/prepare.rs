@@ -1,0 +1,92 @@
+//! What the server writes into a Pod before it validates it.
+
+use coracle_object::{Value, value};
+
+use super::affinity::BETWEEN_PODS;
+use super::defaults::align_service_account;
+use super::gates::edit_along;
+use super::profiles::{self, CONTAINER_APP_ARMOR, annotation_for};
+use super::{CONTAINER_LISTS, PREFERRED, REQUIRED, is_windows, prepare_template, qos_class};
+use crate::Write;
+
+pub(super) fn prepare(pod: &mut Value, write: &Write) {
+    prepare_template(pod, write.old);
+    pod.edit("spec", align_service_account);
+    if !write.is_create() {
+        return;
+    }
+    let class = pod["status"]["qosClass"].as_str().unwrap_or_else(|| qos_class(&pod["spec"]));
+    let conditions = pod["spec"]["schedulingGates"].is_set().then(|| {
+        value!([{
+            "type": "PodScheduled",
+            "status": "False",
+            "lastProbeTime": null,
+            "lastTransitionTime": write.now,
+            "reason": "SchedulingGated",
+            "message": "Scheduling is blocked due to non-empty scheduling gates",
+        }])
+    });
+    pod.set("status", value!({ "phase": "Pending", "qosClass": class, "conditions": conditions }));
+    let metadata = pod["metadata"].clone();
+    pod.edit("spec", |spec| {
+        narrow_selectors(spec, &metadata["labels"]);
+        app_armor_from_annotations(spec, &metadata["annotations"]);
+    });
+}
+
+/// `matchLabelKeys` and `mismatchLabelKeys` take their values from the Pod's labels, once.
+fn narrow_selectors(spec: &mut Value, labels: &Value) {
+    let narrow = |term: &mut Value| {
+        for (keys, operator) in [("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")] {
+            for key in term[keys].clone().strings().filter(|key| labels[*key].is_set()) {
+                let rule = value!({ "key": key, "operator": operator, "values": [&labels[key]] });
+                if term["labelSelector"].is_set() {
+                    term["labelSelector"]["matchExpressions"].items_mut().push(rule);
+                }
+            }
+        }
+    };
+    spec.edit("affinity", |affinity| {
+        for name in BETWEEN_PODS {
+            affinity.edit(name, |pods| {
+                pods.edit(REQUIRED, |terms| terms.edit_items(narrow));
+                pods.edit(PREFERRED, |preferences| edit_along(preferences, "podAffinityTerm", &narrow));
+            });
+        }
+    });
+    spec.edit("topologySpreadConstraints", |constraints| constraints.edit_items(narrow));
+}
+
+/// The profile that a container has only by annotation, null if that spells none.
+pub(super) fn annotated_profile(spec: &Value, container: &Value, annotations: &Value) -> Option<(String, Value)> {
+    let (key, text) = annotation_for(annotations, CONTAINER_APP_ARMOR, container)?;
+    let profile = Some(profiles::from_annotation(text, false)).filter(|profile| {
+        profile["localhostProfile"].as_str().is_none_or(|name| (1..4096).contains(&name.len()) && name.trim() == name)
+    });
+    let profile = profile.unwrap_or_default();
+    let inherited = profile.is_set() && profile == spec["securityContext"]["appArmorProfile"];
+    (!is_windows(spec) && !inherited && container["securityContext"]["appArmorProfile"].is_null())
+        .then_some((key, profile))
+}
+
+fn app_armor_from_annotations(spec: &mut Value, annotations: &Value) {
+    let sent = spec.clone();
+    for list in CONTAINER_LISTS {
+        spec.edit(list, |containers| {
+            containers.edit_items(|container| {
+                if let Some((_, profile)) = annotated_profile(&sent, container, annotations) {
+                    container.set_at("securityContext.appArmorProfile", profile);
+                }
+            });
+        });
+    }
+}
+
+/// For subresources that write a part of the spec.
+pub(super) fn keep_all_but_spec(pod: &mut Value, old: &Value, spec: Value) {
+    pod.set("spec", spec);
+    pod.set("status", &old["status"]);
+    for field in ["deletionTimestamp", "labels", "annotations", "finalizers", "ownerReferences"] {
+        pod["metadata"].set(field, &old["metadata"][field]);
+    }
+}

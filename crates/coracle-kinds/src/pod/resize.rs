@@ -1,0 +1,102 @@
+//! The subresource that changes a running Pod's CPU and memory.
+
+use coracle_object::Value;
+use coracle_schema::semantic_eq;
+
+use super::kind::metadata_and_spec;
+use super::prepare::keep_all_but_spec;
+use super::{annotations, is_sidecar, is_windows, qos_class};
+use crate::check::{At, metadata};
+use crate::{Part, Write};
+
+const LISTS: [&str; 2] = ["containers", "initContainers"];
+
+pub(super) const PART: Part =
+    Part { name: "resize", ignored_fields: &["status"], prepare, validate: |pod, _| validate(pod), ..Part::STATUS };
+
+/// Changes to the lists themselves are let through, so that validation can name them.
+fn prepare(pod: &mut Value, write: &Write) {
+    let (sent, mut spec) = (&pod["spec"], write.old["spec"].clone());
+    if LISTS.iter().any(|list| sent[*list].items().len() != spec[*list].items().len()) {
+        return;
+    }
+    for list in LISTS {
+        let mut sent = sent[list].items().iter();
+        spec.edit(list, |containers| {
+            containers.edit_items(|container| {
+                let sent = sent.next().unwrap_or(Value::null());
+                ["name", "resources", "resizePolicy"].iter().for_each(|field| container.set(field, &sent[*field]));
+            });
+        });
+    }
+    keep_all_but_spec(pod, write.old, spec);
+}
+
+fn validate(pod: At) {
+    let (spec, old) = (pod.field("spec"), pod.old());
+    let has_own_resources =
+        |spec: &Value| spec["resources"]["requests"].is_set() || spec["resources"]["limits"].is_set();
+    let unsupported = [
+        (has_own_resources(&spec) || has_own_resources(spec.old()), "pods with pod-level resources"),
+        (old.meta().annotation(annotations::MIRROR).is_some(), "static pods"),
+        (is_windows(spec.old()), "windows pods"),
+    ];
+    if let Some((_, pods)) = unsupported.iter().find(|(applies, _)| *applies) {
+        return pod.under("").forbidden(format_args!("{pods} cannot be resized"));
+    }
+    pod.with(metadata::standard_update).with(metadata_and_spec);
+    spec.when(old["status"]["qosClass"] != qos_class(&spec))
+        .invalid_as(pod["status"]["qosClass"].str(), "Pod QOS Class may not change as a result of resizing");
+    let running = old["status"]["containerStatuses"].items().iter().find(|status| status["state"]["running"].is_set());
+    spec.when(running.is_some_and(|status| status["resources"].is_null()))
+        .forbidden("Pod running on node without support for resize");
+    spec.passes(same_containers).with(|spec| {
+        let (regular, init) = (spec.field("containers"), spec.field("initContainers"));
+        init.items().filter(|container| is_sidecar(container.old())).chain(regular.items()).for_each(nothing_removed);
+        regular.each(|container| {
+            spec.when(changes_more(container)).forbidden("only cpu and memory resources are mutable")
+        });
+        init.each(|container| match is_sidecar(&container) {
+            true => spec
+                .when(changes_more(container))
+                .forbidden("only cpu and memory resources for sidecar containers are mutable"),
+            false => {
+                spec.when(container.changed()).forbidden("resources for non-sidecar init containers are immutable")
+            }
+        });
+    });
+}
+
+fn same_containers(spec: At) {
+    for name in LISTS {
+        let list = spec.field(name);
+        let same_count = list.len() == list.old().items().len();
+        list.when(!same_count).forbidden(format_args!("{name} may not be added or removed on resize"));
+        list.when(same_count).each(|container| {
+            container
+                .field("name")
+                .if_changed()
+                .forbidden(format_args!("{name} may not be renamed or reordered on resize"));
+        });
+    }
+}
+
+fn nothing_removed(container: At) {
+    for name in ["requests", "limits"] {
+        let list = container.field("resources").field(name);
+        let removed = list.old().map().keys().any(|resource| list[resource].is_null());
+        list.when(removed).forbidden(format_args!("resource {name} cannot be removed"));
+    }
+}
+
+/// Whether anything changes beside CPU, memory and the policy for resizing them.
+fn changes_more(container: At) -> bool {
+    let resources = container.field("resources");
+    let (old, mut rest) = (resources.old(), Value::empty_map());
+    for name in ["requests", "limits"].into_iter().filter(|name| old[*name].is_set()) {
+        let mut list = resources[name].clone();
+        ["cpu", "memory"].iter().for_each(|resource| list.set(resource, &old[name][*resource]));
+        rest.set(name, list);
+    }
+    !semantic_eq(resources.shape(), &rest, old)
+}
