@@ -3,6 +3,7 @@
 use coracle_object::Value;
 
 use super::CONTAINER_LISTS;
+use crate::storage::drop_gated_claim_fields;
 
 const OF_SPEC: &[&str] = &[
     "hostnameOverride",
@@ -25,6 +26,9 @@ pub(super) fn drop_from_spec(spec: &mut Value, old: &Value) {
             }
         });
     }
+    edit_along(spec, "volumes.ephemeral.volumeClaimTemplate.spec", &|claim| {
+        drop_gated_claim_fields(claim, Value::null())
+    });
 }
 
 fn drop_stop_signal(lifecycle: &mut Value) {

@@ -12,6 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::check::resources::amount;
 use crate::check::{At, Member, labels, paths, references};
 use crate::defaults::TypeDefault;
+use crate::storage::claim_spec;
 
 pub(super) const DEFAULTS: &[TypeDefault] = &[
     ("core.v1.Volume", |volume| {
@@ -158,4 +159,5 @@ fn claim_template(template: At) {
     for field in SERVER_SIDE {
         metadata.field(field).if_set().named(if field == "uid" { "uID" } else { field }).forbidden("cannot be set");
     }
+    template.field("spec").with(claim_spec);
 }

@@ -12,6 +12,7 @@ use super::volume::overlaps;
 use super::{PREFERRED, REQUIRED, containers};
 use crate::check::resources::fractional_bytes;
 use crate::check::{At, addresses, retired};
+use crate::storage::claim_spec_warnings;
 
 const USE_SECCOMP_FIELD: &str = r#"non-functional in v1.27+; use the "seccompProfile" field instead"#;
 const USE_APP_ARMOR_FIELD: &str = r#"deprecated since v1.30; use the "appArmorProfile" field instead"#;
@@ -80,6 +81,7 @@ fn null_selector(holder: At) {
 
 fn volume(volume: At) {
     retired::volume_source(volume);
+    volume.field("ephemeral").if_set().down("volumeClaimTemplate.spec").with(claim_spec_warnings);
 }
 
 fn repeated(list: At, field: &'static str) {
