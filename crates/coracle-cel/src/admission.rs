@@ -1,0 +1,139 @@
+//! The expressions of admission policies and of webhooks' match conditions.
+
+mod evaluation;
+mod request;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use coracle_object::{ErrorKind, FieldError, Str};
+
+use crate::check::Variables;
+use crate::library::{AUTHORIZER, RESOURCE_CHECK};
+use crate::program::{instantiate, typed};
+use crate::syntax::Node;
+use crate::types::{Generic, Object, Type};
+pub use evaluation::{Evaluation, Input};
+
+/// What an expression is for, which settles its type and whether it may use `authorizer`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// A match condition or a validation.
+    Condition,
+    Message,
+    AuditAnnotation,
+}
+
+/// What the expressions of one webhook or policy can name.
+///
+/// ```
+/// use coracle_cel::{Environment, Evaluation, Input, Purpose};
+/// use coracle_object::value;
+///
+/// let mut environment = Environment::new(false);
+/// environment.declare("replicas", "object.spec.replicas").unwrap();
+/// let small = environment.compile("variables.replicas < 5", Purpose::Condition).unwrap();
+///
+/// let input = Input { object: value!({ "spec": { "replicas": 3 } }), ..Input::default() };
+/// assert_eq!(Evaluation::new(&environment, &input).run(&small), Ok(true.into()));
+/// ```
+pub struct Environment {
+    types: Variables,
+    /// A policy's `variables`, each of which may use those before it.
+    declared: BTreeMap<Str, Result<Expression, CompileError>>,
+}
+
+pub struct Expression(Node);
+
+/// Why an expression is refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{detail}")]
+pub struct CompileError {
+    pub kind: ErrorKind,
+    pub detail: String,
+}
+
+impl CompileError {
+    pub(crate) fn new(kind: ErrorKind, detail: String) -> CompileError {
+        CompileError { kind, detail }
+    }
+
+    /// The error of the field that holds `source`.
+    pub fn at(self, path: impl Into<String>, source: &str) -> FieldError {
+        let error = FieldError::new(self.kind, path, self.detail);
+        if self.kind == ErrorKind::Invalid { error.showing(&source.into()) } else { error }
+    }
+}
+
+impl Environment {
+    /// `params` says whether the policy has a `paramKind`.
+    pub fn new(params: bool) -> Environment {
+        let mut types = Variables::from([
+            ("object".into(), Type::Dyn),
+            ("oldObject".into(), Type::Dyn),
+            ("request".into(), request::REQUEST.clone()),
+            ("namespaceObject".into(), request::NAMESPACE.clone()),
+        ]);
+        types.extend(params.then(|| ("params".into(), Type::Dyn)));
+        Environment { types, declared: Default::default() }
+    }
+
+    /// Adds one of a policy's `variables`. One that fails to compile is still declared, and fails where it is used.
+    pub fn declare(&mut self, name: &str, source: &str) -> Result<(), CompileError> {
+        let compiled = self.typed(source, true).and_then(ready);
+        let ty = compiled.as_ref().map_or(Type::Dyn, |expression| expression.0.ty.clone());
+        let problem = compiled.as_ref().err().cloned();
+        let none_known =
+            || Type::Object(Arc::new(Object { name: "kubernetes.variables".into(), fields: Default::default() }));
+        self.types.entry("variables".into()).or_insert_with(none_known);
+        self.types.insert(format!("variables.{name}").into(), plain(&ty));
+        self.declared.insert(name.into(), compiled);
+        problem.map_or(Ok(()), Err)
+    }
+
+    pub fn compile(&mut self, source: &str, purpose: Purpose) -> Result<Expression, CompileError> {
+        let root = self.typed(source, purpose != Purpose::Message)?;
+        let wanted = match (purpose, &root.ty) {
+            (Purpose::Condition, Type::Bool) | (Purpose::Message | Purpose::AuditAnnotation, Type::String) => {
+                return ready(root);
+            }
+            (Purpose::AuditAnnotation, Type::Null) => return ready(root),
+            (Purpose::Condition, _) => "bool",
+            (Purpose::Message, _) => "string",
+            (Purpose::AuditAnnotation, _) => "one of [string null_type]",
+        };
+        Err(CompileError::new(ErrorKind::Invalid, format!("must evaluate to {wanted} but got {:#}", root.ty)))
+    }
+
+    fn typed(&mut self, source: &str, authorizer: bool) -> Result<Node, CompileError> {
+        for (name, ty) in [("authorizer", AUTHORIZER), ("authorizer.requestResource", RESOURCE_CHECK)] {
+            match authorizer {
+                true => self.types.insert(name.into(), Type::Opaque(ty)),
+                false => self.types.remove(name),
+            };
+        }
+        checked(source, &self.types)
+    }
+}
+
+pub(crate) fn checked(source: &str, variables: &Variables) -> Result<Node, CompileError> {
+    typed(source, variables)
+        .map_err(|issues| CompileError::new(ErrorKind::Invalid, format!("compilation failed: {issues}")))
+}
+
+pub(crate) fn ready(root: Node) -> Result<Expression, CompileError> {
+    instantiate(root)
+        .map(Expression)
+        .map_err(|problem| CompileError::new(ErrorKind::Internal, format!("program {problem}")))
+}
+
+/// A variable keeps only as much of its type as JSON could tell.
+fn plain(ty: &Type) -> Type {
+    match ty {
+        Type::Generic(generic @ (Generic::List | Generic::Map), parts) => {
+            Type::Generic(*generic, parts.iter().map(plain).collect())
+        }
+        Type::Generic(..) | Type::Opaque(_) | Type::Object(_) => Type::Dyn,
+        scalar => scalar.clone(),
+    }
+}

@@ -1,0 +1,56 @@
+//! Text formats as Go's standard library reads and writes them.
+
+mod regex;
+mod time;
+mod url;
+
+use std::net::IpAddr;
+
+use coracle_object::text::quote;
+
+pub use self::regex::regex_syntax;
+pub(crate) use time::FIRST_SECOND;
+pub use time::{date, date_time, duration, rfc3339, schema_duration};
+pub use url::Url;
+
+/// `%g`.
+pub fn shortest_float(number: f64) -> String {
+    let scientific = format!("{number:e}");
+    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
+        Some((_, -4..6)) => number.to_string(),
+        Some((digits, exponent)) => format!("{digits}e{exponent:+03}"),
+        None if number.is_nan() => "NaN".into(),
+        None => if number > 0.0 { "+Inf" } else { "-Inf" }.into(),
+    }
+}
+
+/// `netip.ParseAddr`, without zones.
+pub(crate) fn ip_address(text: &str) -> Result<IpAddr, String> {
+    text.parse().map_err(|_| {
+        let dotted = text.chars().find(|c| matches!(c, '.' | ':')) == Some('.');
+        let problem = if dotted { ipv4_problem(text) } else { "unable to parse IP".into() };
+        format!("ParseAddr({}): {problem}", quote(text))
+    })
+}
+
+fn ipv4_problem(text: &str) -> String {
+    let mut rest = text;
+    for count in 1..=4 {
+        let (digits, after) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+        return match after.strip_prefix('.') {
+            _ if digits.len() > 1 && digits.starts_with('0') => "IPv4 field has octet with leading zero".into(),
+            _ if !digits.is_empty() && digits.parse::<u8>().is_err() => "IPv4 field has value >255".into(),
+            None if after.is_empty() => "IPv4 address too short".into(),
+            None => format!("unexpected character (at {})", quote(after)),
+            Some(next) if digits.is_empty() || next.is_empty() => {
+                format!("IPv4 field must have at least one digit (at {})", quote(after))
+            }
+            Some(_) if count == 4 => break,
+            Some(next) => {
+                rest = next;
+                continue;
+            }
+        };
+    }
+    "IPv4 address too long".into()
+}

@@ -1,0 +1,99 @@
+//! Durations and times.
+
+use coracle_object::time::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
+
+/// The start of year 1, Go's zero time.
+pub(crate) const FIRST_SECOND: i64 = -62_135_596_800;
+const SECOND: i64 = 1_000_000_000;
+
+/// The symbols of each unit, the word that OpenAPI's format also takes, and its nanoseconds. Go has no days or weeks.
+const UNITS: [(&[&str], &str, i64); 8] = [
+    (&["ns"], "nano", 1),
+    (&["us", "\u{b5}s", "\u{3bc}s"], "micro", 1_000),
+    (&["ms"], "milli", 1_000_000),
+    (&["s"], "sec", SECOND),
+    (&["m"], "min", 60 * SECOND),
+    (&["h"], "hour", 3_600 * SECOND),
+    (&["d"], "day", 86_400 * SECOND),
+    (&["w"], "week", 604_800 * SECOND),
+];
+
+fn split_while(text: &str, keep: impl Fn(char) -> bool) -> (&str, &str) {
+    text.split_at(text.find(|c| !keep(c)).unwrap_or(text.len()))
+}
+
+/// `time.ParseDuration`, in nanoseconds.
+pub fn duration(text: &str) -> Option<i64> {
+    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
+    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let mut total = 0_i128;
+    if rest == "0" {
+        return Some(0);
+    }
+    loop {
+        let (number, after) = split_while(rest, is_numeric);
+        let symbol;
+        (symbol, rest) = split_while(after, |c| !is_numeric(c));
+        let unit = UNITS[..6].iter().find(|(symbols, ..)| symbols.contains(&symbol))?.2;
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        number.parse::<f64>().ok()?;
+        total += i128::from(["0", whole].concat().parse::<u64>().ok()?) * i128::from(unit);
+        total += (format!("0.{fraction}").parse::<f64>().ok()? * unit as f64 + 1e-3) as i128;
+        if rest.is_empty() {
+            return i64::try_from(if text.starts_with('-') { -total } else { total }).ok();
+        }
+    }
+}
+
+/// `format: duration`: Go's form, or else the sum of whatever looks like `3 days`.
+pub fn schema_duration(text: &str) -> Option<i64> {
+    duration(text).or_else(|| {
+        let (mut rest, mut total) = (text, None);
+        while let Some(start) = rest.find(|c: char| c.is_ascii_digit()) {
+            let (digits, after) = split_while(&rest[start..], |c| c.is_ascii_digit());
+            let word;
+            (word, rest) = split_while(after.trim_ascii_start(), |c| c.is_ascii_alphabetic() || c == '\u{b5}');
+            let word = word.to_ascii_lowercase();
+            let symbol = match word.as_str() {
+                "hr" => "h",
+                "wk" => "w",
+                other => other,
+            };
+            if let Some((.., unit)) =
+                UNITS.iter().find(|(symbols, stem, _)| symbols.contains(&symbol) || word.starts_with(stem))
+            {
+                total = Some(digits.parse::<i64>().ok()?.wrapping_mul(*unit).wrapping_add(total.unwrap_or(0)));
+            }
+        }
+        total
+    })
+}
+
+/// Whether `text` has a digit wherever `shape` has a zero, and is the same elsewhere.
+fn is_shaped(text: &str, shape: &str) -> bool {
+    let fits = |(byte, wanted): (u8, u8)| if wanted == b'0' { byte.is_ascii_digit() } else { byte == wanted };
+    text.len() == shape.len() && text.bytes().zip(shape.bytes()).all(fits)
+}
+
+/// `2006-01-02`, as midnight in UTC.
+pub fn date(text: &str) -> Option<Timestamp> {
+    let date: Date = is_shaped(text, "0000-00-00").then(|| text.parse().ok())??;
+    Offset::UTC.to_timestamp(date.into()).ok()
+}
+
+/// `time.RFC3339`, with any fraction.
+pub fn rfc3339(text: &str) -> Option<Timestamp> {
+    let (start, rest) = text.split_at_checked(19)?;
+    let (fraction, zone) =
+        rest.strip_prefix(['.', ',']).map_or(("0", rest), |r| split_while(r, |c| c.is_ascii_digit()));
+    let zoned = zone == "Z" || is_shaped(zone, "+00:00") || is_shaped(zone, "-00:00");
+    let valid = zoned && is_shaped(start, "0000-00-00T00:00:00") && !start.ends_with("60");
+    valid.then(|| format!("{start}.{fraction:.9}{zone}").parse().ok())?
+}
+
+/// `format: date-time` as an expression reads it: a time without a zone is in UTC.
+pub fn date_time(text: &str) -> Option<Timestamp> {
+    rfc3339(text).or_else(|| rfc3339(&format!("{text}Z")))
+}
