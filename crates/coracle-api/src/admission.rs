@@ -4,6 +4,7 @@ mod default_tolerations;
 mod namespace_lifecycle;
 mod priority;
 mod service_account;
+mod storage;
 mod taint_nodes;
 
 use std::fmt::Display;
@@ -20,6 +21,9 @@ static PLUGINS: &[&Plugin] = &[
     &taint_nodes::PLUGIN,
     &priority::PLUGIN,
     &default_tolerations::PLUGIN,
+    &storage::DEFAULT_CLASS,
+    &storage::IN_USE_PROTECTION,
+    &storage::RESIZE,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,22 +1,19 @@
 //! The objects that a cluster has from its first moment.
 
+use coracle_kinds::SYSTEM_PRIORITIES;
 use coracle_object::{GroupResource, Status, Value, value};
 use futures_util::future::try_join_all;
 
 use crate::Api;
 
 const NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
-const PRIORITY_CLASSES: [(&str, i64, &str); 2] = [
-    ("system-cluster-critical", 2_000_000_000, "For Pods that the cluster needs, on whichever node."),
-    ("system-node-critical", 2_000_001_000, "For Pods that their own node needs."),
-];
 
 impl Api {
     /// Creates those of the system's objects that are missing, all at once so that they share an fsync.
     pub async fn bootstrap(&self) -> Result<(), Status> {
         let namespaces =
             NAMESPACES.map(|name| (GroupResource::of("", "namespaces"), value!({ "metadata": { "name": name } })));
-        let classes = PRIORITY_CLASSES.map(|(name, priority, description)| {
+        let classes = SYSTEM_PRIORITIES.map(|(name, priority, description)| {
             let class = value!({ "metadata": { "name": name }, "value": priority, "description": description });
             (GroupResource::of("scheduling.k8s.io", "priorityclasses"), class)
         });

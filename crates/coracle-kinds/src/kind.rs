@@ -76,6 +76,17 @@ impl Part {
         validate: |object, _| metadata::update(object),
         warn: |_, _| {},
     };
+
+    /// A status subresource that cannot change the metadata either.
+    pub const STATUS_ONLY: Part = Part {
+        ignored_fields: &["metadata", "spec"],
+        prepare: |object, write| {
+            for name in ["labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp", "generation"] {
+                object.edit("metadata", |metadata| metadata.set(name, &write.old["metadata"][name]));
+            }
+        },
+        ..Part::STATUS
+    };
 }
 
 impl Alias {

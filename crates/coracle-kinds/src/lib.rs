@@ -12,8 +12,15 @@ mod rules;
 pub mod storage;
 pub mod table;
 
+mod admission;
+mod certificates;
+mod cluster;
 mod core;
+mod devices;
+mod flow_control;
+mod rbac;
 
+pub use cluster::SYSTEM_PRIORITIES;
 pub use defaults::apply_defaults;
 pub use kind::{Alias, Kind, Part, Selectable};
 pub use registry::kind_for;

@@ -12,6 +12,12 @@ pub(crate) struct Group {
 
 pub(crate) static GROUPS: &[&Group] = &[
     // One line for each module.
+    &crate::admission::GROUP,
+    &crate::certificates::GROUP,
+    &crate::cluster::GROUP,
+    &crate::devices::GROUP,
+    &crate::flow_control::GROUP,
+    &crate::rbac::GROUP,
     &crate::storage::GROUP,
     &crate::core::GROUP,
     &crate::pod::GROUP,

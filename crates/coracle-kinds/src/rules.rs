@@ -18,6 +18,8 @@ pub struct Write<'a> {
     /// The shape of the object that the hook sees.
     pub shape: &'a Shape,
     pub namespaced: bool,
+    /// Reads the Namespace that the object is in, or null.
+    pub namespace: &'a dyn Fn() -> Value,
     pub user: &'a User,
     pub now: Timestamp,
 }
@@ -47,6 +49,8 @@ pub struct Traits {
     pub collected: bool,
     /// The versions through which a delete orphans dependents unless told otherwise.
     pub orphans_through: &'static [&'static str],
+    /// The dotted path of a number that orders a table's rows, if their names do not.
+    pub rows_ordered_by: Option<&'static str>,
     /// For kinds that are deleted gracefully: the seconds to allow, given the object and those asked for.
     pub grace_seconds: Option<fn(&Value, Option<i64>) -> i64>,
 }
@@ -58,6 +62,7 @@ impl Traits {
         returns_deleted: false,
         collected: true,
         orphans_through: &[],
+        rows_ordered_by: None,
         grace_seconds: None,
     };
 }

@@ -1,11 +1,30 @@
 //! Volumes, claims on them, and the `storage.k8s.io` group.
 
+mod attachment;
+mod claim;
 mod claim_spec;
+mod class;
+mod csi;
 mod naming;
+mod volume;
+mod volume_sources;
+mod volume_spec;
 
 pub(crate) use claim_spec::{claim_spec, claim_spec_warnings, drop_gated_claim_fields};
 pub use naming::{class_of, default_class, is_default_class};
 
 use crate::registry::Group;
 
-pub(crate) static GROUP: Group = Group { kinds: &[], defaults: &[claim_spec::DEFAULTS] };
+pub(crate) static GROUP: Group = Group {
+    kinds: &[
+        &claim::KIND,
+        &volume::KIND,
+        &class::STORAGE_CLASS,
+        &class::ATTRIBUTES_CLASS,
+        &attachment::KIND,
+        &csi::DRIVER,
+        &csi::NODE,
+        &csi::CAPACITY,
+    ],
+    defaults: &[claim_spec::DEFAULTS, claim::DEFAULTS, volume::DEFAULTS, class::DEFAULTS, csi::DEFAULTS],
+};

@@ -40,6 +40,10 @@ impl Column {
         Column::typed("integer", name, description, cell)
     }
 
+    pub const fn boolean(name: &'static str, description: &'static str, cell: Cell) -> Column {
+        Column::typed("boolean", name, description, cell)
+    }
+
     pub const fn wide(self) -> Column {
         Column { priority: 1, ..self }
     }
@@ -58,6 +62,34 @@ impl Column {
 /// The text, or `<none>` if it is empty.
 pub fn or_none(text: impl AsRef<str>) -> Value {
     if text.as_ref().is_empty() { "<none>".into() } else { text.as_ref().into() }
+}
+
+/// The value, or `<unset>` if there is none.
+pub fn or_unset(value: &Value) -> Value {
+    if value.is_set() { value.clone() } else { "<unset>".into() }
+}
+
+pub fn joined(parts: impl Iterator<Item = impl Into<String>>, separator: &str) -> String {
+    parts.map(Into::into).collect::<Vec<_>>().join(separator)
+}
+
+/// An object's condition of a type, or null.
+pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
+    object["status"]["conditions"].items().iter().find(|condition| condition["type"] == kind).unwrap_or(Value::null())
+}
+
+/// A `metav1.LabelSelector` as Go prints the struct.
+pub fn selector_struct(selector: &Value) -> String {
+    let labels = selector["matchLabels"].map().iter().map(|(key, value)| format!("{key}: {},", value.str()));
+    let requirements = selector["matchExpressions"].items().iter().map(|it| {
+        let (key, operator, values) = (it["key"].str(), it["operator"].str(), joined(it["values"].strings(), " "));
+        format!("LabelSelectorRequirement{{Key:{key},Operator:{operator},Values:[{values}],}},")
+    });
+    format!(
+        "&LabelSelector{{MatchLabels:map[string]string{{{}}},MatchExpressions:[]LabelSelectorRequirement{{{}}},}}",
+        joined(labels, ""),
+        joined(requirements, "")
+    )
 }
 
 /// The time since a timestamp field, or `<unknown>`.

@@ -1,10 +1,10 @@
 //! NamespaceLifecycle: objects need a namespace that exists and is not on its way out.
 
-use coracle_object::{Cause, GroupResource, Status, Value};
+use coracle_object::{Cause, Status, Value};
 
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
+use crate::resource::NAMESPACES;
 
-static NAMESPACES: GroupResource = GroupResource::of("", "namespaces");
 const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
 
 pub(super) static PLUGIN: Plugin =

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use coracle_kinds::SYSTEM_PRIORITIES;
 use coracle_object::{GroupResource, Value};
 use coracle_store::Object;
 
@@ -11,9 +12,12 @@ static CLASSES: GroupResource = GroupResource::of("scheduling.k8s.io", "priority
 
 pub(super) static PLUGIN: Plugin = Plugin {
     name: "Priority",
-    handles: |attempt| attempt.writes("pods") || attempt.writes("priorityclasses.scheduling.k8s.io"),
+    handles: |attempt| attempt.writes("pods") || attempt.is_about("priorityclasses.scheduling.k8s.io"),
     mutate: Mutate::Now(resolve),
-    validate: Validate::Now(only_default),
+    validate: Validate::Now(|attempt, class| match attempt.operation {
+        Operation::Delete => not_a_system_class(attempt),
+        _ => only_default(attempt, class),
+    }),
 };
 
 fn default_class(attempt: &Attempt) -> Option<Arc<Object>> {
@@ -61,6 +65,13 @@ fn resolve(attempt: &Attempt, pod: &mut Value) -> Verdict {
     spec.set("priorityClassName", class.at("metadata.name"));
     spec.set("priority", priority);
     spec.set("preemptionPolicy", policy);
+    Ok(())
+}
+
+fn not_a_system_class(attempt: &Attempt) -> Verdict {
+    if SYSTEM_PRIORITIES.iter().any(|(name, ..)| *name == attempt.old.meta().name()) {
+        return Err(attempt.forbid(attempt.old, "this is a system priority class and cannot be deleted"));
+    }
     Ok(())
 }
 

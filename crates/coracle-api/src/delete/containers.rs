@@ -5,8 +5,8 @@ use coracle_object::{GroupResource, Value, value};
 use coracle_ownership::{DefaultPolicy, DeleteRequest, Deletion, plan_deletion};
 
 use crate::Resource;
+use crate::resource::NAMESPACES;
 
-static NAMESPACES: GroupResource = GroupResource::of("", "namespaces");
 static DEFINITIONS: GroupResource = GroupResource::of("apiextensions.k8s.io", "customresourcedefinitions");
 const CLEANUP_FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
 

@@ -42,6 +42,10 @@ pub struct Table<'a> {
 impl Table<'_> {
     /// `objects` are as served. A watch sends the columns only once.
     pub fn of(&self, objects: &[Arc<Object>], metadata: Value, with_columns: bool) -> Value {
+        let mut objects: Vec<_> = objects.iter().collect();
+        if let Some(path) = self.resource.rules.traits().rows_ordered_by {
+            objects.sort_by_key(|object| object.value.at(path).int());
+        }
         let rows: Value = objects.iter().map(|object| self.row(&object.value)).collect();
         let mut table = value!({ "kind": "Table", "apiVersion": self.api_version, "metadata": metadata, "rows": rows });
         table["columnDefinitions"] = with_columns.then(|| self.resource.rules.columns()).into();

@@ -7,6 +7,7 @@ use coracle_patch::validate_managed_fields;
 use coracle_schema::normalize;
 use rustc_hash::FxHashMap;
 
+use crate::resource::NAMESPACES;
 use crate::{Api, Request};
 
 /// Gives the object the request's namespace, unless it names another.
@@ -67,12 +68,15 @@ impl Api {
         old: &Value,
     ) -> Result<(), Status> {
         let resource = &request.resource;
+        let namespace =
+            || self.stored(&NAMESPACES, "", &request.namespace).map(|it| it.value.clone()).unwrap_or_default();
         let write = Write {
             old,
             subresource: if request.subresource == "scale" { "" } else { &request.subresource },
             api_version: &resource.api_version,
             shape: &resource.hook_shape,
             namespaced: resource.info.namespaced,
+            namespace: &namespace,
             user: &request.user,
             now: self.now(),
         };

@@ -42,6 +42,18 @@ impl<'a> At<'a> {
         self.optional()
     }
 
+    /// As [`At::required_because`], where white space counts for nothing.
+    pub fn not_blank(self, detail: &str) -> At<'a> {
+        self.passes(|at| at.when(at.str().trim().is_empty()).missing(detail))
+    }
+
+    /// For a list in which `*` must stand alone. Goes on if it has none.
+    pub fn unless_wildcard(self, others: &str) -> At<'a> {
+        let wild = self.strings().any(|item| item == "*");
+        self.ensure(!wild || self.len() == 1, format_args!("if '*' is present, must not specify other {others}"))
+            .when(!wild)
+    }
+
     /// Reports a pointer that is not set, and otherwise goes on.
     pub fn required_pointer(self, detail: &str) -> At<'a> {
         self.when(self.is_null()).missing(detail);

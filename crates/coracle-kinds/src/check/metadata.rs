@@ -39,6 +39,30 @@ pub fn standard_update(object: At) {
     object.down("metadata.finalizers").each(standard_finalizer);
 }
 
+/// The `metadata` of a template for claims, which may hold only labels and annotations.
+pub fn template(metadata: At) {
+    const SERVER_SIDE: [&str; 13] = [
+        "name",
+        "generateName",
+        "namespace",
+        "selfLink",
+        "uid",
+        "resourceVersion",
+        "generation",
+        "creationTimestamp",
+        "deletionTimestamp",
+        "deletionGracePeriodSeconds",
+        "ownerReferences",
+        "finalizers",
+        "managedFields",
+    ];
+    metadata.field("annotations").with(labels::annotations);
+    metadata.field("labels").with(labels::labels);
+    for field in SERVER_SIDE {
+        metadata.field(field).if_set().named(if field == "uid" { "uID" } else { field }).forbidden("cannot be set");
+    }
+}
+
 /// What an update may not change.
 pub fn update(object: At) {
     let meta = object.field("metadata");
@@ -57,7 +81,8 @@ pub fn update(object: At) {
     meta.field("ownerReferences").with(owner_references);
 }
 
-fn generic(object: At, name_rule: NameRule, prefix_rule: impl FnOnce(&str) -> Problems) {
+/// For a kind whose rule for names depends on the object.
+pub fn generic(object: At, name_rule: impl FnOnce(&str) -> Problems, prefix_rule: impl FnOnce(&str) -> Problems) {
     let meta = object.field("metadata");
     meta.field("generateName").optional().is(prefix_rule);
     meta.field("name").required_because("name or generateName is required").is(name_rule);

@@ -33,6 +33,10 @@ pub fn node_label(key: &str) -> Option<String> {
     Some(format!(r#"deprecated since {since}; use "{successor}" instead"#))
 }
 
+pub fn node_label_successor(key: &str) -> Option<&'static str> {
+    REPLACED_NODE_LABELS.iter().find(|(label, ..)| *label == key).map(|(.., successor)| *successor)
+}
+
 /// A field that holds the key of a node label.
 pub fn node_label_key(key: At) {
     node_label(key.str()).inspect(|advice| key.warn(format_args!("{} is {advice}", key.str())));

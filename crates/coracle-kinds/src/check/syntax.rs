@@ -47,3 +47,8 @@ pub fn is_lower_word(text: &str) -> bool {
 pub fn is_host_label(text: &str) -> bool {
     is_made_of(text, b"-") && !text.starts_with('-') && !text.ends_with('-')
 }
+
+/// Letters, digits and underscores, with no digit first.
+pub fn is_identifier(text: &str) -> bool {
+    is_made_of(text, b"_") && !text.starts_with(|first: char| first.is_ascii_digit())
+}

@@ -10,7 +10,7 @@ use coracle_object::{Value, names};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::check::resources::amount;
-use crate::check::{At, Member, labels, paths, references};
+use crate::check::{At, Member, metadata, paths, references};
 use crate::defaults::TypeDefault;
 use crate::storage::claim_spec;
 
@@ -138,26 +138,6 @@ fn csi(source: At) {
 }
 
 fn claim_template(template: At) {
-    const SERVER_SIDE: [&str; 13] = [
-        "name",
-        "generateName",
-        "namespace",
-        "selfLink",
-        "uid",
-        "resourceVersion",
-        "generation",
-        "creationTimestamp",
-        "deletionTimestamp",
-        "deletionGracePeriodSeconds",
-        "ownerReferences",
-        "finalizers",
-        "managedFields",
-    ];
-    let metadata = template.field("metadata");
-    metadata.field("annotations").with(labels::annotations);
-    metadata.field("labels").with(labels::labels);
-    for field in SERVER_SIDE {
-        metadata.field(field).if_set().named(if field == "uid" { "uID" } else { field }).forbidden("cannot be set");
-    }
+    template.field("metadata").with(metadata::template);
     template.field("spec").with(claim_spec);
 }

@@ -2,11 +2,14 @@
 
 use coracle_object::{Value, names};
 
+use crate::check::resources::{fractional_bytes, positive_quantity, round_up_fields};
 use crate::check::{At, labels};
 use crate::defaults::TypeDefault;
 
-pub(super) const DEFAULTS: &[TypeDefault] =
-    &[("core.v1.PersistentVolumeClaimSpec", |spec| spec.set_default("volumeMode", "Filesystem"))];
+pub(super) const DEFAULTS: &[TypeDefault] = &[
+    ("core.v1.PersistentVolumeClaimSpec", |spec| spec.set_default("volumeMode", "Filesystem")),
+    ("core.v1.VolumeResourceRequirements", |resources| round_up_fields(resources, &["limits", "requests"])),
+];
 
 pub(super) const VOLUME_MODES: &[&str] = &["Block", "Filesystem"];
 const ACCESS_MODES: &[&str] = &["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"];
@@ -17,7 +20,12 @@ pub(crate) fn claim_spec(spec: At) {
     spec.field("accessModes").required_because("at least 1 access mode is required");
     spec.field("selector").with(labels::selector);
     spec.field("accessModes").with(access_modes);
-    spec.down("resources.requests").key("storage").unnamed().named("[storage]").required_pointer("").with(positive);
+    spec.down("resources.requests")
+        .key("storage")
+        .unnamed()
+        .named("[storage]")
+        .required_pointer("")
+        .with(positive_quantity);
     spec.field("storageClassName").optional().is(names::dns_subdomain);
     spec.field("volumeMode").if_set().one_of(VOLUME_MODES);
     let had_group = SOURCES.iter().any(|name| spec.old()[*name]["apiGroup"].is_set());
@@ -42,11 +50,8 @@ pub(crate) fn claim_spec(spec: At) {
 
 /// The warnings about a `PersistentVolumeClaimSpec`.
 pub(crate) fn claim_spec_warnings(spec: At) {
-    for size in ["resources.requests", "resources.limits"].map(|path| spec.down(path).key("storage")) {
-        if size.quantity().is_some_and(|size| size.milli_value() % 1000 != 0) {
-            size.warn(format_args!("fractional byte value {:?} is invalid, must be an integer", size.str()));
-        }
-    }
+    spec.down("resources.requests").key("storage").with(fractional_bytes);
+    spec.down("resources.limits").key("storage").with(fractional_bytes);
 }
 
 /// Drops a reference to another namespace, which needs a feature that is off. `old` is null on create.
@@ -57,12 +62,8 @@ pub(crate) fn drop_gated_claim_fields(spec: &mut Value, old: &Value) {
 }
 
 pub(super) fn access_modes(modes: At) {
-    modes.each(|mode| _ = mode.unnamed().one_of(ACCESS_MODES));
+    modes.each(|mode| mode.unnamed().one_of(ACCESS_MODES));
     let one_pod = modes.strings().any(|mode| mode == "ReadWriteOncePod");
     let others = modes.strings().any(|mode| mode != "ReadWriteOncePod" && ACCESS_MODES.contains(&mode));
     modes.when(one_pod && others).forbidden("may not use ReadWriteOncePod with other access modes");
-}
-
-pub(super) fn positive(size: At) {
-    size.ensure(size.quantity().is_some_and(|size| size.nanos() > 0), "must be greater than zero");
 }

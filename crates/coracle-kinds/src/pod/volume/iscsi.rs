@@ -11,7 +11,7 @@ pub(super) fn defaults(source: &mut Value) {
 }
 
 pub(super) fn in_pod(source: At) {
-    source.requires(&["targetPortal"]).with(target);
+    source.requires(&["targetPortal"]).with(|source| target(source, UNKNOWN_SCHEME));
     initiator(source, UNKNOWN_SCHEME);
 }
 
@@ -24,8 +24,8 @@ pub(crate) fn interface_name_fits(at: At, volume_name: &str, source: &Value) {
 }
 
 /// The qualified name, the unit and the need for a secret.
-pub(crate) fn target(source: At) {
-    source.field("iqn").required().with(|name| qualified_name(name, UNKNOWN_SCHEME));
+pub(crate) fn target(source: At, unknown_scheme: &str) {
+    source.field("iqn").required().with(|name| qualified_name(name, unknown_scheme));
     source.field("lun").between(0, 255);
     let authenticates = source["chapAuthDiscovery"].bool() || source["chapAuthSession"].bool();
     source.field("secretRef").when(authenticates).required_pointer("");

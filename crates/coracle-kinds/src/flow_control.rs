@@ -1,0 +1,32 @@
+//! The `flowcontrol.apiserver.k8s.io` group. Its objects are checked and stored; no request is ever queued by them.
+
+mod priority_level;
+mod schema;
+
+use rustc_hash::FxHashSet;
+
+use crate::registry::Group;
+use crate::{Kind, Part};
+
+pub(crate) static GROUP: Group =
+    Group { kinds: &[&schema::KIND, &priority_level::KIND], defaults: &[schema::DEFAULTS, priority_level::DEFAULTS] };
+
+const BASE: Kind = Kind {
+    api_version: "flowcontrol.apiserver.k8s.io/v1",
+    generation: &["spec"],
+    parts: &[Part {
+        validate: |object, _| {
+            let mut seen = FxHashSet::default();
+            object.down("status.conditions").each(|condition| condition.field("type").unique_in(&mut seen).required());
+        },
+        ..Part::STATUS_ONLY
+    }],
+    ..Kind::BASE
+};
+
+/// The fields of this group are not pointers, so a zero is defaulted too.
+fn default_zero(holder: &mut coracle_object::Value, name: &str, default: i64) {
+    if holder[name].is_zero() {
+        holder.set(name, default);
+    }
+}
