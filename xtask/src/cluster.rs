@@ -33,6 +33,15 @@ impl Cluster {
         })
     }
 
+    /// A path in a folder that goes with the cluster.
+    pub fn scratch(&self, name: &str) -> PathBuf {
+        self.processes.file(name)
+    }
+
+    pub fn resident_mebibytes(&self) -> Result<f64> {
+        self.processes.resident_mebibytes()
+    }
+
     /// Fails, with the end of its log, if a process has exited.
     pub fn check_alive(&mut self) -> Result<()> {
         self.processes.check_alive()

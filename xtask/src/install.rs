@@ -23,6 +23,19 @@ pub fn kubectl(version: &str) -> Result<PathBuf> {
     Ok(conda("kubernetes-client", version)?.join("kubectl"))
 }
 
+pub fn helm() -> Result<PathBuf> {
+    Ok(conda("kubernetes-helm", "4.2.0")?.join("helm"))
+}
+
+/// A Python that has this requirement.
+pub fn python_with(requirement: &str) -> Result<PathBuf> {
+    let create = |folder: &Path| {
+        shell::output(Command::new("python3").args(["-m", "venv"]).arg(folder))?;
+        shell::output(Command::new(folder.join("bin/pip")).args(["install", "--quiet", requirement])).map(drop)
+    };
+    Ok(once(&format!("python-{}", requirement.replace("==", "-")), create)?.join("bin/python"))
+}
+
 /// Upstream serves streaming lists only over etcd 3.5 or later, which conda-forge does not have everywhere.
 pub fn etcd() -> Result<PathBuf> {
     if let Some(chosen) = env::var_os("ETCD") {
@@ -49,7 +62,7 @@ fn conda(package: &str, version: &str) -> Result<PathBuf> {
 }
 
 /// A folder of the cache, which `install` makes unless an earlier run finished doing so.
-pub fn once(name: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+fn once(name: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let cache = cache()?;
     fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
     let lock = File::create(cache.join(format!("{name}.lock")))?;

@@ -1,8 +1,10 @@
 //! Whatever a Coracle developer would otherwise type by hand. `docs/development.md` describes each command.
 
+mod bench;
 mod cluster;
 mod differ;
 mod install;
+mod interop;
 mod parallel;
 mod record;
 mod replay;
@@ -25,14 +27,20 @@ enum Task {
     Replay(replay::Options),
     /// Send generated objects to upstream and to Coracle, and shrink each disagreement
     Differ(differ::Options),
+    /// Run kubectl, Helm and the client libraries against the `coracle` binary
+    Interop(interop::Options),
+    /// Measure upstream and Coracle on the same work
+    Bench(bench::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Upstream(options) => serve::run(&options),
         Task::Record(options) => record::run(&options),
-        Task::Differ(options) => differ::run(&options),
         Task::Replay(options) => replay::run(&options),
+        Task::Differ(options) => differ::run(&options),
+        Task::Interop(options) => interop::run(&options),
+        Task::Bench(options) => bench::run(&options),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -11,7 +11,7 @@ use crate::variables::Variables;
 use crate::{Mask, Reply};
 
 /// What every object has. Only a path that asks for one of these shows it.
-const ROUTINE_METADATA: [&str; 5] = ["creationTimestamp", "managedFields", "resourceVersion", "selfLink", "uid"];
+const ROUTINE_METADATA: [&str; 4] = ["creationTimestamp", "managedFields", "resourceVersion", "uid"];
 
 pub(crate) struct Exchange<'a> {
     pub step: &'a Step,

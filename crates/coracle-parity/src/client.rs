@@ -11,6 +11,7 @@ use ureq::tls::TlsConfig;
 use ureq::{Agent, Body};
 
 use crate::kubeconfig::Kubeconfig;
+use crate::path::map_entries;
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -55,6 +56,15 @@ impl Reply {
         (200..300).contains(&self.code)
     }
 
+    /// Without the ways in which 1.17 and 1.34 differ on every request, whatever its API version.
+    pub(crate) fn in_any_release(mut self) -> Reply {
+        self.headers.remove("Warning");
+        let is_obsolete =
+            |key: &str, value: &Value| key == "selfLink" || (key == "creationTimestamp" && value.is_null());
+        self.body = map_entries(&self.body, &|key, value| (!is_obsolete(key, &value)).then_some(value));
+        self
+    }
+
     pub fn header(&self, name: &str) -> Vec<String> {
         self.headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()).collect()
     }
@@ -96,6 +106,12 @@ impl Client {
 
     pub fn send(&self, request: &Request) -> Result<Reply> {
         read_whole(self.open(request)?)
+    }
+
+    /// The code and the bytes, for a benchmark that must not time the client's parser.
+    pub fn send_unparsed(&self, request: &Request) -> Result<(u16, Vec<u8>)> {
+        let (head, body) = self.open(request)?.into_parts();
+        Ok((head.status.as_u16(), body.into_with_config().read_to_vec()?))
     }
 
     /// The body of a request that has to succeed.

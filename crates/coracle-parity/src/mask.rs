@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use coracle_object::{Map, Value};
 use regex::{Captures, Regex};
 
-const OPAQUE_KEYS: [&str; 10] = [
+const OPAQUE_KEYS: [&str; 9] = [
     "ca.crt",
     "continue",
     "controller-revision-hash",
@@ -14,7 +14,6 @@ const OPAQUE_KEYS: [&str; 10] = [
     "nodePort",
     "pod-template-hash",
     "resourceVersion",
-    "selfLink",
     "token",
 ];
 

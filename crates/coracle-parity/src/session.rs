@@ -38,6 +38,7 @@ pub struct Session<'a> {
     variables: Variables,
     mask: Mask,
     created: Vec<String>,
+    is_legacy: bool,
 }
 
 impl<'a> Session<'a> {
@@ -51,26 +52,28 @@ impl<'a> Session<'a> {
         let mut variables = Variables::default();
         variables.set("ns", namespace.as_str().into());
         variables.set("group", format!("{namespace}.example.com").into());
-        let mut session = Session { client, pace, namespace, variables, mask: Mask::default(), created: Vec::new() };
-        let namespace = value!({ "metadata": { "name": &session.namespace } });
-        session.create("/api/v1/namespaces", &namespace)?;
+        let mut session = Session {
+            client,
+            pace,
+            namespace,
+            variables,
+            mask: Mask::default(),
+            created: Vec::new(),
+            is_legacy: false,
+        };
+        let create =
+            Request::new("POST", "/api/v1/namespaces").json(&value!({ "metadata": { "name": &session.namespace } }));
+        session.remember(&create, &client.expect(&create)?);
         let account = format!("/api/v1/namespaces/{}/serviceaccounts/default", session.namespace);
         let has_account = wait_until(pace.patience, || Ok(client.get(&account)?.is_success()))?;
         ensure!(has_account, "a new namespace got no default ServiceAccount");
         Ok(session)
     }
 
-    /// Creates an object that is removed with the session.
-    pub fn create(&mut self, collection: &str, object: &Value) -> Result<Value> {
-        let request = Request::new("POST", collection).json(object);
-        let created = self.client.expect(&request)?;
-        self.remember(&request, &created);
-        Ok(created)
-    }
-
     /// Runs a case in a session of its own, adding to `answers` until it ends or cannot go on.
     pub fn run(client: &Client, pace: Pace, case: &Case, answers: &mut Answers) -> Result<()> {
         let mut session = Session::open(client, pace, Session::fresh_namespace())?;
+        session.is_legacy = case.needs.legacy_apis;
         session.mask = Mask::sparing(case.requests.clone());
         session.mask.alias(&format!("{}.example.com", session.namespace), "$group".to_owned());
         session.mask.alias(&session.namespace, "$ns".to_owned());
@@ -140,11 +143,9 @@ impl<'a> Session<'a> {
     }
 
     fn send(&self, step: &Step, request: &Request) -> Result<Reply> {
-        if step.is_watch() {
-            self.client.watch(request, step.events.unwrap_or(usize::MAX))
-        } else {
-            self.client.send(request)
-        }
+        let events = step.events.unwrap_or(usize::MAX);
+        let reply = if step.is_watch() { self.client.watch(request, events) } else { self.client.send(request) }?;
+        Ok(if self.is_legacy { reply.in_any_release() } else { reply })
     }
 
     fn remember(&mut self, request: &Request, created: &Value) {

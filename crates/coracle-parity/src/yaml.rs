@@ -6,7 +6,11 @@ use saphyr::{LoadableYamlNode, ScalarOwned, YamlOwned};
 
 /// The first document of `text`, or null if it has none.
 pub fn parse(text: &str) -> Result<Value> {
-    YamlOwned::load_from_str(text)?.first().map_or(Ok(Value::Null), convert)
+    Ok(documents(text)?.into_iter().next().unwrap_or_default())
+}
+
+pub fn documents(text: &str) -> Result<Vec<Value>> {
+    YamlOwned::load_from_str(text)?.iter().map(convert).collect()
 }
 
 fn convert(node: &YamlOwned) -> Result<Value> {

@@ -15,6 +15,7 @@ use crate::shell;
 #[derive(Clone, Copy)]
 pub enum Profile {
     Debug,
+    Release,
 }
 
 pub struct Coracle(PathBuf);
@@ -28,6 +29,7 @@ impl Coracle {
         }
         let profile = match profile {
             Profile::Debug => "--profile=dev",
+            Profile::Release => "--profile=release",
         };
         let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo.args(["build", "--package=coracle-cli", "--message-format=json-render-diagnostics", profile]);

@@ -10,6 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use coracle_parity::wait_until;
 use tempfile::TempDir;
 
+use crate::shell;
+
 pub struct Processes {
     folder: TempDir,
     children: Vec<(&'static str, Child)>,
@@ -39,6 +41,12 @@ impl Processes {
         let came = wait_until(Duration::from_secs(180), || self.check_alive().map(|()| done()))?;
         ensure!(came, "gave up waiting for {what}");
         Ok(())
+    }
+
+    pub fn resident_mebibytes(&self) -> Result<f64> {
+        let ids: Vec<String> = self.children.iter().map(|(_, child)| child.id().to_string()).collect();
+        let sizes = shell::output(Command::new("ps").args(["-o", "rss=", "-p", &ids.join(",")]))?;
+        Ok(sizes.split_whitespace().map(str::parse::<f64>).sum::<Result<f64, _>>()? / 1024.0)
     }
 
     pub fn check_alive(&mut self) -> Result<()> {

@@ -1,0 +1,58 @@
+//! `cargo xtask interop`: real clients against the `coracle` binary.
+
+mod helm;
+mod kubectl;
+mod libraries;
+mod tool;
+mod version_skew;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+
+use crate::cluster::{Cluster, Coracle, Profile};
+use crate::tally::Tally;
+
+type Test = fn(&Cluster) -> Result<()>;
+
+/// Names each function for itself, as the test harness would.
+macro_rules! tests {
+    ($($test:path),* $(,)?) => { &[$((stringify!($test), $test)),*] };
+}
+
+/// Each gets a new cluster, with the default nodes and controllers.
+const TESTS: &[(&str, Test)] = tests![
+    kubectl::a_deployment_is_rolled_out_changed_and_deleted,
+    kubectl::apply_and_diff_follow_the_file,
+    kubectl::server_side_apply_takes_over_and_reports_conflicts,
+    kubectl::a_list_is_validated_and_applied,
+    helm::a_chart_is_installed_upgraded_rolled_back_and_uninstalled,
+    libraries::a_client_go_informer_follows_patches,
+    libraries::a_client_go_informer_starts_from_a_streaming_list,
+    libraries::the_python_client_lists_watches_and_patches,
+    version_skew::kubectl_1_17_manages_overlapping_deployments,
+    version_skew::kubectl_1_34_manages_overlapping_deployments,
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Only the tests with this text in their names
+    #[arg(default_value = "")]
+    name: String,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let chosen: Vec<_> = TESTS.iter().filter(|(name, _)| name.contains(&options.name)).collect();
+    ensure!(!chosen.is_empty(), "no interop test has `{}` in its name", options.name);
+    let coracle = Coracle::find(Profile::Debug)?;
+    let on_a_new_cluster = |test: Test| {
+        let mut cluster = coracle.start(&["--ephemeral"])?;
+        let outcome = test(&cluster);
+        cluster.check_alive().and(outcome)
+    };
+    let tally = Tally::default();
+    for (name, test) in chosen {
+        tally.add(name, on_a_new_cluster(*test));
+    }
+    Ok(tally.finish())
+}
