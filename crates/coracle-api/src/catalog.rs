@@ -55,6 +55,10 @@ impl Catalog {
         self.openapi.get_or_init(|| Documents::new(published, descriptions))
     }
 
+    pub fn is_built_in_group(&self, group: &str) -> bool {
+        self.resources.iter().any(|resource| resource.info.group == group && !resource.is_custom)
+    }
+
     pub fn find(&self, group: &str, version: &str, plural: &str) -> Option<Arc<Resource>> {
         let mut named = self.by_plural.get(plural)?.iter();
         named.find(|resource| resource.info.group == group && resource.info.version == version).cloned()

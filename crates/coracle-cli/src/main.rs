@@ -1,1 +1,52 @@
-fn main() {}
+//! The `coracle` command.
+
+mod up;
+
+use std::error::Error;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The Kubernetes control plane as one small binary.
+#[derive(Parser)]
+#[command(name = "coracle", version, after_help = "Example:\n  coracle up --ephemeral --apply examples/web.yaml")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+
+    /// The least severe messages to print: error, warn, info, debug or trace
+    #[arg(long, global = true, env = "CORACLE_LOG", default_value = "warn", value_name = "LEVEL")]
+    log_level: tracing::Level,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Up(up::Up),
+}
+
+fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
+    tracing_subscriber::fmt()
+        .with_max_level(arguments.log_level)
+        .with_target(false)
+        .with_writer(std::io::stderr)
+        .init();
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = match arguments.command {
+        Command::Up(up) => runtime.block_on(up.run()),
+    };
+    runtime.shutdown_background();
+    outcome
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

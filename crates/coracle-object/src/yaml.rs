@@ -4,5 +4,5 @@ mod read;
 mod scalar;
 mod write;
 
-pub use read::{Document, YamlError, documents, first_document};
+pub use read::{Document, YamlError, decode_text, documents, first_document};
 pub use write::to_string;

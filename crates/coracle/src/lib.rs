@@ -1,1 +1,25 @@
 //! The Kubernetes control plane as a library: start a cluster in milliseconds.
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), coracle::Error> {
+//! let cluster = coracle::Cluster::builder().nodes(1).start().await?;
+//! assert!(cluster.url().starts_with("https://127.0.0.1:"));
+//! // Hand `cluster.kubeconfig()` to any Kubernetes client. Dropping the cluster stops it.
+//! # Ok(())
+//! # }
+//! ```
+
+mod builder;
+mod clock;
+mod cluster;
+mod data_folder;
+mod error;
+mod kubeconfig;
+mod manifests;
+mod start;
+mod wait;
+
+pub use builder::Builder;
+pub use cluster::Cluster;
+pub use error::Error;

@@ -22,6 +22,7 @@ pub struct Watch {
     resource: Arc<Resource>,
     selection: Selection,
     cursor: Cursor,
+    started_after: u64,
     initial: std::vec::IntoIter<Arc<Object>>,
     /// The revision to announce once the first objects have been sent.
     initial_end: Option<u64>,
@@ -46,7 +47,7 @@ impl Api {
         };
         let cursor = Cursor::new(resource.collection.clone(), after, selection.interest(options, resource.is_custom));
         let initial_end = (sends_initial && options.bookmarks).then_some(after);
-        Ok(Watch { resource, selection, cursor, initial: initial.into_iter(), initial_end })
+        Ok(Watch { resource, selection, cursor, started_after: after, initial: initial.into_iter(), initial_end })
     }
 }
 
@@ -81,10 +82,9 @@ impl Watch {
         Ok(events)
     }
 
-    /// Tells the client how far it has got, unless the first objects are still on their way.
+    /// Tells the client how far it has got, if that is any further than where it started.
     pub fn bookmark(&self) -> Option<Event> {
-        (self.initial.len() == 0 && self.initial_end.is_none())
-            .then(|| self.marker(self.cursor.revision(), Value::Null))
+        (self.cursor.revision() > self.started_after).then(|| self.marker(self.cursor.revision(), Value::Null))
     }
 
     fn marker(&self, revision: u64, annotations: Value) -> Event {

@@ -42,7 +42,7 @@ pub fn first_document(bytes: &[u8]) -> Result<Document, YamlError> {
 }
 
 /// UTF-8, or the UTF-16 that a byte order mark announces.
-fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, YamlError> {
+pub fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, YamlError> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         let (pairs, odd) = rest.as_chunks();
         let text =

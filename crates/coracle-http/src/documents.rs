@@ -1,0 +1,101 @@
+//! The URLs that are no resource: discovery, version and health.
+
+use std::collections::BTreeSet;
+
+use coracle_api::{Catalog, discovery};
+use coracle_object::{Status, Value, value};
+use http::Method;
+
+use crate::accept::{Format, Offer, View};
+use crate::response::{self, Response};
+use crate::server::Call;
+use crate::{encode, health, refusals, verbs};
+
+pub(crate) fn serve(call: &Call, path: &str) -> Result<Response, Status> {
+    let catalog = call.server.api.catalog();
+    let parts: Vec<_> = path.trim_matches('/').split('/').collect();
+    let found = match parts.as_slice() {
+        [endpoint @ ("healthz" | "livez" | "readyz")] => return Ok(health::serve(call, endpoint, None)),
+        [endpoint @ ("healthz" | "livez" | "readyz"), check] => return Ok(health::serve(call, endpoint, Some(check))),
+        [""] => Some(index(&catalog)),
+        ["version"] => Some(version()),
+        [root @ ("api" | "apis")] if let Some(response) = aggregated(call, &catalog, *root == "api")? => {
+            return Ok(response);
+        }
+        ["api"] => Some(discovery::core_versions(&call.server.address)),
+        ["apis"] => Some(discovery::group_list(&catalog)),
+        ["api", version] => {
+            Some(discovery::resource_list(&catalog, "", version).ok_or_else(refusals::no_such_resource)?)
+        }
+        ["apis", group] => discovery::group(&catalog, group),
+        ["apis", group, version] => match discovery::resource_list(&catalog, group, version) {
+            None if catalog.is_built_in_group(group) => return Err(refusals::no_such_resource()),
+            found => found,
+        },
+        _ => None,
+    };
+    let Some(document) = found else { return Ok(response::no_such_page()) };
+    if !matches!(call.head.method, Method::GET | Method::HEAD) {
+        return Err(refusals::wrong_method());
+    }
+    let is_typed = document["apiVersion"].is_set();
+    let suits = |offer: &Offer| offer.view == View::Whole && (is_typed || offer.format != Format::Protobuf);
+    let offer = Offer::all(&call.head.headers).into_iter().find(suits).unwrap_or(Offer::JSON);
+    response::document(&document, Offer { pretty: verbs::is_read_by_a_person(call), ..offer })
+}
+
+fn aggregated(call: &Call, catalog: &Catalog, core: bool) -> Result<Option<Response>, Status> {
+    let best = Offer::all(&call.head.headers).into_iter().find(|offer| offer.format == Format::Json);
+    let Some(offer) = best.filter(|offer| offer.view == View::AggregatedDiscovery) else { return Ok(None) };
+    let bytes = encode::value(&discovery::aggregated(catalog, core, offer.view_version), offer)?;
+    Ok(Some(response::perhaps_compressed(
+        call,
+        200,
+        "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList",
+        bytes,
+    )))
+}
+
+fn index(catalog: &Catalog) -> Value {
+    let fixed = [
+        "/api",
+        "/api/v1",
+        "/apis",
+        "/apis/",
+        "/healthz",
+        "/livez",
+        "/readyz",
+        "/openapi/v2",
+        "/openapi/v3",
+        "/version",
+    ];
+    let named = catalog.resources().iter().filter(|resource| !resource.info.group.is_empty());
+    let groups =
+        named.flat_map(|resource| [&resource.info.group, &resource.api_version]).map(|name| format!("/apis/{name}"));
+    let paths: BTreeSet<_> = groups.chain(fixed.map(str::to_owned)).collect();
+    value!({ "paths": Value::from_iter(paths) })
+}
+
+/// Clients insist on every field. A `+` suffix, unlike a `-` one, satisfies a chart's `kubeVersion`.
+fn version() -> Value {
+    let architecture = match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        other => other,
+    };
+    value!({
+        "major": "1",
+        "minor": "34",
+        "emulationMajor": "1",
+        "emulationMinor": "34",
+        "minCompatibilityMajor": "1",
+        "minCompatibilityMinor": "33",
+        "gitVersion": "v1.34.3+coracle",
+        "gitCommit": "",
+        "gitTreeState": "",
+        "buildDate": "1970-01-01T00:00:00Z",
+        "goVersion": "",
+        "compiler": "rustc",
+        "platform": format!("{}/{architecture}", std::env::consts::OS.replace("macos", "darwin")),
+    })
+}

@@ -1,0 +1,168 @@
+//! Objects and lists as bytes, in the format and view that the client asked for.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use coracle_api::table::{Include, Table, metadata_only};
+use coracle_api::{Api, Listing, Resource};
+use coracle_object::{Status, Value, json, value, yaml};
+use coracle_schema::protobuf;
+use coracle_store::{Encoding, Object};
+
+use crate::accept::{Format, Offer, View};
+
+const TYPE_KEYS: [&str; 2] = ["kind", "apiVersion"];
+
+/// Writes `{"kind":…,"apiVersion":…,`. They come first so that a list can cut them off a cached item.
+fn open_with_type(out: &mut Vec<u8>, object: &Value) {
+    out.push(b'{');
+    for key in TYPE_KEYS.into_iter().filter(|key| object[*key].is_set()) {
+        write_entry(out, key, &object[key]);
+    }
+}
+
+fn write_entry(out: &mut Vec<u8>, key: &str, value: &Value) {
+    json::write_str(out, key);
+    out.push(b':');
+    json::write(out, value);
+    out.push(b',');
+}
+
+fn close(out: &mut Vec<u8>, bracket: &[u8]) {
+    out.pop_if(|last| *last == b',');
+    out.extend_from_slice(bracket);
+}
+
+/// Ends with a newline, as upstream's does.
+fn to_json(object: &Value) -> Vec<u8> {
+    let mut out = Vec::with_capacity(4096);
+    open_with_type(&mut out, object);
+    for (key, value) in object.map().iter().filter(|(key, _)| !TYPE_KEYS.contains(&key.as_str())) {
+        write_entry(&mut out, key, value);
+    }
+    close(&mut out, b"}\n");
+    out
+}
+
+fn to_protobuf(object: &Value) -> Result<Vec<u8>, Status> {
+    protobuf::encode(object).map_err(|error| Status::new(406, "NotAcceptable", error))
+}
+
+pub(crate) fn value(value: &Value, offer: Offer) -> Result<Bytes, Status> {
+    Ok(match offer.format {
+        Format::Json if offer.pretty => json::to_pretty_vec(value).into(),
+        Format::Json => to_json(value).into(),
+        Format::Yaml => yaml::to_string(value).into(),
+        Format::Protobuf => to_protobuf(value)?.into(),
+    })
+}
+
+/// How one request wants its objects.
+pub(crate) struct Encoder {
+    pub api: Arc<Api>,
+    pub resource: Arc<Resource>,
+    pub offer: Offer,
+    pub include: Include,
+}
+
+impl Encoder {
+    /// The reply to a write: nobody else is likely to ask for the same bytes, so they are not cached.
+    pub fn written(&self, object: &Arc<Object>) -> Result<Bytes, Status> {
+        let is_status = object.value["kind"] == "Status" && object.value["apiVersion"] == "v1";
+        if is_status || self.offer.view == View::Whole {
+            value(&object.value, self.offer)
+        } else {
+            self.object(object, true)
+        }
+    }
+
+    pub fn object(&self, object: &Arc<Object>, with_columns: bool) -> Result<Bytes, Status> {
+        let Offer { format, view, view_version, pretty } = self.offer;
+        match (view, format) {
+            (View::Table, _) => {
+                let metadata = value!({ "resourceVersion": object.value.at("metadata.resourceVersion") });
+                value(&self.table().of(std::slice::from_ref(object), metadata, with_columns), self.offer)
+            }
+            (View::Metadata, _) => value(&metadata_only(&object.value, view_version), self.offer),
+            (View::MetadataList, _) => {
+                Err(self.wrong_view("PartialObjectMetadataList", "not a list", &self.resource.info.kind))
+            }
+            (_, Format::Json) if !pretty => self.cached_json(object),
+            (_, Format::Protobuf) => self.api.store().encoded(object, Encoding::Protobuf, to_protobuf),
+            _ => value(&object.value, self.offer),
+        }
+    }
+
+    pub fn list(&self, Listing { objects, mut metadata }: Listing) -> Result<Bytes, Status> {
+        let (resource, Offer { format, view, view_version, pretty }) = (&self.resource, self.offer);
+        let list = match view {
+            View::Table => self.table().of(&objects, metadata, true),
+            View::Metadata => return Err(self.wrong_view("PartialObjectMetadata", "a list", &resource.info.list_kind)),
+            View::MetadataList => {
+                let items: Value = objects.iter().map(|object| metadata_only(&object.value, view_version)).collect();
+                let mut list =
+                    value!({ "kind": "PartialObjectMetadataList", "apiVersion": view_version, "metadata": metadata });
+                list["items"] = Some(items).filter(|items| !items.is_zero()).into();
+                list
+            }
+            _ => {
+                if resource.is_custom {
+                    metadata.set_default("continue", "");
+                }
+                let mut list = value!({ "kind": &resource.info.list_kind, "apiVersion": &resource.api_version, "metadata": metadata });
+                if format == Format::Json && !pretty {
+                    return self.json_list(&list, &objects);
+                }
+                let mut items: Value = objects.iter().map(|object| &object.value).collect();
+                if !resource.is_custom && format != Format::Protobuf {
+                    items.edit_items(|item| item.map_mut().retain(|key, _| !TYPE_KEYS.contains(&key.as_str())));
+                }
+                list.set("items", items);
+                list
+            }
+        };
+        value(&list, self.offer)
+    }
+
+    /// Joins the items' cached bytes. Those of a built-in list have no kind of their own.
+    fn json_list(&self, list: &Value, objects: &[Arc<Object>]) -> Result<Bytes, Status> {
+        let items = objects.iter().map(|object| self.cached_json(object)).collect::<Result<Vec<_>, _>>()?;
+        let mut skipped = Vec::new();
+        let first = objects.first().filter(|_| !self.resource.is_custom);
+        open_with_type(&mut skipped, first.map_or(Value::null(), |first| &first.value));
+
+        let mut out = Vec::with_capacity(512 + items.iter().map(Bytes::len).sum::<usize>());
+        open_with_type(&mut out, list);
+        write_entry(&mut out, "metadata", &list["metadata"]);
+        out.extend_from_slice(b"\"items\":[");
+        for item in items {
+            out.push(b'{');
+            out.extend_from_slice(item.get(skipped.len()..item.len() - 1).unwrap_or(b"}"));
+            out.push(b',');
+        }
+        close(&mut out, b"]}\n");
+        Ok(out.into())
+    }
+
+    fn cached_json(&self, object: &Object) -> Result<Bytes, Status> {
+        self.api.store().encoded(object, Encoding::Json, |value| Ok(to_json(value)))
+    }
+
+    fn table(&self) -> Table<'_> {
+        Table {
+            resource: &self.resource,
+            api_version: self.offer.view_version,
+            include: self.include,
+            now: self.api.now(),
+        }
+    }
+
+    fn wrong_view(&self, view: &str, what: &str, kind: &str) -> Status {
+        let package = self.resource.info.group.split('.').next().filter(|name| !name.is_empty()).unwrap_or("core");
+        Status::new(
+            406,
+            "NotAcceptable",
+            format!("you requested {view}, but the requested object is {what} (*{package}.{kind})"),
+        )
+    }
+}

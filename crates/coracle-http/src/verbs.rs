@@ -1,0 +1,158 @@
+//! An authorized request on a resource: finding the resource, and calling the verb.
+
+use coracle_api::table::Include;
+use coracle_api::{DeleteOptions, Reply, Request};
+use coracle_object::text::quote;
+use coracle_object::{Status, names};
+use http::Method;
+use http::header::{ACCEPT, USER_AGENT};
+use hyper::body::Incoming;
+
+use crate::accept::{Format, Offer, View};
+use crate::encode::Encoder;
+use crate::path::ResourcePath;
+use crate::response::{self, Response};
+use crate::server::Call;
+use crate::{body, refusals, watch};
+
+/// These need a kubelet or a Pod's network on the other side.
+const CONNECTING: [&str; 5] = ["attach", "exec", "log", "portforward", "proxy"];
+
+pub(crate) async fn serve(
+    call: &Call<'_>,
+    path: &ResourcePath<'_>,
+    verb: &str,
+    body: Incoming,
+) -> Result<Response, Status> {
+    let (catalog, target) = (call.server.api.catalog(), path.target);
+    let Some(resource) = catalog.find(target.group, target.version, target.resource) else {
+        let is_built_in = catalog.is_built_in_group(target.group);
+        return if is_built_in { Err(refusals::no_such_resource()) } else { Ok(response::no_such_page()) };
+    };
+    let mut request =
+        Request::new(call.user.clone(), resource, target.namespace, target.name).through(target.subresource);
+    check_route(&request, path, verb, &call.head.method)?;
+    if let Some(warning) = &request.resource.deprecation {
+        request.warn(warning);
+    }
+    let outcome = run(call, &mut request, verb, body).await;
+    let mut response =
+        outcome.unwrap_or_else(|status| response::refusal(&status, Offer::for_refusal(&call.head.headers)));
+    response::add_warnings(&mut response, request.take_warnings());
+    Ok(response)
+}
+
+fn check_route(request: &Request, path: &ResourcePath, verb: &str, method: &Method) -> Result<(), Status> {
+    let (resource, is_named) = (&request.resource, !request.name.is_empty());
+    let subresource = resource.subresource(&request.subresource);
+    let is_across_namespaces = resource.info.namespaced && !path.is_scoped;
+    let exists = (subresource.is_some() || request.subresource.is_empty())
+        && (resource.info.namespaced || !path.is_scoped)
+        && !(is_across_namespaces && is_named)
+        && (!path.has_tail || request.subresource == "proxy");
+    if !exists {
+        return Err(if resource.is_custom && is_named && subresource.is_none() && !request.subresource.is_empty() {
+            Status::not_found(&resource.name, &request.name)
+        } else {
+            refusals::no_such_resource()
+        });
+    }
+    let allowed = match (subresource, verb) {
+        (Some(subresource), _) => subresource.verbs.iter().any(|allowed| allowed == verb),
+        (None, "list" | "watch") => resource.allows(verb) && matches!(*method, Method::GET | Method::HEAD),
+        (None, "create" | "deletecollection") => resource.allows(verb) && !is_named && !is_across_namespaces,
+        (None, _) => resource.allows(verb) && is_named,
+    };
+    if !allowed {
+        return Err(refusals::wrong_method());
+    }
+    if let Some(problem) = names::path_segment(&request.name).first() {
+        return Err(Status::bad_request(format!("Name parameter invalid: {}: {problem}", quote(&request.name))));
+    }
+    if CONNECTING.contains(&request.subresource.as_str()) {
+        let message = format!("{} needs a real kubelet, and Coracle cannot reach one yet", request.subresource);
+        return Err(Status::new(501, "NotImplemented", message));
+    }
+    Ok(())
+}
+
+async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming) -> Result<Response, Status> {
+    let (api, query) = (&call.server.api, call.query);
+    let (encoder, timeout) = (negotiate(call, request, verb)?, query.timeout()?);
+    let (code, bytes) = match verb {
+        "get" => (200, encoder.object(&api.get_not_older_than(request, query.text("resourceVersion")).await?, true)?),
+        "list" => (200, encoder.list(api.list(request, &query.list_options()?).await?)?),
+        "watch" => return Box::pin(watch::serve(call, request, encoder, timeout)).await,
+        "deletecollection" => {
+            let (list, options) = (query.list_options()?, delete_options(call, request, body).await?);
+            (200, encoder.list(Box::pin(api.delete_collection(request, &list, &options)).await?)?)
+        }
+        _ => {
+            let reply = Box::pin(write(call, request, verb, body)).await?;
+            (reply.code, encoder.written(&reply.object)?)
+        }
+    };
+    Ok(response::perhaps_compressed(call, code, encoder.offer.format.media_type(), bytes))
+}
+
+async fn write(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming) -> Result<Reply, Status> {
+    let (api, query) = (&call.server.api, call.query);
+    let agent = call.header(USER_AGENT).split('/').next().unwrap_or_default();
+    request.agent = agent[..agent.floor_char_boundary(128)].replace('\t', "").into();
+    match verb {
+        "delete" => {
+            let options = delete_options(call, request, body).await?;
+            api.delete(request, &options).await
+        }
+        "patch" => {
+            body::check_patch_type(call, request)?;
+            let bytes = body::read(body).await?;
+            request.options = query.write_options("PatchOptions", body::media_type(call) == body::APPLY)?;
+            api.patch(request, &body::patch(call, bytes)?).await
+        }
+        _ => {
+            let bytes = body::read(body).await?;
+            request.options =
+                query.write_options(if verb == "create" { "CreateOptions" } else { "UpdateOptions" }, false)?;
+            let object = body::object(call, request, bytes)?;
+            if verb == "create" { api.create(request, object).await } else { api.update(request, object).await }
+        }
+    }
+}
+
+async fn delete_options(call: &Call<'_>, request: &mut Request, body: Incoming) -> Result<DeleteOptions, Status> {
+    let (options, dry_run) = DeleteOptions::parse(&body::delete_options(call, body::read(body).await?)?)?;
+    request.options.dry_run = dry_run;
+    Ok(options)
+}
+
+fn negotiate(call: &Call, request: &Request, verb: &str) -> Result<Encoder, Status> {
+    let is_own_kind = *request.body_type().1 == request.resource.info.kind;
+    let suits = |offer: &Offer| match (offer.view, offer.format) {
+        (View::AggregatedDiscovery, _) => false,
+        (_, Format::Yaml) if verb == "watch" => false,
+        (View::Table, _) => is_own_kind,
+        (View::Whole, Format::Protobuf) => !(request.resource.is_custom && is_own_kind),
+        _ => true,
+    };
+    let mut offer = Offer::all(&call.head.headers).into_iter().find(suits).ok_or_else(|| match verb {
+        _ if !call.header(ACCEPT).contains("application/") && !request.resource.is_custom => {
+            refusals::no_representation()
+        }
+        "watch" => {
+            refusals::only_accepted("application/json;stream=watch, application/vnd.kubernetes.protobuf;stream=watch")
+        }
+        _ => refusals::only_accepted("application/json, application/yaml, application/vnd.kubernetes.protobuf"),
+    })?;
+    offer.pretty = verb != "watch" && (offer.pretty || is_read_by_a_person(call));
+    let include =
+        if offer.view == View::Table { Include::parse(call.query.text("includeObject"))? } else { Include::None };
+    Ok(Encoder { api: call.server.api.clone(), resource: request.resource.clone(), offer, include })
+}
+
+pub(crate) fn is_read_by_a_person(call: &Call) -> bool {
+    match call.query.text("pretty") {
+        "" => ["curl", "Wget", "Mozilla"].iter().any(|name| call.header(USER_AGENT).starts_with(name)),
+        asked => matches!(asked, "1" | "t" | "T" | "true" | "True" | "TRUE"),
+    }
+}

@@ -1,0 +1,77 @@
+//! The choices that a cluster starts with.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::path::PathBuf;
+
+/// Made by [`Cluster::builder`](crate::Cluster::builder). Unless told otherwise, a cluster lives in memory,
+/// listens on a free loopback port, runs every controller and has three simulated nodes.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Builder {
+    pub(crate) bind_address: IpAddr,
+    pub(crate) port: u16,
+    pub(crate) data_dir: Option<PathBuf>,
+    pub(crate) kubeconfig_file: Option<PathBuf>,
+    pub(crate) nodes: usize,
+    pub(crate) controllers: String,
+    pub(crate) manifests: Vec<PathBuf>,
+    pub(crate) legacy_apis: bool,
+}
+
+impl Default for Builder {
+    fn default() -> Builder {
+        Builder {
+            bind_address: Ipv4Addr::LOCALHOST.into(),
+            port: 0,
+            data_dir: None,
+            kubeconfig_file: None,
+            nodes: 3,
+            controllers: "all".to_owned(),
+            manifests: Vec::new(),
+            legacy_apis: false,
+        }
+    }
+}
+
+impl Builder {
+    /// The address to listen on.
+    pub fn bind_address(self, bind_address: IpAddr) -> Builder {
+        Builder { bind_address, ..self }
+    }
+
+    /// The port to listen on; 0 picks a free one.
+    pub fn port(self, port: u16) -> Builder {
+        Builder { port, ..self }
+    }
+
+    /// Keeps keys and objects in this folder, which is created if need be. One cluster may use it at a time.
+    pub fn data_dir(self, folder: impl Into<PathBuf>) -> Builder {
+        Builder { data_dir: Some(folder.into()), ..self }
+    }
+
+    /// Also writes the administrator's kubeconfig to this file, with mode 0600, once the cluster is usable.
+    pub fn kubeconfig_file(self, file: impl Into<PathBuf>) -> Builder {
+        Builder { kubeconfig_file: Some(file.into()), ..self }
+    }
+
+    /// How many simulated nodes to run.
+    pub fn nodes(self, nodes: usize) -> Builder {
+        Builder { nodes, ..self }
+    }
+
+    /// Which controllers to run: `all`, `ownership`, `none`, or a list such as `all,-scheduler`.
+    pub fn controllers(self, controllers: impl Into<String>) -> Builder {
+        Builder { controllers: controllers.into(), ..self }
+    }
+
+    /// Applies a YAML or JSON file, or all those under a folder, at start. May be called again.
+    pub fn apply(mut self, path: impl Into<PathBuf>) -> Builder {
+        self.manifests.push(path.into());
+        self
+    }
+
+    /// Also serves the workload kinds in `extensions/v1beta1`, `apps/v1beta1` and `apps/v1beta2`.
+    pub fn legacy_apis(self, legacy_apis: bool) -> Builder {
+        Builder { legacy_apis, ..self }
+    }
+}

@@ -1,0 +1,53 @@
+//! A running cluster.
+
+use std::fmt;
+use std::sync::Arc;
+
+use coracle_api::Api;
+use tokio::task::JoinSet;
+
+use crate::Builder;
+
+/// A control plane that runs on the caller's Tokio runtime, and stops when dropped.
+pub struct Cluster {
+    pub(crate) api: Arc<Api>,
+    pub(crate) tasks: JoinSet<()>,
+    pub(crate) url: String,
+    pub(crate) kubeconfig: String,
+}
+
+impl Cluster {
+    /// Starts describing a cluster.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// Where the API server listens, such as `https://127.0.0.1:6443`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The text of an administrator's kubeconfig. It holds its own keys, and reads as JSON or YAML.
+    pub fn kubeconfig(&self) -> &str {
+        &self.kubeconfig
+    }
+
+    /// Stops the cluster, and unlike dropping it, waits until its port is free again.
+    pub async fn stop(mut self) {
+        self.tasks.shutdown().await;
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.tasks.abort_all();
+        // The tasks end a little later, and the data folder must be free at once.
+        self.api.store().close();
+    }
+}
+
+impl fmt::Debug for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cluster").field("url", &self.url).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,78 @@
+//! Wiring a cluster together.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+
+use coracle_api::Api;
+use coracle_auth::{Authority, ClientCertificates, MASTERS, random_seed, server_config};
+use coracle_http::Server;
+use coracle_object::Entropy;
+use coracle_object::time::Clock;
+use coracle_store::Store;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+
+use crate::clock::SystemClock;
+use crate::{Builder, Cluster, Error, data_folder, kubeconfig, manifests, wait};
+
+/// The names by which Pods reach the API.
+const IN_CLUSTER_NAMES: [&str; 5] =
+    ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local", "10.96.0.1"];
+
+impl Builder {
+    /// Returns once the cluster is usable: the system namespaces, the `default` ServiceAccount and the nodes
+    /// exist, and everything to apply has been applied.
+    pub async fn start(self) -> Result<Cluster, Error> {
+        // Whatever is wrong with the options shows before anything is touched.
+        let manifests = manifests::read(&self.manifests)?;
+        let asked = SocketAddr::new(self.bind_address, self.port);
+        let unbound = |source| Error::Listen { address: asked, source };
+        let listener = TcpListener::bind(asked).await.map_err(unbound)?;
+        let address = reachable(listener.local_addr().map_err(unbound)?);
+
+        let clock = Arc::new(SystemClock);
+        let now = clock.now();
+        let (store, authority) = match &self.data_dir {
+            Some(folder) => data_folder::open(folder, now)?,
+            None => (Store::in_memory(), Authority::generate(now).map_err(Error::start)?),
+        };
+        self.kubeconfig_file.as_deref().map(kubeconfig::remove_stale).transpose()?;
+        let entropy = Entropy::from_seed(random_seed().map_err(Error::start)?);
+        let api = Arc::new(Api::new(coracle_api::Config { store, clock, entropy, legacy_apis: self.legacy_apis }));
+
+        let url = format!("https://{address}");
+        let administrator = authority.issue_for_user("admin", MASTERS, now).map_err(Error::start)?;
+        let kubeconfig = kubeconfig::text(&url, authority.certificate(), &administrator);
+        let mut cluster = Cluster { api: api.clone(), tasks: JoinSet::new(), url, kubeconfig };
+        api.bootstrap().await.map_err(Error::start)?;
+        //CONTROLLERS
+
+        let own = authority.issue_for_server(server_names(address.ip()), now).map_err(Error::start)?;
+        let clients = Arc::new(ClientCertificates::trusting(authority.certificate()).map_err(Error::start)?);
+        let tls = server_config(&own, clients.clone()).map_err(Error::start)?;
+        let server = Arc::new(Server::new(api.clone(), clients, address.to_string()));
+
+        //READY
+        manifests::apply(&api, manifests, false).await?;
+        // Connections have been waiting in the backlog, so the first answer already comes from a usable cluster.
+        cluster.tasks.spawn(coracle_http::serve(listener, tls, server));
+        if let Some(file) = &self.kubeconfig_file {
+            kubeconfig::write(file, &cluster.kubeconfig)?;
+        }
+        Ok(cluster)
+    }
+}
+
+/// Where a client on this machine finds a listener.
+fn reachable(bound: SocketAddr) -> SocketAddr {
+    match bound.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => (Ipv4Addr::LOCALHOST, bound.port()).into(),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => (Ipv6Addr::LOCALHOST, bound.port()).into(),
+        _ => bound,
+    }
+}
+
+fn server_names(address: IpAddr) -> Vec<String> {
+    let fixed = ["localhost", "127.0.0.1", "::1"].into_iter().chain(IN_CLUSTER_NAMES).map(str::to_owned);
+    fixed.chain([address.to_string()]).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+}
