@@ -1,5 +1,6 @@
 //! Which requests a webhook or a policy applies to.
 
+use coracle_cel::{Environment, Purpose};
 use coracle_object::{Value, names};
 use rustc_hash::FxHashSet;
 
@@ -60,11 +61,14 @@ fn resource_patterns(patterns: At) {
     );
 }
 
-pub(super) fn conditions(conditions: At, _has_params: bool) {
+pub(super) fn conditions(conditions: At, has_params: bool) {
     let mut seen = FxHashSet::default();
+    let mut environment = Environment::new(has_params);
     for condition in conditions.at_most_items(64).items() {
         let expression = condition.field("expression");
-        expression.not_blank("");
+        expression
+            .not_blank("")
+            .compiles(expression.str().trim(), |source| environment.compile(source, Purpose::Condition));
         condition.field("name").required().is(names::qualified_name).unique_in(&mut seen);
     }
 }

@@ -1,5 +1,6 @@
 //! ValidatingAdmissionPolicy.
 
+use coracle_cel::{Environment, Purpose};
 use coracle_object::{Value, names};
 use rustc_hash::FxHashSet;
 
@@ -33,6 +34,7 @@ const RESERVED_WORDS: &[&str] = &[
     "void",
     "while",
 ];
+const NO_EXPRESSION: &str = "expression is not specified";
 const NOT_BLANK: &str = "must be non-empty if specified";
 
 pub(super) const DEFAULTS: &[TypeDefault] =
@@ -62,23 +64,25 @@ fn validate(policy: At, _: &Write) {
     let has_params = spec.field("paramKind").if_set().with(parameter_kind).is_set();
     spec.field("matchConstraints").required_pointer("").with(matching::resources).requires(&["resourceRules"]);
     matching::conditions(spec.field("matchConditions"), has_params);
+    let mut environment = Environment::new(has_params);
     for variable in spec.field("variables").items() {
         let name = variable.field("name").not_blank("name is not specified");
         name.ensure(
             syntax::is_identifier(name.str()) && !RESERVED_WORDS.contains(&name.str()),
             "must be a valid CEL identifier",
         );
-        variable.field("expression").not_blank("expression is not specified");
+        let expression = variable.field("expression").not_blank(NO_EXPRESSION);
+        expression.compiles(expression.str(), |source| environment.declare(name.str(), source));
     }
     let (validations, annotations) = (spec.field("validations"), spec.field("auditAnnotations"));
     for list in [validations, annotations] {
         list.when(validations.is_zero() && annotations.is_zero())
             .missing("validations or auditAnnotations must contain at least one item");
     }
-    validations.each(validation);
+    validations.each(|each| validation(each, &mut environment));
     let mut keys = FxHashSet::default();
     annotations.ensure(annotations.len() <= 20, "must not have more than 20 auditAnnotations").each(|annotation| {
-        audit_annotation(annotation, policy.value().meta().name());
+        audit_annotation(annotation, policy.value().meta().name(), &mut environment);
         annotation.field("key").unique_in(&mut keys);
     });
 }
@@ -100,21 +104,27 @@ fn parameter_kind(kind: At) {
     );
 }
 
-fn validation(validation: At) {
-    validation.field("expression").not_blank("expression is not specified");
+fn validation(validation: At, environment: &mut Environment) {
+    let expression = validation.field("expression").not_blank(NO_EXPRESSION);
+    expression.compiles(expression.str(), |source| environment.compile(source, Purpose::Condition));
     let [computed, message] = ["messageExpression", "message"].map(|name| validation.field(name).optional());
-    computed.passes(|computed| computed.ensure(!computed.str().trim().is_empty(), NOT_BLANK));
+    computed
+        .passes(|computed| computed.ensure(!computed.str().trim().is_empty(), NOT_BLANK))
+        .compiles(computed.str(), |source| environment.compile(source, Purpose::Message));
     let text = message.str().trim();
     message.ensure(!text.is_empty(), NOT_BLANK).ensure(!text.contains(['\n', '\r']), "must not contain line breaks");
     validation.field("reason").if_set().one_of(&["Forbidden", "Invalid", "RequestEntityTooLarge"]);
 }
 
-fn audit_annotation(annotation: At, policy_name: &str) {
+fn audit_annotation(annotation: At, policy_name: &str, environment: &mut Environment) {
     let key = annotation.field("key").ensure(!policy_name.is_empty(), "requires metadata.name be non-empty");
     key.when(!policy_name.is_empty()).text_is(&format!("{policy_name}/{}", key.str()), names::qualified_name);
     let expression = annotation.field("valueExpression").not_blank("valueExpression is not specified");
     let too_long = expression.str().trim().len() > 5120;
     expression.when(too_long).missing("must not exceed 5120 bytes in length");
+    expression
+        .when(!too_long)
+        .compiles(expression.str(), |source| environment.compile(source.trim(), Purpose::AuditAnnotation));
 }
 
 fn status(status: At) {

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use coracle_cel::CompileError;
 use coracle_object::names::Problems;
 use coracle_schema::semantic_eq;
 use rustc_hash::FxHashSet;
@@ -86,6 +87,11 @@ impl<'a> At<'a> {
     pub fn ensure(self, holds: bool, detail: impl Display) -> At<'a> {
         self.when(!holds).invalid(detail);
         self
+    }
+
+    /// Reports what `compile` has against the CEL expression `source`.
+    pub fn compiles<T>(self, source: &str, compile: impl FnOnce(&str) -> Result<T, CompileError>) -> At<'a> {
+        self.with(|at| compile(source).map_err(|error| at.add(error.at(at.path(), source))))
     }
 
     /// One error for each problem that a syntax rule finds in the string.

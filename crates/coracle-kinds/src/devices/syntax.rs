@@ -1,5 +1,6 @@
 //! The names, lists and configurations that every kind of the group shares.
 
+use coracle_cel::check_device_selector;
 use coracle_object::{Value, json, names};
 use rustc_hash::FxHashSet;
 
@@ -47,7 +48,7 @@ fn c_identifier(text: &str) -> names::Problems {
 pub(super) fn selectors(selectors: At) {
     let selector = |selector: At| {
         let expression = selector.field("cel").required_pointer("").field("expression");
-        expression.at_most_bytes(10 * 1024);
+        expression.passes(|it| it.at_most_bytes(10 * 1024)).compiles(expression.str(), check_device_selector);
     };
     selectors.each(selector).at_most_items(32);
 }
