@@ -1,1 +1,30 @@
 //! The garbage collector, workload controllers, scheduler and simulated nodes.
+//!
+//! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
+
+mod cleanup;
+mod cluster;
+mod conditions;
+mod engine;
+mod events;
+mod namespace_defaults;
+mod nodes;
+mod placement;
+mod pod;
+mod registry;
+mod resources;
+mod runner;
+mod scheduler;
+mod workloads;
+
+pub use registry::{Controllers, UnknownController};
+pub use runner::{is_ready, run};
+
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    pub controllers: Controllers,
+    /// How many simulated nodes to keep.
+    pub nodes: usize,
+    /// What each namespace's `kube-root-ca.crt` holds.
+    pub root_ca_pem: String,
+}

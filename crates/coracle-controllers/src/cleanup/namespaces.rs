@@ -1,0 +1,141 @@
+//! Empties a terminating namespace, Pods first, and says in its conditions what remains.
+
+use std::collections::BTreeMap;
+
+use coracle_object::time::{SignedDuration, Timestamp};
+use coracle_object::{Key, Str, Value};
+use coracle_ownership::Propagation;
+use rustc_hash::FxHashMap;
+
+use crate::cluster::{Change, Item};
+use crate::conditions;
+use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier, Verb};
+use crate::resources::{NAMESPACES, PODS};
+
+const FINALIZER: &str = "kubernetes";
+/// Time for the creations that were admitted just before the namespace was marked to be stored.
+const HEAD_START: SignedDuration = SignedDuration::from_millis(250);
+
+pub static SPEC: Spec =
+    Spec { tier: Tier::Ownership, ..Spec::new("namespaces", "namespace-controller", |_| Box::<Namespaces>::default()) };
+
+#[derive(Default)]
+struct Namespaces {
+    /// When the emptying of each terminating namespace may begin.
+    terminating: FxHashMap<Str, Timestamp>,
+}
+
+impl Controller for Namespaces {
+    fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
+        let item = change.item;
+        if !change.is(&NAMESPACES) {
+            if self.terminating.contains_key(item.namespace()) {
+                queue.add(&Key::parse(item.namespace()));
+            }
+        } else if change.new.is_some_and(Item::is_terminating) {
+            self.terminating
+                .entry(item.name().into())
+                .or_insert(context.now.checked_add(HEAD_START).unwrap_or(context.now));
+            queue.add(&item.key);
+        } else {
+            self.terminating.remove(item.name());
+        }
+    }
+
+    fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
+        let cluster = context.cluster;
+        let (Some(namespace), Some(&start)) = (cluster.get(&NAMESPACES, key), self.terminating.get(key.name())) else {
+            return;
+        };
+        let finalizers = &namespace["spec"]["finalizers"];
+        if finalizers.is_zero() || !plan.has_reached(start, context.now) {
+            return;
+        }
+        // Pods go first, so that none outlives the policies that confine it.
+        let mut content: Vec<_> = cluster.within(&PODS, key.name()).collect();
+        if content.is_empty() {
+            content.extend(cluster.resources().into_iter().flat_map(|resource| cluster.within(resource, key.name())));
+        }
+        let doomed = content.iter().filter(|item| needs_deleting(item));
+        plan.extend(doomed.map(|item| Action::delete_with(item, Propagation::Background).at_any_revision()));
+        if plan.has_steps() && context.failure.is_none() {
+            return;
+        }
+        let status = status(namespace, &content, context);
+        if status != namespace["status"] {
+            plan.report(namespace, status);
+        } else if content.is_empty() && finalizers.strings().any(|finalizer| finalizer == FINALIZER) {
+            let mut finalized = namespace.value.clone();
+            finalized["spec"]["finalizers"] =
+                finalizers.strings().filter(|&finalizer| finalizer != FINALIZER).collect();
+            plan.add(Action::update(namespace, finalized).through("finalize"));
+        }
+    }
+}
+
+/// Deleting again in the background also ends an orphaning or a foreground deletion.
+fn needs_deleting(item: &Item) -> bool {
+    let meta = item.meta();
+    !meta.is_terminating() || (Propagation::asked_by(meta).is_some() && meta.deletion_grace_seconds().unwrap_or(0) == 0)
+}
+
+fn status(namespace: &Item, content: &[&Item], context: &Context) -> Value {
+    let resources = tally(
+        content.iter().map(|item| (&item.resource.resource, &item.resource.group)),
+        |(resource, group), count| format!("{resource}.{group} has {count} resource instances"),
+    );
+    let finalizers = tally(content.iter().flat_map(|item| item.meta().finalizers()), |finalizer, count| {
+        format!("{finalizer} in {count} resource instances")
+    });
+    let refusal = context.failure.filter(|failure| matches!(failure.action.verb, Verb::Delete { .. }));
+    let problem = |reason, message: Option<String>| Some((reason, message?));
+    let table = [
+        ("NamespaceDeletionDiscoveryFailure", ("ResourcesDiscovered", "All resources successfully discovered"), None),
+        (
+            "NamespaceDeletionGroupVersionParsingFailure",
+            ("ParsedGroupVersions", "All legacy kube types successfully parsed"),
+            None,
+        ),
+        (
+            "NamespaceDeletionContentFailure",
+            ("ContentDeleted", "All content successfully deleted, may be waiting on finalization"),
+            problem(
+                "ContentDeletionFailed",
+                refusal.map(|failure| format!("Failed to delete all resource types, 1 remaining: {}", failure.refusal)),
+            ),
+        ),
+        (
+            "NamespaceContentRemaining",
+            ("ContentRemoved", "All content successfully removed"),
+            problem("SomeResourcesRemain", resources.map(|list| format!("Some resources are remaining: {list}"))),
+        ),
+        (
+            "NamespaceFinalizersRemaining",
+            ("ContentHasNoFinalizers", "All content-preserving finalizers finished"),
+            problem(
+                "SomeFinalizersRemain",
+                finalizers.map(|list| format!("Some content in the namespace has finalizers remaining: {list}")),
+            ),
+        ),
+    ];
+    let mut status = namespace["status"].clone();
+    status.set("phase", "Terminating");
+    for (kind, fine, problem) in table {
+        // The message names whichever object was refused first, and rewriting it would defeat the back-off.
+        let settled =
+            kind == "NamespaceDeletionContentFailure" && problem.is_some() && conditions::is_true(&status, kind);
+        let (reason, message) = problem.as_ref().map_or(fine, |(reason, message)| (reason, message));
+        if !settled {
+            conditions::set(&mut status, conditions::new(kind, problem.is_some(), reason, message), context.now);
+        }
+    }
+    status
+}
+
+/// Counts equal things and lists the counts, if there are any.
+fn tally<T: Ord>(things: impl Iterator<Item = T>, describe: impl Fn(T, usize) -> String) -> Option<String> {
+    let mut counts = BTreeMap::new();
+    things.for_each(|thing| *counts.entry(thing).or_default() += 1);
+    let lines: Vec<_> = counts.into_iter().map(|(thing, count)| describe(thing, count)).collect();
+    (!lines.is_empty()).then(|| lines.join(", "))
+}

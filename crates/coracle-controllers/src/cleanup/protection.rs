@@ -1,0 +1,62 @@
+//! Holds a PersistentVolumeClaim while a Pod uses it, and a PersistentVolume while it is bound.
+
+use coracle_object::{GroupResource, Key};
+
+use crate::cluster::{Change, Cluster, Item};
+use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier};
+use crate::pod::Pod;
+use crate::resources::{CLAIMS, PODS, VOLUMES};
+
+pub static CLAIMS_SPEC: Spec = Spec {
+    tier: Tier::Ownership,
+    ..Spec::new("volume-protection", "pvc-protection-controller", |_| {
+        Box::new(Protection { resource: &CLAIMS, finalizer: "kubernetes.io/pvc-protection", is_in_use: is_mounted })
+    })
+};
+
+pub static VOLUMES_SPEC: Spec = Spec {
+    tier: Tier::Ownership,
+    ..Spec::new("volume-protection", "pv-protection-controller", |_| {
+        let is_in_use = |volume: &Item, _: &Cluster| volume["status"]["phase"] == "Bound";
+        Box::new(Protection { resource: &VOLUMES, finalizer: "kubernetes.io/pv-protection", is_in_use })
+    })
+};
+
+struct Protection {
+    resource: &'static GroupResource,
+    finalizer: &'static str,
+    is_in_use: fn(&Item, &Cluster) -> bool,
+}
+
+impl Controller for Protection {
+    fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
+        let item = change.item;
+        if change.is(self.resource) {
+            queue.add(&item.key);
+        } else if *self.resource == CLAIMS && change.is(&PODS) && (change.new.is_none() || item.is_terminating()) {
+            Pod(item).claims().for_each(|claim| queue.add(&item.sibling(&claim)));
+        }
+    }
+
+    fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
+        let Some(item) = context.cluster.get(self.resource, key) else { return };
+        match (item.is_terminating(), item.meta().has_finalizer(self.finalizer)) {
+            (false, false) => plan.add(Action::add_finalizer(item, self.finalizer)),
+            (true, true) if !(self.is_in_use)(item, context.cluster) => {
+                plan.add(Action::remove_finalizer(item, self.finalizer))
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Even a finished Pod holds a claim that it names. It lets go of an ephemeral one once it has shut down,
+/// or a foreground deletion of the Pod would wait for the claim, and the claim for the Pod.
+fn is_mounted(claim: &Item, cluster: &Cluster) -> bool {
+    cluster.pods_claiming(&claim.key).filter(|pod| Pod(pod).is_bound()).any(|pod| {
+        let named =
+            Pod(pod).volumes().iter().any(|volume| volume["persistentVolumeClaim"]["claimName"] == claim.name());
+        let shut_down = pod.meta().deletion_grace_seconds() == Some(0);
+        named || (!shut_down && claim.meta().controller().is_some_and(|owner| owner.uid() == pod.uid))
+    })
+}

@@ -1,0 +1,131 @@
+//! The controller manager as a state machine: changes and outcomes go in, actions and a wake-up time come out.
+
+mod action;
+mod controller;
+mod plan;
+mod queue;
+mod run;
+
+pub use action::{Action, Outcome, Verb};
+pub use controller::{Context, Controller, Failure, Kind, Kinds, Spec, Tier};
+use coracle_object::time::Timestamp;
+use coracle_object::{GroupResource, Key, Value};
+pub use plan::Plan;
+use queue::Output;
+pub use queue::{Done, Queue};
+
+use crate::Config;
+use crate::cluster::{Change, Cluster, Item};
+use crate::events::Recorder;
+
+pub struct Engine {
+    cluster: Cluster,
+    /// The view holds every change up to this.
+    revision: u64,
+    lanes: Vec<Lane>,
+}
+
+struct Lane {
+    spec: &'static Spec,
+    controller: Box<dyn Controller>,
+    queue: Queue,
+    /// Events have a queue of their own, so that they never hold up the work that they describe.
+    recorder: Recorder,
+    events: Queue,
+}
+
+/// An action to carry out as the controller `spec`, and then to hand back to [`Engine::complete`].
+pub struct Task {
+    pub spec: &'static Spec,
+    pub action: Action,
+    lane: usize,
+    is_event: bool,
+    key: Key,
+}
+
+impl Engine {
+    /// Starts from every object that exists at `revision`, so that nothing is ever decided on a partial view.
+    pub fn new(config: &Config, objects: Vec<Item>, revision: u64, kinds: &dyn Kinds, now: Timestamp) -> Engine {
+        let mut cluster = Cluster::default();
+        for item in objects {
+            cluster.put(&item.resource.clone(), &item.key.clone(), Some(item));
+        }
+        let context = Context { cluster: &cluster, kinds, now, failure: None };
+        let lane = |spec: &'static Spec| {
+            let (mut controller, mut queue) = ((spec.build)(config), Queue::default());
+            controller.start(&mut queue);
+            for item in cluster.everything() {
+                controller.observe(&Change { item, old: None, new: Some(item) }, &context, &mut queue);
+            }
+            Lane { spec, controller, queue, recorder: Recorder::new(spec.component), events: Queue::default() }
+        };
+        let lanes = config.controllers.specs().map(lane).collect();
+        Engine { cluster, revision, lanes }
+    }
+
+    /// Advances the view by the next commit.
+    pub fn apply(&mut self, commit: Commit, kinds: &dyn Kinds, now: Timestamp) {
+        self.revision = self.revision.max(commit.revision);
+        let (resource, key, new) = (commit.resource.clone(), commit.key.clone(), commit.into_item());
+        let old = self.cluster.put(&resource, &key, new.clone());
+        let context = Context { cluster: &self.cluster, kinds, now, failure: None };
+        let mut publish = |old: Option<&Item>, new: Option<&Item>| {
+            let Some(item) = new.or(old) else { return };
+            for lane in &mut self.lanes {
+                lane.controller.observe(&Change { item, old, new }, &context, &mut lane.queue);
+            }
+        };
+        match (&old, &new) {
+            (Some(old), Some(new)) if old.uid != new.uid => {
+                publish(Some(old), None);
+                publish(None, Some(new));
+            }
+            _ => publish(old.as_ref(), new.as_ref()),
+        }
+    }
+
+    /// The actions that can start now.
+    pub fn poll(&mut self, kinds: &dyn Kinds, now: Timestamp) -> Vec<Task> {
+        let context = Context { cluster: &self.cluster, kinds, now, failure: None };
+        let (mut tasks, mut out) = (Vec::new(), Output::default());
+        for (index, lane) in self.lanes.iter_mut().enumerate() {
+            let spec = lane.spec;
+            let task = |is_event| move |(key, action)| Task { spec, action, lane: index, is_event, key };
+            lane.queue.poll(&mut *lane.controller, &context, self.revision, &mut out);
+            tasks.extend(out.actions.drain(..).map(task(false)));
+            out.notes.drain(..).for_each(|note| lane.recorder.record(note, now, &mut lane.events));
+            lane.events.poll(&mut lane.recorder, &context, self.revision, &mut out);
+            tasks.extend(out.actions.drain(..).map(task(true)));
+        }
+        tasks
+    }
+
+    pub fn complete(&mut self, task: Task, done: Done) {
+        let (lane, now) = (&mut self.lanes[task.lane], done.now);
+        let queue = if task.is_event { &mut lane.events } else { &mut lane.queue };
+        if let Some(note) = queue.complete(task.key, task.action, done, self.revision) {
+            lane.recorder.record(note, now, &mut lane.events);
+        }
+    }
+
+    /// When to poll again, if nothing else happens first.
+    pub fn next_wake(&self) -> Option<Timestamp> {
+        self.lanes.iter().flat_map(|lane| [lane.queue.next_wake(), lane.events.next_wake()]).flatten().min()
+    }
+}
+
+/// One write to the store.
+#[derive(Clone)]
+pub struct Commit {
+    pub resource: GroupResource,
+    pub key: Key,
+    pub revision: u64,
+    /// `None` for a removal.
+    pub object: Option<Value>,
+}
+
+impl Commit {
+    pub fn into_item(self) -> Option<Item> {
+        Some(Item::new(self.resource, self.key, self.revision, self.object?))
+    }
+}

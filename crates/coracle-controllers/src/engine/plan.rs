@@ -1,0 +1,95 @@
+//! What a controller wants done about one key.
+
+use std::collections::VecDeque;
+
+use coracle_object::time::Timestamp;
+use coracle_object::{Str, Value};
+
+use super::Action;
+use crate::cluster::Item;
+use crate::events::Note;
+
+/// Steps that run in order. The actions of a step run concurrently, and a failure cancels the later steps.
+#[derive(Default)]
+pub struct Plan {
+    pub(super) steps: VecDeque<VecDeque<Action>>,
+    /// Runs last, even after a failure.
+    pub(super) report: Option<Action>,
+    pub(super) notes: Vec<Note>,
+    pub(super) wake: Option<Timestamp>,
+    pub(super) guard: Option<Str>,
+}
+
+impl Plan {
+    /// Adds an action to the current step.
+    pub fn add(&mut self, action: Action) {
+        match self.steps.back_mut() {
+            Some(step) => step.push_back(action),
+            None => self.steps.push_back([action].into()),
+        }
+    }
+
+    /// Starts a step that runs once everything before it has succeeded.
+    pub fn then(&mut self) -> &mut Plan {
+        if self.steps.back().is_some_and(|step| !step.is_empty()) {
+            self.steps.push_back(VecDeque::new());
+        }
+        self
+    }
+
+    /// Adds steps of 1, 2, 4… actions, so that what will be refused is asked for only once.
+    pub fn add_gradually(&mut self, actions: impl IntoIterator<Item = Action>) {
+        for (index, action) in actions.into_iter().enumerate() {
+            if (index + 1).is_power_of_two() {
+                self.then();
+            }
+            self.add(action);
+        }
+    }
+
+    /// Writes a status after the steps, whether they succeed or not, unless it is what the object already has.
+    pub fn report(&mut self, item: &Item, status: Value) {
+        self.report = (item["status"] != status).then(|| Action::update_status(item, status));
+    }
+
+    /// As [`Plan::report`], for a controller that also keeps annotations through the status subresource.
+    pub fn report_object(&mut self, item: &Item, object: Value) {
+        self.report = (item.value != object).then(|| Action::update(item, object).through("status"));
+    }
+
+    pub fn note(&mut self, note: Note) {
+        self.notes.push(note);
+    }
+
+    /// Plans again at this time, at the latest.
+    pub fn wake_at(&mut self, time: Timestamp) {
+        self.wake = Some(self.wake.map_or(time, |earlier| earlier.min(time)));
+    }
+
+    /// Whether `time` has come. If it has not, the key is planned again then.
+    pub fn has_reached(&mut self, time: Timestamp, now: Timestamp) -> bool {
+        if time > now {
+            self.wake_at(time);
+        }
+        time <= now
+    }
+
+    /// Abandons the remaining steps as soon as the view shows `owner` gone or terminating.
+    pub fn only_while_live(&mut self, owner: &Item) {
+        self.guard = Some(owner.uid.clone());
+    }
+
+    pub fn has_steps(&self) -> bool {
+        self.steps.iter().any(|step| !step.is_empty())
+    }
+
+    pub fn retain_steps(&mut self, keep: impl Fn(&Action) -> bool) {
+        self.steps.iter_mut().for_each(|step| step.retain(&keep));
+    }
+}
+
+impl Extend<Action> for Plan {
+    fn extend<I: IntoIterator<Item = Action>>(&mut self, actions: I) {
+        actions.into_iter().for_each(|action| self.add(action));
+    }
+}

@@ -1,0 +1,155 @@
+//! Turns notes into Events: repeats are counted, similar ones are combined, and floods are dropped.
+
+pub mod expiry;
+mod limits;
+mod note;
+
+use coracle_object::time::{SignedDuration, Timestamp, add_seconds, format_micro};
+use coracle_object::{Key, Str, Value, value};
+use limits::{Allowance, Recent};
+pub use note::Note;
+use rustc_hash::FxHashMap;
+
+use crate::cluster::Change;
+use crate::engine::{Action, Context, Controller, Plan, Queue};
+use crate::resources::EVENTS;
+
+/// This many different messages with one reason, none far from the one before, become one Event.
+const SIMILAR_LIMIT: usize = 10;
+const SIMILAR_SECONDS: i64 = 600;
+const OBJECT_BURST: i32 = 25;
+const OBJECT_REFILL: SignedDuration = SignedDuration::from_mins(5);
+/// Upstream's components queue this many Events, send them at their client's rate, and drop the rest.
+const COMPONENT_BURST: i32 = 1000;
+const COMPONENT_REFILL: SignedDuration = SignedDuration::from_millis(20);
+
+/// An object's UID, and the severity of what is said about it.
+type Subject = (Str, &'static str);
+
+/// The Events of one component.
+#[derive(Default)]
+pub struct Recorder {
+    component: &'static str,
+    allowance: Allowance,
+    subjects: Recent<Subject, Allowance>,
+    similar: Recent<(Subject, &'static str), Similar>,
+    /// By reason, and then by field path and message unless they were combined.
+    tallies: Recent<(Subject, &'static str, Option<Wording>), Option<Tally>>,
+    last_stamp: i128,
+    unsent: FxHashMap<Key, Value>,
+}
+
+type Wording = (Option<Str>, String);
+
+#[derive(Default)]
+struct Similar {
+    messages: Vec<String>,
+    until: Timestamp,
+}
+
+struct Tally {
+    key: Key,
+    first: Timestamp,
+    count: i64,
+}
+
+impl Recorder {
+    pub fn new(component: &'static str) -> Recorder {
+        Recorder { component, ..Recorder::default() }
+    }
+
+    pub fn record(&mut self, mut note: Note, now: Timestamp, queue: &mut Queue) {
+        let subject = (note.about.uid.clone(), note.severity);
+        let combined =
+            note.action.is_none() && self.similar.entry((subject.clone(), note.reason)).overflows(&note, now);
+        let wording = (!combined).then(|| (note.field_path.clone(), note.message.clone()));
+        let tally = self.tallies.entry((subject.clone(), note.reason, wording)).get_or_insert_with(|| {
+            self.last_stamp = now.as_nanosecond().max(self.last_stamp + 1);
+            Tally { key: event_key(&note, self.last_stamp), first: now, count: 0 }
+        });
+        tally.count += 1;
+        if self.subjects.entry(subject).take(OBJECT_BURST, OBJECT_REFILL, now)
+            && self.allowance.take(COMPONENT_BURST, COMPONENT_REFILL, now)
+        {
+            if combined {
+                note.message.insert_str(0, "(combined from similar events): ");
+            }
+            self.unsent.insert(tally.key.clone(), event(self.component, &note, tally, now));
+            queue.add(&tally.key);
+        }
+    }
+}
+
+impl Controller for Recorder {
+    fn observe(&mut self, _: &Change, _: &Context, _: &mut Queue) {}
+
+    /// An Event is tried once: what refused it is likely to refuse it again.
+    fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
+        let Some(event) = self.unsent.remove(key) else { return };
+        plan.add(match context.cluster.get(&EVENTS, key) {
+            Some(stored) => {
+                let fields = ["count", "lastTimestamp", "message", "series"];
+                let patch = fields.into_iter().filter_map(|field| Some((field, event.get(field)?))).collect();
+                Action::patch(stored, Value::Map(patch)).at_any_revision()
+            }
+            None => Action::create(&EVENTS, event),
+        });
+    }
+}
+
+impl Similar {
+    fn overflows(&mut self, note: &Note, now: Timestamp) -> bool {
+        if now > std::mem::replace(&mut self.until, add_seconds(now, SIMILAR_SECONDS)) {
+            self.messages.clear();
+        }
+        if !self.messages.contains(&note.message) {
+            self.messages.push(note.message.clone());
+        }
+        let overflows = self.messages.len() >= SIMILAR_LIMIT;
+        if overflows {
+            self.messages.remove(0);
+        }
+        overflows
+    }
+}
+
+fn event_key(note: &Note, stamp: i128) -> Key {
+    let (namespace, name) = (note.about.namespace(), note.about.name());
+    let name = format!("{name}.{stamp:x}");
+    let name = if coracle_object::names::dns_subdomain(&name).is_empty() {
+        name
+    } else {
+        format!("{}.{stamp:x}", note.about.uid)
+    };
+    Key::new(if namespace.is_empty() { "default" } else { namespace }, &name)
+}
+
+fn event(component: &str, note: &Note, tally: &Tally, now: Timestamp) -> Value {
+    let mut event = value!({
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": { "namespace": tally.key.namespace(), "name": tally.key.name() },
+        "involvedObject": note.reference(),
+        "type": note.severity,
+        "reason": note.reason,
+        "message": &note.message,
+        "reportingComponent": component,
+    });
+    let form = match note.action {
+        Some(action) => value!({
+            "action": action,
+            "eventTime": format_micro(tally.first),
+            "reportingInstance": format!("{component}-coracle"),
+            "series": (tally.count > 1).then(|| value!({ "count": tally.count, "lastObservedTime": format_micro(now) })),
+        }),
+        None => value!({
+            "source": { "component": component, "host": note.host.as_ref() },
+            "reportingInstance": note.host.as_ref(),
+            "firstTimestamp": tally.first,
+            "lastTimestamp": now,
+            "count": tally.count,
+        }),
+    };
+    form.map().iter().for_each(|(field, value)| event.set(field, value));
+    event
+}

@@ -1,0 +1,8 @@
+//! Nodes: the taints of all of them, and the simulation of Coracle's own.
+
+mod addresses;
+mod containers;
+pub mod kubelet;
+pub mod lifecycle;
+mod pod_status;
+pub mod simulated;

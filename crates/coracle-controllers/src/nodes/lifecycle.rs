@@ -1,0 +1,57 @@
+//! A node's taints follow its conditions, so that the scheduler needs to look at nothing else.
+
+use coracle_object::{Key, List, Value, value};
+
+use crate::cluster::{Change, Item};
+use crate::conditions;
+use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
+use crate::placement::{NO_EXECUTE, NO_SCHEDULE};
+use crate::resources::NODES;
+
+pub const NOT_READY: &str = "node.kubernetes.io/not-ready";
+const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
+
+/// A condition, the status of it that calls for a taint, and that taint's key and effect.
+const SYMPTOMS: [(&str, &str, &str, &str); 8] = [
+    ("Ready", "False", NOT_READY, NO_SCHEDULE),
+    ("Ready", "Unknown", UNREACHABLE, NO_SCHEDULE),
+    ("MemoryPressure", "True", "node.kubernetes.io/memory-pressure", NO_SCHEDULE),
+    ("DiskPressure", "True", "node.kubernetes.io/disk-pressure", NO_SCHEDULE),
+    ("PIDPressure", "True", "node.kubernetes.io/pid-pressure", NO_SCHEDULE),
+    ("NetworkUnavailable", "True", "node.kubernetes.io/network-unavailable", NO_SCHEDULE),
+    ("Ready", "False", NOT_READY, NO_EXECUTE),
+    ("Ready", "Unknown", UNREACHABLE, NO_EXECUTE),
+];
+
+pub static SPEC: Spec = Spec::new("node-lifecycle", "node-controller", |_| Box::new(Lifecycle));
+
+struct Lifecycle;
+
+impl Controller for Lifecycle {
+    fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
+        if change.is(&NODES) {
+            queue.add(&change.item.key);
+        }
+    }
+
+    fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
+        let Some(node) = context.cluster.get(&NODES, key) else { return };
+        let shows =
+            |(kind, status, key, effect)| (conditions::find(&node["status"], kind)["status"] == status, key, effect);
+        let cordoned = (node["spec"]["unschedulable"].bool(), "node.kubernetes.io/unschedulable", NO_SCHEDULE);
+        let mut taints = node["spec"]["taints"].items().to_vec();
+        for (wanted, key, effect) in SYMPTOMS.into_iter().map(shows).chain([cordoned]) {
+            match (wanted, taints.iter().position(|taint| taint["key"] == key && taint["effect"] == effect)) {
+                (true, None) => taints.push(value!({ "key": key, "effect": effect, "timeAdded": context.now })),
+                (false, Some(index)) => drop(taints.remove(index)),
+                _ => {}
+            }
+        }
+        plan.extend(set_taints(node, taints));
+    }
+}
+
+pub fn set_taints(node: &Item, taints: Vec<Value>) -> Option<Action> {
+    (taints != node["spec"]["taints"].items())
+        .then(|| Action::patch(node, value!({ "spec": { "taints": List::from(taints) } })))
+}

@@ -1,0 +1,120 @@
+//! Every controller, and the choice among them.
+
+use std::collections::BTreeSet;
+use std::str::FromStr;
+
+use coracle_object::text::quote;
+
+use crate::engine::{Spec, Tier};
+use crate::{cleanup, events, namespace_defaults, nodes, scheduler, workloads};
+
+static REGISTRY: &[&Spec] = &[
+    &cleanup::collector::SPEC,
+    &cleanup::namespaces::SPEC,
+    &cleanup::protection::CLAIMS_SPEC,
+    &cleanup::protection::VOLUMES_SPEC,
+    &cleanup::pods::SPEC,
+    &namespace_defaults::SERVICE_ACCOUNTS_SPEC,
+    &namespace_defaults::ROOT_CA_SPEC,
+    &workloads::deployment::SPEC,
+    &workloads::replica_set::SPEC,
+    &workloads::replica_set::REPLICATION_SPEC,
+    &workloads::stateful_set::SPEC,
+    &workloads::daemon_set::SPEC,
+    &scheduler::SPEC,
+    &nodes::lifecycle::SPEC,
+    &nodes::simulated::SPEC,
+    &nodes::kubelet::SPEC,
+    &events::expiry::SPEC,
+];
+
+/// The controllers to run: `all`, `ownership`, `none`, or a list such as `all,-scheduler,-node-lifecycle`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Controllers(BTreeSet<&'static str>);
+
+impl Controllers {
+    pub fn all() -> Controllers {
+        Controllers(names_up_to(Tier::All).collect())
+    }
+
+    /// The garbage collector, namespace deletion and volume protection.
+    pub fn ownership() -> Controllers {
+        Controllers(names_up_to(Tier::Ownership).collect())
+    }
+
+    pub fn none() -> Controllers {
+        Controllers(BTreeSet::new())
+    }
+
+    pub fn runs(&self, name: &str) -> bool {
+        self.0.contains(name)
+    }
+
+    pub(crate) fn specs(&self) -> impl Iterator<Item = &'static Spec> {
+        REGISTRY.iter().copied().filter(|spec| spec.tier == Tier::Always || self.runs(spec.name))
+    }
+}
+
+impl Default for Controllers {
+    fn default() -> Controllers {
+        Controllers::all()
+    }
+}
+
+fn names_up_to(tier: Tier) -> impl Iterator<Item = &'static str> {
+    REGISTRY.iter().filter(move |spec| spec.tier != Tier::Always && spec.tier <= tier).map(|spec| spec.name)
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error(
+    "unknown controller {}: use all, ownership, none, or any of {}, with a leading - to leave one out",
+    quote(.0),
+    Vec::from_iter(Controllers::all().0).join(", ")
+)]
+pub struct UnknownController(String);
+
+/// Reads from left to right. A list that begins by leaving something out starts from `all`.
+impl FromStr for Controllers {
+    type Err = UnknownController;
+
+    fn from_str(list: &str) -> Result<Controllers, UnknownController> {
+        let mut chosen = if list.trim_start().starts_with('-') { Controllers::all() } else { Controllers::none() };
+        for word in list.split(',').map(str::trim) {
+            let Controllers(named) = match word.strip_prefix('-').unwrap_or(word) {
+                "all" | "*" => Controllers::all(),
+                "ownership" => Controllers::ownership(),
+                "none" => Controllers::none(),
+                name => match names_up_to(Tier::All).find(|&known| known == name) {
+                    Some(known) => Controllers([known].into()),
+                    None => return Err(UnknownController(name.into())),
+                },
+            };
+            chosen.0 = if word.starts_with('-') { &chosen.0 - &named } else { &chosen.0 | &named };
+        }
+        Ok(chosen)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_adds_and_removes_from_left_to_right() {
+        let parse = |list: &str| list.parse::<Controllers>().unwrap();
+        let most = parse("all,-scheduler,-node-lifecycle");
+        assert!(most.runs("deployments") && !most.runs("scheduler") && !most.runs("node-lifecycle"));
+        assert_eq!(parse("-scheduler, -node-lifecycle"), most);
+        assert_eq!(parse("ownership"), parse("collector,namespaces,volume-protection"));
+        assert_eq!(parse("none"), Controllers::none());
+    }
+
+    #[test]
+    fn an_unknown_name_is_answered_with_the_known_ones() {
+        let message = "all,-schedular".parse::<Controllers>().unwrap_err().to_string();
+        assert!(
+            message.starts_with("unknown controller \"schedular\"") && message.contains(" scheduler,"),
+            "{message}"
+        );
+    }
+}

@@ -1,0 +1,25 @@
+//! The built-in resources that controllers name.
+
+use coracle_object::GroupResource;
+
+pub static CLAIMS: GroupResource = GroupResource::of("", "persistentvolumeclaims");
+pub static CONFIG_MAPS: GroupResource = GroupResource::of("", "configmaps");
+pub static EVENTS: GroupResource = GroupResource::of("", "events");
+pub static NAMESPACES: GroupResource = GroupResource::of("", "namespaces");
+pub static NODES: GroupResource = GroupResource::of("", "nodes");
+pub static PODS: GroupResource = GroupResource::of("", "pods");
+pub static REPLICATION_CONTROLLERS: GroupResource = GroupResource::of("", "replicationcontrollers");
+pub static SERVICES: GroupResource = GroupResource::of("", "services");
+pub static SERVICE_ACCOUNTS: GroupResource = GroupResource::of("", "serviceaccounts");
+pub static VOLUMES: GroupResource = GroupResource::of("", "persistentvolumes");
+
+pub static CONTROLLER_REVISIONS: GroupResource = GroupResource::of("apps", "controllerrevisions");
+pub static DAEMON_SETS: GroupResource = GroupResource::of("apps", "daemonsets");
+pub static DEPLOYMENTS: GroupResource = GroupResource::of("apps", "deployments");
+pub static REPLICA_SETS: GroupResource = GroupResource::of("apps", "replicasets");
+pub static STATEFUL_SETS: GroupResource = GroupResource::of("apps", "statefulsets");
+
+pub static DEFINITIONS: GroupResource = GroupResource::of("apiextensions.k8s.io", "customresourcedefinitions");
+pub static DISRUPTION_BUDGETS: GroupResource = GroupResource::of("policy", "poddisruptionbudgets");
+pub static JOBS: GroupResource = GroupResource::of("batch", "jobs");
+pub static STORAGE_CLASSES: GroupResource = GroupResource::of("storage.k8s.io", "storageclasses");

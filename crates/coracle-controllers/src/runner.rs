@@ -1,0 +1,113 @@
+//! The only part with I/O: feeds the engine, sends its actions through the API, and sleeps for it.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use coracle_api::{Api, Catalog, DeleteOptions, Patch, Reply, Request};
+use coracle_object::{Status, User, Value};
+use coracle_ownership::DeleteRequest;
+use futures_util::FutureExt;
+use rustc_hash::FxHashMap;
+use tokio::task::JoinSet;
+
+use crate::Config;
+use crate::engine::{Action, Commit, Done, Engine, Kind, Kinds, Task, Verb};
+use crate::nodes::simulated;
+use crate::resources::{NODES, SERVICE_ACCOUNTS};
+
+/// Runs the controllers until the future is dropped.
+pub async fn run(api: Arc<Api>, config: Config) {
+    let (snapshot, mut feed) = api.store().subscribe();
+    let objects = snapshot.into_iter().filter_map(|change| commit(change).into_item()).collect();
+    let mut engine = Engine::new(&config, objects, api.store().revision(), &*api.catalog(), api.now());
+    let (mut running, mut users) = (JoinSet::new(), FxHashMap::default());
+    loop {
+        for task in engine.poll(&*api.catalog(), api.now()) {
+            let user = users.entry(task.spec.account).or_insert_with(|| Arc::new(task.spec.user()));
+            running.spawn(carry_out(api.clone(), user.clone(), task));
+        }
+        let (mut change, mut finished) = (None, None);
+        let alarm =
+            engine.next_wake().map_or_else(|| std::future::pending().boxed(), |time| api.clock().sleep_until(time));
+        tokio::select! {
+            next = feed.recv() => change = next,
+            Some(next) = running.join_next() => finished = Some(next),
+            () = alarm => {}
+        }
+        // Whatever has piled up is taken in together, so that a key is planned once for all of it.
+        let (catalog, now, waiting) = (api.catalog(), api.now(), feed.len());
+        for change in change.into_iter().chain(std::iter::from_fn(|| feed.try_recv().ok()).take(waiting)) {
+            engine.apply(commit(change), &*catalog, now);
+        }
+        for (task, done) in finished.into_iter().chain(std::iter::from_fn(|| running.try_join_next())).flatten() {
+            engine.complete(task, done);
+        }
+    }
+}
+
+/// Whether the simulated nodes can take Pods, and the `default` ServiceAccount is there for them if it is to be.
+pub fn is_ready(api: &Api, config: &Config) -> bool {
+    let has_started = |number| {
+        api.stored(&NODES, "", &simulated::name(number)).is_some_and(|node| !simulated::is_starting(&node.value))
+    };
+    (1..=config.nodes).rev().all(has_started)
+        && (!config.controllers.runs("service-accounts")
+            || api.stored(&SERVICE_ACCOUNTS, "default", "default").is_some())
+}
+
+fn commit(change: coracle_store::Change) -> Commit {
+    let coracle_store::Change { resource, key, revision, new, .. } = change;
+    Commit { resource, key, revision, object: new.map(|object| object.value.clone()) }
+}
+
+impl Kinds for Catalog {
+    fn resolve(&self, api_version: &str, kind: &str) -> Option<Kind> {
+        let resource = self.for_kind(api_version, kind)?;
+        Some(Kind { resource: resource.stored_name().clone(), namespaced: resource.info.namespaced })
+    }
+}
+
+async fn carry_out(api: Arc<Api>, user: Arc<User>, task: Task) -> (Task, Done) {
+    let sent = AssertUnwindSafe(send(&api, user, task.spec.field_manager, &task.action)).catch_unwind().await;
+    let result = sent.unwrap_or_else(|_| Err(Status::internal("the request panicked")));
+    let revision = match &result {
+        Ok(reply) => reply.revision,
+        // A write that timed out may have been committed all the same.
+        Err(refusal) if refusal.code >= 500 => api.store().revision(),
+        Err(_) => 0,
+    };
+    let name = |reply: Reply| reply.object.value["metadata"]["name"].as_str().unwrap_or(task.action.key.name()).into();
+    let done = Done { outcome: result.map(name), revision, now: api.now() };
+    (task, done)
+}
+
+async fn send(api: &Api, user: Arc<User>, manager: &str, action: &Action) -> Result<Reply, Status> {
+    let Action { resource, key, subresource, uid, revision, verb, .. } = action;
+    let served = api.catalog().preferred(resource).ok_or_else(|| Status::not_found(resource, key.name()))?;
+    let name = if matches!(verb, Verb::Create(_)) && subresource.is_empty() { "" } else { key.name() };
+    let request = Request::new(user, served, key.namespace(), name).through(subresource).managed_by(manager);
+    let version = revision.map(|revision| revision.to_string());
+    let guarded = |body: &Value| {
+        let mut body = body.clone();
+        body.set_at("metadata.uid", uid.as_ref());
+        body.set_at("metadata.resourceVersion", version.as_ref());
+        body
+    };
+    match verb {
+        Verb::Create(object) => api.create(&request, object.clone()).await,
+        Verb::Update(object) => api.update(&request, guarded(object)).await,
+        Verb::Patch(patch) => api.patch(&request, &Patch::Merge(guarded(patch).into())).await,
+        &Verb::Delete { propagation, grace_seconds } => {
+            let options = DeleteOptions {
+                request: DeleteRequest { propagation, grace_seconds, orphan_dependents: None },
+                uid: uid.clone(),
+                resource_version: version.map(Into::into),
+            };
+            api.delete(&request, &options).await
+        }
+        Verb::Confirm => {
+            let object = api.get(&request).await?;
+            action.confirmed_by(&object.value).map(|()| Reply { code: 200, revision: 0, object })
+        }
+    }
+}
