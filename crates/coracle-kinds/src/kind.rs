@@ -25,6 +25,8 @@ pub struct Kind {
     pub generation: &'static [&'static str],
     /// A create keeps the status that it was sent, although there is a status subresource.
     pub status_on_create: bool,
+    /// Why an object that has the right shape still cannot be decoded.
+    pub unreadable: fn(&Value) -> Option<String>,
     /// Runs on create and update, after the status has been reset and before the generation is counted.
     pub prepare: Prepare,
     pub validate_create: Check,
@@ -36,6 +38,8 @@ pub struct Kind {
     pub parts: &'static [Part],
     /// Fields for selectors, beside the name and namespace.
     pub selectable: &'static [Selectable],
+    /// The refusal of any other field, where it is not the usual one.
+    pub unselectable: Option<fn(&str) -> String>,
     pub columns: &'static [Column],
     /// A table row's `conditions`, or null.
     pub row_conditions: fn(&Value) -> Value,
@@ -104,6 +108,7 @@ impl Kind {
         traits: Traits::USUAL,
         generation: &[],
         status_on_create: false,
+        unreadable: |_| None,
         prepare: |_, _| {},
         validate_create: |_, _| {},
         validate_update: |_, _| {},
@@ -111,6 +116,7 @@ impl Kind {
         canonicalize: |_| {},
         parts: &[],
         selectable: &[],
+        unselectable: None,
         columns: &[table::NAME, table::CREATED_AT],
         row_conditions: |_| Value::Null,
     };
@@ -161,7 +167,7 @@ impl Rules for &'static Kind {
         let normal = object.clone();
         apply_defaults(shape, object, trusted);
         normalize(shape, object, &normal)?;
-        Ok(unknown)
+        (self.unreadable)(object).map_or(Ok(unknown), |problem| Err(DecodeError::new(problem)))
     }
 
     fn ignored_fields(&self, subresource: &str) -> &[&'static str] {
@@ -236,7 +242,7 @@ impl Rules for &'static Kind {
             None if self.selectable.is_empty() => {
                 Err(format!("{field:?} is not a known field selector: only \"metadata.name\", \"metadata.namespace\""))
             }
-            None => Err(unsupported()),
+            None => Err(self.unselectable.map_or_else(unsupported, |refuse| refuse(field))),
         }
     }
 

@@ -13,12 +13,19 @@ pub mod storage;
 pub mod table;
 
 mod admission;
+mod apps;
+mod autoscaling;
+pub mod batch;
 mod certificates;
 mod cluster;
 mod core;
 mod devices;
+mod event;
 mod flow_control;
+mod networking;
+mod policy;
 mod rbac;
+pub mod service;
 
 pub use cluster::SYSTEM_PRIORITIES;
 pub use defaults::apply_defaults;

@@ -26,6 +26,7 @@ pub(crate) mod volume;
 mod warnings;
 
 pub use amounts::{Amounts, limits, qos_class, requests};
+pub(crate) use annotations::validate as validate_annotations;
 pub use kind::binding;
 pub use matching::{fits_node, node_selector_matches, node_term_matches, tolerates};
 pub use resources::overhead;

@@ -21,6 +21,13 @@ pub(crate) static GROUPS: &[&Group] = &[
     &crate::storage::GROUP,
     &crate::core::GROUP,
     &crate::pod::GROUP,
+    &crate::apps::GROUP,
+    &crate::autoscaling::GROUP,
+    &crate::batch::GROUP,
+    &crate::event::GROUP,
+    &crate::networking::GROUP,
+    &crate::policy::GROUP,
+    &crate::service::GROUP,
 ];
 
 /// The row of the kind that is stored or served as `api_version`.

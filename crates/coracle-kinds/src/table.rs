@@ -1,5 +1,6 @@
 //! The columns that `kubectl get` prints.
 
+use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
 use coracle_object::{Value, value};
 
@@ -90,6 +91,11 @@ pub fn selector_struct(selector: &Value) -> String {
         joined(labels, ""),
         joined(requirements, "")
     )
+}
+
+/// A map of labels as `a=b,c=d`, or `<none>`.
+pub fn labels_cell(labels: &Value) -> Value {
+    or_none(Selector::from_map(labels.map()).to_string())
 }
 
 /// The time since a timestamp field, or `<unknown>`.

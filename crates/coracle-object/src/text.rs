@@ -95,6 +95,16 @@ pub fn from_base64(text: &str) -> Option<Vec<u8>> {
     STANDARD.decode(text).ok()
 }
 
+/// A decimal integer, or the error of the function of Go's `strconv` that has this name.
+pub fn parse_int(function: &str, text: &str) -> Result<i64, String> {
+    use std::num::IntErrorKind::{NegOverflow, PosOverflow};
+    text.parse().map_err(|error: std::num::ParseIntError| {
+        let problem =
+            if matches!(error.kind(), PosOverflow | NegOverflow) { "value out of range" } else { "invalid syntax" };
+        format!("strconv.{function}: parsing {}: {problem}", quote(text))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

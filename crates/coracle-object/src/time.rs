@@ -5,6 +5,7 @@ use std::pin::Pin;
 pub use jiff::{SignedDuration, Timestamp};
 
 use crate::Value;
+use crate::text::quote;
 
 /// The only source of time, so that a test can move it.
 pub trait Clock: Send + Sync {
@@ -28,6 +29,38 @@ pub fn format_micro(time: Timestamp) -> String {
 pub fn add_seconds(time: Timestamp, seconds: i64) -> Timestamp {
     let end = if seconds < 0 { Timestamp::MIN } else { Timestamp::MAX };
     time.checked_add(SignedDuration::from_secs(seconds)).unwrap_or(end)
+}
+
+/// A span as Go writes it, such as `1h30m` or `-1.5s`, or Go's error.
+pub fn parse_duration(text: &str) -> Result<SignedDuration, String> {
+    let invalid = || format!("time: invalid duration {}", quote(text));
+    let in_number = |character: char| character == '.' || character.is_ascii_digit();
+    let mut rest = text.strip_prefix(['-', '+']).unwrap_or(text);
+    if rest == "0" {
+        return Ok(SignedDuration::ZERO);
+    }
+    let mut nanos = 0_i64;
+    loop {
+        let (number, after) = rest.split_at(rest.find(|character| !in_number(character)).unwrap_or(rest.len()));
+        let (unit, after) = after.split_at(after.find(in_number).unwrap_or(after.len()));
+        let amount: f64 = number.parse().map_err(|_| invalid())?;
+        let scale = match unit {
+            "ns" => 1.0,
+            "us" | "µs" | "μs" => 1e3,
+            "ms" => 1e6,
+            "s" => 1e9,
+            "m" => 60e9,
+            "h" => 3600e9,
+            "" => return Err(format!("time: missing unit in duration {}", quote(text))),
+            _ => return Err(format!("time: unknown unit {} in duration {}", quote(unit), quote(text))),
+        };
+        let part = Some((amount * scale).round()).filter(|part| *part < i64::MAX as f64);
+        nanos = part.and_then(|part| nanos.checked_add(part as i64)).ok_or_else(invalid)?;
+        if after.is_empty() {
+            return Ok(SignedDuration::from_nanos(if text.starts_with('-') { -nanos } else { nanos }));
+        }
+        rest = after;
+    }
 }
 
 impl Value {

@@ -2,6 +2,8 @@
 
 use coracle_object::names::{self, Problems};
 
+use super::At;
+
 /// Not empty, and only ASCII letters, digits and `punctuation`.
 pub fn is_made_of(text: &str, punctuation: &[u8]) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(&byte))
@@ -51,4 +53,34 @@ pub fn is_host_label(text: &str) -> bool {
 /// Letters, digits and underscores, with no digit first.
 pub fn is_identifier(text: &str) -> bool {
     is_made_of(text, b"_") && !text.starts_with(|first: char| first.is_ascii_digit())
+}
+
+/// A path under a domain, such as `acme.io/foo`.
+pub fn domain_prefixed_path(at: At) {
+    let Some((host, path)) = at.required().str().split_once('/').filter(|(host, path)| ![*host, path].contains(&""))
+    else {
+        return at.optional().invalid(r#"must be a domain-prefixed path (such as "acme.io/foo")"#);
+    };
+    at.holding(&host.into()).is(names::dns_subdomain);
+    at.holding(&path.into()).ensure(
+        is_made_of(path, b"/-._~%!$&'()*+,;=:"),
+        r"Invalid path (regex used for validation is '[A-Za-z0-9/\-._~%!$&'()*+,;=:]+')",
+    );
+}
+
+/// A host's name with at least two labels. Only the first problem is reported.
+pub fn fully_qualified_domain(at: At) {
+    let name = at.required().str();
+    let (at, name) = (at.optional(), name.strip_suffix('.').unwrap_or(name));
+    let too_few = || {
+        (!name.contains('.'))
+            .then(|| vec!["should be a domain with at least two segments separated by dots".to_owned()])
+    };
+    let whole = Some(names::dns_subdomain(name)).filter(|problems| !problems.is_empty()).or_else(too_few);
+    let mut labels = name.split('.').map(|label| (label, names::dns_label(label)));
+    if let Some((part, problems)) =
+        whole.map(|problems| (name, problems)).or_else(|| labels.find(|(_, problems)| !problems.is_empty()))
+    {
+        at.invalid_as(part, problems.join(","));
+    }
 }

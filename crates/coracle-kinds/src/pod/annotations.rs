@@ -11,7 +11,7 @@ pub(super) const MIRROR: &str = "kubernetes.io/config.mirror";
 const TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/tolerations";
 const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 
-pub(super) fn validate(annotations: At, spec: At) {
+pub(crate) fn validate(annotations: At, spec: At) {
     if annotations.is_zero() {
         return;
     }

@@ -11,7 +11,7 @@ use crate::Shape;
 pub struct DecodeError(String);
 
 impl DecodeError {
-    pub(crate) fn new(message: impl Into<String>) -> DecodeError {
+    pub fn new(message: impl Into<String>) -> DecodeError {
         DecodeError(message.into())
     }
 }

@@ -1,0 +1,17 @@
+//! Job and CronJob, with the two notations that their controllers read too.
+
+mod cron_job;
+mod indexes;
+mod job;
+mod job_policies;
+mod job_spec;
+mod job_status;
+mod schedule;
+
+pub use indexes::Indexes;
+pub use schedule::{Schedule, time_zone};
+
+use crate::registry::Group;
+
+pub(crate) static GROUP: Group =
+    Group { kinds: &[&job::KIND, &cron_job::KIND], defaults: &[job::DEFAULTS, cron_job::DEFAULTS] };
