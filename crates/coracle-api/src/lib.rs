@@ -17,6 +17,7 @@ pub mod openapi;
 mod read;
 mod request;
 mod resource;
+mod services;
 mod subresource;
 mod write;
 

@@ -45,6 +45,7 @@ impl Builder {
         let kubeconfig = kubeconfig::text(&url, authority.certificate(), &administrator);
         let mut cluster = Cluster { api: api.clone(), tasks: JoinSet::new(), url, kubeconfig };
         api.bootstrap().await.map_err(Error::start)?;
+        api.start_services(address.port()).await.map_err(Error::start)?;
         //CONTROLLERS
 
         let own = authority.issue_for_server(server_names(address.ip()), now).map_err(Error::start)?;

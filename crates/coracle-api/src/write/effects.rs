@@ -3,7 +3,7 @@
 use coracle_object::{GroupResource, Status, Value};
 use futures_util::future::BoxFuture;
 
-use crate::{Api, Request};
+use crate::{Api, Request, services};
 
 /// Objects are in the stored version, and null where there is none.
 pub(crate) trait Effects: Sync {
@@ -21,7 +21,7 @@ pub(crate) trait Effects: Sync {
     fn release<'a>(&'a self, api: &'a Api, dropped: &'a Value, kept: &'a Value) -> BoxFuture<'a, ()>;
 }
 
-static EFFECTS: &[(GroupResource, &dyn Effects)] = &[];
+static EFFECTS: &[(GroupResource, &dyn Effects)] = &[(services::SERVICES, &services::Allocation)];
 
 pub(crate) fn effects_of(resource: &GroupResource) -> Option<&'static dyn Effects> {
     EFFECTS.iter().find(|(name, _)| name == resource).map(|(_, effects)| *effects)

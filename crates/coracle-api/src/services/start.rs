@@ -1,0 +1,52 @@
+//! What Services need when a server starts.
+
+use coracle_object::{Status, value};
+use futures_util::future::{join_all, try_join_all};
+
+use super::SERVICES;
+use super::addresses::{DEFAULT_RANGE, RANGES};
+use super::holding::{Holding, holdings};
+use crate::{Api, Patch};
+
+impl Api {
+    /// Mends the allocations, and points the `kubernetes` Service at `port`. The system's namespaces must exist.
+    pub async fn start_services(&self, port: u16) -> Result<(), Status> {
+        let range = value!({ "metadata": { "name": "kubernetes" }, "spec": { "cidrs": [DEFAULT_RANGE.to_string()] } });
+        self.ensure(&RANGES, range).await?;
+        self.mend_allocations().await?;
+        let ports = value!([{ "name": "https", "port": 443, "protocol": "TCP", "targetPort": i64::from(port) }]);
+        if self.stored(&SERVICES, "default", "kubernetes").is_some() {
+            let request = self.own_request(&SERVICES, "default", "kubernetes")?;
+            return self.patch(&request, &Patch::Merge(value!({ "spec": { "ports": ports } }).into())).await.map(drop);
+        }
+        // A crash between the two writes of an earlier start must not keep this one from starting.
+        let (name, address) =
+            (coracle_object::Key::new("default", "kubernetes"), std::net::Ipv4Addr::new(10, 96, 0, 1));
+        Holding::Address(address.into()).release(self, &name).await;
+        let service = value!({
+            "metadata": {
+                "name": name.name(),
+                "namespace": name.namespace(),
+                "labels": { "component": "apiserver", "provider": "kubernetes" },
+            },
+            "spec": { "clusterIP": address.to_string(), "ipFamilyPolicy": "SingleStack", "ports": ports },
+        });
+        match self.ensure(&SERVICES, service).await {
+            // Someone deleted the Service and took its address or its range, which is no reason not to start.
+            Err(refusal) if refusal.reason == "Invalid" => tracing::warn!(%refusal, "there is no kubernetes Service"),
+            outcome => outcome?,
+        }
+        Ok(())
+    }
+
+    /// Frees what no Service holds, and records again what one holds without a record.
+    async fn mend_allocations(&self) -> Result<(), Status> {
+        join_all(Holding::all(self).into_iter().map(|holding| holding.release_if_abandoned(self))).await;
+        let mut missing = Vec::new();
+        for service in self.store.collection(&SERVICES).all("") {
+            let unrecorded = holdings(&service.value).into_iter().filter(|holding| holding.record(self).is_none());
+            missing.extend(unrecorded.map(|holding| (holding, service.meta().key())));
+        }
+        try_join_all(missing.iter().map(|(holding, holder)| holding.reserve(self, holder))).await.map(drop)
+    }
+}
