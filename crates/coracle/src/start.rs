@@ -24,6 +24,9 @@ impl Builder {
     /// exist, and everything to apply has been applied.
     pub async fn start(self) -> Result<Cluster, Error> {
         // Whatever is wrong with the options shows before anything is touched.
+        let controllers = self.controllers.parse();
+        let controllers =
+            controllers.map_err(|error| Error::Option { option: "--controllers", problem: format!("{error}") })?;
         let manifests = manifests::read(&self.manifests)?;
         let asked = SocketAddr::new(self.bind_address, self.port);
         let unbound = |source| Error::Listen { address: asked, source };
@@ -46,15 +49,24 @@ impl Builder {
         let mut cluster = Cluster { api: api.clone(), tasks: JoinSet::new(), url, kubeconfig };
         api.bootstrap().await.map_err(Error::start)?;
         api.start_services(address.port()).await.map_err(Error::start)?;
-        //CONTROLLERS
+        let config = coracle_controllers::Config {
+            controllers,
+            nodes: self.nodes,
+            root_ca_pem: authority.certificate().to_owned(),
+        };
+        cluster.tasks.spawn(coracle_controllers::run(api.clone(), config.clone()));
 
         let own = authority.issue_for_server(server_names(address.ip()), now).map_err(Error::start)?;
         let clients = Arc::new(ClientCertificates::trusting(authority.certificate()).map_err(Error::start)?);
         let tls = server_config(&own, clients.clone()).map_err(Error::start)?;
         let server = Arc::new(Server::new(api.clone(), clients, address.to_string()));
 
-        //READY
-        manifests::apply(&api, manifests, false).await?;
+        if !wait::until(&api, || coracle_controllers::is_ready(&api, &config)).await {
+            return Err(Error::start(
+                "the nodes or the default ServiceAccount never came up; --log-level debug shows why",
+            ));
+        }
+        manifests::apply(&api, manifests, config.controllers.runs("service-accounts")).await?;
         // Connections have been waiting in the backlog, so the first answer already comes from a usable cluster.
         cluster.tasks.spawn(coracle_http::serve(listener, tls, server));
         if let Some(file) = &self.kubeconfig_file {
