@@ -24,8 +24,8 @@ use definitions::Definitions;
 use dialect::Dialect;
 use routes::Route;
 
-/// Gives the prose of the built-in types, as `{definition: {field: text}}`. The type's own is under the empty field.
-pub type Descriptions = fn() -> Value;
+/// Gives the prose of the built-in types, as the JSON `{definition: {field: text}}`. A type's own is under the empty field.
+pub type Descriptions = fn() -> Vec<u8>;
 
 /// One resource in one version.
 #[derive(Clone, Debug)]
@@ -103,7 +103,8 @@ impl Documents {
     }
 
     fn build<'a>(&self, dialect: Dialect, parts: impl IntoIterator<Item = (&'a str, &'a Part)>) -> Value {
-        let mut definitions = Definitions::new(dialect, self.descriptions.map_or(Value::Null, |load| load()));
+        let descriptions = self.descriptions.and_then(|load| json::from_slice(&load()).ok());
+        let mut definitions = Definitions::new(dialect, descriptions.unwrap_or_default());
         let mut routes: Vec<Route> = Vec::new();
         let mut all_custom = true;
         for (path, part) in parts {

@@ -9,7 +9,7 @@ use http::Method;
 use crate::accept::{Format, Offer, View};
 use crate::response::{self, Response};
 use crate::server::Call;
-use crate::{encode, health, refusals, verbs};
+use crate::{encode, health, openapi, refusals, verbs};
 
 pub(crate) fn serve(call: &Call, path: &str) -> Result<Response, Status> {
     let catalog = call.server.api.catalog();
@@ -17,6 +17,7 @@ pub(crate) fn serve(call: &Call, path: &str) -> Result<Response, Status> {
     let found = match parts.as_slice() {
         [endpoint @ ("healthz" | "livez" | "readyz")] => return Ok(health::serve(call, endpoint, None)),
         [endpoint @ ("healthz" | "livez" | "readyz"), check] => return Ok(health::serve(call, endpoint, Some(check))),
+        ["openapi", rest @ ..] => return Ok(openapi::serve(call, catalog.openapi(call.server.descriptions), rest)),
         [""] => Some(index(&catalog)),
         ["version"] => Some(version()),
         [root @ ("api" | "apis")] if let Some(response) = aggregated(call, &catalog, *root == "api")? => {

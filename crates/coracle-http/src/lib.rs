@@ -9,6 +9,7 @@ mod encode;
 mod health;
 mod identity;
 mod listener;
+mod openapi;
 mod path;
 mod query;
 mod refusals;

@@ -4,6 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use coracle_api::Api;
+use coracle_api::openapi::Descriptions;
 use coracle_auth::{Access, Authorizer, ClientCertificates, Target};
 use coracle_object::{Status, User};
 use futures_util::FutureExt;
@@ -23,6 +24,7 @@ pub struct Server {
     pub(crate) certificates: Arc<ClientCertificates>,
     /// `host:port`, as discovery tells it to clients.
     pub(crate) address: String,
+    pub(crate) descriptions: Option<Descriptions>,
     /// Has no receiver left once the listener has stopped.
     pub(crate) closing: tokio::sync::watch::Sender<()>,
 }
@@ -49,7 +51,12 @@ impl Call<'_> {
 
 impl Server {
     pub fn new(api: Arc<Api>, certificates: Arc<ClientCertificates>, address: String) -> Server {
-        Server { api, certificates, address, closing: tokio::sync::watch::Sender::new(()) }
+        Server { api, certificates, address, descriptions: None, closing: tokio::sync::watch::Sender::new(()) }
+    }
+
+    /// Gives OpenAPI the prose of the built-in types.
+    pub fn described_by(self, descriptions: Option<Descriptions>) -> Server {
+        Server { descriptions, ..self }
     }
 
     pub(crate) async fn answer(self: Arc<Self>, peer: Arc<Peer>, request: http::Request<Incoming>) -> Response {

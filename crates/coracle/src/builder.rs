@@ -3,6 +3,8 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
+use coracle_api::openapi::Descriptions;
+
 /// Made by [`Cluster::builder`](crate::Cluster::builder). Unless told otherwise, a cluster lives in memory,
 /// listens on a free loopback port, runs every controller and has three simulated nodes.
 #[derive(Clone, Debug)]
@@ -16,6 +18,7 @@ pub struct Builder {
     pub(crate) controllers: String,
     pub(crate) manifests: Vec<PathBuf>,
     pub(crate) legacy_apis: bool,
+    pub(crate) descriptions: Option<Descriptions>,
 }
 
 impl Default for Builder {
@@ -29,6 +32,7 @@ impl Default for Builder {
             controllers: "all".to_owned(),
             manifests: Vec::new(),
             legacy_apis: false,
+            descriptions: None,
         }
     }
 }
@@ -73,5 +77,11 @@ impl Builder {
     /// Also serves the workload kinds in `extensions/v1beta1`, `apps/v1beta1` and `apps/v1beta2`.
     pub fn legacy_apis(self, legacy_apis: bool) -> Builder {
         Builder { legacy_apis, ..self }
+    }
+
+    /// The prose that `kubectl explain` shows. Only the binary has it, so that the library needs no k8s-openapi.
+    #[doc(hidden)]
+    pub fn descriptions(self, descriptions: Option<Descriptions>) -> Builder {
+        Builder { descriptions, ..self }
     }
 }

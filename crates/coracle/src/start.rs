@@ -59,7 +59,7 @@ impl Builder {
         let own = authority.issue_for_server(server_names(address.ip()), now).map_err(Error::start)?;
         let clients = Arc::new(ClientCertificates::trusting(authority.certificate()).map_err(Error::start)?);
         let tls = server_config(&own, clients.clone()).map_err(Error::start)?;
-        let server = Arc::new(Server::new(api.clone(), clients, address.to_string()));
+        let server = Arc::new(Server::new(api.clone(), clients, address.to_string()).described_by(self.descriptions));
 
         if !wait::until(&api, || coracle_controllers::is_ready(&api, &config)).await {
             return Err(Error::start(

@@ -86,7 +86,7 @@ fn v2_loosens_what_old_clients_would_wrongly_refuse() {
 
 #[test]
 fn descriptions_are_put_beside_a_wrapped_reference() {
-    let descriptions = || value!({ "io.k8s.api.core.v1.PodSpec": { "": "a spec", "affinity": "where" } });
+    let descriptions = || br#"{"io.k8s.api.core.v1.PodSpec": {"": "a spec", "affinity": "where"}}"#.to_vec();
     let document = read(Documents::new(built_ins(), Some(descriptions)).v3("api/v1").unwrap());
     let spec = &document["components"]["schemas"]["io.k8s.api.core.v1.PodSpec"];
     assert_eq!(spec["description"], "a spec");
