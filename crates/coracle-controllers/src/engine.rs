@@ -38,9 +38,10 @@ struct Lane {
 pub struct Task {
     pub spec: &'static Spec,
     pub action: Action,
+    /// The key whose plan this is part of.
+    pub key: Key,
     lane: usize,
     is_event: bool,
-    key: Key,
 }
 
 impl Engine {

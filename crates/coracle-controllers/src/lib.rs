@@ -15,6 +15,8 @@ mod registry;
 mod resources;
 mod runner;
 mod scheduler;
+#[cfg(test)]
+mod tests;
 mod workloads;
 
 pub use registry::{Controllers, UnknownController};

@@ -73,7 +73,7 @@ impl Controller for Collector {
                 references
                     .edit_items(|reference| reference.edit("blockOwnerDeletion", |blocks| *blocks = false.into()));
                 plan.add(Action::set_metadata(item, "ownerReferences", references));
-                plan.then().add(Action::delete_with(item, Propagation::Foreground).at_any_revision());
+                plan.then().add(Action::delete_with(item, Propagation::Foreground));
             }
             Verdict::OrphanDependents => {
                 plan.extend(

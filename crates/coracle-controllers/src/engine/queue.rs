@@ -176,7 +176,7 @@ impl Queue {
 /// How and when an action ended.
 pub struct Done {
     pub outcome: Outcome,
-    /// A revision no older than anything that the action wrote.
+    /// The revision that the action wrote, or after a failure one that is no older than anything it may have written.
     pub revision: u64,
     pub now: Timestamp,
 }

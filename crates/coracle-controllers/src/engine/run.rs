@@ -47,6 +47,12 @@ impl Run {
             if action.lost_a_race(refusal) {
                 return None;
             }
+        } else if let Some(next) = self.plan.steps.get_mut(1).and_then(|step| step.front_mut())
+            && action.revision.is_some()
+            && (&next.uid, next.revision) == (&action.uid, action.revision)
+        {
+            // The plan's own write must not fail the precondition of its next step on the same object.
+            next.revision = Some(revision);
         }
         let note = action.describe.as_ref().and_then(|describe| describe(outcome.as_deref()));
         if let Err(refusal) = outcome {

@@ -84,7 +84,10 @@ impl<'a> Rollout<'a> {
     fn new(family: &Family<'a>, now: Timestamp) -> Rollout<'a> {
         let (deployment, mut old) = (family.owner, family.of(&REPLICA_SETS).to_vec());
         old.sort_by_cached_key(|&set| revisions::age_order(set));
-        let new = old.iter().position(|set| revisions::has_template_of(set, deployment)).map(|index| old.remove(index));
+        // The choice among twins must not depend on their revisions, since being chosen changes the revision.
+        let twins = old.iter().copied().filter(|set| revisions::has_template_of(set, deployment));
+        let new = twins.min_by_key(|&set| (set.meta().created(), set.name()));
+        old.retain(|set| new.is_none_or(|new| new.uid != set.uid));
         Rollout { deployment, new, old, report: deployment.value.clone(), now }
     }
 

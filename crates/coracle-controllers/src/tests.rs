@@ -1,0 +1,11 @@
+//! The engine against a model of the API server, with time and the order of events in the test's hands.
+
+mod cleanup;
+mod engine;
+mod nodes;
+mod rules;
+mod samples;
+mod server;
+mod simulation;
+mod workloads;
+mod world;
