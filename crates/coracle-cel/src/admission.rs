@@ -2,11 +2,13 @@
 
 mod evaluation;
 mod request;
+mod shapes;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use coracle_object::{ErrorKind, FieldError, Str};
+use coracle_schema::Shape;
 
 use crate::check::Variables;
 use crate::library::{AUTHORIZER, RESOURCE_CHECK};
@@ -78,6 +80,15 @@ impl Environment {
         Environment { types, declared: Default::default() }
     }
 
+    /// For checking a policy against one kind that it matches: each of the two is a kind's name and shape.
+    pub fn for_kind(object: (&str, &Shape), params: Option<(&str, &Shape)>) -> Environment {
+        let mut environment = Environment::new(false);
+        let object = shapes::type_of(object);
+        environment.types.extend([("object".into(), object.clone()), ("oldObject".into(), object)]);
+        environment.types.extend(params.map(|params| ("params".into(), shapes::type_of(params))));
+        environment
+    }
+
     /// Adds one of a policy's `variables`. One that fails to compile is still declared, and fails where it is used.
     pub fn declare(&mut self, name: &str, source: &str) -> Result<(), CompileError> {
         let compiled = self.typed(source, true).and_then(ready);
@@ -103,6 +114,11 @@ impl Environment {
             (Purpose::AuditAnnotation, _) => "one of [string null_type]",
         };
         Err(CompileError::new(ErrorKind::Invalid, format!("must evaluate to {wanted} but got {:#}", root.ty)))
+    }
+
+    /// Whether an expression compiles, whatever its type.
+    pub fn check(&mut self, source: &str) -> Result<(), CompileError> {
+        self.typed(source, true).and_then(ready).map(drop)
     }
 
     fn typed(&mut self, source: &str, authorizer: bool) -> Result<Node, CompileError> {

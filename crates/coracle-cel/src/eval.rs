@@ -2,7 +2,7 @@
 
 mod macros;
 
-use crate::library::{Function, describe};
+use crate::library::{Authorizer, Function, describe};
 use crate::syntax::{Call, Node, Op, Selection};
 use crate::value::{Dict, Val};
 
@@ -40,18 +40,19 @@ pub(crate) type Lookup<'a> = &'a dyn Fn(&str) -> Option<Outcome>;
 
 struct Machine<'a> {
     lookup: Lookup<'a>,
+    authorizer: Option<&'a dyn Authorizer>,
     locals: Vec<Val>,
     cost: u64,
 }
 
 /// The value, and what it cost.
-pub(crate) fn run(root: &Node, lookup: Lookup) -> (Outcome, u64) {
-    let mut machine = Machine { lookup, locals: Vec::new(), cost: 0 };
+pub(crate) fn run(root: &Node, lookup: Lookup, authorizer: Option<&dyn Authorizer>) -> (Outcome, u64) {
+    let mut machine = Machine { lookup, authorizer, locals: Vec::new(), cost: 0 };
     (machine.eval(root), machine.cost)
 }
 
 pub(crate) fn constant(node: &Node) -> Outcome {
-    run(node, &|_| None).0
+    run(node, &|_| None, None).0
 }
 
 impl Machine<'_> {
@@ -137,7 +138,12 @@ impl Machine<'_> {
             (name, [a, b]) => {
                 let free = name == "@in" && matches!(b.constant, Some(Val::List(_)));
                 let values = [self.eval(a)?, self.eval(b)?];
-                self.dispatch(call, &values, free)
+                match (self.dispatch(call, &values, free)?, self.authorizer) {
+                    (Val::Question(asked), Some(authorizer)) if name == "check" => {
+                        Ok(Val::Decision(authorizer.check(&asked.access).into()))
+                    }
+                    (value, _) => Ok(value),
+                }
             }
             _ => {
                 let values = args.iter().map(|arg| self.eval(arg)).collect::<Result<Vec<_>, _>>()?;
@@ -187,8 +193,15 @@ fn truth(value: Val) -> Result<bool, Error> {
 
 fn no_overload(call: &Call, values: &[Val]) -> Error {
     let name = call.name.as_str();
-    if name == "size" {
-        return "no such overload: size".into();
+    // Whether the first operand has the operator at all, whatever the second is.
+    let supported = match (name, values.first()) {
+        ("_<_" | "_<=_" | "_>_" | "_>=_", Some(first)) => first.compare(first).is_some(),
+        ("_+_", Some(first)) => !matches!(first, Val::Null | Val::Bool(_) | Val::Map(_)),
+        ("_-_" | "_*_" | "_/_" | "_%_" | "-_", Some(first)) => first.as_double().is_some(),
+        _ => name != "size",
+    };
+    if !supported {
+        return format!("no such overload: {name}").into();
     }
     if name.contains(['_', '@']) || matches!(name, "contains" | "startsWith" | "endsWith" | "matches") {
         return Error::NoOverload;

@@ -1,6 +1,5 @@
 //! Text formats as Go's standard library reads and writes them.
 
-mod regex;
 mod time;
 mod url;
 
@@ -8,13 +7,11 @@ use std::net::IpAddr;
 
 use coracle_object::text::quote;
 
-pub use self::regex::regex_syntax;
-pub(crate) use time::FIRST_SECOND;
-pub use time::{date, date_time, duration, rfc3339, schema_duration};
+pub(crate) use time::{FIRST_SECOND, date, date_time, duration, rfc3339, schema_duration};
 pub use url::Url;
 
 /// `%g`.
-pub fn shortest_float(number: f64) -> String {
+pub(crate) fn shortest_float(number: f64) -> String {
     let scientific = format!("{number:e}");
     match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
         Some((_, -4..6)) => number.to_string(),

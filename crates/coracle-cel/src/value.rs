@@ -9,6 +9,7 @@ use std::sync::Arc;
 use coracle_object::text::from_base64;
 use coracle_object::time::Timestamp;
 use coracle_object::{Quantity, Str, Value};
+use jiff::tz::Offset;
 
 use crate::decl::Decl;
 use crate::go::{self, Url};
@@ -28,14 +29,16 @@ pub(crate) enum Val {
     Bytes(Arc<[u8]>),
     /// In nanoseconds.
     Duration(i64),
-    Time(Timestamp),
+    /// With the offset that it prints in.
+    Time(Timestamp, Offset),
     List(Seq),
     Map(Dict),
     Optional(Option<Arc<Val>>),
     Type(&'static str),
     /// A string literal that stands where a regular expression is expected.
     Pattern(Arc<Pattern>),
-    Quantity(Arc<Quantity>),
+    /// With whether it was written in whole units, without which upstream takes it for no integer.
+    Quantity(Arc<Quantity>, bool),
     Url(Arc<Url>),
     Ip(std::net::IpAddr),
     Cidr(Cidr),
@@ -60,7 +63,9 @@ impl Val {
                     from_base64(&text.replace('-', "+").replace('_', "/")).map(|b| Val::Bytes(b.into()))
                 }
                 Some(Type::Duration) => go::schema_duration(text).map(Val::Duration),
-                Some(Type::Timestamp) => go::date(text).or_else(|| go::date_time(text)).map(Val::Time),
+                Some(Type::Timestamp) => {
+                    go::date(text).or_else(|| go::date_time(text)).map(|(time, offset)| Val::Time(time, offset))
+                }
                 _ => None,
             }
             .unwrap_or_else(|| Val::Text(text.clone())),
@@ -79,12 +84,12 @@ impl Val {
             Val::Text(_) | Val::Pattern(_) => "string",
             Val::Bytes(_) => "bytes",
             Val::Duration(_) => "google.protobuf.Duration",
-            Val::Time(_) => "google.protobuf.Timestamp",
+            Val::Time(..) => "google.protobuf.Timestamp",
             Val::List(_) => "list",
             Val::Map(_) => "map",
             Val::Optional(_) => "optional_type",
             Val::Type(_) => "type",
-            Val::Quantity(_) => "kubernetes.Quantity",
+            Val::Quantity(..) => "kubernetes.Quantity",
             Val::Url(_) => "kubernetes.URL",
             Val::Ip(_) => "net.IP",
             Val::Cidr(_) => "net.CIDR",
@@ -124,7 +129,7 @@ impl Val {
         match self {
             Val::Null | Val::Bool(false) | Val::Int(0) | Val::Uint(0) | Val::Duration(0) => true,
             Val::Double(number) => *number == 0.0,
-            Val::Time(time) => time.as_second() == go::FIRST_SECOND,
+            Val::Time(time, _) => time.as_second() == go::FIRST_SECOND,
             Val::Text(_) | Val::Bytes(_) | Val::List(_) | Val::Map(_) => self.size() == 0,
             _ => false,
         }
@@ -137,7 +142,7 @@ impl Val {
             (Val::Text(a), Val::Text(b)) => Some(a.cmp(b)),
             (Val::Bool(a), Val::Bool(b)) => Some(a.cmp(b)),
             (Val::Bytes(a), Val::Bytes(b)) => Some(a.cmp(b)),
-            (Val::Time(a), Val::Time(b)) => Some(a.cmp(b)),
+            (Val::Time(a, _), Val::Time(b, _)) => Some(a.cmp(b)),
             (Val::Double(a), _) => a.partial_cmp(&other.as_double()?),
             (_, Val::Double(b)) => self.as_double()?.partial_cmp(b),
             _ => Some(self.as_whole()?.cmp(&other.as_whole()?)),
@@ -167,7 +172,7 @@ impl PartialEq for Val {
             (Val::Map(a), Val::Map(b)) => a == b,
             (Val::Optional(a), Val::Optional(b)) => a == b,
             (Val::Type(a), Val::Type(b)) => a == b,
-            (Val::Quantity(a), Val::Quantity(b)) => a == b,
+            (Val::Quantity(a, _), Val::Quantity(b, _)) => a == b,
             (Val::Url(a), Val::Url(b)) => a == b,
             (Val::Ip(a), Val::Ip(b)) => a == b,
             (Val::Cidr(a), Val::Cidr(b)) => a == b,
@@ -198,7 +203,7 @@ conversions! {
     Str => Val::Text,
     &str => |text: &str| Val::Text(text.into()),
     String => |text: String| Val::Text(text.into()),
-    Quantity => |quantity| Val::Quantity(Arc::new(quantity)),
+    (Quantity, bool) => |(amount, whole)| Val::Quantity(Arc::new(amount), whole),
     Option<Val> => |inner: Option<Val>| Val::Optional(inner.map(Arc::new)),
 }
 

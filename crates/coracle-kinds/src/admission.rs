@@ -4,7 +4,7 @@ mod binding;
 mod client_config;
 mod matching;
 mod policy;
-mod url;
+
 mod webhooks;
 
 pub(crate) use client_config::service_port;

@@ -17,7 +17,7 @@ const DEEPEST: usize = 500;
 
 /// What the variables hold; null for what the request does not have.
 #[derive(Clone, Default)]
-pub struct Input {
+pub struct Input<'a> {
     pub object: Value,
     pub old_object: Value,
     pub params: Value,
@@ -25,13 +25,13 @@ pub struct Input {
     pub request: Value,
     pub namespace: Value,
     /// With the request's user and resource.
-    pub authorizer: Option<(Arc<dyn Authorizer>, Access)>,
+    pub authorizer: Option<(&'a dyn Authorizer, Access)>,
 }
 
 /// Runs expressions that share their `variables`, each of which runs when first needed.
 pub struct Evaluation<'a> {
     environment: &'a Environment,
-    input: &'a Input,
+    input: &'a Input<'a>,
     known: RefCell<HashMap<Str, Outcome>>,
     spent: Cell<u64>,
     depth: Cell<usize>,
@@ -65,7 +65,11 @@ impl<'a> Evaluation<'a> {
             return Err(Error::CostLimit);
         }
         self.depth.set(outer + root.height + 2);
-        let (outcome, cost) = eval::run(root, &|name| self.variable(name));
+        let (outcome, cost) = eval::run(
+            root,
+            &|name| self.variable(name),
+            self.input.authorizer.as_ref().map(|(authorizer, _)| *authorizer),
+        );
         self.depth.set(outer);
         self.spent.set(self.spent().saturating_add(cost));
         outcome
@@ -90,9 +94,9 @@ impl<'a> Evaluation<'a> {
     }
 
     fn question(&self, type_name: &'static str) -> Option<Val> {
-        let (authorizer, request) = self.input.authorizer.clone()?;
+        let (_, request) = self.input.authorizer.clone()?;
         let access = if type_name == AUTHORIZER { Access { user: request.user, ..Access::default() } } else { request };
-        Some(Val::Question(Arc::new(Question { type_name, authorizer, access })))
+        Some(Val::Question(Arc::new(Question { type_name, access })))
     }
 
     fn declared(&self, name: &str) -> Option<Outcome> {

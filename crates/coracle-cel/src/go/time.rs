@@ -2,6 +2,7 @@
 
 use coracle_object::time::Timestamp;
 use jiff::civil::Date;
+use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
 /// The start of year 1, Go's zero time.
@@ -78,22 +79,23 @@ fn is_shaped(text: &str, shape: &str) -> bool {
 }
 
 /// `2006-01-02`, as midnight in UTC.
-pub fn date(text: &str) -> Option<Timestamp> {
+pub fn date(text: &str) -> Option<(Timestamp, Offset)> {
     let date: Date = is_shaped(text, "0000-00-00").then(|| text.parse().ok())??;
-    Offset::UTC.to_timestamp(date.into()).ok()
+    Some((Offset::UTC.to_timestamp(date.into()).ok()?, Offset::UTC))
 }
 
 /// `time.RFC3339`, with any fraction.
-pub fn rfc3339(text: &str) -> Option<Timestamp> {
+pub fn rfc3339(text: &str) -> Option<(Timestamp, Offset)> {
     let (start, rest) = text.split_at_checked(19)?;
     let (fraction, zone) =
         rest.strip_prefix(['.', ',']).map_or(("0", rest), |r| split_while(r, |c| c.is_ascii_digit()));
     let zoned = zone == "Z" || is_shaped(zone, "+00:00") || is_shaped(zone, "-00:00");
     let valid = zoned && is_shaped(start, "0000-00-00T00:00:00") && !start.ends_with("60");
-    valid.then(|| format!("{start}.{fraction:.9}{zone}").parse().ok())?
+    let text = valid.then(|| format!("{start}.{fraction:.9}{zone}"))?;
+    Some((text.parse().ok()?, Pieces::parse(&text).ok()?.to_numeric_offset()?))
 }
 
 /// `format: date-time` as an expression reads it: a time without a zone is in UTC.
-pub fn date_time(text: &str) -> Option<Timestamp> {
+pub fn date_time(text: &str) -> Option<(Timestamp, Offset)> {
     rfc3339(text).or_else(|| rfc3339(&format!("{text}Z")))
 }

@@ -15,7 +15,7 @@ pub(super) const GROUP_CHECK: &str = "kubernetes.authorization.GroupCheck";
 pub(crate) const RESOURCE_CHECK: &str = "kubernetes.authorization.ResourceCheck";
 
 /// Answers `authorizer.…check(verb)`.
-pub trait Authorizer: Send + Sync {
+pub trait Authorizer: Sync {
     fn check(&self, access: &Access) -> Decision;
 }
 
@@ -46,7 +46,7 @@ pub struct Decision {
 #[derive(Clone)]
 pub(crate) struct Question {
     pub type_name: &'static str,
-    pub authorizer: Arc<dyn Authorizer>,
+
     pub access: Access,
 }
 
@@ -68,8 +68,9 @@ functions! {
         refine(asked, RESOURCE_CHECK, |access| access.field_selector = selector.clone())?;
     "Resource.labelSelector(string) Resource", Cost::Selector, [asked, Text(selector)] =>
         refine(asked, RESOURCE_CHECK, |access| access.label_selector = selector.clone())?;
-    "{Path|Resource} $.check(string) Decision", Cost::Fixed(350_000), [Val::Question(asked), Text(verb)] =>
-        Val::Decision(Arc::new(asked.authorizer.check(&Access { verb: verb.clone(), ..asked.access.clone() })));
+    // This completes the question, and the evaluator puts it to the authorizer.
+    "{Path|Resource} $.check(string) Decision", Cost::Fixed(350_000), [asked, Text(verb)] =>
+        refine(asked, RESOURCE_CHECK, |access| access.verb = verb.clone())?;
     "Decision.allowed() bool", ONE, [Val::Decision(decision)] => decision.allowed;
     "Decision.reason() string", ONE, [Val::Decision(decision)] => decision.reason.as_str();
     "Decision.errored() bool", ONE, [Val::Decision(decision)] => decision.error.is_some();

@@ -1,6 +1,7 @@
 //! Turning one type into another.
 
 use coracle_object::time::Timestamp;
+use jiff::tz::Offset;
 
 use super::ONE;
 use crate::cost::Cost;
@@ -28,7 +29,7 @@ functions! {
     "int(double) int", ONE, [Double(number)] =>
         (number.abs() < i64::MAX as f64).then_some(*number as i64).ok_or("integer overflow")?;
     "int(string) int", ONE, [Text(text)] => text.parse::<i64>().map_err(|_| unreadable("int"))?;
-    "int(timestamp) int", ONE, [Time(time)] => time.as_nanosecond().div_euclid(1_000_000_000) as i64;
+    "int(timestamp) int", ONE, [Time(time, _)] => time.as_nanosecond().div_euclid(1_000_000_000) as i64;
     "uint(uint) uint", ONE, [Uint(number)] => *number;
     "uint(int) uint", ONE, [Int(number)] => u64::try_from(*number).map_err(|_| "unsigned integer overflow")?;
     "uint(double) uint", ONE, [Double(number)] =>
@@ -41,13 +42,15 @@ functions! {
     "string(bytes) string", Cost::Decode, [Bytes(bytes)] =>
         str::from_utf8(bytes).map_err(|_| "invalid UTF-8 in bytes, cannot convert to string")?;
 
-    "duration(duration) duration", ONE, [Duration(nanos)] => Duration(*nanos);
+    "{duration|int} duration($) duration", ONE, [Duration(nanos)] => Duration(*nanos);
     "duration(string) duration", ONE, [Text(text)] =>
         Duration(go::duration(text).ok_or_else(|| unreadable("google.protobuf.Duration"))?);
-    "timestamp(timestamp) timestamp", ONE, [Time(time)] => Time(*time);
-    "timestamp(int) timestamp", ONE, [Int(seconds)] => super::time::in_range(Timestamp::from_second(*seconds).ok())?;
-    "timestamp(string) timestamp", ONE, [Text(text)] =>
-        super::time::in_range(Some(go::rfc3339(text).ok_or_else(|| unreadable("google.protobuf.Timestamp"))?))?;
+    "timestamp(timestamp) timestamp", ONE, [time @ Time(..)] => time.clone();
+    "timestamp(int) timestamp", ONE, [Int(seconds)] => super::time::in_range(Timestamp::from_second(*seconds).ok(), Offset::UTC)?;
+    "timestamp(string) timestamp", ONE, [Text(text)] => {
+        let (time, offset) = go::rfc3339(text).ok_or_else(|| unreadable("google.protobuf.Timestamp"))?;
+        super::time::in_range(Some(time), offset)?
+    };
 }
 
 fn unreadable(target: &str) -> Error {
@@ -63,7 +66,8 @@ pub(super) fn as_text(value: &Val) -> Option<String> {
         Uint(number) => number.to_string(),
         Double(number) => go::shortest_float(*number),
         Duration(nanos) => format!("{}s", (nanos / 1_000_000_000) as f64 + (nanos % 1_000_000_000) as f64 / 1e9),
-        Time(time) => time.to_string(),
+        Time(time, Offset::UTC) => time.to_string(),
+        Time(time, offset) => time.display_with_offset(*offset).to_string(),
         Val::Ip(address) => address.to_string(),
         Val::Cidr(cidr) => cidr.to_string(),
         _ => return None,

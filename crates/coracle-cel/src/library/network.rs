@@ -37,7 +37,7 @@ functions! {
     "CIDR.prefixLength() int", ONE, [Val::Cidr(cidr)] => i64::from(cidr.prefix);
     "CIDR.masked() CIDR", ONE, [Val::Cidr(cidr)] => Val::Cidr(Cidr { address: cidr.mask(cidr.address), ..*cidr });
     "CIDR.containsIP(string) bool", Cost::Within { base: 4, text: true }, [Val::Cidr(cidr), Text(text)] =>
-        cidr.contains(address(text)?);
+        cidr.contains(address(text).map_err(|_| "no such overload")?);
     "CIDR.containsIP(IP) bool", Cost::Within { base: 4, text: false }, [Val::Cidr(cidr), Ip(ip)] => cidr.contains(*ip);
     "CIDR.containsCIDR(string) bool", Cost::Within { base: 7, text: true }, [Val::Cidr(cidr), Text(text)] =>
         cidr.covers(range(text)?);

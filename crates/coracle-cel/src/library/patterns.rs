@@ -2,30 +2,33 @@
 
 use std::sync::{Arc, OnceLock};
 
+use coracle_object::Str;
+use coracle_schema::custom::{go_regex, translate_regex};
 use regex::Regex;
 
 use super::ONE;
 use super::strings::limit;
 use crate::cost::Cost;
 use crate::eval::Error;
-use crate::go;
+
 use crate::value::Val::{self, Text};
 
 /// Checked at once, and compiled when first used: most rules of a large CRD never run.
 pub(crate) struct Pattern {
-    translated: String,
+    source: Str,
     /// The length of the source, in characters.
     pub size: usize,
-    compiled: OnceLock<Result<Regex, regex::Error>>,
+    compiled: OnceLock<Result<Regex, String>>,
 }
 
 impl Pattern {
     pub fn new(source: &str) -> Result<Pattern, String> {
-        Ok(Pattern { translated: go::regex_syntax(source)?, size: source.chars().count(), compiled: OnceLock::new() })
+        translate_regex(source)?;
+        Ok(Pattern { source: source.into(), size: source.chars().count(), compiled: OnceLock::new() })
     }
 
     fn regex(&self) -> Result<&Regex, Error> {
-        self.compiled.get_or_init(|| Regex::new(&self.translated)).as_ref().map_err(|error| error.to_string().into())
+        self.compiled.get_or_init(|| go_regex(&self.source)).as_ref().map_err(|problem| problem.as_str().into())
     }
 }
 

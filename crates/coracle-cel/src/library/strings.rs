@@ -13,6 +13,9 @@ functions! {
     "string.charAt(int) string", ONE, [Text(text), Int(at)] => text[offset(text, *at)?..].chars().take(1).collect::<String>();
     "string.indexOf(string) int", Cost::Traverse, [Text(text), Text(part)] => position(text, text.find(part.as_str()));
     "string.indexOf(string, int) int", Cost::Traverse, [Text(text), Text(part), Int(from)] => {
+        if part.is_empty() {
+            return Ok(Int(*from));
+        }
         let from = offset(text, (*from).min(text.chars().count() as i64))?;
         position(text, text[from..].find(part.as_str()).map(|at| from + at))
     };

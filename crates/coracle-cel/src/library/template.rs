@@ -150,7 +150,7 @@ fn decimal(number: f64, precision: usize, scientific: bool) -> String {
         let (mantissa, exponent) = text.split_once('e').unwrap_or_default();
         let raised = |digit: char| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit.to_digit(10)? as usize);
         let digits: String = format!("{:0>2}", exponent.trim_start_matches('-')).chars().filter_map(raised).collect();
-        return format!("{mantissa}\u{202f}×\u{202f}10{}{digits}", if exponent.starts_with('-') { "⁻" } else { "" });
+        return format!("{mantissa}×10{}{digits}", if exponent.starts_with('-') { "⁻" } else { "" });
     }
     let mut text = format!("{:.precision$}", number.abs());
     for at in (1..text.find('.').unwrap_or(text.len())).rev().skip(2).step_by(3) {
@@ -180,7 +180,7 @@ fn literal(value: &Val) -> Result<String, Error> {
         Val::Bytes(bytes) => format!("b{}", quote(&String::from_utf8_lossy(bytes))),
         Val::Double(number) if number.is_finite() => format!("{number:.6}"),
         Val::Double(_) => quote(&plain()?),
-        Val::Time(_) => format!("timestamp({})", quote(&plain()?)),
+        Val::Time(..) => format!("timestamp({})", quote(&plain()?)),
         Val::Duration(_) => format!("duration({})", quote(&plain()?)),
         Val::List(list) => format!("[{}]", joined(&mut list.iter().map(|item| literal(&item)), false)?),
         Val::Map(map) => {

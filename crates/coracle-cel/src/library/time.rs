@@ -18,33 +18,35 @@ macro_rules! getter {
 
 functions! {
     "_+_(timestamp, duration) timestamp; _+_(duration, timestamp) timestamp", ONE,
-        [Time(time), Duration(nanos)] | [Duration(nanos), Time(time)] =>
-        in_range(time.checked_add(SignedDuration::from_nanos(*nanos)).ok())?;
-    "_-_(timestamp, duration) timestamp", ONE, [Time(time), Duration(nanos)] =>
-        in_range(time.checked_sub(SignedDuration::from_nanos(*nanos)).ok())?;
-    "_-_(timestamp, timestamp) duration", ONE, [Time(a), Time(b)] =>
+        [Time(time, offset), Duration(nanos)] | [Duration(nanos), Time(time, offset)] =>
+        in_range(time.checked_add(SignedDuration::from_nanos(*nanos)).ok(), *offset)?;
+    "_-_(timestamp, duration) timestamp", ONE, [Time(time, offset), Duration(nanos)] =>
+        in_range(time.checked_sub(SignedDuration::from_nanos(*nanos)).ok(), *offset)?;
+    "_-_(timestamp, timestamp) duration", ONE, [Time(a, _), Time(b, _)] =>
         Duration((a.as_nanosecond() - b.as_nanosecond()).try_into().map_err(|_| "integer overflow")?);
     "_-_(duration, duration) duration", ONE, [Duration(a), Duration(b)] =>
         Duration(a.checked_sub(*b).ok_or("integer overflow")?);
 
-    getter!("getFullYear"), ONE, [Time(time), zone @ ..] => i64::from(civil(time, zone)?.year());
-    getter!("getMonth"), ONE, [Time(time), zone @ ..] => i64::from(civil(time, zone)?.month() - 1);
-    getter!("getDayOfYear"), ONE, [Time(time), zone @ ..] => i64::from(civil(time, zone)?.day_of_year() - 1);
-    getter!("getDayOfMonth"), ONE, [Time(time), zone @ ..] => i64::from(civil(time, zone)?.day() - 1);
-    getter!("getDate"), ONE, [Time(time), zone @ ..] => i64::from(civil(time, zone)?.day());
-    getter!("getDayOfWeek"), ONE, [Time(time), zone @ ..] => i64::from(civil(time, zone)?.weekday().to_sunday_zero_offset());
-    getter!("getHours"), ONE, [Time(time), zone @ ..] => i64::from(civil(time, zone)?.hour());
-    getter!("getMinutes"), ONE, [Time(time), zone @ ..] => i64::from(civil(time, zone)?.minute());
-    getter!("getSeconds"), ONE, [Time(time), zone @ ..] => i64::from(civil(time, zone)?.second());
-    getter!("getMilliseconds"), ONE, [Time(time), zone @ ..] => i64::from(civil(time, zone)?.millisecond());
+    getter!("getFullYear"), ONE, [Time(time, _), zone @ ..] => i64::from(civil(time, zone)?.year());
+    getter!("getMonth"), ONE, [Time(time, _), zone @ ..] => i64::from(civil(time, zone)?.month() - 1);
+    getter!("getDayOfYear"), ONE, [Time(time, _), zone @ ..] => i64::from(civil(time, zone)?.day_of_year() - 1);
+    getter!("getDayOfMonth"), ONE, [Time(time, _), zone @ ..] => i64::from(civil(time, zone)?.day() - 1);
+    getter!("getDate"), ONE, [Time(time, _), zone @ ..] => i64::from(civil(time, zone)?.day());
+    getter!("getDayOfWeek"), ONE, [Time(time, _), zone @ ..] => i64::from(civil(time, zone)?.weekday().to_sunday_zero_offset());
+    getter!("getHours"), ONE, [Time(time, _), zone @ ..] => i64::from(civil(time, zone)?.hour());
+    getter!("getMinutes"), ONE, [Time(time, _), zone @ ..] => i64::from(civil(time, zone)?.minute());
+    getter!("getSeconds"), ONE, [Time(time, _), zone @ ..] => i64::from(civil(time, zone)?.second());
+    getter!("getMilliseconds"), ONE, [Time(time, _), zone @ ..] => i64::from(civil(time, zone)?.millisecond());
     "duration.getHours() int", ONE, [Duration(nanos)] => nanos / 3_600_000_000_000;
     "duration.getMinutes() int", ONE, [Duration(nanos)] => nanos / 60_000_000_000;
     "duration.getSeconds() int", ONE, [Duration(nanos)] => nanos / 1_000_000_000;
     "duration.getMilliseconds() int", ONE, [Duration(nanos)] => nanos / 1_000_000;
 }
 
-pub(super) fn in_range(time: Option<Timestamp>) -> Outcome {
-    time.filter(|time| time.as_second() >= go::FIRST_SECOND).map(Time).ok_or_else(|| "timestamp overflow".into())
+pub(super) fn in_range(time: Option<Timestamp>, offset: Offset) -> Outcome {
+    time.filter(|time| time.as_second() >= go::FIRST_SECOND)
+        .map(|time| Time(time, offset))
+        .ok_or_else(|| "timestamp overflow".into())
 }
 
 fn civil(time: &Timestamp, zone: &[Val]) -> Result<DateTime, Error> {

@@ -124,7 +124,7 @@ impl Validation {
 
     /// None when the budget has run out.
     fn spend(&mut self, root: &Node, lookup: Lookup) -> Option<Outcome> {
-        let (outcome, cost) = eval::run(root, lookup);
+        let (outcome, cost) = eval::run(root, lookup, None);
         self.budget = self.budget.checked_sub(cost)?;
         Some(outcome)
     }

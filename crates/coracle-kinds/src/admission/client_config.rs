@@ -1,8 +1,8 @@
 //! Where a webhook is called.
 
+use coracle_cel::go::Url;
 use coracle_object::names;
 
-use super::url::Url;
 use crate::check::At;
 
 pub(crate) fn client_config(config: At) {
