@@ -8,6 +8,7 @@ use coracle_object::{Entropy, GroupResource, Key, Status, User};
 use coracle_store::{Object, Store};
 
 use crate::admission::Chain;
+use crate::outbound::{Outbound, ServiceRoute};
 use crate::{Catalog, Request};
 
 pub struct Config {
@@ -23,6 +24,7 @@ pub struct Api {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) entropy: Entropy,
     pub(crate) admission: Chain,
+    pub(crate) outbound: Arc<Outbound>,
     catalog: Arc<Catalog>,
     /// The server itself, when it writes on its own behalf.
     system_user: Arc<User>,
@@ -33,7 +35,13 @@ impl Api {
         let Config { store, clock, entropy, legacy_apis } = config;
         let catalog = Arc::new(Catalog::built_in(&store, legacy_apis));
         let system_user = Arc::new(User::new("system:apiserver", &[MASTERS]));
-        Api { store, clock, entropy, admission: Chain::default(), catalog, system_user }
+        let outbound = Arc::new(Outbound::new(&store));
+        Api { outbound, store, clock, entropy, admission: Chain::default(), catalog, system_user }
+    }
+
+    /// From now on, the Service's webhooks are called at the route's address.
+    pub fn route_service(&self, route: ServiceRoute) {
+        self.outbound.add_route(route);
     }
 
     pub fn store(&self) -> &Store {

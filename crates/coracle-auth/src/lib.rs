@@ -5,11 +5,13 @@
 mod access;
 mod authority;
 mod client_certificates;
+mod outbound;
 mod private_file;
 
 pub use access::{AUTHENTICATED, Access, Authorizer, Decision, MASTERS, Target, anonymous};
 pub use authority::{Authority, Credentials, KeyError, random_seed};
 pub use client_certificates::{ClientCertificates, server_config};
+pub use outbound::{client_config, handshake_failure};
 pub use private_file::write_private_file;
 
 /// Passed to rustls explicitly, since a library may not set the process's default.

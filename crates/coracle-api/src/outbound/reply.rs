@@ -1,0 +1,46 @@
+//! A webhook's HTTP reply, as JSON or as the error that Go's client would make of it.
+
+use coracle_object::text::quote;
+use coracle_object::{Value, json};
+use hyper::Response;
+use hyper::header::CONTENT_TYPE;
+
+const LONGEST_QUOTE: usize = 2048;
+
+pub(super) fn read(response: &Response<Vec<u8>>) -> Result<Value, String> {
+    let (code, body) = (response.status().as_u16(), response.body());
+    let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let succeeded = (200..=206).contains(&code);
+    match json::from_slice(body) {
+        Ok(status) if status["kind"] == "Status" && status["status"] == "Failure" => {
+            Err(status["message"].str().into())
+        }
+        Ok(review) if succeeded => Ok(review),
+        Err(_) if succeeded && body.is_empty() => {
+            Err(format!("0-length response with status code: {code} and content type: {media_type}"))
+        }
+        Err(error) if succeeded => Err(format!("couldn't get version/kind; json parse error: {error}")),
+        _ if media_type.is_empty() || media_type.starts_with("text/") => {
+            Err(refusal(code, String::from_utf8_lossy(&body[..body.len().min(LONGEST_QUOTE)]).trim()))
+        }
+        _ => Err(refusal(code, "unknown")),
+    }
+}
+
+fn refusal(code: u16, text: &str) -> String {
+    let what = match code {
+        400 => "rejected our request for an unknown reason",
+        401 => "has asked for the client to provide credentials",
+        403 | 415 => return text.into(),
+        404 => "could not find the requested resource",
+        405 => "does not allow this method on the requested resource",
+        409 => "reported a conflict",
+        422 => "rejected our request due to an error in our request",
+        429 => "has received too many requests and has asked us to try again later",
+        503 => "is currently unable to handle the request",
+        504 => "was unable to return a response in the time allotted, but may still be processing the request",
+        500.. => return format!("an error on the server ({}) has prevented the request from succeeding", quote(text)),
+        _ => &format!("responded with the status code {code} but did not return more information"),
+    };
+    format!("the server {what}")
+}
