@@ -1,0 +1,25 @@
+//! Replays the scripts in `parity/`, each case on a cluster of its own, and compares with upstream's recorded answers.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use coracle::Cluster;
+use coracle_parity::{Case, Client, load_suite, replay};
+use libtest_mimic::{Arguments, Trial};
+
+fn main() -> Result<ExitCode> {
+    // Cargo runs a test in its package's folder.
+    let scripts = load_suite(Path::new("tests/parity"), "")?;
+    let trial =
+        |case: Case| Trial::test(case.name.clone(), move || run(&case).map_err(|error| format!("{error:#}").into()));
+    let trials = scripts.into_iter().flat_map(|script| script.cases).map(trial).collect();
+    Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
+}
+
+fn run(case: &Case) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let builder = Cluster::builder().nodes(0).controllers(case.needs.controllers()).legacy_apis(case.needs.legacy_apis);
+    let cluster = runtime.block_on(builder.start())?;
+    replay(&Client::from_kubeconfig(cluster.kubeconfig())?, case)
+}
