@@ -33,6 +33,8 @@ pub struct Kind {
     pub validate_update: Check,
     /// Runs on a create or update that is valid.
     pub warn: Check,
+    /// See [`Rules::warn_as_sent`].
+    pub warn_as_sent: fn(&Value, &Write) -> Vec<String>,
     pub canonicalize: fn(&mut Value),
     /// Subresources that write a part of the object.
     pub parts: &'static [Part],
@@ -113,6 +115,7 @@ impl Kind {
         validate_create: |_, _| {},
         validate_update: |_, _| {},
         warn: |_, _| {},
+        warn_as_sent: |_, _| Vec::new(),
         canonicalize: |_| {},
         parts: &[],
         selectable: &[],
@@ -176,6 +179,10 @@ impl Rules for &'static Kind {
             None if self.part("status").is_some() => &["status"],
             None => &[],
         }
+    }
+
+    fn warn_as_sent(&self, object: &Value, write: &Write) -> Vec<String> {
+        (self.warn_as_sent)(object, write)
     }
 
     fn prepare(&self, object: &mut Value, write: &Write) {

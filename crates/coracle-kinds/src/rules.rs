@@ -89,6 +89,11 @@ pub trait Rules: Send + Sync {
     /// The dotted paths that a write through `subresource` cannot change, and so does not come to own.
     fn ignored_fields(&self, subresource: &str) -> &[&'static str];
 
+    /// Warnings about what `prepare` is about to rewrite. They stand even if the write is then refused.
+    fn warn_as_sent(&self, _object: &Value, _write: &Write) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Resets what the writer may not set, and sets what the server owns, such as the generation.
     fn prepare(&self, object: &mut Value, write: &Write);
 

@@ -81,6 +81,7 @@ impl Api {
             now: self.now(),
         };
         let sent_entries = object.at("metadata.managedFields").clone();
+        resource.rules.warn_as_sent(object, &write).into_iter().for_each(|warning| request.warn(warning));
         resource.rules.prepare(object, &write);
         // A part that starts over from the old object must not lose the record of this write.
         object.set_at("metadata.managedFields", sent_entries);

@@ -16,6 +16,7 @@ pub(super) static POD: Kind = Kind {
     validate_create: |pod, _| create(pod),
     validate_update: |pod, _| update::validate(pod),
     warn: |pod, write| _ = pod.when(write.is_create()).with(warn),
+    warn_as_sent: prepare::warn_of_app_armor_annotations,
     parts: &[status::PART, ephemeral::PART, resize::PART],
     selectable: &[
         Selectable::Path("spec.nodeName"),

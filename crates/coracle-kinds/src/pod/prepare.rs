@@ -6,6 +6,7 @@ use super::affinity::BETWEEN_PODS;
 use super::defaults::align_service_account;
 use super::gates::edit_along;
 use super::profiles::{self, CONTAINER_APP_ARMOR, annotation_for};
+use super::warnings::USE_APP_ARMOR_FIELD;
 use super::{CONTAINER_LISTS, PREFERRED, REQUIRED, is_windows, prepare_template, qos_class};
 use crate::Write;
 
@@ -58,7 +59,7 @@ fn narrow_selectors(spec: &mut Value, labels: &Value) {
 }
 
 /// The profile that a container has only by annotation, null if that spells none.
-pub(super) fn annotated_profile(spec: &Value, container: &Value, annotations: &Value) -> Option<(String, Value)> {
+fn annotated_profile(spec: &Value, container: &Value, annotations: &Value) -> Option<(String, Value)> {
     let (key, text) = annotation_for(annotations, CONTAINER_APP_ARMOR, container)?;
     let profile = Some(profiles::from_annotation(text, false)).filter(|profile| {
         profile["localhostProfile"].as_str().is_none_or(|name| (1..4096).contains(&name.len()) && name.trim() == name)
@@ -67,6 +68,13 @@ pub(super) fn annotated_profile(spec: &Value, container: &Value, annotations: &V
     let inherited = profile.is_set() && profile == spec["securityContext"]["appArmorProfile"];
     (!is_windows(spec) && !inherited && container["securityContext"]["appArmorProfile"].is_null())
         .then_some((key, profile))
+}
+
+pub(super) fn warn_of_app_armor_annotations(pod: &Value, write: &Write) -> Vec<String> {
+    let (spec, annotations) = (&pod["spec"], &pod["metadata"]["annotations"]);
+    let containers = CONTAINER_LISTS.iter().filter(|_| write.is_create()).flat_map(|list| spec[*list].items());
+    let annotated = containers.filter_map(|container| annotated_profile(spec, container, annotations));
+    annotated.map(|(key, _)| format!("metadata.annotations[{key}]: {USE_APP_ARMOR_FIELD}")).collect()
 }
 
 fn app_armor_from_annotations(spec: &mut Value, annotations: &Value) {

@@ -15,7 +15,7 @@ use crate::check::{At, addresses, retired};
 use crate::storage::claim_spec_warnings;
 
 const USE_SECCOMP_FIELD: &str = r#"non-functional in v1.27+; use the "seccompProfile" field instead"#;
-const USE_APP_ARMOR_FIELD: &str = r#"deprecated since v1.30; use the "appArmorProfile" field instead"#;
+pub(super) const USE_APP_ARMOR_FIELD: &str = r#"deprecated since v1.30; use the "appArmorProfile" field instead"#;
 
 const RETIRED_ANNOTATIONS: [(&str, &str, &str); 3] = [
     ("scheduler.alpha.kubernetes.io/critical-pod", "v1.16", "priorityClassName"),
