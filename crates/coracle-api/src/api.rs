@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use coracle_auth::{Access, Authorizer, Decision, MASTERS};
+use coracle_auth::MASTERS;
 use coracle_object::time::{Clock, Timestamp};
 use coracle_object::{Entropy, GroupResource, Key, Status, User};
 use coracle_store::{Object, Store};
 
+use crate::access::{Rbac, Tokens};
 use crate::admission::Chain;
 use crate::outbound::{Outbound, ServiceRoute};
 use crate::{Catalog, Request};
@@ -15,6 +16,7 @@ pub struct Config {
     pub store: Store,
     pub clock: Arc<dyn Clock>,
     pub entropy: Entropy,
+    pub tokens: Tokens,
     /// Serve the workload versions that Kubernetes has removed.
     pub legacy_apis: bool,
 }
@@ -23,6 +25,8 @@ pub struct Api {
     pub(crate) store: Store,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) entropy: Entropy,
+    pub(crate) tokens: Tokens,
+    pub(crate) rbac: Rbac,
     pub(crate) admission: Chain,
     pub(crate) outbound: Arc<Outbound>,
     catalog: Arc<Catalog>,
@@ -32,11 +36,21 @@ pub struct Api {
 
 impl Api {
     pub fn new(config: Config) -> Api {
-        let Config { store, clock, entropy, legacy_apis } = config;
+        let Config { store, clock, entropy, tokens, legacy_apis } = config;
         let catalog = Arc::new(Catalog::built_in(&store, legacy_apis));
         let system_user = Arc::new(User::new("system:apiserver", &[MASTERS]));
         let outbound = Arc::new(Outbound::new(&store));
-        Api { outbound, store, clock, entropy, admission: Chain::default(), catalog, system_user }
+        Api {
+            outbound,
+            rbac: Rbac::new(&store),
+            tokens,
+            store,
+            clock,
+            entropy,
+            admission: Chain::default(),
+            catalog,
+            system_user,
+        }
     }
 
     /// From now on, the Service's webhooks are called at the route's address.
@@ -74,13 +88,5 @@ impl Api {
     pub fn own_request(&self, resource: &GroupResource, namespace: &str, name: &str) -> Result<Request, Status> {
         let found = self.catalog().preferred(resource).ok_or_else(|| Status::not_found(resource, name))?;
         Ok(Request::new(self.system_user.clone(), found, namespace, name).managed_by("kube-apiserver"))
-    }
-}
-
-impl Authorizer for Api {
-    fn authorize(&self, access: &Access) -> Decision {
-        let public = ["/healthz", "/livez", "/readyz", "/version", "/version/"];
-        let is_public = access.verb == "get" && access.path.is_some_and(|path| public.contains(&path));
-        Decision { allowed: is_public || access.user.is_in(MASTERS), reason: String::new() }
     }
 }

@@ -18,9 +18,8 @@ impl Api {
             (GroupResource::of("scheduling.k8s.io", "priorityclasses"), class)
         });
         let wanted = namespaces.into_iter().chain(classes);
-        try_join_all(wanted.map(|(resource, object)| async move { self.ensure(&resource, object).await }))
-            .await
-            .map(drop)
+        try_join_all(wanted.map(|(resource, object)| async move { self.ensure(&resource, object).await })).await?;
+        self.restore_default_policy().await
     }
 
     /// Creates an object unless one has its name.

@@ -5,6 +5,7 @@
 //!
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
+mod access;
 mod admission;
 mod api;
 mod bootstrap;
@@ -22,6 +23,7 @@ mod services;
 mod subresource;
 mod write;
 
+pub use access::{ISSUER, Impersonation, Tokens};
 pub use api::{Api, Config};
 pub use catalog::Catalog;
 pub use delete::DeleteOptions;

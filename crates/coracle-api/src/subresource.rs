@@ -7,8 +7,9 @@ mod rollback;
 pub(crate) mod scale;
 
 use coracle_object::{Status, Value};
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, ready};
 
+use crate::access::{reviews, token_request};
 use crate::admission::{Attempt, Operation};
 use crate::{Api, Reply, Request};
 
@@ -23,6 +24,13 @@ pub(crate) fn action_of(request: &Request) -> Option<Action> {
         "Binding" => |api, request, body| Box::pin(binding::bind(api, request, body)),
         "Eviction" => |api, request, body| Box::pin(eviction::evict(api, request, body)),
         "DeploymentRollback" => |api, request, body| Box::pin(rollback::roll_back(api, request, body)),
+        "TokenRequest" => |api, request, body| Box::pin(ready(token_request::issue(api, request, body))),
+        "TokenReview" => |api, request, body| Box::pin(ready(reviews::token(api, request, body))),
+        "SelfSubjectReview" => |api, request, _| Box::pin(ready(reviews::identity(api, request))),
+        "SelfSubjectRulesReview" => |api, request, body| Box::pin(ready(reviews::rules(api, request, &body))),
+        "SubjectAccessReview" | "SelfSubjectAccessReview" | "LocalSubjectAccessReview" => {
+            |api, request, body| Box::pin(ready(reviews::access(api, request, body)))
+        }
         _ => return None,
     })
 }

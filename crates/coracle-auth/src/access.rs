@@ -1,7 +1,7 @@
 //! The question "may this user do that", and who answers it.
 
 use coracle_object::text::quote;
-use coracle_object::{GroupResource, Status, User};
+use coracle_object::{GroupResource, Status, User, names};
 
 /// The group that may do anything.
 pub const MASTERS: &str = "system:masters";
@@ -62,4 +62,16 @@ impl Access<'_> {
         let why = if reason.is_empty() { message } else { format!("{message}: {reason}") };
         Status::forbidden(&GroupResource::new(group, resource), name, why)
     }
+}
+
+/// The user that a ServiceAccount is.
+pub fn service_account_user(namespace: &str, name: &str) -> User {
+    let groups = ["system:serviceaccounts", &format!("system:serviceaccounts:{namespace}"), AUTHENTICATED];
+    User::new(&format!("system:serviceaccount:{namespace}:{name}"), &groups)
+}
+
+/// The namespace and name of the ServiceAccount that a user name stands for.
+pub fn service_account_of(user: &str) -> Option<(&str, &str)> {
+    let (namespace, name) = user.strip_prefix("system:serviceaccount:")?.split_once(':')?;
+    (names::dns_label(namespace).is_empty() && names::dns_subdomain(name).is_empty()).then_some((namespace, name))
 }

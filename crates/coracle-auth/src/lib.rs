@@ -7,12 +7,19 @@ mod authority;
 mod client_certificates;
 mod outbound;
 mod private_file;
+pub mod rules;
+mod signing_key;
+mod token_file;
 
-pub use access::{AUTHENTICATED, Access, Authorizer, Decision, MASTERS, Target, anonymous};
+pub use access::{
+    AUTHENTICATED, Access, Authorizer, Decision, MASTERS, Target, anonymous, service_account_of, service_account_user,
+};
 pub use authority::{Authority, Credentials, KeyError, random_seed};
 pub use client_certificates::{ClientCertificates, server_config};
 pub use outbound::{client_config, handshake_failure};
 pub use private_file::write_private_file;
+pub use signing_key::{SigningKey, unverified_claims};
+pub use token_file::TokenFile;
 
 /// Passed to rustls explicitly, since a library may not set the process's default.
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds in seconds with only a C compiler")]

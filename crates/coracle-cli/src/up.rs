@@ -49,6 +49,14 @@ pub struct Up {
     #[arg(long, value_name = "PATH")]
     apply: Vec<PathBuf>,
 
+    /// Accept the bearer tokens in a CSV file of token,user,uid,"group1,group2"
+    #[arg(long, value_name = "FILE")]
+    token_auth_file: Option<PathBuf>,
+
+    /// Sign ServiceAccount tokens with this PEM key, RSA or P-256 [default: the cluster's own P-256 key]
+    #[arg(long, value_name = "FILE")]
+    service_account_signing_key_file: Option<PathBuf>,
+
     /// Also serve the workload kinds in extensions/v1beta1, apps/v1beta1 and apps/v1beta2
     #[arg(long)]
     legacy_apis: bool,
@@ -73,6 +81,11 @@ impl Up {
             .controllers(self.controllers)
             .legacy_apis(self.legacy_apis);
         builder = self.apply.into_iter().fold(builder, coracle::Builder::apply);
+        builder = self.token_auth_file.into_iter().fold(builder, coracle::Builder::token_auth_file);
+        builder = self
+            .service_account_signing_key_file
+            .into_iter()
+            .fold(builder, coracle::Builder::service_account_signing_key_file);
         let data_dir = (!self.ephemeral).then(|| self.data_dir.map_or_else(usual_data_dir, Ok)).transpose()?;
         let scratch;
         let kubeconfig = std::path::absolute(match (self.kubeconfig, &data_dir) {

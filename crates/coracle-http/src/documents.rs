@@ -19,6 +19,10 @@ pub(crate) fn serve(call: &Call, path: &str) -> Result<Response, Status> {
         [endpoint @ ("healthz" | "livez" | "readyz"), check] => return Ok(health::serve(call, endpoint, Some(check))),
         ["openapi", rest @ ..] => return Ok(openapi::serve(call, catalog.openapi(call.server.descriptions), rest)),
         [""] => Some(index(&catalog)),
+        [".well-known", "openid-configuration"] => Some(call.server.api.issuer_configuration(&call.server.address)),
+        ["openid", "v1", "jwks"] => {
+            return Ok(response::whole(200, "application/jwk-set+json", call.server.api.issuer_keys().to_string()));
+        }
         ["version"] => Some(version()),
         [root @ ("api" | "apis")] if let Some(response) = aggregated(call, &catalog, *root == "api")? => {
             return Ok(response);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use coracle_api::Api;
 use coracle_api::openapi::Descriptions;
-use coracle_auth::{Access, Authorizer, ClientCertificates, Target};
+use coracle_auth::{Access, ClientCertificates, Target};
 use coracle_object::{Status, User};
 use futures_util::FutureExt;
 use http::request::Parts;
@@ -43,9 +43,7 @@ impl Call<'_> {
     }
 
     fn authorize(&self, verb: &str, path: Option<&str>, target: Target) -> Result<(), Status> {
-        let access = Access { user: &self.user, verb, path, target };
-        let decision = self.server.api.authorize(&access);
-        if decision.allowed { Ok(()) } else { Err(access.refusal(&decision.reason)) }
+        self.server.api.permit(&Access { user: &self.user, verb, path, target })
     }
 }
 
@@ -77,7 +75,7 @@ impl Server {
 
     async fn route(self: &Arc<Self>, peer: &Peer, head: &Parts, body: Incoming) -> Result<Response, Status> {
         let query = Query::parse(head.uri.query().unwrap_or_default());
-        let call = Call { server: self, head, query: &query, user: self.authenticate(peer, &head.headers)? };
+        let call = Call { server: self, head, query: &query, user: self.identify(peer, &head.headers)? };
         let path = percent_encoding::percent_decode_str(head.uri.path()).decode_utf8_lossy();
         let Some(resource_path) = ResourcePath::parse(&path) else {
             call.authorize(&head.method.as_str().to_ascii_lowercase(), Some(&path), Target::default())?;

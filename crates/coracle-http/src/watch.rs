@@ -1,6 +1,6 @@
 //! A watch as a stream of encoded events.
 
-mod websocket;
+pub(crate) mod websocket;
 
 use std::time::Duration;
 

@@ -25,6 +25,7 @@ mod flow_control;
 mod networking;
 mod policy;
 mod rbac;
+mod reviews;
 pub mod service;
 
 pub use cluster::SYSTEM_PRIORITIES;

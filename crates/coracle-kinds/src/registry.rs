@@ -18,6 +18,7 @@ pub(crate) static GROUPS: &[&Group] = &[
     &crate::devices::GROUP,
     &crate::flow_control::GROUP,
     &crate::rbac::GROUP,
+    &crate::reviews::GROUP,
     &crate::storage::GROUP,
     &crate::core::GROUP,
     &crate::pod::GROUP,

@@ -18,6 +18,8 @@ pub struct Builder {
     pub(crate) controllers: String,
     pub(crate) manifests: Vec<PathBuf>,
     pub(crate) legacy_apis: bool,
+    pub(crate) token_file: Option<PathBuf>,
+    pub(crate) signing_key_file: Option<PathBuf>,
     pub(crate) descriptions: Option<Descriptions>,
 }
 
@@ -32,6 +34,8 @@ impl Default for Builder {
             controllers: "all".to_owned(),
             manifests: Vec::new(),
             legacy_apis: false,
+            token_file: None,
+            signing_key_file: None,
             descriptions: None,
         }
     }
@@ -72,6 +76,16 @@ impl Builder {
     pub fn apply(mut self, path: impl Into<PathBuf>) -> Builder {
         self.manifests.push(path.into());
         self
+    }
+
+    /// Accepts the bearer tokens in a CSV file, whose lines are `token,user,uid,"group1,group2"`.
+    pub fn token_auth_file(self, file: impl Into<PathBuf>) -> Builder {
+        Builder { token_file: Some(file.into()), ..self }
+    }
+
+    /// Signs ServiceAccount tokens with this PEM key, RSA or P-256, instead of the cluster's own P-256 one.
+    pub fn service_account_signing_key_file(self, file: impl Into<PathBuf>) -> Builder {
+        Builder { signing_key_file: Some(file.into()), ..self }
     }
 
     /// Also serves the workload kinds in `extensions/v1beta1`, `apps/v1beta1` and `apps/v1beta2`.

@@ -3,13 +3,13 @@
 use std::fs::DirBuilder;
 use std::path::Path;
 
-use coracle_auth::Authority;
+use coracle_auth::{Authority, SigningKey};
 use coracle_object::time::Timestamp;
 use coracle_store::{OpenError, Store};
 
 use crate::Error;
 
-pub(crate) fn open(folder: &Path, now: Timestamp) -> Result<(Store, Authority), Error> {
+pub(crate) fn open(folder: &Path, now: Timestamp) -> Result<(Store, Authority, SigningKey), Error> {
     let unusable = |problem: &dyn ToString| Error::DataFolder { path: folder.to_owned(), problem: problem.to_string() };
     let keys = folder.join("pki");
     let mut private = DirBuilder::new();
@@ -21,5 +21,6 @@ pub(crate) fn open(folder: &Path, now: Timestamp) -> Result<(Store, Authority), 
         other => unusable(&format!("objects.redb: {other}")),
     })?;
     let authority = Authority::load_or_generate(&keys, now).map_err(|error| unusable(&error))?;
-    Ok((store, authority))
+    let signing_key = SigningKey::load_or_generate(&keys.join("sa.key")).map_err(|error| unusable(&error))?;
+    Ok((store, authority, signing_key))
 }

@@ -1,10 +1,11 @@
 //! Wiring a cluster together.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::Path;
 use std::sync::Arc;
 
-use coracle_api::Api;
-use coracle_auth::{Authority, ClientCertificates, MASTERS, random_seed, server_config};
+use coracle_api::{Api, Tokens};
+use coracle_auth::{Authority, ClientCertificates, MASTERS, SigningKey, TokenFile, random_seed, server_config};
 use coracle_http::Server;
 use coracle_object::Entropy;
 use coracle_object::time::Clock;
@@ -28,6 +29,12 @@ impl Builder {
         let controllers =
             controllers.map_err(|error| Error::Option { option: "--controllers", problem: format!("{error}") })?;
         let manifests = manifests::read(&self.manifests)?;
+        let token_file = self.token_file.as_deref().map(read_token_file).transpose()?.unwrap_or_default();
+        let own_key = self.signing_key_file.as_deref().map(SigningKey::load).transpose();
+        let own_key = own_key.map_err(|error| Error::Option {
+            option: "--service-account-signing-key-file",
+            problem: error.to_string(),
+        })?;
         let asked = SocketAddr::new(self.bind_address, self.port);
         let unbound = |source| Error::Listen { address: asked, source };
         let listener = TcpListener::bind(asked).await.map_err(unbound)?;
@@ -35,13 +42,19 @@ impl Builder {
 
         let clock = Arc::new(SystemClock);
         let now = clock.now();
-        let (store, authority) = match &self.data_dir {
+        let (store, authority, signing_key) = match &self.data_dir {
             Some(folder) => data_folder::open(folder, now)?,
-            None => (Store::in_memory(), Authority::generate(now).map_err(Error::start)?),
+            None => (
+                Store::in_memory(),
+                Authority::generate(now).map_err(Error::start)?,
+                SigningKey::generate().map_err(Error::start)?,
+            ),
         };
         self.kubeconfig_file.as_deref().map(kubeconfig::remove_stale).transpose()?;
+        let tokens = Tokens::new(own_key.unwrap_or(signing_key), token_file);
         let entropy = Entropy::from_seed(random_seed().map_err(Error::start)?);
-        let api = Arc::new(Api::new(coracle_api::Config { store, clock, entropy, legacy_apis: self.legacy_apis }));
+        let api =
+            Arc::new(Api::new(coracle_api::Config { store, clock, entropy, tokens, legacy_apis: self.legacy_apis }));
 
         let url = format!("https://{address}");
         let administrator = authority.issue_for_user("admin", MASTERS, now).map_err(Error::start)?;
@@ -74,6 +87,14 @@ impl Builder {
         }
         Ok(cluster)
     }
+}
+
+fn read_token_file(path: &Path) -> Result<TokenFile, Error> {
+    let parsed = std::fs::read(path).map_err(|error| error.to_string()).and_then(|text| TokenFile::parse(&text));
+    parsed.map_err(|problem| Error::Option {
+        option: "--token-auth-file",
+        problem: format!("{}: {problem}", path.display()),
+    })
 }
 
 /// Where a client on this machine finds a listener.

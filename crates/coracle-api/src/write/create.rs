@@ -19,6 +19,8 @@ impl Api {
         let mut object = form.decode(&body.into(), Value::null())?;
         place(&mut object, request)?;
         if let Some(action) = subresource::action_of(request) {
+            // Nobody is shown a Binding again, and the scheduler makes one for every Pod.
+            let object = if form.kind == "Binding" { object } else { self.track(&form, Value::null(), object).await };
             return self.act(action, request, object).await;
         }
         merge_repeated_owners(&mut object, request, false);

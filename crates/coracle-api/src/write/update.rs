@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coracle_auth::{Access, Authorizer};
+use coracle_auth::Access;
 use coracle_object::text::quote;
 use coracle_object::{FieldError, Status, Value};
 use coracle_ownership::removed_by_update;
@@ -88,11 +88,7 @@ impl Api {
         }
         clear_system_fields(&mut object);
         object.set_at("metadata.resourceVersion", Value::Null);
-        let access = Access { user: &request.user, verb: "create", path: None, target: request.target() };
-        let decision = self.authorize(&access);
-        if !decision.allowed {
-            return Err(access.refusal(&decision.reason));
-        }
+        self.permit(&Access { user: &request.user, verb: "create", path: None, target: request.target() })?;
         let object = self.admit_new(request, object).await?;
         let Some(created) = self.insert(request, object).await? else { return Ok(None) };
         Ok(Some(Reply::new(201, request.resource.serve(created).await?)))

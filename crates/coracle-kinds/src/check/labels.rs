@@ -26,15 +26,27 @@ pub fn annotations(map: At) {
 pub fn selector(selector: At) {
     selector.field("matchLabels").with(labels);
     selector.field("matchExpressions").each(|requirement| {
-        let (operator, values) = (requirement.field("operator"), requirement.field("values"));
-        match operator.str() {
-            "In" | "NotIn" => _ = values.required_because("must be specified when `operator` is 'In' or 'NotIn'"),
-            "Exists" | "DoesNotExist" => {
-                values.optional().forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'");
-            }
-            _ => operator.invalid("not a valid selector operator"),
-        }
-        requirement.field("key").is(names::qualified_name);
-        values.each(|value| _ = value.is(names::label_value));
+        let operator = requirement.field("operator");
+        operator.ensure(
+            matches!(operator.str(), "In" | "NotIn" | "Exists" | "DoesNotExist"),
+            "not a valid selector operator",
+        );
+        requirement.with(values_suit_operator).with(requirement_syntax);
     });
+}
+
+pub(crate) fn values_suit_operator(requirement: At) {
+    let values = requirement.field("values");
+    match requirement["operator"].str() {
+        "In" | "NotIn" => _ = values.required_because("must be specified when `operator` is 'In' or 'NotIn'"),
+        "Exists" | "DoesNotExist" => {
+            values.optional().forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'");
+        }
+        _ => {}
+    }
+}
+
+pub(crate) fn requirement_syntax(requirement: At) {
+    requirement.field("key").is(names::qualified_name);
+    requirement.field("values").each(|value| _ = value.is(names::label_value));
 }

@@ -1,0 +1,13 @@
+//! Who a caller is and what they may do, all read from the store, so that a change is in force at once.
+
+pub(crate) mod default_policy;
+mod escalation;
+mod impersonation;
+mod rbac;
+pub(crate) mod reviews;
+pub(crate) mod token_request;
+mod tokens;
+
+pub use impersonation::Impersonation;
+pub(crate) use rbac::Rbac;
+pub use tokens::{ISSUER, Tokens};

@@ -1,0 +1,93 @@
+//! The resources that answer a question about access, and store nothing.
+
+use coracle_auth::{Access, Authorizer, Target};
+use coracle_kinds::Write;
+use coracle_object::text::aggregate;
+use coracle_object::{Status, Str, User, Value, value};
+use coracle_schema::normalize;
+use coracle_store::Object;
+
+use super::ISSUER;
+use crate::{Api, Reply, Request};
+
+fn reply(request: &Request, mut review: Value, status: Value) -> Result<Reply, Status> {
+    review.set("status", status);
+    normalize(&request.resource.shape, &mut review, Value::null()).map_err(Status::internal)?;
+    Ok(Reply::new(201, Object::unstored(review)))
+}
+
+/// A review that echoes nothing of the question.
+fn blank(request: &Request) -> Value {
+    value!({ "apiVersion": &request.resource.api_version, "kind": &request.resource.info.kind })
+}
+
+fn user_info(user: &User) -> Value {
+    value!({ "username": &user.name, "uid": &user.uid, "groups": user.groups.clone(), "extra": &user.extra })
+}
+
+pub(crate) fn token(api: &Api, request: &Request, review: Value) -> Result<Reply, Status> {
+    let (token, mut audiences) =
+        (review.at("spec.token").str(), review.at("spec.audiences").strings().collect::<Vec<_>>());
+    if token.is_empty() {
+        return Err(Status::bad_request("token is required for TokenReview in authentication"));
+    }
+    audiences.extend(audiences.is_empty().then_some(ISSUER));
+    let status = match api.review_token(token, &audiences) {
+        Ok((user, audiences)) => value!({ "authenticated": true, "user": user_info(&user), "audiences": audiences }),
+        Err(error) => value!({ "error": error }),
+    };
+    reply(request, review, status)
+}
+
+pub(crate) fn identity(api: &Api, request: &Request) -> Result<Reply, Status> {
+    let mut review = blank(request);
+    review.set_at("metadata.creationTimestamp", api.now());
+    reply(request, review, value!({ "userInfo": user_info(&request.user) }))
+}
+
+/// The three kinds of SubjectAccessReview.
+pub(crate) fn access(api: &Api, request: &Request, review: Value) -> Result<Reply, Status> {
+    let resource = &request.resource;
+    let write = Write {
+        old: Value::null(),
+        subresource: "",
+        api_version: &resource.api_version,
+        shape: &resource.shape,
+        namespaced: resource.info.namespaced,
+        namespace: &Value::default,
+        user: &request.user,
+        now: api.now(),
+    };
+    let errors = resource.rules.validate(&review, &write).errors;
+    if !errors.is_empty() {
+        return Err(Status::invalid(&resource.name.group, "", "", &errors));
+    }
+    let spec = &review["spec"];
+    let named = User {
+        name: spec["user"].to_str(),
+        uid: spec["uid"].to_str(),
+        groups: spec["groups"].strings().map(Str::from).collect(),
+        extra: spec["extra"].map().clone(),
+    };
+    let user = if resource.info.kind == "SelfSubjectAccessReview" { &request.user } else { &named };
+    let (on_object, on_path) = (&spec["resourceAttributes"], &spec["nonResourceAttributes"]);
+    let [group, version, resource, subresource, namespace, name] =
+        ["group", "version", "resource", "subresource", "namespace", "name"].map(|part| on_object[part].str());
+    let verb = if on_path.is_set() { on_path } else { on_object }["verb"].str();
+    let target = Target { group, version, resource, subresource, namespace, name };
+    let decision = api.authorize(&Access { user, verb, path: on_path.is_set().then(|| on_path["path"].str()), target });
+    reply(request, review.clone(), value!({ "allowed": decision.allowed, "reason": decision.reason }))
+}
+
+pub(crate) fn rules(api: &Api, request: &Request, review: &Value) -> Result<Reply, Status> {
+    let namespace =
+        review.at("spec.namespace").as_str().ok_or_else(|| Status::bad_request("no namespace on request"))?;
+    let (rules, problems) = api.rbac.rules(&request.user, namespace);
+    let with = |list: &str| rules.iter().filter(|rule| !rule[list].is_zero()).collect::<Value>();
+    let status = value!({
+        "resourceRules": with("resources"),
+        "nonResourceRules": with("nonResourceURLs"),
+        "evaluationError": aggregate(problems),
+    });
+    reply(request, blank(request), status)
+}
