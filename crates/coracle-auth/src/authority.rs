@@ -43,6 +43,11 @@ pub fn random_seed() -> Result<u64, KeyError> {
     generate(&SystemRandom::new()).map(|bytes| u64::from_ne_bytes(bytes.expose())).map_err(unusable)
 }
 
+/// P-256, which is by far the quickest to make and to shake hands with.
+pub(crate) fn new_key() -> Result<KeyPair, KeyError> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(unusable)
+}
+
 fn params(common_name: &str, now: Timestamp) -> Result<CertificateParams, KeyError> {
     let time = |offset: i64| {
         ASN1Time::from_timestamp(now.as_second() + offset).map(|time| time.to_datetime()).map_err(unusable)
@@ -61,7 +66,7 @@ impl Authority {
         let mut params = params("kubernetes", now)?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages.push(KeyUsagePurpose::KeyCertSign);
-        let key = KeyPair::generate().map_err(unusable)?;
+        let key = new_key()?;
         let certificate = params.self_signed(&key).map_err(unusable)?.pem();
         Ok(Authority { certificate, issuer: Issuer::new(params, key) })
     }
@@ -115,7 +120,7 @@ impl Authority {
         params.extended_key_usages = vec![purpose];
         params.is_ca = IsCa::ExplicitNoCa;
         params.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate().map_err(unusable)?;
+        let key = new_key()?;
         let certificate = params.signed_by(&key, &self.issuer).map_err(unusable)?.pem();
         Ok(Credentials { certificate, key: key.serialize_pem() })
     }

@@ -12,7 +12,7 @@ use ring::signature::{self, EcdsaKeyPair, KeyPair as _, RsaKeyPair, UnparsedPubl
 use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject as _;
 
-use crate::authority::unusable;
+use crate::authority::{new_key, unusable};
 use crate::{KeyError, write_private_file};
 
 enum Pair {
@@ -47,7 +47,7 @@ pub fn unverified_claims(token: &str) -> Option<Value> {
 
 impl SigningKey {
     pub fn generate() -> Result<SigningKey, KeyError> {
-        SigningKey::from_pem(&rcgen::KeyPair::generate().map_err(unusable)?.serialize_pem())
+        SigningKey::from_pem(&new_key()?.serialize_pem())
     }
 
     pub fn load(file: &Path) -> Result<SigningKey, KeyError> {
@@ -58,7 +58,7 @@ impl SigningKey {
 
     pub fn load_or_generate(file: &Path) -> Result<SigningKey, KeyError> {
         if !file.exists() {
-            let pem = rcgen::KeyPair::generate().map_err(unusable)?.serialize_pem();
+            let pem = new_key()?.serialize_pem();
             write_private_file(file, &pem, true).map_err(|source| KeyError::File { path: file.to_owned(), source })?;
         }
         SigningKey::load(file)
