@@ -64,16 +64,25 @@ impl<'a> Session<'a> {
         let create =
             Request::new("POST", "/api/v1/namespaces").json(&value!({ "metadata": { "name": &session.namespace } }));
         session.remember(&create, &client.expect(&create)?);
-        let account = format!("/api/v1/namespaces/{}/serviceaccounts/default", session.namespace);
-        let has_account = wait_until(pace.patience, || Ok(client.get(&account)?.is_success()))?;
-        ensure!(has_account, "a new namespace got no default ServiceAccount");
+        session.await_object("serviceaccounts/default")?;
         Ok(session)
+    }
+
+    fn await_object(&self, object: &str) -> Result<()> {
+        let path = format!("/api/v1/namespaces/{}/{object}", self.namespace);
+        let came = wait_until(self.pace.patience, || Ok(self.client.get(&path)?.is_success()))?;
+        ensure!(came, "a new namespace got no {object}");
+        Ok(())
     }
 
     /// Runs a case in a session of its own, adding to `answers` until it ends or cannot go on.
     pub fn run(client: &Client, pace: Pace, case: &Case, answers: &mut Answers) -> Result<()> {
         let mut session = Session::open(client, pace, Session::fresh_namespace())?;
         session.is_legacy = case.needs.legacy_apis;
+        // Otherwise it would turn up in a list or a watch on some runs only.
+        if !session.is_legacy {
+            session.await_object("configmaps/kube-root-ca.crt")?;
+        }
         session.mask = Mask::sparing(case.requests.clone());
         session.mask.alias(&format!("{}.example.com", session.namespace), "$group".to_owned());
         session.mask.alias(&session.namespace, "$ns".to_owned());
