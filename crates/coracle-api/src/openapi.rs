@@ -108,7 +108,8 @@ impl Documents {
         let mut routes: Vec<Route> = Vec::new();
         let mut all_custom = true;
         for (path, part) in parts {
-            if part.resources.iter().all(|resource| resource.crd_version.is_null()) {
+            // Built-ins come first, and a CRD may share their group version.
+            if part.resources.first().is_none_or(|resource| resource.crd_version.is_null()) {
                 routes.push(discovery::route(path, &mut definitions));
                 all_custom = false;
             }
