@@ -9,6 +9,8 @@ use coracle_store::{Object, Store};
 
 use crate::access::{Rbac, Tokens};
 use crate::admission::Chain;
+use crate::custom::{Compiled, DEFINITIONS};
+use crate::derived::Derived;
 use crate::outbound::{Outbound, ServiceRoute};
 use crate::{Catalog, Request};
 
@@ -29,7 +31,8 @@ pub struct Api {
     pub(crate) rbac: Rbac,
     pub(crate) admission: Chain,
     pub(crate) outbound: Arc<Outbound>,
-    catalog: Arc<Catalog>,
+    pub(crate) built_in: Catalog,
+    catalog: Derived<(Compiled, Arc<Catalog>)>,
     /// The server itself, when it writes on its own behalf.
     system_user: Arc<User>,
 }
@@ -37,7 +40,8 @@ pub struct Api {
 impl Api {
     pub fn new(config: Config) -> Api {
         let Config { store, clock, entropy, tokens, legacy_apis } = config;
-        let catalog = Arc::new(Catalog::built_in(&store, legacy_apis));
+        let built_in = Catalog::built_in(&store, legacy_apis);
+        let catalog = Derived::new(vec![store.collection(&DEFINITIONS)]);
         let system_user = Arc::new(User::new("system:apiserver", &[MASTERS]));
         let outbound = Arc::new(Outbound::new(&store));
         Api {
@@ -48,6 +52,7 @@ impl Api {
             clock,
             entropy,
             admission: Chain::default(),
+            built_in,
             catalog,
             system_user,
         }
@@ -76,7 +81,13 @@ impl Api {
 
     /// The resources that are served now.
     pub fn catalog(&self) -> Arc<Catalog> {
-        self.catalog.clone()
+        let current = self.catalog.get(|sources, previous| {
+            let known = previous.map(|(compiled, _)| compiled);
+            let compiled = known.unwrap_or(&Compiled::default()).updated(&sources[0], self);
+            let (served, unserved) = compiled.resources();
+            (compiled, Arc::new(self.built_in.with_custom(served, unserved)))
+        });
+        current.1.clone()
     }
 
     /// An object as it is stored, for admission and other checks.

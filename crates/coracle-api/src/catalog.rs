@@ -14,6 +14,8 @@ pub struct Catalog {
     resources: Vec<Arc<Resource>>,
     by_plural: FxHashMap<Str, Vec<Arc<Resource>>>,
     by_kind: FxHashMap<Str, Vec<Arc<Resource>>>,
+    /// Custom resources in a stored version that is not served, through which they can still be deleted.
+    unserved: FxHashMap<GroupResource, Arc<Resource>>,
     openapi: OnceLock<Documents>,
 }
 
@@ -36,8 +38,15 @@ impl Catalog {
             by_plural: index(|resource| &resource.info.plural),
             by_kind: index(|resource| &resource.info.kind),
             resources,
+            unserved: FxHashMap::default(),
             openapi: OnceLock::new(),
         }
+    }
+
+    pub(crate) fn with_custom(&self, served: Vec<Arc<Resource>>, unserved: Vec<Arc<Resource>>) -> Catalog {
+        let stored = unserved.into_iter().filter(|resource| resource.api_version == resource.family.stored_version());
+        let unserved = stored.map(|resource| (resource.name.clone(), resource)).collect();
+        Catalog { unserved, ..Catalog::of([self.resources.clone(), served].concat()) }
     }
 
     /// Every version of every resource.
@@ -68,8 +77,11 @@ impl Catalog {
         self.by_kind.get(kind)?.iter().find(|resource| resource.api_version == api_version).cloned()
     }
 
-    /// The stored version if it is served, since that needs no conversion; otherwise the group's best.
+    /// The stored version if there is a way to it, since that needs no conversion; otherwise the group's best.
     pub fn preferred(&self, name: &GroupResource) -> Option<Arc<Resource>> {
+        if let Some(unserved) = self.unserved.get(name) {
+            return Some(unserved.clone());
+        }
         let mut versions = self.by_plural.get(&name.resource)?.iter().filter(|resource| resource.name == *name);
         let stored = versions.clone().find(|resource| resource.api_version == resource.family.stored_version());
         stored.or_else(|| versions.next()).cloned()

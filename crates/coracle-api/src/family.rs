@@ -25,6 +25,14 @@ pub(crate) trait Family: Send + Sync {
         Box::pin(async move { Err(Status::internal(format!("no conversion to {api_version}"))) })
     }
 
+    /// Drops what the version that an object has just been converted to does not know.
+    fn prune_converted(&self, _object: &mut Value) {}
+
+    /// Whether its definition is being deleted, so that no more objects may be created.
+    fn is_terminating(&self) -> bool {
+        false
+    }
+
     /// A stored object as today's schema reads it; the very same value if that changes nothing.
     fn read(&self, stored: &Value) -> Value {
         stored.clone()

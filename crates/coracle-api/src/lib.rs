@@ -10,6 +10,7 @@ mod admission;
 mod api;
 mod bootstrap;
 mod catalog;
+mod custom;
 mod delete;
 mod derived;
 pub mod discovery;

@@ -71,10 +71,12 @@ impl Resource {
         if object.is_null() || object["apiVersion"] == api_version {
             return Ok(object);
         }
-        match self.family.convert_now(&object, api_version) {
-            Some(converted) => converted,
-            None => Ok(self.family.convert_remotely(vec![object], api_version).await?.pop().unwrap_or_default()),
-        }
+        let mut converted = match self.family.convert_now(&object, api_version) {
+            Some(converted) => converted?,
+            None => self.family.convert_remotely(vec![object], api_version).await?.pop().unwrap_or_default(),
+        };
+        self.family.prune_converted(&mut converted);
+        Ok(converted)
     }
 
     /// A stored object in this version.
@@ -95,13 +97,15 @@ impl Resource {
                     continue;
                 };
                 value = converted?;
+                self.family.prune_converted(&mut value);
             }
             if !value.is_same(&object.value) {
                 *object = Object::unstored(value);
             }
         }
         if !remote.is_empty() {
-            let converted = self.family.convert_remotely(remote, &self.api_version).await?;
+            let mut converted = self.family.convert_remotely(remote, &self.api_version).await?;
+            converted.iter_mut().for_each(|value| self.family.prune_converted(value));
             places.into_iter().zip(converted).for_each(|(place, value)| *place = Object::unstored(value));
         }
         Ok(())

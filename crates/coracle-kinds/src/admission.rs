@@ -7,7 +7,7 @@ mod policy;
 
 mod webhooks;
 
-pub(crate) use client_config::service_port;
+pub(crate) use client_config::{client_config, service_port};
 
 use crate::registry::Group;
 use crate::{Kind, Traits};

@@ -3,7 +3,9 @@
 //! A kind is a [`Kind`] row and a few hooks. The write path knows only [`Rules`], which custom resources
 //! implement too. This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
+pub mod apiextensions;
 pub mod check;
+mod custom;
 mod defaults;
 mod kind;
 pub mod pod;
@@ -29,6 +31,7 @@ mod reviews;
 pub mod service;
 
 pub use cluster::SYSTEM_PRIORITIES;
+pub use custom::CustomRules;
 pub use defaults::apply_defaults;
 pub use kind::{Alias, Kind, Part, Selectable};
 pub use registry::kind_for;

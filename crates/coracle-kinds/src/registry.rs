@@ -13,6 +13,7 @@ pub(crate) struct Group {
 pub(crate) static GROUPS: &[&Group] = &[
     // One line for each module.
     &crate::admission::GROUP,
+    &crate::apiextensions::GROUP,
     &crate::certificates::GROUP,
     &crate::cluster::GROUP,
     &crate::devices::GROUP,

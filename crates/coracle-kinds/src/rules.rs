@@ -86,6 +86,11 @@ pub trait Rules: Send + Sync {
     /// Parts shared with `trusted` have been through this before.
     fn decode(&self, shape: &Shape, object: &mut Value, trusted: &Value) -> Result<Vec<String>, DecodeError>;
 
+    /// As [`Rules::decode`], for the result of an apply.
+    fn decode_applied(&self, shape: &Shape, object: &mut Value, trusted: &Value) -> Result<(), DecodeError> {
+        self.decode(shape, object, trusted).map(drop)
+    }
+
     /// The dotted paths that a write through `subresource` cannot change, and so does not come to own.
     fn ignored_fields(&self, subresource: &str) -> &[&'static str];
 

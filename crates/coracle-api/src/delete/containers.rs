@@ -1,13 +1,13 @@
 //! Namespaces and CRDs contain other objects, so the first delete of one only marks it for a controller to empty.
 
 use coracle_object::time::Timestamp;
-use coracle_object::{GroupResource, Value, value};
+use coracle_object::{Value, value};
 use coracle_ownership::{DefaultPolicy, DeleteRequest, Deletion, plan_deletion};
 
 use crate::Resource;
+use crate::custom::DEFINITIONS;
 use crate::resource::NAMESPACES;
 
-static DEFINITIONS: GroupResource = GroupResource::of("apiextensions.k8s.io", "customresourcedefinitions");
 const CLEANUP_FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
 
 pub(super) fn is_container(resource: &Resource) -> bool {

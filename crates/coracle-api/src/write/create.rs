@@ -59,6 +59,7 @@ impl Api {
 
     /// Validates and stores a named object. `None` means that the name is taken.
     pub(super) async fn insert(&self, request: &Request, mut object: Value) -> Result<Option<Arc<Object>>, Status> {
+        refuse_if_terminating(request, &object)?;
         place(&mut object, request)?;
         object["metadata"].set("uid", self.entropy.uid());
         object["metadata"].set("creationTimestamp", self.now());
@@ -78,8 +79,18 @@ impl Api {
         {
             return Err(Status::unexplained("resourceVersion should not be set on objects to be created"));
         }
+        refuse_if_terminating(request, &object)?;
         self.commit(request, object, None).await
     }
+}
+
+/// Asked again just before the commit, since an object stored after its definition was emptied would never be deleted.
+fn refuse_if_terminating(request: &Request, object: &Value) -> Result<(), Status> {
+    if !request.resource.family.is_terminating() {
+        return Ok(());
+    }
+    let why = "create not allowed while custom resource definition is terminating";
+    Err(Status::forbidden(&request.resource.name, object.meta().name(), why))
 }
 
 pub(super) fn clear_system_fields(object: &mut Value) {

@@ -2,7 +2,7 @@
 
 use coracle_kinds::{Kind, Rules};
 use coracle_object::text::quote;
-use coracle_object::{Status, Str, Value, split_api_version};
+use coracle_object::{List, Status, Str, Value, split_api_version};
 use coracle_schema::{Shape, kind_shape, zero};
 
 use crate::{Body, Request};
@@ -68,7 +68,7 @@ impl<'a> Form<'a> {
         }
         self.check_type(&mut object).map_err(|why| refuse(&why))?;
         object.share_with(live);
-        let unknown = self.fill(&mut object, live).map_err(|why| refuse(&why))?;
+        let unknown = self.fill_sent(&mut object, live).map_err(|why| refuse(&why))?;
         body.report(&unknown, self.request).map_err(|why| refuse(&why))?;
         Ok(object)
     }
@@ -99,6 +99,20 @@ impl<'a> Form<'a> {
                 quote(api_version)
             ),
         })
+    }
+
+    /// As [`Form::fill`], for what a client sent. Normalising would lose the empty list that clears managedFields.
+    pub fn fill_sent(&self, object: &mut Value, trusted: &Value) -> Result<Vec<String>, String> {
+        let clears = object.at("metadata.managedFields").as_list().is_some_and(|entries| entries.is_empty());
+        let unknown = self.fill(object, trusted)?;
+        if clears && self.request.subresource.is_empty() {
+            object.set_at("metadata.managedFields", List::new());
+        }
+        Ok(unknown)
+    }
+
+    pub fn fill_applied(&self, object: &mut Value, trusted: &Value) -> Result<(), String> {
+        self.rules.decode_applied(self.shape, object, trusted).map_err(|error| error.to_string())
     }
 
     /// Normalises and defaults, and returns the unknown fields.

@@ -1,5 +1,6 @@
 //! The four kinds of patch, applied to a live object.
 
+use coracle_object::text::go_value;
 use coracle_object::{FieldError, Status, Value};
 use coracle_patch::{json_patch, merge_patch, strategic_patch};
 use coracle_schema::tagged_json;
@@ -25,14 +26,14 @@ impl Api {
             Patch::Apply { configuration, force } => {
                 let mut merged = self.merge_applied(form, live, &configuration.value, *force).await?;
                 let unfit = |why| Status::unexplained(format!("failed to convert new object to proper version: {why}"));
-                form.fill(&mut merged, live).map_err(unfit)?;
+                form.fill_applied(&mut merged, live).map_err(unfit)?;
                 configuration.report_applied(form.request)?;
                 return Ok(merged);
             }
         };
         let refuse = |why: String| {
             let shown = match patch {
-                Patch::Strategic(body) => as_go_prints(&body.value),
+                Patch::Strategic(body) => go_value(&body.value),
                 _ if form.is_custom() => patched.to_string(),
                 _ => tagged_json(form.shape, &patched),
             };
@@ -41,22 +42,8 @@ impl Api {
         let mut object = patched.clone();
         form.check_type(&mut object).map_err(refuse)?;
         object.share_with(live);
-        let unknown = form.fill(&mut object, live).map_err(refuse)?;
+        let unknown = form.fill_sent(&mut object, live).map_err(refuse)?;
         body.report(&unknown, form.request).map_err(refuse)?;
         Ok(self.track(form, live, object).await)
-    }
-}
-
-/// Go's `%v` of decoded JSON.
-fn as_go_prints(value: &Value) -> String {
-    let join = |parts: Vec<String>| parts.join(" ");
-    match value {
-        Value::Null => "<nil>".to_owned(),
-        Value::String(text) => text.into(),
-        Value::List(list) => format!("[{}]", join(list.iter().map(as_go_prints).collect())),
-        Value::Map(map) => {
-            format!("map[{}]", join(map.iter().map(|(k, v)| format!("{k}:{}", as_go_prints(v))).collect()))
-        }
-        other => other.to_string(),
     }
 }

@@ -28,8 +28,12 @@ pub fn standard(object: At, name_rule: NameRule) {
     object.down("metadata.finalizers").each(standard_finalizer);
 }
 
+pub(crate) fn is_standard_finalizer(name: &str) -> bool {
+    name.contains('/') || STANDARD_FINALIZERS.contains(&name)
+}
+
 pub fn standard_finalizer(finalizer: At) {
-    let known = finalizer.str().contains('/') || STANDARD_FINALIZERS.contains(&finalizer.str());
+    let known = is_standard_finalizer(finalizer.str());
     finalizer.ensure(known, "name is neither a standard finalizer name nor is it fully qualified");
 }
 

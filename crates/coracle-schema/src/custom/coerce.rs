@@ -18,6 +18,8 @@ pub enum Coercion {
     Applied,
     /// As `Sent`, but embedded metadata that a newer schema finds malformed is dropped and is no error.
     Stored,
+    /// As `Stored`, but without defaults.
+    Converted,
     /// A default in a schema, which is only pruned.
     Default,
 }
@@ -69,7 +71,7 @@ impl Walk {
 
     /// A default has defaults of its own.
     fn default(&mut self, schema: &Schema, trail: &Trail) -> Outcome {
-        if schema.default.is_null() || self.coercion == Coercion::Default {
+        if schema.default.is_null() || matches!(self.coercion, Coercion::Converted | Coercion::Default) {
             return Ok(None);
         }
         let known = self.unknown.len();
@@ -162,7 +164,7 @@ impl Walk {
         } else {
             return Ok(None);
         };
-        if self.coercion == Coercion::Stored {
+        if matches!(self.coercion, Coercion::Stored | Coercion::Converted) {
             return Ok(Some(Value::Null));
         }
         Err(DecodeError::new(FieldError::invalid(trail.field_path(), value, problem).to_string()))

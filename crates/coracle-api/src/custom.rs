@@ -1,0 +1,135 @@
+//! Custom resources in the catalog. They are worked out from the stored definitions, so each is served from the
+//! moment that it is Established.
+
+mod family;
+mod versions;
+
+use std::sync::Arc;
+
+use coracle_kinds::apiextensions::is_established;
+use coracle_object::text::to_base64;
+use coracle_object::{GroupResource, Str, Value, join_api_version};
+use coracle_schema::{ResourceInfo, SubresourceInfo};
+use coracle_store::Collection;
+use ring::digest::{SHA256, digest};
+use rustc_hash::FxHashMap;
+
+use self::family::Custom;
+use crate::family::Family;
+use crate::{Api, Resource};
+
+pub(crate) static DEFINITIONS: GroupResource = GroupResource::of("apiextensions.k8s.io", "customresourcedefinitions");
+const VERBS: [&str; 8] = ["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
+
+/// What each established definition has been compiled to, by its UID.
+#[derive(Default)]
+pub(crate) struct Compiled(FxHashMap<Str, Arc<Definition>>);
+
+struct Definition {
+    source: Value,
+    family: Arc<Custom>,
+    /// Every version, served or not.
+    resources: Vec<Arc<Resource>>,
+}
+
+impl Drop for Definition {
+    fn drop(&mut self) {
+        self.family.retire();
+    }
+}
+
+impl Compiled {
+    /// Compiles only the definitions whose spec or names differ from those in `self`.
+    pub fn updated(&self, definitions: &Arc<Collection>, api: &Api) -> Compiled {
+        let mut compiled = FxHashMap::default();
+        for object in definitions.all("") {
+            let (source, uid) = (&object.value, object.meta().uid());
+            // A built-in resource of the same name keeps its objects to itself.
+            if !is_established(source) || api.built_in.preferred(&stored_name(source)).is_some() {
+                continue;
+            }
+            let is_current = |known: &&Arc<Definition>| {
+                ["spec", "status.acceptedNames"].iter().all(|path| known.source.at(path) == source.at(path))
+            };
+            let known = self.0.get(uid).filter(is_current).cloned();
+            compiled.insert(uid.into(), known.unwrap_or_else(|| Arc::new(Definition::new(source, definitions, api))));
+        }
+        Compiled(compiled)
+    }
+
+    /// The served resources in discovery's order, and the rest.
+    pub fn resources(&self) -> (Vec<Arc<Resource>>, Vec<Arc<Resource>>) {
+        let mut all: Vec<_> = self.0.values().flat_map(|definition| &definition.resources).cloned().collect();
+        all.sort_by_cached_key(|resource| {
+            let ResourceInfo { group, version, plural, .. } = &resource.info;
+            (group.clone(), versions::rank(version), plural.clone())
+        });
+        all.into_iter().partition(|resource| resource.crd_version["served"].bool())
+    }
+}
+
+fn stored_name(definition: &Value) -> GroupResource {
+    GroupResource::new(definition.at("spec.group").str(), definition.at("spec.names.plural").str())
+}
+
+impl Definition {
+    fn new(source: &Value, definitions: &Arc<Collection>, api: &Api) -> Definition {
+        let (family, name) = (Arc::new(Custom::new(source, definitions.clone())), stored_name(source));
+        let resource = |version: &Value| {
+            let info = info(source, version, family.stored_version());
+            let api_version = join_api_version(&info.group, &info.version);
+            let (shape, rules) = family.version(&api_version)?;
+            Some(Arc::new(Resource {
+                name: name.clone(),
+                deprecation: versions::deprecation(source, version),
+                is_custom: true,
+                crd_version: version.clone(),
+                rules,
+                hook_version: api_version.clone(),
+                hook_shape: shape.clone(),
+                family: family.clone(),
+                collection: api.store.collection(&name),
+                effects: None,
+                info,
+                api_version,
+                shape,
+            }))
+        };
+        let resources = source.at("spec.versions").items().iter().filter_map(resource).collect();
+        Definition { source: source.clone(), family, resources }
+    }
+}
+
+fn info(definition: &Value, version: &Value, stored_version: &str) -> ResourceInfo {
+    let names = definition.at("status.acceptedNames");
+    let (group, name, kind) = (definition.at("spec.group").to_str(), version["name"].to_str(), names["kind"].to_str());
+    let list = |key: &str| names[key].items().iter().map(Value::to_str).collect();
+    let parts = [("status", [&*group, &*name, &*kind]), ("scale", ["autoscaling", "v1", "Scale"])];
+    let subresource = |(name, [group, version, kind]): (&str, [&str; 3])| SubresourceInfo {
+        name: name.into(),
+        group: group.into(),
+        version: version.into(),
+        kind: kind.into(),
+        verbs: ["get", "patch", "update"].map(Str::from).into(),
+    };
+    let hash = digest(&SHA256, format!("{stored_version}/{}", definition.at("spec.names.kind").str()).as_bytes());
+    ResourceInfo {
+        subresources: parts
+            .into_iter()
+            .filter(|(part, _)| version["subresources"][*part].is_set())
+            .map(subresource)
+            .collect(),
+        plural: names["plural"].to_str(),
+        singular: names["singular"].to_str(),
+        list_kind: names["listKind"].to_str(),
+        namespaced: *definition.at("spec.scope") == "Namespaced",
+        verbs: VERBS.map(Str::from).into(),
+        short_names: list("shortNames"),
+        categories: list("categories"),
+        storage_version_hash: to_base64(&hash.as_ref()[..8]).into(),
+        legacy: false,
+        version: name,
+        group,
+        kind,
+    }
+}

@@ -1,0 +1,131 @@
+//! The rules of a custom resource in one version, compiled from its definition.
+
+mod columns;
+pub(crate) mod embedded;
+mod json_path;
+mod scale;
+mod validate;
+
+use std::sync::{Arc, LazyLock};
+
+use coracle_cel::Rules as CelRules;
+
+use coracle_object::time::Timestamp;
+use coracle_object::{Status, Str, Value, value};
+use coracle_schema::custom::{Coercion, Schema};
+use coracle_schema::{DecodeError, Shape};
+
+use self::columns::Columns;
+use self::scale::ScalePaths;
+use crate::{FieldReader, Findings, Rules, Scale, Traits, Write};
+
+pub struct CustomRules {
+    api_version: Str,
+    kind: Str,
+    namespaced: bool,
+    schema: Schema,
+    /// Compiled at the first write, since many versions never see one.
+    cel: LazyLock<CelRules, Box<dyn FnOnce() -> CelRules + Send>>,
+    has_status: bool,
+    scale: Option<ScalePaths>,
+    columns: Columns,
+    /// Dotted paths.
+    selectable: Vec<Str>,
+}
+
+impl CustomRules {
+    /// `version` is an entry of the definition's `spec.versions`.
+    pub fn compile(definition: &Value, version: &Value) -> CustomRules {
+        let source = version.at("schema.openAPIV3Schema").clone();
+        let selectable = version["selectableFields"].items().iter();
+        CustomRules {
+            api_version: format!("{}/{}", definition.at("spec.group").str(), version["name"].str()).into(),
+            kind: definition.at("status.acceptedNames.kind").to_str(),
+            namespaced: *definition.at("spec.scope") == "Namespaced",
+            schema: Schema::of_resource(&source),
+            cel: LazyLock::new(Box::new(move || CelRules::compile(&source))),
+            has_status: version.at("subresources.status").is_set(),
+            scale: version["subresources"].get("scale").map(ScalePaths::new),
+            columns: Columns::compile(version["additionalPrinterColumns"].items()),
+            selectable: selectable.map(|field| field["jsonPath"].str().trim_start_matches('.').into()).collect(),
+        }
+    }
+
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+}
+
+impl Rules for CustomRules {
+    fn traits(&self) -> &Traits {
+        &Traits { unconditional_update: false, ..Traits::USUAL }
+    }
+
+    fn decode(&self, _: &Shape, object: &mut Value, trusted: &Value) -> Result<Vec<String>, DecodeError> {
+        self.schema.coerce(object, trusted, Coercion::Sent)
+    }
+
+    fn decode_applied(&self, _: &Shape, object: &mut Value, trusted: &Value) -> Result<(), DecodeError> {
+        self.schema.coerce(object, trusted, Coercion::Applied).map(drop)
+    }
+
+    fn ignored_fields(&self, subresource: &str) -> &[&'static str] {
+        match subresource {
+            "status" => &["spec"],
+            _ if self.has_status => &["status"],
+            _ => &[],
+        }
+    }
+
+    fn prepare(&self, object: &mut Value, write: &Write) {
+        if write.subresource == "status" {
+            let sent = std::mem::replace(object, write.old.clone());
+            for path in ["status", "metadata.managedFields", "metadata.resourceVersion"] {
+                object.set_at(path, sent.at(path));
+            }
+            return;
+        }
+        if self.has_status {
+            object.set("status", &write.old["status"]);
+        }
+        fn content(object: &Value) -> impl Iterator<Item = (&Str, &Value)> {
+            object.map().iter().filter(|(key, _)| *key != "metadata")
+        }
+        if write.is_create() || !content(object).eq(content(write.old)) {
+            object.set_at("metadata.generation", write.old.meta().generation().saturating_add(1));
+        }
+    }
+
+    fn validate(&self, object: &Value, write: &Write) -> Findings {
+        self.findings(object, write)
+    }
+
+    fn selectable(&self, _: &str, field: &str) -> Result<FieldReader, String> {
+        let is_implied = field == "metadata.name" || (self.namespaced && field == "metadata.namespace");
+        if !is_implied && !self.selectable.iter().any(|path| path == field) {
+            return Err(format!("field label not supported: {field}"));
+        }
+        let path = Str::from(field);
+        Ok(Arc::new(move |object| match object.at(&path) {
+            scalar @ (Value::Bool(_) | Value::Int(_)) => scalar.to_string().into(),
+            other => other.to_str(),
+        }))
+    }
+
+    fn columns(&self) -> Vec<Value> {
+        self.columns.definitions()
+    }
+
+    fn row(&self, object: &Value, now: Timestamp) -> Value {
+        value!({ "cells": self.columns.cells(object, now) })
+    }
+
+    fn scale(&self, object: &Value) -> Result<Scale, Status> {
+        let paths = self.scale.as_ref().ok_or_else(|| Status::internal("this version has no scale subresource"))?;
+        paths.read(object).map_err(Status::unexplained)
+    }
+
+    fn replicas_path(&self) -> &str {
+        self.scale.as_ref().map_or("", ScalePaths::replicas)
+    }
+}
