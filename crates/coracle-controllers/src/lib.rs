@@ -5,6 +5,7 @@
 mod cleanup;
 mod cluster;
 mod conditions;
+mod definitions;
 mod engine;
 mod events;
 mod namespace_defaults;

@@ -6,9 +6,11 @@ use std::str::FromStr;
 use coracle_object::text::quote;
 
 use crate::engine::{Spec, Tier};
-use crate::{cleanup, events, namespace_defaults, nodes, scheduler, workloads};
+use crate::{cleanup, definitions, events, namespace_defaults, nodes, scheduler, workloads};
 
 static REGISTRY: &[&Spec] = &[
+    &definitions::naming::SPEC,
+    &definitions::cleanup::SPEC,
     &cleanup::collector::SPEC,
     &cleanup::namespaces::SPEC,
     &cleanup::protection::CLAIMS_SPEC,
