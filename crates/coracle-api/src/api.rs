@@ -26,7 +26,7 @@ pub struct Config {
 pub struct Api {
     pub(crate) store: Store,
     pub(crate) clock: Arc<dyn Clock>,
-    pub(crate) entropy: Entropy,
+    pub(crate) entropy: Arc<Entropy>,
     pub(crate) tokens: Tokens,
     pub(crate) rbac: Rbac,
     pub(crate) admission: Chain,
@@ -50,7 +50,7 @@ impl Api {
             tokens,
             store,
             clock,
-            entropy,
+            entropy: Arc::new(entropy),
             admission: Chain::default(),
             built_in,
             catalog,

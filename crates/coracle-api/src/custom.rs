@@ -3,6 +3,7 @@
 
 mod family;
 mod versions;
+mod webhook;
 
 use std::sync::Arc;
 
@@ -74,7 +75,7 @@ fn stored_name(definition: &Value) -> GroupResource {
 
 impl Definition {
     fn new(source: &Value, definitions: &Arc<Collection>, api: &Api) -> Definition {
-        let (family, name) = (Arc::new(Custom::new(source, definitions.clone())), stored_name(source));
+        let (family, name) = (Arc::new(Custom::new(source, definitions.clone(), api)), stored_name(source));
         let resource = |version: &Value| {
             let info = info(source, version, family.stored_version());
             let api_version = join_api_version(&info.group, &info.version);

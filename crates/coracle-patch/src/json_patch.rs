@@ -125,10 +125,10 @@ impl Document {
     }
 
     fn replace(&mut self, path: &Pointer, value: Value) -> Option<()> {
-        if path.is_empty() && !matches!(value, Value::Map(_) | Value::List(_)) {
-            return None;
+        // Upstream passes over a scalar in place of the whole document.
+        if !path.is_empty() || matches!(value, Value::Map(_) | Value::List(_)) {
+            *self.slot(path)? = value;
         }
-        *self.slot(path)? = value;
         Some(())
     }
 }

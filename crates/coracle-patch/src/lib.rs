@@ -19,7 +19,7 @@ pub use manager::{
     validate_field_manager, validate_managed_fields,
 };
 pub use merge_patch::merge_patch;
-pub use strategic::strategic_patch;
+pub use strategic::{strategic_mismatch, strategic_patch};
 
 /// Upstream's answer to a well-formed patch that does not fit the object. It does not say why.
 fn rejected() -> Status {

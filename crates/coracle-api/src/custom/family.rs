@@ -12,13 +12,14 @@ use futures_util::future::BoxFuture;
 use rustc_hash::FxHashMap;
 use tokio::sync::watch;
 
+use super::webhook::Webhook;
+use crate::Api;
 use crate::family::Family;
 
 pub(super) struct Custom {
     versions: FxHashMap<Str, (Shape, Arc<CustomRules>)>,
     stored_version: Str,
-    /// `spec.conversion.webhook`, or null.
-    webhook: Value,
+    webhook: Option<Webhook>,
     /// Until the spec first changes, every stored object has been through today's schemas.
     is_original: bool,
     definitions: Arc<Collection>,
@@ -27,7 +28,7 @@ pub(super) struct Custom {
 }
 
 impl Custom {
-    pub fn new(definition: &Value, definitions: Arc<Collection>) -> Custom {
+    pub fn new(definition: &Value, definitions: Arc<Collection>, api: &Api) -> Custom {
         let api_version = |version: &Value| join_api_version(definition.at("spec.group").str(), version["name"].str());
         let compile = |version: &Value| {
             let rules = CustomRules::compile(definition, version);
@@ -36,7 +37,11 @@ impl Custom {
         Custom {
             versions: definition.at("spec.versions").items().iter().map(compile).collect(),
             stored_version: api_version(storage_version(definition)),
-            webhook: definition.at("spec.conversion.webhook").clone(),
+            webhook: (*definition.at("spec.conversion.strategy") == "Webhook").then(|| Webhook {
+                settings: definition.at("spec.conversion.webhook").clone(),
+                outbound: api.outbound.clone(),
+                entropy: api.entropy.clone(),
+            }),
             is_original: definition.meta().generation() == 1,
             key: definition.meta().key(),
             retired: watch::Sender::new(false),
@@ -76,10 +81,24 @@ impl Family for Custom {
             ))));
         }
         // The blank that a create is compared with has nothing to translate.
-        (self.webhook.is_null() || object.map().len() <= 2).then(|| {
+        (self.webhook.is_none() || object.map().len() <= 2).then(|| {
             let mut converted = object.clone();
             converted.set("apiVersion", api_version);
             Ok(converted)
+        })
+    }
+
+    fn convert_remotely<'a>(
+        &'a self,
+        objects: Vec<Value>,
+        api_version: &'a str,
+    ) -> BoxFuture<'a, Result<Vec<Value>, Status>> {
+        Box::pin(async move {
+            self.webhook
+                .as_ref()
+                .ok_or_else(|| Status::internal("no conversion webhook"))?
+                .convert(objects, api_version)
+                .await
         })
     }
 

@@ -3,7 +3,7 @@
 use coracle_kinds::Write;
 use coracle_kinds::check::{Report, metadata};
 use coracle_object::{FieldError, List, Status, Value, split_api_version};
-use coracle_patch::validate_managed_fields;
+
 use coracle_schema::normalize;
 use rustc_hash::FxHashMap;
 
@@ -123,9 +123,7 @@ fn common_errors(object: &Value, write: &Write) -> Vec<FieldError> {
     let report = Report::new(write.shape, write.namespaced);
     let root = report.root(object, write.old);
     metadata::universal(root);
-    for error in validate_managed_fields(object.at("metadata.managedFields"), "metadata.managedFields") {
-        root.add(error);
-    }
+
     if !write.is_create() {
         metadata::update(root);
     }

@@ -58,7 +58,7 @@ impl<'a> Form<'a> {
             )));
         }
         let is_other_version =
-            api_version != self.api_version && (self.is_custom() || !body.value["apiVersion"].is_zero());
+            body.value["apiVersion"] != *self.api_version && (self.is_custom() || !body.value["apiVersion"].is_zero());
         if is_other_version && kind == self.kind && (self.is_custom() || kind_shape(&api_version, &kind).is_some()) {
             return Err(Status::bad_request(format!(
                 "the API version in the data ({}) does not match the expected API version ({})",

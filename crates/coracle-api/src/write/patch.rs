@@ -2,7 +2,7 @@
 
 use coracle_object::text::go_value;
 use coracle_object::{FieldError, Status, Value};
-use coracle_patch::{json_patch, merge_patch, strategic_patch};
+use coracle_patch::{json_patch, merge_patch, strategic_mismatch, strategic_patch};
 use coracle_schema::tagged_json;
 
 use super::Form;
@@ -32,10 +32,12 @@ impl Api {
             }
         };
         let refuse = |why: String| {
-            let shown = match patch {
-                Patch::Strategic(body) => go_value(&body.value),
-                _ if form.is_custom() => patched.to_string(),
-                _ => tagged_json(form.shape, &patched),
+            let (shown, why) = match patch {
+                Patch::Strategic(body) => {
+                    (go_value(&body.value), strategic_mismatch(form.shape, &patched).unwrap_or(why))
+                }
+                _ if form.is_custom() => (patched.to_string(), why),
+                _ => (tagged_json(form.shape, &patched), why),
             };
             Status::invalid("", "", "", &[FieldError::invalid("patch", shown, why)])
         };

@@ -45,8 +45,12 @@ impl Versions for Conversions<'_> {
         })
     }
 
-    fn ignored(&self, _api_version: &str) -> &[&'static str] {
+    fn ignored(&self, api_version: &str) -> &[&'static str] {
         let request = self.form.request;
+        // Upstream knows what a custom resource resets only in the version of the request.
+        if request.resource.is_custom && api_version != self.form.api_version {
+            return &[];
+        }
         if self.is_scale() { &["status"] } else { request.resource.rules.ignored_fields(&request.subresource) }
     }
 

@@ -6,6 +6,8 @@
 use coracle_object::names::{self, Problems};
 use coracle_object::{OwnerReference, Value, split_api_version};
 
+use coracle_patch::validate_managed_fields;
+
 use super::{At, labels, syntax};
 
 const STANDARD_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDeletion"];
@@ -83,6 +85,7 @@ pub fn update(object: At) {
     meta.field("labels").with(labels::labels);
     meta.field("annotations").with(labels::annotations);
     meta.field("ownerReferences").with(owner_references);
+    meta.field("managedFields").with(managed_fields);
 }
 
 /// For a kind whose rule for names depends on the object.
@@ -100,6 +103,11 @@ pub fn generic(object: At, name_rule: impl FnOnce(&str) -> Problems, prefix_rule
     meta.field("annotations").with(labels::annotations);
     meta.field("ownerReferences").with(owner_references);
     meta.field("finalizers").with(finalizers);
+    meta.field("managedFields").with(managed_fields);
+}
+
+fn managed_fields(entries: At) {
+    validate_managed_fields(&entries, || entries.path()).into_iter().for_each(|error| entries.add(error));
 }
 
 fn owner_references(references: At) {

@@ -27,10 +27,10 @@ pub fn validate_field_manager(name: &str, path: &str) -> Vec<FieldError> {
 }
 
 /// Checks the managedFields at `path`, as a part of an object's metadata.
-pub fn validate_managed_fields(entries: &Value, path: &str) -> Vec<FieldError> {
+pub fn validate_managed_fields(entries: &Value, path: impl Fn() -> String) -> Vec<FieldError> {
     let mut errors = Vec::new();
     for (index, entry) in entries.items().iter().enumerate() {
-        let at = |field: &str| format!("{path}[{index}].{field}");
+        let at = |field: &str| format!("{}[{index}].{field}", path());
         let [operation, format, manager, subresource] =
             ["operation", "fieldsType", "manager", "subresource"].map(|key| entry[key].str());
         if !matches!(operation, "Apply" | "Update") {

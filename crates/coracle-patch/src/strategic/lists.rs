@@ -122,10 +122,13 @@ impl<'a> ListRule<'a> {
     /// The patch must give its items in the order that the directive does.
     fn check_order(&self, patch: &Value, order: &Value) -> Result<(), Status> {
         let mut remaining = order.items().iter();
-        'items: for item in patch.items().iter().filter(|item| !order.is_zero() && item.get(DIRECTIVE).is_none()) {
-            let identity = self.identity.of(item)?;
+        'items: for item in patch.items().iter().filter(|item| !order.is_zero() && item[DIRECTIVE] != "delete") {
+            if item.get(DIRECTIVE).is_some() && remaining.len() > 0 {
+                continue;
+            }
+            let identity = self.identity.of(item);
             for candidate in remaining.by_ref() {
-                if self.identity.of(candidate)? == identity {
+                if *identity.as_ref().map_err(Status::clone)? == self.identity.of(candidate)? {
                     continue 'items;
                 }
             }

@@ -25,7 +25,8 @@ impl Schema {
             "number" => Shape::Float,
             "string" if matches!(self.format.as_str(), "" | "byte") => Shape::String,
             // Apply takes any scalar for a string that has a format.
-            "string" | INT_OR_STRING => Shape::IntOrString,
+            "string" => Shape::IntOrString,
+            INT_OR_STRING => Shape::Any,
             "array" => {
                 let item = self.items().map_or(Shape::Any, |items| items.shape_under(open));
                 Shape::List(Arc::new(ListShape { item, kind: self.list.clone() }))
