@@ -104,7 +104,7 @@ impl Engine {
     pub fn complete(&mut self, task: Task, done: Done) {
         let (lane, now) = (&mut self.lanes[task.lane], done.now);
         let queue = if task.is_event { &mut lane.events } else { &mut lane.queue };
-        if let Some(note) = queue.complete(task.key, task.action, done, self.revision) {
+        for note in queue.complete(task.key, task.action, done, self.revision) {
             lane.recorder.record(note, now, &mut lane.events);
         }
     }

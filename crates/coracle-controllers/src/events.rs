@@ -32,9 +32,9 @@ pub struct Recorder {
     component: &'static str,
     allowance: Allowance,
     subjects: Recent<Subject, Allowance>,
-    similar: Recent<(Subject, &'static str), Similar>,
+    similar: Recent<(Subject, Str), Similar>,
     /// By reason, and then by field path and message unless they were combined.
-    tallies: Recent<(Subject, &'static str, Option<Wording>), Option<Tally>>,
+    tallies: Recent<(Subject, Str, Option<Wording>), Option<Tally>>,
     last_stamp: i128,
     unsent: FxHashMap<Key, Value>,
 }
@@ -61,9 +61,9 @@ impl Recorder {
     pub fn record(&mut self, mut note: Note, now: Timestamp, queue: &mut Queue) {
         let subject = (note.about.uid.clone(), note.severity);
         let combined =
-            note.action.is_none() && self.similar.entry((subject.clone(), note.reason)).overflows(&note, now);
+            note.action.is_none() && self.similar.entry((subject.clone(), note.reason.clone())).overflows(&note, now);
         let wording = (!combined).then(|| (note.field_path.clone(), note.message.clone()));
-        let tally = self.tallies.entry((subject.clone(), note.reason, wording)).get_or_insert_with(|| {
+        let tally = self.tallies.entry((subject.clone(), note.reason.clone(), wording)).get_or_insert_with(|| {
             self.last_stamp = now.as_nanosecond().max(self.last_stamp + 1);
             Tally { key: event_key(&note, self.last_stamp), first: now, count: 0 }
         });
@@ -131,7 +131,7 @@ fn event(component: &str, note: &Note, tally: &Tally, now: Timestamp) -> Value {
         "metadata": { "namespace": tally.key.namespace(), "name": tally.key.name() },
         "involvedObject": note.reference(),
         "type": note.severity,
-        "reason": note.reason,
+        "reason": &note.reason,
         "message": &note.message,
         "reportingComponent": component,
     });

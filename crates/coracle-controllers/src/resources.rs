@@ -21,5 +21,6 @@ pub static STATEFUL_SETS: GroupResource = GroupResource::of("apps", "statefulset
 
 pub static DEFINITIONS: GroupResource = GroupResource::of("apiextensions.k8s.io", "customresourcedefinitions");
 pub static DISRUPTION_BUDGETS: GroupResource = GroupResource::of("policy", "poddisruptionbudgets");
+pub static CRON_JOBS: GroupResource = GroupResource::of("batch", "cronjobs");
 pub static JOBS: GroupResource = GroupResource::of("batch", "jobs");
 pub static STORAGE_CLASSES: GroupResource = GroupResource::of("storage.k8s.io", "storageclasses");

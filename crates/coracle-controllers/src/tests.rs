@@ -1,5 +1,6 @@
 //! The engine against a model of the API server, with time and the order of events in the test's hands.
 
+mod batch;
 mod cleanup;
 mod engine;
 mod nodes;

@@ -1,9 +1,11 @@
 //! The controllers that own things, and the driver that holds them all to the same rules.
 
+pub mod cron_job;
 pub mod daemon_set;
 pub mod deployment;
 mod driver;
 mod history;
+pub mod job;
 pub mod replica_set;
 pub mod stateful_set;
 pub mod template;

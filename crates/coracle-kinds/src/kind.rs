@@ -254,7 +254,7 @@ impl Rules for &'static Kind {
     }
 
     fn columns(&self) -> Vec<Value> {
-        self.columns.iter().map(Column::definition).collect()
+        self.columns.iter().filter(|column| !column.name.is_empty()).map(Column::definition).collect()
     }
 
     fn row(&self, object: &Value, now: Timestamp) -> Value {

@@ -7,6 +7,7 @@ use coracle_object::{Value, value};
 type Cell = fn(&Value, Timestamp) -> Value;
 
 pub struct Column {
+    /// Empty for a cell that upstream sends without a heading.
     pub name: &'static str,
     /// OpenAPI's name for the type of the cells.
     pub cell_type: &'static str,

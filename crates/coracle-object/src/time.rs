@@ -39,12 +39,14 @@ pub fn parse_duration(text: &str) -> Result<SignedDuration, String> {
     if rest == "0" {
         return Ok(SignedDuration::ZERO);
     }
-    let mut nanos = 0_i64;
+    let mut nanos = 0_i128;
     loop {
         let (number, after) = rest.split_at(rest.find(|character| !in_number(character)).unwrap_or(rest.len()));
         let (unit, after) = after.split_at(after.find(in_number).unwrap_or(after.len()));
-        let amount: f64 = number.parse().map_err(|_| invalid())?;
-        let scale = match unit {
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        let parts = ["0", whole].concat().parse::<u64>().ok().zip(["0.", fraction].concat().parse::<f64>().ok());
+        let (whole, fraction) = parts.filter(|_| !["", "."].contains(&number)).ok_or_else(invalid)?;
+        let scale: f64 = match unit {
             "ns" => 1.0,
             "us" | "µs" | "μs" => 1e3,
             "ms" => 1e6,
@@ -54,10 +56,10 @@ pub fn parse_duration(text: &str) -> Result<SignedDuration, String> {
             "" => return Err(format!("time: missing unit in duration {}", quote(text))),
             _ => return Err(format!("time: unknown unit {} in duration {}", quote(unit), quote(text))),
         };
-        let part = Some((amount * scale).round()).filter(|part| *part < i64::MAX as f64);
-        nanos = part.and_then(|part| nanos.checked_add(part as i64)).ok_or_else(invalid)?;
+        nanos = nanos.saturating_add(i128::from(whole) * scale as i128 + (fraction * scale + 1e-3) as i128);
         if after.is_empty() {
-            return Ok(SignedDuration::from_nanos(if text.starts_with('-') { -nanos } else { nanos }));
+            let nanos = i64::try_from(if text.starts_with('-') { -nanos } else { nanos });
+            return nanos.map(SignedDuration::from_nanos).map_err(|_| invalid());
         }
         rest = after;
     }

@@ -27,25 +27,7 @@ fn split_while(text: &str, keep: impl Fn(char) -> bool) -> (&str, &str) {
 
 /// `time.ParseDuration`, in nanoseconds.
 pub fn duration(text: &str) -> Option<i64> {
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let mut total = 0_i128;
-    if rest == "0" {
-        return Some(0);
-    }
-    loop {
-        let (number, after) = split_while(rest, is_numeric);
-        let symbol;
-        (symbol, rest) = split_while(after, |c| !is_numeric(c));
-        let unit = UNITS[..6].iter().find(|(symbols, ..)| symbols.contains(&symbol))?.2;
-        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        number.parse::<f64>().ok()?;
-        total += i128::from(["0", whole].concat().parse::<u64>().ok()?) * i128::from(unit);
-        total += (format!("0.{fraction}").parse::<f64>().ok()? * unit as f64 + 1e-3) as i128;
-        if rest.is_empty() {
-            return i64::try_from(if text.starts_with('-') { -total } else { total }).ok();
-        }
-    }
+    coracle_object::time::parse_duration(text).ok()?.as_nanos().try_into().ok()
 }
 
 /// `format: duration`: Go's form, or else the sum of whatever looks like `3 days`.

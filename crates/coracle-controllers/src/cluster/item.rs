@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use coracle_object::selector::Selector;
-use coracle_object::{GroupResource, Key, Str, Value};
+use coracle_object::{GroupResource, Key, Str, Value, value};
 
 use crate::resources::*;
 
@@ -36,6 +36,18 @@ impl Item {
     /// The key of another object in the same namespace.
     pub fn sibling(&self, name: &str) -> Key {
         Key::new(self.namespace(), name)
+    }
+
+    /// An `ObjectReference` to this state.
+    pub fn reference(&self) -> Value {
+        value!({
+            "apiVersion": &self["apiVersion"],
+            "kind": &self["kind"],
+            "namespace": &self["metadata"]["namespace"],
+            "name": self.name(),
+            "uid": &self.uid,
+            "resourceVersion": self.revision.to_string(),
+        })
     }
 
     pub fn is_terminating(&self) -> bool {

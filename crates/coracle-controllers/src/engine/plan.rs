@@ -16,6 +16,8 @@ pub struct Plan {
     /// Runs last, even after a failure.
     pub(super) report: Option<Action>,
     pub(super) notes: Vec<Note>,
+    /// Recorded if the report is stored.
+    pub(super) reported: Vec<Note>,
     pub(super) wake: Option<Timestamp>,
     pub(super) guard: Option<Str>,
 }
@@ -59,6 +61,11 @@ impl Plan {
 
     pub fn note(&mut self, note: Note) {
         self.notes.push(note);
+    }
+
+    /// For an Event about a change of status, which a refused report would otherwise repeat.
+    pub fn note_once_reported(&mut self, note: Note) {
+        self.reported.push(note);
     }
 
     /// Plans again at this time, at the latest.

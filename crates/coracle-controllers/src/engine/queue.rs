@@ -97,12 +97,12 @@ impl Queue {
     }
 
     /// Takes in the outcome of an action that `poll` released.
-    pub(super) fn complete(&mut self, key: Key, action: Action, done: Done, view: u64) -> Option<Note> {
-        let mut run = self.entry(&key).run.take()?;
+    pub(super) fn complete(&mut self, key: Key, action: Action, done: Done, view: u64) -> Vec<Note> {
+        let Some(mut run) = self.entry(&key).run.take() else { return Vec::new() };
         self.in_flight -= 1;
-        let note = run.record(action, done.outcome, done.revision);
+        let notes = run.record(action, done.outcome, done.revision);
         self.proceed(key, run, done.now, view);
-        note
+        notes
     }
 
     fn plan(

@@ -37,15 +37,15 @@ impl Run {
         batch
     }
 
-    /// Takes in the outcome of an action, and returns the Event that it calls for.
-    pub fn record(&mut self, action: Action, outcome: Outcome, revision: u64) -> Option<Note> {
+    /// Takes in the outcome of an action, and returns the Events that it calls for.
+    pub fn record(&mut self, action: Action, outcome: Outcome, revision: u64) -> Vec<Note> {
         self.outstanding -= 1;
         self.revision = self.revision.max(revision);
         if let Err(refusal) = &outcome {
             self.failed = true;
             self.plan.steps.truncate(1);
             if action.lost_a_race(refusal) {
-                return None;
+                return Vec::new();
             }
         } else if let Some(next) = self.plan.steps.get_mut(1).and_then(|step| step.front_mut())
             && action.revision.is_some()
@@ -54,11 +54,14 @@ impl Run {
             // The plan's own write must not fail the precondition of its next step on the same object.
             next.revision = Some(revision);
         }
-        let note = action.describe.as_ref().and_then(|describe| describe(outcome.as_deref()));
+        let mut notes = Vec::from_iter(action.describe.as_ref().and_then(|describe| describe(outcome.as_deref())));
+        if outcome.is_ok() && action.subresource == "status" {
+            notes.append(&mut self.plan.reported);
+        }
         if let Err(refusal) = outcome {
             tracing::debug!(resource = %action.resource, key = %action.key, %refusal, "a controller's request was refused");
             self.failure.get_or_insert(Failure { action, refusal });
         }
-        note
+        notes
     }
 }

@@ -1,6 +1,6 @@
 //! What a controller has to say about an object.
 
-use coracle_object::{Str, Value, value};
+use coracle_object::{Str, Value};
 
 use crate::cluster::Item;
 
@@ -9,7 +9,7 @@ pub struct Note {
     pub(super) about: Item,
     /// `Normal` or `Warning`.
     pub(super) severity: &'static str,
-    pub(super) reason: &'static str,
+    pub(super) reason: Str,
     pub(super) message: String,
     pub(super) field_path: Option<Str>,
     pub(super) host: Option<Str>,
@@ -17,12 +17,12 @@ pub struct Note {
 }
 
 impl Note {
-    pub fn normal(about: &Item, reason: &'static str, message: impl Into<String>) -> Note {
-        let (about, message) = (about.clone(), message.into());
+    pub fn normal(about: &Item, reason: impl Into<Str>, message: impl Into<String>) -> Note {
+        let (about, reason, message) = (about.clone(), reason.into(), message.into());
         Note { about, severity: "Normal", reason, message, field_path: None, host: None, action: None }
     }
 
-    pub fn warning(about: &Item, reason: &'static str, message: impl Into<String>) -> Note {
+    pub fn warning(about: &Item, reason: impl Into<Str>, message: impl Into<String>) -> Note {
         Note { severity: "Warning", ..Note::normal(about, reason, message) }
     }
 
@@ -37,15 +37,8 @@ impl Note {
     }
 
     pub(super) fn reference(&self) -> Value {
-        let about = &self.about;
-        value!({
-            "apiVersion": &about["apiVersion"],
-            "kind": &about["kind"],
-            "namespace": &about["metadata"]["namespace"],
-            "name": about.name(),
-            "uid": &about.uid,
-            "resourceVersion": about.revision.to_string(),
-            "fieldPath": self.field_path.as_ref(),
-        })
+        let mut reference = self.about.reference();
+        reference.set("fieldPath", self.field_path.as_ref());
+        reference
     }
 }

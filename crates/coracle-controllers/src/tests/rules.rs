@@ -10,9 +10,15 @@ use crate::engine::Action;
 
 /// Runs a test on a settled workload of each kind, and on the Pod or ReplicaSet that it has made.
 fn for_each_workload(test: impl Fn(&mut World, &Item, &Item)) {
-    for kind in WORKLOADS {
+    for_each_of(&WORKLOADS, &test);
+    for_each_of(&["Job"], &test);
+}
+
+fn for_each_of(kinds: &[&str], test: impl Fn(&mut World, &Item, &Item)) {
+    for &kind in kinds {
         println!("{kind}");
-        let mut world = World::new("all", 1);
+        // On a node, a Job's Pod would finish.
+        let mut world = World::new("all", (kind != "Job").into());
         let owner = world.create(workload(kind, "web", "web", value!({})));
         world.settle();
         let [dependent] = &dependents(&world, &owner)[..] else { panic!("{kind} should have one dependent") };
@@ -81,8 +87,23 @@ fn overlapping_selectors_harm_neither_owner() {
 }
 
 #[test]
+fn a_terminating_job_neither_scales_nor_replaces_but_lets_go_and_reports() {
+    for_each_of(&["Job"], |world, job, pod| {
+        hold_and_delete(world, job);
+        for parallelism in [3, 0, 1] {
+            world.patch(job, value!({ "spec": { "parallelism": parallelism, "completions": 3 } }));
+            world.advance(60);
+            assert_eq!((world.all("Pod").len(), world.read(pod).meta().finalizers().len()), (1, 0));
+        }
+        world.act(Action::delete(pod));
+        world.advance(60);
+        assert_eq!((world.all("Pod").len(), world.read(job)["status"]["active"].int()), (0, 0));
+    });
+}
+
+#[test]
 fn a_terminating_owner_neither_scales_nor_rolls_but_reports() {
-    for_each_workload(|world, owner, dependent| {
+    for_each_of(&WORKLOADS, |world, owner, dependent| {
         hold_and_delete(world, owner);
         let before = world.controlled_by(owner).len();
         for (replicas, paused) in [(3, false), (0, false), (3, true)] {
@@ -119,7 +140,7 @@ fn adoption_asks_the_live_owner_when_the_view_lags_behind_its_deletion() {
 
 #[test]
 fn an_owner_is_not_planned_again_until_the_view_shows_its_writes() {
-    for_each_workload(|world, owner, dependent| {
+    for_each_of(&WORKLOADS, |world, owner, dependent| {
         world.act(Action::force_delete(dependent));
         world.patch(owner, value!({ "metadata": { "labels": { "poke": "1" } } }));
         world.deliver_changes(1);

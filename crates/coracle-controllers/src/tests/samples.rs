@@ -19,7 +19,11 @@ impl Kinds for Served {
 }
 
 fn api_version_of(kind: &str) -> &'static str {
-    if kind.ends_with("Set") || ["Deployment", "ControllerRevision"].contains(&kind) { "apps/v1" } else { "v1" }
+    match kind {
+        "Job" | "CronJob" => "batch/v1",
+        _ if kind.ends_with("Set") || ["Deployment", "ControllerRevision"].contains(&kind) => "apps/v1",
+        _ => "v1",
+    }
 }
 
 pub fn resource_of(kind: &str) -> GroupResource {
@@ -51,6 +55,7 @@ pub fn workload(kind: &str, name: &str, app: &str, spec: Value) -> Value {
         }
         "StatefulSet" => value!({ "updateStrategy": rolling(value!({ "partition": 0 })) }),
         "DaemonSet" => value!({ "updateStrategy": rolling(value!({ "maxSurge": 0, "maxUnavailable": 1 })) }),
+        "Job" => value!({ "completions": 1, "parallelism": 1, "backoffLimit": 6 }),
         _ => value!({}),
     };
     base.set(

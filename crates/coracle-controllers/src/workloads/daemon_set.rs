@@ -36,7 +36,7 @@ impl Workload for DaemonSets {
         Pod(candidate).is_finished() && candidate.is_terminating()
     }
 
-    fn observe(&self, change: &Change, context: &Context, queue: &mut Queue) {
+    fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         if change.is(&NODES) && change.touches(&["metadata.labels", "spec.taints"]) {
             context.cluster.all(&DAEMON_SETS).for_each(|set| queue.add(&set.key));
         }

@@ -42,7 +42,7 @@ impl Workload for Deployments {
     }
 
     /// A Deployment that recreates its Pods waits for the old ones to stop, which no ReplicaSet reports.
-    fn observe(&self, change: &Change, context: &Context, queue: &mut Queue) {
+    fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         if change.is(&PODS) && change.new.is_none_or(|pod| Pod(pod).is_finished()) {
             let owner = context.cluster.controller_of(change.item).and_then(|set| context.cluster.controller_of(set));
             owner

@@ -17,6 +17,11 @@ pub trait Workload: Send + 'static {
     /// and keeps the report.
     fn plan(&self, family: &Family, context: &Context, plan: &mut Plan);
 
+    /// Whether the owner is this controller's to act on. If not, nothing is claimed for it either.
+    fn manages(&self, _owner: &Item) -> bool {
+        true
+    }
+
     /// Whether to overlook an object altogether: it is neither adopted, released nor shown.
     fn ignores(&self, _candidate: &Item) -> bool {
         false
@@ -33,7 +38,7 @@ pub trait Workload: Send + 'static {
     }
 
     /// Names the owners that a change affects, beyond the changes to themselves and to what they might claim.
-    fn observe(&self, _change: &Change, _context: &Context, _queue: &mut Queue) {}
+    fn observe(&mut self, _change: &Change, _context: &Context, _queue: &mut Queue) {}
 }
 
 /// An owner and what it controls, once there is nothing left to adopt or release.
@@ -74,7 +79,10 @@ impl<W: Workload> Controller for Driver<W> {
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         let cluster = context.cluster;
-        let Some(owner) = cluster.get(self.workload.resource(), key) else { return };
+        let Some(owner) = cluster.get(self.workload.resource(), key).filter(|owner| self.workload.manages(owner))
+        else {
+            return;
+        };
         let mut family = Family { owner, dependents: Vec::new() };
         let mut claims = Vec::new();
         for &resource in &self.dependents {

@@ -35,7 +35,7 @@ impl Workload for StatefulSets {
     }
 
     /// A set may be waiting for the name of a Pod or of a claim, which ends in the set's name and an ordinal.
-    fn observe(&self, change: &Change, context: &Context, queue: &mut Queue) {
+    fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let freed = change.is(&PODS) && change.new.is_none();
         if freed || (change.is(&CLAIMS) && change.touches(&["metadata.ownerReferences"])) {
             let stem = change.item.name().rsplit_once('-').map_or("", |(stem, _)| stem);

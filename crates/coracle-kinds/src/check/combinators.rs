@@ -81,7 +81,8 @@ impl<'a> At<'a> {
 
 impl<'a> At<'a> {
     pub fn changed(self) -> bool {
-        self.value != self.old && !semantic_eq(self.shape(), self.value, self.old)
+        let toggled = || self.is_null() != self.old.is_null() && self.report.is_pointer(self.place);
+        self.value != self.old && (toggled() || !semantic_eq(self.shape(), self.value, self.old))
     }
 
     pub fn ensure(self, holds: bool, detail: impl Display) -> At<'a> {

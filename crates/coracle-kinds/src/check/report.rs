@@ -76,6 +76,13 @@ impl Report {
         path
     }
 
+    /// Whether the place is a field whose zero differs from its absence.
+    pub(super) fn is_pointer(&self, place: Option<usize>) -> bool {
+        let last = place.map(|place| self.steps.borrow()[place].clone());
+        let Some((parent, Step::Field(name))) = last else { return false };
+        self.shape(parent).as_struct().and_then(|found| found.field(name)).is_some_and(|field| field.pointer)
+    }
+
     pub(super) fn shape(&self, place: Option<usize>) -> &Shape {
         let found = self.steps_to(place).try_fold(&self.shape, |shape, step| match step {
             Step::Field(name) => shape.child(name),

@@ -16,7 +16,11 @@ pub(super) static IP_ADDRESS: Kind = Kind {
         metadata::standard_update(address);
         address.down("spec.parentRef").immutable();
     },
-    columns: &[NAME, Column::string("ParentRef", "What holds the address.", |address, _| parent_cell(address))],
+    columns: &[
+        NAME,
+        Column::string("ParentRef", "What holds the address.", |address, _| parent_cell(address)),
+        Column { name: "", ..AGE },
+    ],
     ..Kind::BASE
 };
 

@@ -70,7 +70,7 @@ fn validate(slice: At) {
         port.field("protocol").one_of(ports::PROTOCOLS);
         port.field("appProtocol").if_set().is(names::qualified_name);
     });
-    within(slice.field("endpoints"), 1000).each(|endpoint| {
+    within(slice.field("endpoints").if_changed(), 1000).each(|endpoint| {
         let addresses = endpoint.field("addresses").required_because("must contain at least 1 address");
         addresses.at_most_items(100).each(|address| validate_address(address, address_type));
         endpoint.field("nodeName").if_set().is(names::dns_subdomain);
