@@ -26,8 +26,16 @@ fn default_policy(resource: &Resource) -> DefaultPolicy {
     }
 }
 
+fn warn_of_default_policy(request: &Request, options: &DeleteOptions) {
+    let unstated = options.request.propagation.is_none() && options.request.orphan_dependents.is_none();
+    if let Some(warning) = request.resource.rules.traits().unstated_policy_warning.filter(|_| unstated) {
+        request.warn(warning);
+    }
+}
+
 impl Api {
     pub async fn delete(&self, request: &Request, options: &DeleteOptions) -> Result<Reply, Status> {
+        warn_of_default_policy(request, options);
         self.delete_if(request, options, true).await
     }
 
@@ -102,13 +110,14 @@ impl Api {
         list: &ListOptions,
         options: &DeleteOptions,
     ) -> Result<Listing, Status> {
+        warn_of_default_policy(request, options);
         let listing = self.list(request, list).await?;
         let each: Vec<_> = listing
             .objects
             .iter()
             .map(|object| request.about(object.meta().namespace(), object.meta().name()))
             .collect();
-        let deletes: Vec<_> = each.iter().map(|one| self.delete(one, options)).collect();
+        let deletes: Vec<_> = each.iter().map(|one| self.delete_if(one, options, true)).collect();
         let outcomes: Vec<_> = stream::iter(deletes).buffered(CONCURRENT_DELETES).collect().await;
         each.iter().flat_map(Request::take_warnings).for_each(|warning| request.warn(warning));
         outcomes.into_iter().filter_map(Result::err).find(|error| !error.is_not_found()).map_or(Ok(listing), Err)

@@ -4,6 +4,8 @@ mod addresses;
 mod holding;
 mod node_ports;
 mod start;
+#[cfg(test)]
+mod tests;
 
 use coracle_kinds::service::{Family, complete};
 use coracle_object::{FieldError, GroupResource, Status, Value};

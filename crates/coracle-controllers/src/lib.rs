@@ -16,6 +16,7 @@ mod registry;
 mod resources;
 mod runner;
 mod scheduler;
+mod service_ranges;
 #[cfg(test)]
 mod tests;
 mod workloads;

@@ -27,6 +27,7 @@ static REGISTRY: &[&Spec] = &[
     &workloads::job::tracking::SPEC,
     &workloads::job::ttl::SPEC,
     &workloads::cron_job::SPEC,
+    &crate::service_ranges::SPEC,
     &scheduler::SPEC,
     &nodes::lifecycle::SPEC,
     &nodes::simulated::SPEC,

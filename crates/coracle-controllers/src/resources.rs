@@ -24,3 +24,6 @@ pub static DISRUPTION_BUDGETS: GroupResource = GroupResource::of("policy", "podd
 pub static CRON_JOBS: GroupResource = GroupResource::of("batch", "cronjobs");
 pub static JOBS: GroupResource = GroupResource::of("batch", "jobs");
 pub static STORAGE_CLASSES: GroupResource = GroupResource::of("storage.k8s.io", "storageclasses");
+
+pub static IP_ADDRESSES: GroupResource = GroupResource::of("networking.k8s.io", "ipaddresses");
+pub static SERVICE_RANGES: GroupResource = GroupResource::of("networking.k8s.io", "servicecidrs");

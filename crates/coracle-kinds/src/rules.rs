@@ -49,6 +49,8 @@ pub struct Traits {
     pub collected: bool,
     /// The versions through which a delete orphans dependents unless told otherwise.
     pub orphans_through: &'static [&'static str],
+    /// The warning for a delete that names no propagation policy.
+    pub unstated_policy_warning: Option<&'static str>,
     /// The dotted path of a number that orders a table's rows, if their names do not.
     pub rows_ordered_by: Option<&'static str>,
     /// For kinds that are deleted gracefully: the seconds to allow, given the object and those asked for.
@@ -62,6 +64,7 @@ impl Traits {
         returns_deleted: false,
         collected: true,
         orphans_through: &[],
+        unstated_policy_warning: None,
         rows_ordered_by: None,
         grace_seconds: None,
     };

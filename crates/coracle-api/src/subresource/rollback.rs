@@ -26,5 +26,5 @@ pub(super) async fn roll_back(api: &Api, request: &Request, rollback: Value) -> 
     });
     let message = format!("rollback request for deployment {name:?} succeeded");
     let status = value!({ "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "message": message, "code": 200 });
-    Ok(Reply { code: 200, revision: noted.await?, object: Object::unstored(status) })
+    Ok(Reply { code: 201, revision: noted.await?, object: Object::unstored(status) })
 }

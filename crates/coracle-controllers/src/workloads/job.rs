@@ -113,7 +113,8 @@ impl Workload for Jobs {
         // A verdict is acted on only once it is stored, since acting destroys the evidence for it.
         let stored = Verdict::stored(job);
         let verdict = stored.clone().or_else(|| Verdict::reach(job, &tally, status["startTime"].time(), now, plan));
-        let countable = tally.write(job, stored.as_ref(), &mut status);
+        let released = tally.write(job, stored.as_ref(), &mut status);
+        plan.extend(released.into_iter().map(|pod| Action::remove_finalizer(pod, FINALIZER)));
         match &verdict {
             None if owner.is_terminating() => {}
             None => {
@@ -123,14 +124,13 @@ impl Workload for Jobs {
             }
             Some(verdict) if stored.is_none() => verdict.announce(&mut status, now),
             Some(_) if !tally.active.is_empty() => {
-                plan.extend(tally.active.iter().map(|pod| delete_pod(owner, pod).at_any_revision()));
+                plan.then().extend(tally.active.iter().map(|pod| delete_pod(owner, pod).at_any_revision()));
             }
             Some(verdict) if tally.is_settled() => verdict.conclude(owner, &mut status, now, plan),
             Some(_) => {}
         }
         // The first status is left until it can count the first Pods.
         let starting = job.status().is_zero() && plan.has_steps() && context.failure.is_none();
-        plan.extend(countable.into_iter().map(|pod| Action::remove_finalizer(pod, FINALIZER)));
         if !starting {
             plan.report(owner, status);
         }

@@ -33,6 +33,13 @@ pub(super) static KIND: Kind = Kind {
     prepare: |set, write| {
         workload::prepare_template(set, write);
         count_templates(set, write);
+        // Limits that `OnDelete` does not use are not defaulted, but upstream stores them as zero.
+        let mut limits = set.at("spec.updateStrategy.rollingUpdate").clone();
+        if limits.is_set() {
+            limits.set_default("maxUnavailable", 0);
+            limits.set_default("maxSurge", 0);
+            set.set_at("spec.updateStrategy.rollingUpdate", limits);
+        }
     },
     validate_create: |set, _| {
         metadata::standard(set, names::dns_subdomain);

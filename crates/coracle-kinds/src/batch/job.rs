@@ -14,11 +14,12 @@ use crate::{Kind, Part, Selectable, Traits, Write};
 
 const UID_LABEL: &str = "batch.kubernetes.io/controller-uid";
 const NAME_LABEL: &str = "batch.kubernetes.io/job-name";
+const ORPHANING: &str = "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to remove them or set propagationPolicy=Orphan to suppress this warning";
 
 pub(super) static KIND: Kind = Kind {
     api_version: "batch/v1",
     name: "Job",
-    traits: Traits { orphans_through: &["batch/v1"], ..Traits::USUAL },
+    traits: Traits { orphans_through: &["batch/v1"], unstated_policy_warning: Some(ORPHANING), ..Traits::USUAL },
     generation: &["spec"],
     prepare: |job, write| {
         if write.is_create() && !job.at("spec.manualSelector").bool() {
