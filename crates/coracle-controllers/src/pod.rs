@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+pub use coracle_kinds::pod::is_sidecar;
 use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{Value, view};
 
@@ -57,9 +58,4 @@ impl<'a> Pod<'a> {
             }
         })
     }
-}
-
-/// Whether an init container keeps running beside the others.
-pub fn is_sidecar(init_container: &Value) -> bool {
-    init_container["restartPolicy"] == "Always"
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
 use coracle_object::{Status, Str, Value, value};
-use coracle_schema::{DecodeError, Shape, kind_shape, normalize, semantic_eq, zero};
+use coracle_schema::{DecodeError, Shape, built_in_resources, kind_shape, normalize, semantic_eq, zero};
 
 use crate::check::{At, Report, metadata};
 use crate::table::{self, Column};
@@ -231,6 +231,11 @@ impl Rules for &'static Kind {
         };
         const ALWAYS: &[Selectable] = &[Selectable::Path("metadata.name"), Selectable::Path("metadata.namespace")];
         let named = |(Selectable::Path(name) | Selectable::Computed(name, _)): &&Selectable| *name == stored_name;
+        // A kind with fields of its own knows whether it has a namespace.
+        let is_cluster_scoped = || built_in_resources().iter().any(|info| info.kind == self.name && !info.namespaced);
+        if field == "metadata.namespace" && !self.selectable.is_empty() && is_cluster_scoped() {
+            return Err(unsupported());
+        }
         match self.selectable.iter().chain(ALWAYS).find(named) {
             Some(Selectable::Computed(_, read)) => Ok(Arc::new(*read)),
             Some(&Selectable::Path(path)) => {

@@ -28,7 +28,7 @@ mod warnings;
 pub use amounts::{Amounts, limits, qos_class, requests};
 pub(crate) use annotations::validate as validate_annotations;
 pub use kind::binding;
-pub use matching::{fits_node, node_selector_matches, node_term_matches, tolerates};
+pub use matching::node_selector_matches;
 pub use resources::overhead;
 
 use coracle_object::Value;
@@ -59,7 +59,7 @@ pub fn template_warnings(template: At) {
     warnings::warn(template, true);
 }
 
-/// Drops from a Pod or a `PodTemplateSpec` the fields whose features are off, unless `old` has them.
+/// Drops from a Pod or a `PodTemplateSpec` the fields whose features are off. `old` is what it replaces, or null.
 pub fn prepare_template(template: &mut Value, old: &Value) {
     template.edit("spec", |spec| gates::drop_from_spec(spec, &old["spec"]));
 }

@@ -34,11 +34,6 @@ pub trait Versions {
 
     /// Dotted paths, such as `status`, that this resource or subresource resets, so that nobody owns them through it.
     fn ignored(&self, api_version: &str) -> &[&'static str];
-
-    /// If any, the only dotted paths that can be owned through this subresource. `*` stands for any list item.
-    fn confined_to(&self, _api_version: &str) -> &[&'static str] {
-        &[]
-    }
 }
 
 /// The author of one write. The objects that it is given are in `api_version`.
@@ -95,11 +90,7 @@ impl<'a> Manager<'a> {
     /// The part of `fields` that can be owned through this resource or subresource.
     fn ownable(&self, fields: Value, api_version: &str) -> Value {
         let ignored = self.versions.ignored(api_version);
-        let fields = ignored.iter().fold(fields, |fields, path| set::without_subtree(&fields, path));
-        match self.versions.confined_to(api_version) {
-            [] => fields,
-            paths => paths.iter().fold(Value::Null, |kept, path| set::union(&kept, &set::within(&fields, path))),
-        }
+        ignored.iter().fold(fields, |fields, path| set::without_subtree(&fields, path))
     }
 
     /// The inner error is an object whose fields cannot be told apart.

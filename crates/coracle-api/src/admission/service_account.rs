@@ -92,7 +92,10 @@ fn validate(attempt: &Attempt, pod: &Value) -> Verdict {
         let mut sources = spec["volumes"].items().iter().flat_map(|volume| volume.at("projected.sources").items());
         let banned = [
             (!spec["serviceAccountName"].is_zero(), "reference service accounts"),
-            (secret_uses(spec).next().is_some(), "reference secrets"),
+            (
+                secret_uses(spec).next().is_some() || spec["volumes"].items().iter().any(needs_secret),
+                "reference secrets",
+            ),
             (
                 sources.any(|source| source["serviceAccountToken"].is_set()),
                 "use ServiceAccountToken volume projections",
@@ -117,6 +120,16 @@ fn validate(attempt: &Attempt, pod: &Value) -> Verdict {
         }
     }
     Ok(())
+}
+
+/// Secrets that a volume uses without mounting them as its source.
+fn needs_secret(volume: &Value) -> bool {
+    let names_one = |source: &Value| {
+        ["secretName", "secretRef.name", "nodePublishSecretRef.name", "secret.name"]
+            .iter()
+            .any(|path| source.at(path).is_set())
+    };
+    volume.map().values().chain(volume.at("projected.sources").items()).any(names_one)
 }
 
 struct SecretUse {

@@ -53,18 +53,6 @@ impl Versions for Conversions<'_> {
         }
         if self.is_scale() { &["status"] } else { request.resource.rules.ignored_fields(&request.subresource) }
     }
-
-    fn confined_to(&self, _api_version: &str) -> &[&'static str] {
-        match self.form.request.subresource.as_str() {
-            "resize" => &[
-                "spec.containers.*.resources",
-                "spec.containers.*.resizePolicy",
-                "spec.initContainers.*.resources",
-                "spec.initContainers.*.resizePolicy",
-            ],
-            _ => &[],
-        }
-    }
 }
 
 impl Api {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use coracle_kinds::pod::requests;
 use coracle_object::{Str, Value};
 use rustc_hash::FxHashMap;
 
@@ -36,23 +37,7 @@ pub struct Demand {
 impl Demand {
     pub fn of(item: &Item) -> Demand {
         let pod = Pod(item);
-        let requests = |holder: &Value| amounts(&holder["resources"]["requests"]);
-        // Init containers run one at a time, each beside the sidecars that started before it.
-        let (mut lasting, mut peak) = (Amounts::new(), Amounts::new());
-        for container in pod.init_containers() {
-            for (name, amount) in requests(container) {
-                let together = lasting.get(&name).unwrap_or(&0) + amount;
-                let counted = if is_sidecar(container) { &mut lasting } else { &mut peak }.entry(name).or_default();
-                *counted = together.max(*counted);
-            }
-        }
-        pod.containers().iter().for_each(|container| add(&mut lasting, &requests(container), 1));
-        for (name, amount) in peak {
-            lasting.entry(name).and_modify(|total| *total = amount.max(*total)).or_insert(amount);
-        }
-        lasting.extend(requests(&item["spec"]));
-        add(&mut lasting, &amounts(&item["spec"]["overhead"]), 1);
-
+        let amounts = requests(&item["spec"]).into_iter().map(|(name, amount)| (name, amount.milli_value().into()));
         let listening = pod.init_containers().iter().filter(|container| is_sidecar(container)).chain(pod.containers());
         let ports =
             listening.flat_map(|container| container["ports"].items()).filter(|port| port["hostPort"].int() > 0);
@@ -62,7 +47,7 @@ impl Demand {
             address: if port["hostIP"] == "0.0.0.0" { Str::new() } else { port["hostIP"].to_str() },
         };
         let family = item.meta().controller().map(|controller| controller.0["uid"].to_str()).unwrap_or_default();
-        Demand { amounts: lasting, ports: ports.map(host_port).collect(), family }
+        Demand { amounts: amounts.collect(), ports: ports.map(host_port).collect(), family }
     }
 }
 

@@ -62,7 +62,7 @@ impl<'a> At<'a> {
     }
 
     pub fn with<R>(self, check: impl FnOnce(At<'a>) -> R) -> At<'a> {
-        if !self.muted {
+        if !self.is_silent() {
             check(self);
         }
         self

@@ -58,6 +58,11 @@ impl<'a> At<'a> {
         self.report.shape(self.place)
     }
 
+    /// Whether nothing more would be reported from here: a gate is shut, or the report is full.
+    pub fn is_silent(self) -> bool {
+        self.muted || self.report.is_full()
+    }
+
     /// Errors so far in the whole object, for checks that depend on earlier ones passing.
     pub fn error_count(self) -> usize {
         self.report.findings.borrow().errors.len()
@@ -129,14 +134,14 @@ impl<'a> At<'a> {
 impl At<'_> {
     /// Adds an error that was built elsewhere.
     pub fn add(self, error: FieldError) {
-        if !self.muted {
-            self.report.findings.borrow_mut().errors.push(error);
+        if !self.is_silent() {
+            self.report.error(error);
         }
     }
 
     /// Any kind of error, with the value printed as `shown`.
     pub fn error(self, kind: ErrorKind, shown: Option<String>, detail: impl Display) {
-        if !self.muted {
+        if !self.is_silent() {
             self.add(FieldError { kind, path: self.path(), shown, detail: detail.to_string() });
         }
     }
@@ -154,7 +159,7 @@ impl At<'_> {
     }
 
     fn error_with_value(self, kind: ErrorKind, detail: impl Display) {
-        if !self.muted {
+        if !self.is_silent() {
             self.error(kind, Some(self.shown()), detail);
         }
     }
@@ -165,7 +170,7 @@ impl At<'_> {
 
     /// Shows another value than the one here.
     pub fn invalid_as(self, shown: impl Into<Value>, detail: impl Display) {
-        if !self.muted {
+        if !self.is_silent() {
             self.add(FieldError::invalid(self.path(), shown, detail.to_string()));
         }
     }
@@ -211,14 +216,14 @@ impl At<'_> {
 
     /// A warning that starts with the path.
     pub fn warn(self, text: impl Display) {
-        if !self.muted {
+        if !self.is_silent() {
             self.warn_plainly(format_args!("{}: {text}", self.path()));
         }
     }
 
     pub fn warn_plainly(self, text: impl Display) {
-        if !self.muted {
-            self.report.findings.borrow_mut().warnings.push(text.to_string());
+        if !self.is_silent() {
+            self.report.warning(text);
         }
     }
 }

@@ -22,7 +22,8 @@ pub fn list_in_annotation(annotations: At, key: &str, item: &str, check: fn(At))
     let item = built_in(&format!("core.v1.{item}")).cloned().unwrap_or(Shape::Any);
     let shape = Shape::List(Arc::new(ListShape { item, kind: ListKind::Atomic }));
     match decode(annotations[key].str(), &shape) {
-        Err(why) => annotations.invalid_as(key, why),
+        // Upstream reads these into its internal types.
+        Err(why) => annotations.invalid_as(key, why.replace("[]v1.", "[]core.")),
         Ok(list) => {
             let report = Report::new(&shape, false);
             check(report.root(&list, Value::null()).under(&annotations.path()).under(key));

@@ -1,13 +1,17 @@
 //! Where a validation's errors gather, and the paths that its cursors have taken.
 
-use std::cell::RefCell;
-use std::fmt::Write as _;
+use std::cell::{Cell, RefCell};
+use std::fmt::{Display, Write as _};
 
-use coracle_object::{Str, Value};
+use coracle_object::{FieldError, Str, Value};
 use coracle_schema::Shape;
 
 use super::At;
 use crate::Findings;
+
+/// A list with a mistake in each item may be quoted whole for each, so the findings need a limit of their own.
+const MOST_BYTES: usize = 16 << 20;
+const MOST_WARNINGS: usize = 1000;
 
 #[derive(Clone)]
 pub(super) enum Step {
@@ -26,12 +30,13 @@ pub struct Report {
     pub(super) namespaced: bool,
     steps: RefCell<Vec<(Option<usize>, Step)>>,
     pub(super) findings: RefCell<Findings>,
+    bytes: Cell<usize>,
 }
 
 impl Report {
     pub fn new(shape: &Shape, namespaced: bool) -> Report {
         let steps = RefCell::new(Vec::with_capacity(256));
-        Report { shape: shape.clone(), namespaced, steps, findings: RefCell::default() }
+        Report { shape: shape.clone(), namespaced, steps, findings: RefCell::default(), bytes: Cell::new(0) }
     }
 
     /// `old` is null on create.
@@ -41,6 +46,25 @@ impl Report {
 
     pub fn finish(self) -> Findings {
         self.findings.into_inner()
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.bytes.get() > MOST_BYTES
+    }
+
+    pub(super) fn error(&self, error: FieldError) {
+        self.bytes.update(|bytes| {
+            bytes + error.path.len() + error.detail.len() + error.shown.as_ref().map_or(0, String::len)
+        });
+        self.findings.borrow_mut().errors.push(error);
+    }
+
+    /// Warnings never fill the report, which could hide an error.
+    pub(super) fn warning(&self, text: impl Display) {
+        let warnings = &mut self.findings.borrow_mut().warnings;
+        if warnings.len() < MOST_WARNINGS {
+            warnings.push(text.to_string());
+        }
     }
 
     pub(super) fn step(&self, from: Option<usize>, step: Step) -> Option<usize> {

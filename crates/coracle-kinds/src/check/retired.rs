@@ -14,7 +14,7 @@ const REPLACED_NODE_LABELS: [(&str, &str, &str); 5] = [
 
 const VOLUME_SOURCES: [(&str, &str); 9] = [
     ("photonPersistentDisk", "v1.11, non-functional in v1.16+"),
-    ("gitRepo", "v1.11"),
+    ("gitRepo", "v1.11, and disabled by default in v1.33+"),
     ("scaleIO", "v1.16, non-functional in v1.22+"),
     ("flocker", "v1.22, non-functional in v1.25+"),
     ("storageos", "v1.22, non-functional in v1.25+"),

@@ -7,7 +7,7 @@ use coracle_object::{Value, names};
 use crate::check::resources::{self, amount, is_standard_for_quota};
 use crate::check::{At, metadata};
 use crate::defaults::TypeDefault;
-use crate::table::{AGE, Column, NAME};
+use crate::table::{AGE, Column, NAME, joined};
 use crate::{Kind, Part, Traits};
 
 const COMPUTE: &[&str] = &["pods", "cpu", "memory", "limits.cpu", "limits.memory", "requests.cpu", "requests.memory"];
@@ -61,7 +61,7 @@ fn usage(quota: &Value, of_limits: bool) -> Value {
     let status = &quota["status"];
     let shown = status["hard"].map().iter().filter(|(name, _)| name.starts_with("limits.") == of_limits);
     let shown = shown.map(|(name, most)| format!("{name}: {}/{}", amount(&status["used"][name]), most.str()));
-    shown.collect::<Vec<_>>().join(", ").into()
+    joined(shown, ", ").into()
 }
 
 fn spec(spec: At) {
@@ -71,13 +71,13 @@ fn spec(spec: At) {
         let names = spec["hard"].map().keys();
         (scope, names.filter(|name| is_standard_for_quota(name) && !allowed.contains(&name.as_str())).count())
     });
-    let check_scope = |scope: &str, when_unknown: At, when_misapplied: At| match misfits
-        .iter()
-        .find(|(known, _)| *known == scope)
-    {
-        None => when_unknown.invalid("unsupported scope"),
-        Some((_, count)) => (0..*count).for_each(|_| when_misapplied.invalid("unsupported scope applied to resource")),
-    };
+    let check_scope =
+        |scope: &str, when_unknown: At, when_misapplied: At| match misfits.iter().find(|(known, _)| *known == scope) {
+            None => when_unknown.invalid("unsupported scope"),
+            Some((_, count)) => (0..*count)
+                .take_while(|_| !spec.is_silent())
+                .for_each(|_| when_misapplied.invalid("unsupported scope applied to resource")),
+        };
     scopes.strings().for_each(|scope| check_scope(scope, scopes, scopes));
     no_opposites(scopes, scopes.strings().collect());
 

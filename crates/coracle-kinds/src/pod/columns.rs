@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::is_sidecar;
 use super::status::has_finished;
-use crate::table::{AGE, Column, NAME, human_duration, or_none};
+use crate::table::{AGE, Column, NAME, human_duration, joined, labels_cell, or_none};
 
 pub(super) const OF_POD: &[Column] = &[
     NAME,
@@ -32,14 +32,13 @@ pub(super) const OF_TEMPLATE: &[Column] = &[
     Column::string("Containers", "The containers' names.", |object, _| of_containers(object, "name")),
     Column::string("Images", "The containers' images.", |object, _| of_containers(object, "image")),
     Column::string("Pod Labels", "The labels that Pods would get.", |object, _| {
-        let labels = object.at("template.metadata.labels").map().iter();
-        or_none(labels.map(|(key, value)| format!("{key}={}", value.str())).collect::<Vec<_>>().join(","))
+        labels_cell(object.at("template.metadata.labels"))
     }),
 ];
 
 fn of_containers(object: &Value, field: &str) -> Value {
     let containers = object.at("template.spec.containers").items().iter();
-    containers.map(|container| container[field].str()).collect::<Vec<_>>().join(",").into()
+    joined(containers.map(|container| container[field].str()), ",").into()
 }
 
 pub(super) fn row_conditions(pod: &Value) -> Value {

@@ -28,14 +28,12 @@ pub(super) fn all<'a>(spec: At<'a>, pod: &Surroundings<'a>) {
         common(container, pod);
         container.field("name").unique_in(&mut names);
         probes::validate(container, grace);
-        container.forbids(&["restartPolicy"], "may not be set for non-init containers");
     });
     let mut host_ports = FxHashSet::default();
     regular.each(|container| unique_host_ports(container, &mut host_ports));
 
     spec.field("initContainers").each(|container| {
         common(container, pod);
-        container.field("restartPolicy").if_set().one_of(&["Always"]);
         let name = container.field("name");
         name.when(!name.is_zero() || names.contains("")).unique_in(&mut names);
         unique_host_ports(container.named("[0]"), &mut FxHashSet::default());
@@ -117,7 +115,7 @@ fn resize_policy(list: At, never_restarts: bool) {
 fn only_for_debugging(container: At) {
     const DETAIL: &str = "cannot be set for an Ephemeral Container";
     container.forbids(&["ports"], DETAIL).field("resources").optional().forbidden(DETAIL);
-    let fields = ["resizePolicy", "restartPolicy", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle"];
+    let fields = ["resizePolicy", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle"];
     container.forbids(&fields, DETAIL);
     container.field("volumeMounts").each(|mount| mount.forbids(&["subPath", "subPathExpr"], DETAIL));
 }

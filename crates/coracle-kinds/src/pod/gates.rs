@@ -1,16 +1,13 @@
 //! Fields whose feature gates are off by default, and which a write therefore loses.
 
-use coracle_object::Value;
+use coracle_object::{Str, Value};
+use rustc_hash::FxHashSet;
 
-use super::CONTAINER_LISTS;
+use super::{CONTAINER_LISTS, is_sidecar};
 use crate::storage::drop_gated_claim_fields;
 
-const OF_SPEC: &[&str] = &[
-    "hostnameOverride",
-    "volumes.image",
-    "volumes.projected.sources.clusterTrustBundle",
-    "volumes.projected.sources.podCertificate",
-];
+const OF_SPEC: &[&str] =
+    &["hostnameOverride", "volumes.projected.sources.clusterTrustBundle", "volumes.projected.sources.podCertificate"];
 const OF_CONTAINER: &[&str] = &["restartPolicyRules", "env.valueFrom.fileKeyRef"];
 
 pub(super) fn drop_from_spec(spec: &mut Value, old: &Value) {
@@ -18,8 +15,17 @@ pub(super) fn drop_from_spec(spec: &mut Value, old: &Value) {
         return;
     }
     drop_unused(spec, old, OF_SPEC);
+    let images = drop_image_volumes(spec);
     for list in CONTAINER_LISTS {
         spec.edit(list, |containers| {
+            containers.edit_items(|container| {
+                if !(list == "initContainers" && is_sidecar(container)) {
+                    container.remove("restartPolicy");
+                }
+                if !images.is_empty() {
+                    container["volumeMounts"].items_mut().retain(|mount| !images.contains(mount["name"].str()));
+                }
+            });
             drop_unused(containers, &old[list], OF_CONTAINER);
             if !is_used(&old[list], "lifecycle.stopSignal") {
                 containers.edit_items(|container| container.edit("lifecycle", drop_stop_signal));
@@ -29,6 +35,16 @@ pub(super) fn drop_from_spec(spec: &mut Value, old: &Value) {
     edit_along(spec, "volumes.ephemeral.volumeClaimTemplate.spec", &|claim| {
         drop_gated_claim_fields(claim, Value::null())
     });
+}
+
+/// Returns their names, since their mounts go too.
+fn drop_image_volumes(spec: &mut Value) -> FxHashSet<Str> {
+    let images = spec["volumes"].items().iter().filter(|volume| volume["image"].is_set());
+    let names: FxHashSet<_> = images.map(|volume| volume["name"].to_str()).collect();
+    if !names.is_empty() {
+        spec["volumes"].items_mut().retain(|volume| volume["image"].is_null());
+    }
+    names
 }
 
 fn drop_stop_signal(lifecycle: &mut Value) {

@@ -72,10 +72,7 @@ pub(super) fn metadata_and_spec(pod: At) {
     let spec = pod.field("spec");
     metadata::standard(pod, names::dns_subdomain);
     annotations::validate(pod.down("metadata.annotations"), spec);
-    spec::validate(spec, Some(pod.value().meta().name()));
-    if pod.meta().annotation(annotations::MIRROR).is_some() && spec["resourceClaims"].is_set() {
-        pod.under("").forbidden("static pods do not support resource claims");
-    }
+    spec::validate(spec, Some(pod));
     spec.field("volumes").when(spec["serviceAccountName"].is_zero()).each(|volume| {
         volume.down("projected.sources").each(|source| {
             source.forbids(&["serviceAccountToken"], "must not be specified when serviceAccountName is not set")

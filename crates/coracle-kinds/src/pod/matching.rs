@@ -1,21 +1,10 @@
-//! Whether a Pod's placement rules allow a node.
+//! Whether a node selector allows a node.
 
 use coracle_object::Value;
 use coracle_object::selector::{Operator, Requirement};
 
-use super::REQUIRED;
-
-pub fn tolerates(toleration: &Value, taint: &Value) -> bool {
-    let covers = |field: &str| toleration[field].is_zero() || toleration[field] == taint[field];
-    let value_fits = match toleration["operator"].str() {
-        "" | "Equal" => toleration["value"].str() == taint["value"].str(),
-        operator => operator == "Exists",
-    };
-    covers("effect") && covers("key") && value_fits
-}
-
 /// A `NodeSelectorTerm`. An empty one matches no node.
-pub fn node_term_matches(term: &Value, node: &Value) -> bool {
+fn node_term_matches(term: &Value, node: &Value) -> bool {
     let label_fits = |rule: &Value| {
         let (key, values) = (rule["key"].to_str(), rule["values"].items().iter().map(Value::to_str).collect());
         let operator = Operator::named(rule["operator"].str());
@@ -29,11 +18,4 @@ pub fn node_term_matches(term: &Value, node: &Value) -> bool {
 /// A `NodeSelector`.
 pub fn node_selector_matches(selector: &Value, node: &Value) -> bool {
     selector["nodeSelectorTerms"].items().iter().any(|term| node_term_matches(term, node))
-}
-
-/// Whether a node satisfies a `PodSpec`'s `nodeSelector` and required node affinity.
-pub fn fits_node(spec: &Value, node: &Value) -> bool {
-    let required = &spec["affinity"]["nodeAffinity"][REQUIRED];
-    spec["nodeSelector"].map().iter().all(|(key, value)| node["metadata"]["labels"][key] == *value)
-        && (required.is_null() || node_selector_matches(required, node))
 }

@@ -6,7 +6,7 @@ use super::containers;
 use crate::check::{At, syntax};
 
 pub(super) fn validate(spec: At) {
-    let name = spec.down("os.name").required_because("cannot be empty").unnamed().one_of(&["linux", "windows"]);
+    let name = spec.down("os.name").required().unnamed().one_of(&["linux", "windows"]);
     spec.when(name.str() == "linux").with(linux);
     spec.when(name.str() == "windows").with(windows);
 }

@@ -5,7 +5,7 @@ use coracle_schema::semantic_eq;
 
 use super::kind::metadata_and_spec;
 use super::prepare::keep_all_but_spec;
-use super::{annotations, is_sidecar, is_windows, qos_class};
+use super::{annotations, is_sidecar, is_windows, names_in, qos_class};
 use crate::check::{At, metadata};
 use crate::{Part, Write};
 
@@ -21,11 +21,14 @@ fn prepare(pod: &mut Value, write: &Write) {
         return;
     }
     for list in LISTS {
+        if !names_in(&sent[list]).eq(names_in(&spec[list])) {
+            spec.set(list, &sent[list]);
+        }
         let mut sent = sent[list].items().iter();
         spec.edit(list, |containers| {
             containers.edit_items(|container| {
                 let sent = sent.next().unwrap_or(Value::null());
-                ["name", "resources", "resizePolicy"].iter().for_each(|field| container.set(field, &sent[*field]));
+                ["resources", "resizePolicy"].iter().for_each(|field| container.set(field, &sent[*field]));
             });
         });
     }
@@ -89,7 +92,7 @@ fn nothing_removed(container: At) {
     }
 }
 
-/// Whether anything changes beside CPU, memory and the policy for resizing them.
+/// Whether anything changes beside CPU and memory.
 fn changes_more(container: At) -> bool {
     let resources = container.field("resources");
     let (old, mut rest) = (resources.old(), Value::empty_map());
@@ -98,5 +101,5 @@ fn changes_more(container: At) -> bool {
         ["cpu", "memory"].iter().for_each(|resource| list.set(resource, &old[name][*resource]));
         rest.set(name, list);
     }
-    !semantic_eq(resources.shape(), &rest, old)
+    container.field("resizePolicy").changed() || !semantic_eq(resources.shape(), &rest, old)
 }

@@ -109,7 +109,7 @@ fn claim_references(list: At, claims: &Claims) {
             } else if !seen.insert(request.is(names::dns_label).str()) {
                 name.duplicate_as(&format!("{}/{}", name.str(), request.str()));
             }
-            if !claims.contains(name.str()) {
+            if !claims.contains(name.str()) && !name.is_silent() {
                 let known = Vec::from_iter(claims.iter().copied()).join(", ");
                 let known = if known.is_empty() { " which is empty".to_owned() } else { format!(": {known}") };
                 let detail = format_args!("must be one of the names in pod.spec.resourceClaims{known}");

@@ -3,19 +3,25 @@
 use coracle_object::names;
 use rustc_hash::FxHashSet;
 
+use super::annotations::MIRROR;
 use super::container::{self, Surroundings};
 use super::{affinity, dns, names_in, os, resources, security, spread, volume};
 use crate::check::{At, labels, placement};
 
-/// `pod_name` is `None` in a template.
-pub(super) fn validate(spec: At, pod_name: Option<&str>) {
-    let volumes = volume::volumes(spec.field("volumes"), pod_name.unwrap_or_default());
+/// `pod` is `None` in a template.
+pub(super) fn validate(spec: At, pod: Option<At>) {
+    let volumes = volume::volumes(spec.field("volumes"), pod.map_or("", |pod| pod.value().meta().name()));
     let claims = names_in(&spec.value()["resourceClaims"]).filter(|name| !name.is_empty()).collect();
-    let pod = Surroundings { spec: spec.value(), volumes, claims };
-    spec.field("resourceClaims").with(resource_claims);
-    container::all(spec, &pod);
-    resources::of_pod(spec, &pod.claims);
-    spec.field("containers").when(spec["hostNetwork"].bool()).each(|at| host_network_ports(at, pod_name.is_some()));
+    let around = Surroundings { spec: spec.value(), volumes, claims };
+    match pod.filter(|pod| pod.meta().annotation(MIRROR).is_some()) {
+        Some(pod) => {
+            spec.field("resourceClaims").each(|_| pod.under("").forbidden("static pods do not support resource claims"))
+        }
+        None => spec.field("resourceClaims").with(resource_claims),
+    };
+    container::all(spec, &around);
+    resources::of_pod(spec, &around.claims);
+    spec.field("containers").when(spec["hostNetwork"].bool()).each(|at| host_network_ports(at, pod.is_some()));
     spec.field("restartPolicy").required().one_of(&["Always", "OnFailure", "Never"]);
     spec.field("dnsPolicy").required().one_of(&["ClusterFirstWithHostNet", "ClusterFirst", "Default", "None"]);
     spec.field("nodeSelector").with(labels::labels);

@@ -129,16 +129,6 @@ pub(crate) fn without_subtree(node: &Value, path: &str) -> Value {
     })
 }
 
-/// Keeps a dotted path, in which `*` is any step, with all below it and the members on the way.
-pub(crate) fn within(node: &Value, path: &str) -> Value {
-    if path.is_empty() {
-        return node.clone();
-    }
-    let (first, rest) = path.split_once('.').unwrap_or((path, ""));
-    let matches = |step: &str| first == "*" || step::field_name(step) == Some(first);
-    map_children(node, |step, child| if matches(step) { within(child, rest) } else { Value::Null })
-}
-
 /// A set from FieldsV1 as a client wrote it.
 pub(crate) fn parse(fields: &Value) -> Result<Value, String> {
     fn node(value: &Value) -> Result<Value, String> {

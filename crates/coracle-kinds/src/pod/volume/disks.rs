@@ -127,5 +127,6 @@ pub(crate) fn storage_os(source: At) {
 }
 
 pub(crate) fn csi_driver_name(name: At) {
-    name.required().at_most_bytes(63).is(|text| names::dns_subdomain(&text.to_lowercase()));
+    name.required();
+    name.at_most_bytes(63).is(|text| names::dns_subdomain(&text.to_lowercase()));
 }

@@ -7,11 +7,11 @@ use coracle_object::text::quote;
 
 use crate::check::At;
 
-/// Bounds the work for one file, in collisions and in folders above it.
+/// Bounds the work, in collisions found and in folders above one file.
 const MOST_COMPARED: usize = 64;
 
 /// A path, and the projection that it came from.
-type File<'a> = (&'a str, String);
+type File<'a> = (&'a str, Option<(&'a str, &'a Value)>);
 
 pub(crate) fn warn(volume: At) {
     let report = |kind: &dyn Fn() -> String, files: &[File]| {
@@ -24,7 +24,7 @@ pub(crate) fn warn(volume: At) {
         }
     };
     for (field, name) in [("configMap", "name"), ("secret", "secretName"), ("downwardAPI", "")] {
-        let files: Vec<_> = paths(&volume[field]).map(|path| (path, String::new())).collect();
+        let files: Vec<_> = paths(&volume[field]).map(|path| (path, None)).collect();
         report(&|| describe(field, &volume[field][name]), &files);
     }
     let mut files = Vec::new();
@@ -36,7 +36,7 @@ pub(crate) fn warn(volume: At) {
             )),
             Some((field, from)) => {
                 let all = paths(from).chain(from["path"].as_str());
-                files.extend(all.map(|path| (path, describe(field, &from["name"]))));
+                files.extend(all.map(|path| (path, Some((field.as_str(), &from["name"])))));
             }
         }
     }
@@ -60,11 +60,14 @@ fn describe(field: &str, name: &Value) -> String {
 fn collisions(files: &[File]) -> Vec<String> {
     let shown = |(path, origin): &File| {
         let path = quote(path.trim_end_matches('/'));
-        if origin.is_empty() { path } else { format!("{path} ({origin})") }
+        origin.map_or(path.clone(), |(field, name)| format!("{path} ({})", describe(field, name)))
     };
     let (mut earlier, mut pairs) = (BTreeMap::<String, Vec<usize>>::new(), Vec::new());
     for (index, file) in files.iter().enumerate() {
-        let folder = format!("{}/", file.0.trim_end_matches('/'));
+        if pairs.len() >= MOST_COMPARED {
+            break;
+        }
+        let folder = [file.0.trim_end_matches('/'), "/"].concat();
         let ends = folder.match_indices('/').map(|(slash, _)| slash + 1).filter(|end| *end < folder.len());
         let above = ends.take(MOST_COMPARED).filter_map(|end| earlier.get(&folder[..end]));
         let below =
