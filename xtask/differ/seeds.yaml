@@ -3,6 +3,7 @@
 #   seeds     sent as dry-run creates; also really created, to be the subject of dry-run updates
 #   unstored  only sent as dry-run creates
 #   existing  only updated: every cluster has them, and creating another would disturb it
+#   observed  a controller sets status.observedGeneration, and updates wait for that
 #   hide      paths that rightly differ between two clusters
 #
 # What is really created must be harmless on a cluster that others use, and leave controllers nothing to do.
@@ -86,6 +87,7 @@ v1 Pod:
 v1 PodTemplate:
   seeds: [{template: *template}]
 v1 ReplicationController:
+  observed: true
   seeds: [{spec: {replicas: 0, selector: *labels, template: *template}}]
   unstored: [{spec: {template: *template}}]
 v1 ResourceQuota:
@@ -142,17 +144,21 @@ apiregistration.k8s.io/v1 APIService:
 apps/v1 ControllerRevision:
   seeds: [{revision: 1, data: {a: 1}}]
 apps/v1 DaemonSet:
+  observed: true
   seeds:
     - spec:
         selector: *selector
         template: {metadata: {labels: *labels}, spec: {containers: [*container], volumes: [{name: data}], nodeSelector: {unused: $ns}}}
 apps/v1 Deployment:
+  observed: true
   seeds: [{spec: {replicas: 0, paused: true, selector: *selector, template: *template}}]
   unstored: [{spec: {selector: *selector, template: *template}}]
 apps/v1 ReplicaSet:
+  observed: true
   seeds: [{spec: {replicas: 0, selector: *selector, template: *template}}]
   unstored: [{spec: {selector: *selector, template: *template}}]
 apps/v1 StatefulSet:
+  observed: true
   seeds: [{spec: {replicas: 0, selector: *selector, template: *template}}]
   unstored: [{spec: {selector: *selector, template: *template, volumeClaimTemplates: [{metadata: {name: disk}, spec: *claim}]}}]
 
@@ -228,6 +234,7 @@ networking.k8s.io/v1 ServiceCIDR:
 node.k8s.io/v1 RuntimeClass:
   seeds: [{handler: runc}]
 policy/v1 PodDisruptionBudget:
+  observed: true
   seeds: [{spec: {selector: *selector}}]
 
 rbac.authorization.k8s.io/v1 ClusterRole:

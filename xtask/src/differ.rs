@@ -6,6 +6,7 @@ mod fields;
 mod findings;
 mod generate;
 mod kinds;
+mod plan;
 mod plausible;
 mod script;
 mod shrink;
@@ -18,12 +19,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use coracle_parity::{Needs, Pace, Session};
-use fastrand::Rng;
 
 use self::compare::Servers;
 use self::findings::Findings;
-use self::generate::Generator;
 use self::kinds::Kind;
+use self::plan::Plan;
 use self::summary::Summary;
 use self::trial::Trial;
 use crate::cluster::{Coracle, Profile, Reference};
@@ -68,14 +68,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let open = |client| Session::open(client, Pace::UPSTREAM, servers.namespace.clone());
     let sessions = servers.clients().map(open).collect::<Result<Vec<_>>>()?;
 
-    let mut rng = Rng::with_seed(seed);
-    let (mut summary, mut findings) = (Summary::new(&kinds), Findings::default());
-    let total_weight: f64 = kinds.iter().map(Kind::weight).sum();
-    for kind in &kinds {
-        let count = (options.count as f64 * kind.weight() / total_weight).ceil() as usize;
-        let mut generator = Generator::new(kind, rng.fork());
-        let trials: Vec<Trial> = (0..count).map(|_| generator.trial()).collect();
-        let outcome = try_all(&servers, kind, &trials, &mut summary, &mut findings);
+    let plan = Plan::new(&kinds, options.count, seed);
+    let (mut summary, mut findings) = (Summary::default(), Findings::default());
+    for (kind, trials) in kinds.iter().zip(&plan.trials) {
+        let outcome = try_all(&servers, kind, trials, &mut summary, &mut findings);
         coracle.iter_mut().try_for_each(|cluster| cluster.check_alive())?;
         outcome.with_context(|| format!("while trying {}", kind.name))?;
     }
@@ -84,7 +80,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     drop(sessions);
 
     findings.print();
-    summary.print(options);
+    summary.print(options, &plan);
     if let Some(topic) = options.write.as_ref().filter(|_| !findings.examples().is_empty()) {
         script::append(topic, findings.examples())?;
         record::missing(topic, &upstream.client)?;

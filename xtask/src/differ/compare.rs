@@ -1,12 +1,16 @@
 //! Puts a trial to both servers, and names the first way in which their answers differ.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use coracle_object::{Value, json};
-use coracle_parity::{Client, Mask, Reply, Request};
+use coracle_parity::{Client, Mask, Reply, Request, wait_until};
 
 use super::difference::{self, Answer, Difference};
 use super::kinds::{Kind, Seed};
 use super::trial::{Trial, fill};
+
+const PATIENCE: Duration = Duration::from_secs(15);
 
 pub struct Servers<'a> {
     pub upstream: &'a Client,
@@ -43,6 +47,10 @@ impl<'a> Servers<'a> {
                 }
             }
         }
+        // An update is judged against the stored status, so both sides must have theirs first.
+        for (client, path) in stored.0.iter().filter(|_| kind.is_observed) {
+            wait_until(PATIENCE, || Ok(client.get(path)?.body["status"]["observedGeneration"].is_set()))?;
+        }
         Ok(stored)
     }
 
@@ -75,8 +83,7 @@ impl Drop for Stored<'_> {
                 .send(&Request::new("DELETE", format!("{path}?propagationPolicy=Background&gracePeriodSeconds=0")));
         }
         for (client, path) in &self.0 {
-            let _ =
-                coracle_parity::wait_until(std::time::Duration::from_secs(15), || Ok(!client.get(path)?.is_success()));
+            let _ = wait_until(PATIENCE, || Ok(!client.get(path)?.is_success()));
         }
     }
 }

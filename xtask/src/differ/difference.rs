@@ -78,7 +78,8 @@ pub fn between(
         let side = |value: &Option<Value>| {
             vec![format!("{}: {}", change.path, value.as_ref().map_or("absent".to_owned(), readable))]
         };
-        let cause = if is_ownership(&change) { "managedFields".to_owned() } else { tail(&change.path) };
+        let cause =
+            if is_ownership(&change) { format!("managedFields {}", tail(&change.path)) } else { tail(&change.path) };
         let difference = of_behaviour(format!("object differs at {cause}"), [side(&change.from), side(&change.to)]);
         return Some(Difference { path: Some(change.path), ..difference });
     }

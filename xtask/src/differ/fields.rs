@@ -1,9 +1,10 @@
 //! The fields of a kind, and the ways down to each.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use coracle_object::{Str, Value};
-use coracle_schema::{Shape, Struct};
+use coracle_schema::{Shape, Struct, built_in};
 
 /// A struct's name, and the name of a field in it.
 pub type FieldId = (Str, Str);
@@ -47,9 +48,23 @@ pub fn inner_struct(shape: &Shape) -> Option<&Struct> {
     }
 }
 
-/// Whether every kind has this field.
-pub fn is_metadata((owner, _): &FieldId) -> bool {
-    matches!(owner.as_str(), "meta.v1.ObjectMeta" | "meta.v1.OwnerReference" | "meta.v1.ManagedFieldsEntry")
+/// How widely a field is shared. Each group is walked on its own, so that the large ones do not crowd out the rest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Group {
+    Metadata,
+    PodSpec,
+    Own,
+}
+
+pub fn group(field: &FieldId) -> Group {
+    static UNDER: LazyLock<[Routes; 2]> = LazyLock::new(|| {
+        ["meta.v1.ObjectMeta", "core.v1.PodSpec"].map(|name| built_in(name).map(routes).unwrap_or_default())
+    });
+    match UNDER.each_ref().map(|routes| routes.contains_key(field)) {
+        [true, _] => Group::Metadata,
+        [_, true] => Group::PodSpec,
+        _ => Group::Own,
+    }
 }
 
 /// Takes each field that `value` sets out of `unset`.

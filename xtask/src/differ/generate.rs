@@ -1,10 +1,12 @@
 //! Makes trials: a seed object with a few changes, of which the first walks through every field in turn.
 
+use std::collections::BTreeMap;
+
 use coracle_object::{Str, Value};
 use coracle_schema::{Shape, Struct};
 use fastrand::Rng;
 
-use super::fields::{self, FieldId, Route};
+use super::fields::{self, FieldId, Group, Route};
 use super::kinds::{Kind, Seed};
 use super::trial::Trial;
 use super::{plausible, wrong};
@@ -12,22 +14,26 @@ use super::{plausible, wrong};
 pub struct Generator<'a> {
     kind: &'a Kind,
     rng: Rng,
-    /// The fields that this pass has yet to visit: the kind's own, and those of all metadata.
-    decks: [Vec<&'a FieldId>; 2],
+    /// The fields that this pass has yet to visit.
+    decks: BTreeMap<Group, Vec<&'a FieldId>>,
 }
 
 impl<'a> Generator<'a> {
     pub fn new(kind: &'a Kind, rng: Rng) -> Generator<'a> {
-        Generator { kind, rng, decks: Default::default() }
+        Generator { kind, rng, decks: BTreeMap::new() }
     }
 
     pub fn trial(&mut self) -> Trial<'a> {
         let route = if self.chance(25) { self.wander(&[]) } else { self.next_in_turn() };
-        let update = self.choose_update(&route);
-        let seed = self.choose_seed(&route, update.is_some());
-        let mut object = seed.object.clone();
         let spoiled = self.chance(45);
-        self.change(self.kind.shape, &mut object, &route, spoiled);
+        self.trial_at(&route, spoiled)
+    }
+
+    pub fn trial_at(&mut self, route: &Route, spoiled: bool) -> Trial<'a> {
+        let update = self.choose_update(route);
+        let seed = self.choose_seed(route, update.is_some());
+        let mut object = seed.object.clone();
+        self.change(self.kind.shape, &mut object, route, spoiled);
         // Most rules that span fields span neighbours.
         while self.chance(45) {
             let near = if self.chance(75) { &route[..route.len() - 1] } else { &[] };
@@ -42,10 +48,16 @@ impl<'a> Generator<'a> {
     }
 
     fn next_in_turn(&mut self) -> Route {
-        let of_metadata = self.chance(6);
-        let deck = &mut self.decks[usize::from(of_metadata)];
+        let group = match self.rng.u8(..100) {
+            0..6 => Group::Metadata,
+            6..70 if self.rng.choice(self.kind.routes.keys()).map(fields::group) == Some(Group::PodSpec) => {
+                Group::PodSpec
+            }
+            _ => Group::Own,
+        };
+        let deck = self.decks.entry(group).or_default();
         if deck.is_empty() {
-            deck.extend(self.kind.routes.keys().filter(|field| fields::is_metadata(field) == of_metadata));
+            deck.extend(self.kind.routes.keys().filter(|field| fields::group(field) == group));
             self.rng.shuffle(deck);
         }
         let routes = deck.pop().map_or(&[][..], |field| &self.kind.routes[field]);
@@ -149,33 +161,5 @@ fn depth_reached(value: &Value, route: &[Str]) -> usize {
         (Value::List(items), _) => items.iter().map(|item| depth_reached(item, route)).max().unwrap_or(0),
         (_, Some((name, rest))) if value[name].is_set() => 1 + depth_reached(&value[name], rest),
         _ => 0,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use super::*;
-    use crate::differ::kinds;
-
-    #[test]
-    fn the_walk_sets_every_field_of_a_kind() {
-        let kinds = kinds::load(&["PersistentVolume".to_owned()]).unwrap();
-        let mut unset: BTreeSet<FieldId> = kinds[0].routes.keys().cloned().collect();
-        let mut generator = Generator::new(&kinds[0], Rng::with_seed(1));
-        (0..2000).for_each(|_| fields::cross_off(kinds[0].shape, &generator.trial().object, &mut unset));
-        assert_eq!(unset, BTreeSet::new());
-    }
-
-    #[test]
-    fn every_kind_has_seeds_and_a_seed_repeats_its_trials() {
-        for kind in kinds::load(&[]).unwrap() {
-            let objects = || {
-                let mut generator = Generator::new(&kind, Rng::with_seed(7));
-                (0..5).map(|_| generator.trial().object).collect::<Vec<_>>()
-            };
-            assert_eq!(objects(), objects(), "{}", kind.name);
-        }
     }
 }

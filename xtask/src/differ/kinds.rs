@@ -5,7 +5,7 @@ use coracle_object::{Value, join_api_version};
 use coracle_parity::yaml;
 use coracle_schema::{ResourceInfo, Shape, built_in_resources, kind_shape};
 
-use super::fields::{self, Routes};
+use super::fields::{self, Group, Routes};
 
 pub struct Kind {
     /// Such as `apps/v1 Deployment`.
@@ -15,6 +15,8 @@ pub struct Kind {
     pub routes: Routes,
     pub seeds: Vec<Seed>,
     pub hidden: Vec<String>,
+    /// A controller writes its status soon after it is created.
+    pub is_observed: bool,
 }
 
 pub struct Seed {
@@ -33,7 +35,7 @@ impl Seed {
 impl Kind {
     /// Its share of a run. Large kinds have most of their fields in common, so the share grows slowly.
     pub fn weight(&self) -> f64 {
-        (self.routes.keys().filter(|field| !fields::is_metadata(field)).count() as f64 + 4.0).sqrt()
+        (self.routes.keys().filter(|field| fields::group(field) != Group::Metadata).count() as f64 + 4.0).sqrt()
     }
 
     pub fn has_subresource(&self, name: &str) -> bool {
@@ -88,5 +90,13 @@ fn kind(resource: &'static ResourceInfo, table: &Value) -> Result<Kind> {
         }
     }
     let hidden = entry["hide"].strings().map(str::to_owned).collect();
-    Ok(Kind { name, resource, shape, routes: fields::routes(shape), seeds, hidden })
+    Ok(Kind {
+        name,
+        resource,
+        shape,
+        routes: fields::routes(shape),
+        seeds,
+        hidden,
+        is_observed: entry["observed"].bool(),
+    })
 }

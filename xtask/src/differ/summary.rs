@@ -1,11 +1,10 @@
 //! The figures of a run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::Options;
 use super::compare::Verdict;
-use super::fields::{self, FieldId};
-use super::kinds::Kind;
+use super::plan::Plan;
 use super::trial::Trial;
 
 /// The share of objects, in thousandths, on which behaviour has to agree.
@@ -18,16 +17,9 @@ pub struct Summary {
     same_behaviour: usize,
     same_wording: usize,
     refusals: BTreeMap<String, usize>,
-    field_count: usize,
-    unset: BTreeSet<FieldId>,
 }
 
 impl Summary {
-    pub fn new(kinds: &[Kind]) -> Summary {
-        let unset: BTreeSet<FieldId> = kinds.iter().flat_map(|kind| kind.routes.keys().cloned()).collect();
-        Summary { field_count: unset.len(), unset, ..Summary::default() }
-    }
-
     pub fn add(&mut self, trial: &Trial, verdict: &Verdict) {
         self.total += 1;
         self.updates += usize::from(trial.update.is_some());
@@ -36,14 +28,13 @@ impl Summary {
         if let Some(refusal) = &verdict.refusal {
             *self.refusals.entry(refusal.clone()).or_default() += 1;
         }
-        fields::cross_off(trial.kind.shape, &trial.object, &mut self.unset);
     }
 
     pub fn is_close_enough(&self) -> bool {
         self.same_behaviour * 1000 >= self.total * BAR
     }
 
-    pub fn print(&self, options: &Options) {
+    pub fn print(&self, options: &Options, plan: &Plan) {
         let share = |part: usize| format!("{part:>6}  {:6.2}%", 100.0 * part as f64 / self.total.max(1) as f64);
         if options.upstream_only {
             let mut refusals: Vec<_> = self.refusals.iter().collect();
@@ -57,7 +48,8 @@ impl Summary {
             println!("same behaviour     {}", share(self.same_behaviour));
             println!("same wording too   {}", share(self.same_wording));
         }
-        let unset: Vec<String> = self.unset.iter().take(12).map(|(owner, name)| format!("{owner}.{name}")).collect();
-        println!("fields never set   {:>6}  of {}  {}", self.unset.len(), self.field_count, unset.join(" "));
+        let unset: Vec<String> =
+            plan.never_set.iter().take(12).map(|(owner, name)| format!("{owner}.{name}")).collect();
+        println!("fields never set   {:>6}  of {}  {}", plan.never_set.len(), plan.field_count, unset.join(" "));
     }
 }

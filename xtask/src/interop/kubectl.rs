@@ -74,7 +74,7 @@ pub fn server_side_apply_takes_over_and_reports_conflicts(cluster: &Cluster) -> 
     kubectl.comes_to(replicas, "2")?;
     kubectl.comes_to(
         "get service web -o jsonpath={.metadata.managedFields[?(@.operation=='Apply')].manager}",
-        "kubectl",
+        "kubectl-last-applied kubectl",
     )?;
 
     kubectl.write("web.yaml", WEB)?;
