@@ -6,6 +6,7 @@ mod cleanup;
 mod cluster;
 mod conditions;
 mod definitions;
+mod disruption;
 mod engine;
 mod events;
 mod namespace_defaults;
@@ -17,8 +18,10 @@ mod resources;
 mod runner;
 mod scheduler;
 mod service_ranges;
+mod services;
 #[cfg(test)]
 mod tests;
+mod volumes;
 mod workloads;
 
 pub use registry::{Controllers, UnknownController};

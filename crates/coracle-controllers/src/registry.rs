@@ -6,7 +6,7 @@ use std::str::FromStr;
 use coracle_object::text::quote;
 
 use crate::engine::{Spec, Tier};
-use crate::{cleanup, definitions, events, namespace_defaults, nodes, scheduler, workloads};
+use crate::{cleanup, definitions, disruption, events, namespace_defaults, nodes, scheduler, services, volumes, workloads};
 
 static REGISTRY: &[&Spec] = &[
     &definitions::naming::SPEC,
@@ -15,6 +15,7 @@ static REGISTRY: &[&Spec] = &[
     &cleanup::namespaces::SPEC,
     &cleanup::protection::CLAIMS_SPEC,
     &cleanup::protection::VOLUMES_SPEC,
+    &cleanup::protection::ATTRIBUTES_SPEC,
     &cleanup::pods::SPEC,
     &namespace_defaults::SERVICE_ACCOUNTS_SPEC,
     &namespace_defaults::ROOT_CA_SPEC,
@@ -28,6 +29,15 @@ static REGISTRY: &[&Spec] = &[
     &workloads::job::ttl::SPEC,
     &workloads::cron_job::SPEC,
     &crate::service_ranges::SPEC,
+    &services::endpoints::SPEC,
+    &services::slices::SPEC,
+    &services::mirroring::SPEC,
+    &services::load_balancers::SPEC,
+    &disruption::SPEC,
+    &disruption::stale_targets::SPEC,
+    &volumes::SPEC,
+    &volumes::ephemeral::SPEC,
+    &volumes::provisioner::SPEC,
     &scheduler::SPEC,
     &nodes::lifecycle::SPEC,
     &nodes::simulated::SPEC,

@@ -4,6 +4,7 @@ use coracle_object::GroupResource;
 
 pub static CLAIMS: GroupResource = GroupResource::of("", "persistentvolumeclaims");
 pub static CONFIG_MAPS: GroupResource = GroupResource::of("", "configmaps");
+pub static ENDPOINTS: GroupResource = GroupResource::of("", "endpoints");
 pub static EVENTS: GroupResource = GroupResource::of("", "events");
 pub static NAMESPACES: GroupResource = GroupResource::of("", "namespaces");
 pub static NODES: GroupResource = GroupResource::of("", "nodes");
@@ -19,9 +20,11 @@ pub static DEPLOYMENTS: GroupResource = GroupResource::of("apps", "deployments")
 pub static REPLICA_SETS: GroupResource = GroupResource::of("apps", "replicasets");
 pub static STATEFUL_SETS: GroupResource = GroupResource::of("apps", "statefulsets");
 
+pub static ATTRIBUTES_CLASSES: GroupResource = GroupResource::of("storage.k8s.io", "volumeattributesclasses");
 pub static DEFINITIONS: GroupResource = GroupResource::of("apiextensions.k8s.io", "customresourcedefinitions");
 pub static DISRUPTION_BUDGETS: GroupResource = GroupResource::of("policy", "poddisruptionbudgets");
 pub static CRON_JOBS: GroupResource = GroupResource::of("batch", "cronjobs");
+pub static ENDPOINT_SLICES: GroupResource = GroupResource::of("discovery.k8s.io", "endpointslices");
 pub static JOBS: GroupResource = GroupResource::of("batch", "jobs");
 pub static STORAGE_CLASSES: GroupResource = GroupResource::of("storage.k8s.io", "storageclasses");
 

@@ -19,7 +19,8 @@ use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 use crate::placement::Affinity;
 use crate::pod::Pod;
-use crate::resources::{CLAIMS, NODES, PODS, STORAGE_CLASSES};
+use crate::resources::{CLAIMS, NODES, PODS, STORAGE_CLASSES, VOLUMES};
+use crate::volumes::placement::Storage;
 
 const NAME: &str = "default-scheduler";
 /// Each waiting Pod delays the retry of all of them by this, so that retries take a bounded share of the time.
@@ -52,7 +53,7 @@ impl Controller for Scheduler {
             context.cluster.pods_claiming(&item.key).filter(|pod| needs_node(pod)).for_each(|pod| queue.add(&pod.key));
             false
         } else {
-            change.is(&STORAGE_CLASSES)
+            change.is(&STORAGE_CLASSES) || change.is(&VOLUMES)
         };
         if may_help {
             let delay = RETRY_DELAY_PER_POD.saturating_mul(self.waiting.len().try_into().unwrap_or(i32::MAX));
@@ -66,12 +67,18 @@ impl Controller for Scheduler {
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         self.withdraw_promise(key);
         let Some(pod) = context.cluster.get(&PODS, key).filter(|pod| needs_node(pod)) else { return };
-        let applicant = Applicant { pod, demand: Demand::of(pod), affinity: Affinity::of(&pod["spec"]) };
+        let storage = Storage::of(pod, context.cluster);
+        let applicant = Applicant { pod, storage, demand: Demand::of(pod), affinity: Affinity::of(&pod["spec"]) };
         match choice::choose(&applicant, &self.ledger, context.cluster) {
             Ok(node) => {
+                if applicant.storage.is_pending() {
+                    // The Pod is planned again as its claims are bound.
+                    plan.extend(applicant.storage.provide(node).into_iter().flatten());
+                } else {
+                    let note = Note::normal(pod, "Scheduled", format!("Successfully assigned {key} to {}", node.name()));
+                    plan.add(Action::bind(pod, node.name()).noting_success(note.during("Binding")));
+                }
                 let node = Str::from(node.name());
-                let note = Note::normal(pod, "Scheduled", format!("Successfully assigned {key} to {node}"));
-                plan.add(Action::bind(pod, &node).noting_success(note.during("Binding")));
                 self.ledger.book(&node, &applicant.demand, 1);
                 self.promised.insert(key.clone(), (node, applicant.demand));
             }

@@ -1,11 +1,12 @@
-//! Holds a PersistentVolumeClaim while a Pod uses it, and a PersistentVolume while it is bound.
+//! Holds a PersistentVolumeClaim while a Pod uses it, a PersistentVolume while it is bound, and a
+//! VolumeAttributesClass while either names it.
 
 use coracle_object::{GroupResource, Key};
 
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier};
 use crate::pod::Pod;
-use crate::resources::{CLAIMS, PODS, VOLUMES};
+use crate::resources::{ATTRIBUTES_CLASSES, CLAIMS, PODS, VOLUMES};
 
 pub static CLAIMS_SPEC: Spec = Spec {
     tier: Tier::Ownership,
@@ -22,6 +23,16 @@ pub static VOLUMES_SPEC: Spec = Spec {
     })
 };
 
+pub static ATTRIBUTES_SPEC: Spec = Spec {
+    tier: Tier::Ownership,
+    ..Spec::new("volume-protection", "volumeattributesclass-protection-controller", |_| {
+        let is_in_use = |class: &Item, cluster: &Cluster| {
+            cluster.all(&CLAIMS).chain(cluster.all(&VOLUMES)).flat_map(attributes).any(|name| name == class.name())
+        };
+        Box::new(Protection { resource: &ATTRIBUTES_CLASSES, finalizer: "kubernetes.io/vac-protection", is_in_use })
+    })
+};
+
 struct Protection {
     resource: &'static GroupResource,
     finalizer: &'static str,
@@ -35,6 +46,8 @@ impl Controller for Protection {
             queue.add(&item.key);
         } else if *self.resource == CLAIMS && change.is(&PODS) && (change.new.is_none() || item.is_terminating()) {
             Pod(item).claims().for_each(|claim| queue.add(&item.sibling(&claim)));
+        } else if *self.resource == ATTRIBUTES_CLASSES && (change.is(&CLAIMS) || change.is(&VOLUMES)) {
+            change.old.into_iter().flat_map(attributes).for_each(|class| queue.add(&Key::parse(class)));
         }
     }
 
@@ -59,4 +72,14 @@ fn is_mounted(claim: &Item, cluster: &Cluster) -> bool {
         let shut_down = pod.meta().deletion_grace_seconds() == Some(0);
         named || (!shut_down && claim.meta().controller().is_some_and(|owner| owner.uid() == pod.uid))
     })
+}
+
+/// The VolumeAttributesClasses that a claim or a volume names.
+fn attributes(item: &Item) -> impl Iterator<Item = &str> {
+    const PATHS: [&str; 3] = [
+        "spec.volumeAttributesClassName",
+        "status.currentVolumeAttributesClassName",
+        "status.modifyVolumeStatus.targetVolumeAttributesClassName",
+    ];
+    PATHS.into_iter().filter_map(|path| item.at(path).as_str())
 }

@@ -9,13 +9,16 @@ use super::ledger::{Account, Demand};
 use crate::cluster::{Cluster, Item};
 use crate::placement::{Affinity, NO_EXECUTE, NO_SCHEDULE, tolerates_all, toleration_of};
 use crate::pod::Pod;
-use crate::resources::{CLAIMS, STORAGE_CLASSES};
+use crate::resources::CLAIMS;
+use crate::volumes::binds_late;
+use crate::volumes::placement::Storage;
 
 /// A Pod that wants a node.
 pub struct Applicant<'a> {
     pub pod: &'a Item,
     pub demand: Demand,
     pub affinity: Affinity<'a>,
+    pub storage: Storage<'a>,
 }
 
 pub struct Rejection {
@@ -26,7 +29,7 @@ pub struct Rejection {
 
 type Filter = fn(&Applicant, &Item, &Account) -> Option<Rejection>;
 
-const FILTERS: [Filter; 5] = [cordon, taints, affinity, host_ports, resources];
+const FILTERS: [Filter; 6] = [cordon, taints, affinity, host_ports, resources, volumes];
 
 pub fn rejection(applicant: &Applicant, node: &Item, account: &Account) -> Option<Rejection> {
     FILTERS.iter().find_map(|filter| filter(applicant, node, account))
@@ -74,6 +77,10 @@ fn resources(applicant: &Applicant, _: &Item, account: &Account) -> Option<Rejec
     (!rejection.reasons.is_empty()).then_some(rejection)
 }
 
+fn volumes(applicant: &Applicant, node: &Item, _: &Account) -> Option<Rejection> {
+    applicant.storage.conflict(node).map(unsuited)
+}
+
 /// What keeps a Pod off every node alike.
 pub fn claim_problem(pod: &Item, cluster: &Cluster) -> Option<String> {
     Pod(pod).claims().find_map(|name| match cluster.get(&CLAIMS, &pod.sibling(&name)) {
@@ -84,9 +91,4 @@ pub fn claim_problem(pod: &Item, cluster: &Cluster) -> Option<String> {
         Some(claim) if claim["status"]["phase"] == "Bound" || binds_late(claim, cluster) => None,
         Some(_) => Some("pod has unbound immediate PersistentVolumeClaims".into()),
     })
-}
-
-fn binds_late(claim: &Item, cluster: &Cluster) -> bool {
-    let class = cluster.named(&STORAGE_CLASSES, claim["spec"]["storageClassName"].str());
-    class.is_some_and(|class| class["volumeBindingMode"] == "WaitForFirstConsumer")
 }
