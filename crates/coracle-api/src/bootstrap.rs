@@ -1,6 +1,6 @@
 //! The objects that a cluster has from its first moment.
 
-use coracle_kinds::SYSTEM_PRIORITIES;
+use coracle_kinds::{SYSTEM_PRIORITIES, initial_objects};
 use coracle_object::{GroupResource, Status, Value, value};
 use futures_util::future::try_join_all;
 
@@ -17,7 +17,7 @@ impl Api {
             let class = value!({ "metadata": { "name": name }, "value": priority, "description": description });
             (GroupResource::of("scheduling.k8s.io", "priorityclasses"), class)
         });
-        let wanted = namespaces.into_iter().chain(classes);
+        let wanted = namespaces.into_iter().chain(classes).chain(initial_objects());
         try_join_all(wanted.map(|(resource, object)| async move { self.ensure(&resource, object).await })).await?;
         self.restore_default_policy().await
     }

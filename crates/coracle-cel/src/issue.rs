@@ -21,7 +21,7 @@ impl Issue {
         };
         let lead = before.rsplit('\n').next().unwrap_or_default();
         let rest = after.split('\n').next().unwrap_or_default();
-        let (line, column) = (before.matches('\n').count() + 1, lead.chars().count() + 1);
+        let (line, column) = (before.matches('\n').count() + 1, lead.chars().count() + usize::from(!source.is_empty()));
         let heading = format!("ERROR: <input>:{line}:{column}: {}", self.message);
         if source.is_empty() || lead.len() + rest.len() > LONGEST_SNIPPET {
             return heading;

@@ -44,7 +44,8 @@ impl Controller for Budgets {
         let (allowed, reason, message) = match expected::counts(budget, &pods, context, plan) {
             Ok(expected::Counts { pods: expected, healthy: desired }) => {
                 let disrupted = being_evicted(budget, &pods, context, plan);
-                let counts = |pod: &&&Item| Pod(pod).is_ready() && !pod.is_terminating() && disrupted[pod.name()].is_null();
+                let counts =
+                    |pod: &&&Item| Pod(pod).is_ready() && !pod.is_terminating() && disrupted[pod.name()].is_null();
                 let healthy = pods.iter().filter(counts).count() as i64;
                 status = value!({
                     "observedGeneration": budget.meta().generation(),

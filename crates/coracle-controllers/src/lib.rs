@@ -9,6 +9,7 @@ mod definitions;
 mod disruption;
 mod engine;
 mod events;
+mod flow_schemas;
 mod namespace_defaults;
 mod nodes;
 mod placement;

@@ -6,7 +6,10 @@ use std::str::FromStr;
 use coracle_object::text::quote;
 
 use crate::engine::{Spec, Tier};
-use crate::{cleanup, definitions, disruption, events, namespace_defaults, nodes, scheduler, services, volumes, workloads};
+use crate::{
+    cleanup, definitions, disruption, events, flow_schemas, namespace_defaults, nodes, scheduler, services, volumes,
+    workloads,
+};
 
 static REGISTRY: &[&Spec] = &[
     &definitions::naming::SPEC,
@@ -43,6 +46,7 @@ static REGISTRY: &[&Spec] = &[
     &nodes::simulated::SPEC,
     &nodes::kubelet::SPEC,
     &events::expiry::SPEC,
+    &flow_schemas::SPEC,
 ];
 
 /// The controllers to run: `all`, `ownership`, `none`, or a list such as `all,-scheduler,-node-lifecycle`.

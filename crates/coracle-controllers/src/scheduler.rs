@@ -75,7 +75,8 @@ impl Controller for Scheduler {
                     // The Pod is planned again as its claims are bound.
                     plan.extend(applicant.storage.provide(node).into_iter().flatten());
                 } else {
-                    let note = Note::normal(pod, "Scheduled", format!("Successfully assigned {key} to {}", node.name()));
+                    let note =
+                        Note::normal(pod, "Scheduled", format!("Successfully assigned {key} to {}", node.name()));
                     plan.add(Action::bind(pod, node.name()).noting_success(note.during("Binding")));
                 }
                 let node = Str::from(node.name());

@@ -14,8 +14,8 @@ use std::collections::BTreeSet;
 use coracle_kinds::storage::class_of;
 use coracle_object::Key;
 
-pub use self::claims::binds_late;
 use self::binding::{COMPLETED, claim_key};
+pub use self::claims::binds_late;
 use self::offers::Offers;
 use crate::cluster::{Change, Item};
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
@@ -62,7 +62,8 @@ impl Controller for Binder {
         }
         if change.is(&CLAIMS) {
             self.waiting.remove(&item.key);
-            let waits = change.new.filter(|it| it["spec"]["volumeName"].is_null() && it.meta().annotation(COMPLETED).is_none());
+            let waits =
+                change.new.filter(|it| it["spec"]["volumeName"].is_null() && it.meta().annotation(COMPLETED).is_none());
             self.waiting.extend(waits.map(|claim| claim.key.clone()));
         } else if change.is(&STORAGE_CLASSES) {
             self.waiting.iter().for_each(|key| queue.add(key));

@@ -16,6 +16,7 @@ pub(crate) static GROUP: Group = Group { kinds: &[&KIND], defaults: &[] };
 static KIND: Kind = Kind {
     api_version: "certificates.k8s.io/v1",
     name: "CertificateSigningRequest",
+    ignored_fields: &["spec", "status"],
     prepare,
     validate_create: validate,
     validate_update: validate,

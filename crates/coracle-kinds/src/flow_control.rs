@@ -3,8 +3,12 @@
 mod priority_level;
 mod schema;
 
+use coracle_object::Value;
+pub(crate) use priority_level::fixed_level;
 use rustc_hash::FxHashSet;
+pub(crate) use schema::fixed_schema;
 
+use crate::check::At;
 use crate::registry::Group;
 use crate::{Kind, Part};
 
@@ -25,8 +29,12 @@ const BASE: Kind = Kind {
 };
 
 /// The fields of this group are not pointers, so a zero is defaulted too.
-fn default_zero(holder: &mut coracle_object::Value, name: &str, default: i64) {
+fn default_zero(holder: &mut Value, name: &str, default: i64) {
     if holder[name].is_zero() {
         holder.set(name, default);
     }
+}
+
+fn as_fixed(spec: At, name: &str, fixed: &Value) {
+    spec.ensure(fixed.is_null() || *spec == *fixed, format_args!("spec of '{name}' must equal the fixed value"));
 }

@@ -23,6 +23,8 @@ pub struct Kind {
     pub traits: Traits,
     /// The dotted paths whose changes the generation counts. Empty if the server leaves it alone.
     pub generation: &'static [&'static str],
+    /// See [`Rules::ignored_fields`]. If empty, they are the status where that is a subresource.
+    pub ignored_fields: &'static [&'static str],
     /// A create keeps the status that it was sent, although there is a status subresource.
     pub status_on_create: bool,
     /// Why an object that has the right shape still cannot be decoded.
@@ -109,6 +111,7 @@ impl Kind {
         aliases: &[],
         traits: Traits::USUAL,
         generation: &[],
+        ignored_fields: &[],
         status_on_create: false,
         unreadable: |_| None,
         prepare: |_, _| {},
@@ -176,6 +179,7 @@ impl Rules for &'static Kind {
     fn ignored_fields(&self, subresource: &str) -> &[&'static str] {
         match self.part(subresource) {
             Some(part) => part.ignored_fields,
+            None if !self.ignored_fields.is_empty() => self.ignored_fields,
             None if self.part("status").is_some() => &["status"],
             None => &[],
         }
@@ -224,7 +228,10 @@ impl Rules for &'static Kind {
     }
 
     fn selectable(&self, api_version: &str, field: &str) -> Result<FieldReader, String> {
-        let unsupported = || format!("field label not supported: {field}");
+        let unsupported = || match self.name {
+            "ResourceSlice" => format!("field label not supported for {api_version}, Kind=ResourceSlice: {field}"),
+            _ => format!("field label not supported: {field}"),
+        };
         let stored_name = match self.alias(api_version).map(|alias| alias.selectable) {
             None | Some([]) => field,
             Some(names) => names.iter().find(|(name, _)| *name == field).ok_or_else(unsupported)?.1,

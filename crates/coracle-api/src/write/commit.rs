@@ -27,7 +27,9 @@ impl Api {
         if !resource.is_custom {
             normalize(&resource.hook_shape, &mut object, before).map_err(Status::internal)?;
         }
-        object.set_at("metadata.selfLink", Value::Null);
+        if !request.options.dry_run {
+            object.set_at("metadata.selfLink", Value::Null);
+        }
         keep_times_if_unchanged(before, &mut object);
         if object == *before {
             return Ok(live.cloned());

@@ -73,7 +73,9 @@ impl Api {
             Edit::Patch(patch) => self.patched(form, patch, shown).await?,
         };
         identify(&mut object, form.request)?;
-        merge_repeated_owners(&mut object, form.request, false);
+        if matches!(edit, Edit::Replace(_)) {
+            merge_repeated_owners(&mut object, form.request, false);
+        }
         Ok(object)
     }
 

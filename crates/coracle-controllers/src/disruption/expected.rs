@@ -41,7 +41,11 @@ pub fn counts(budget: &Item, pods: &[&Item], context: &Context, plan: &mut Plan)
     }
     // A Deployment counts once, however many ReplicaSets it has.
     let pods = by_controller.into_values().collect::<FxHashMap<_, _>>().into_values().sum();
-    let healthy = if most_down.is_set() { (pods - scaled(most_down, pods, Round::Up)).max(0) } else { scaled(least, pods, Round::Up) };
+    let healthy = if most_down.is_set() {
+        (pods - scaled(most_down, pods, Round::Up)).max(0)
+    } else {
+        scaled(least, pods, Round::Up)
+    };
     Ok(Counts { pods, healthy })
 }
 
@@ -49,18 +53,25 @@ pub fn counts(budget: &Item, pods: &[&Item], context: &Context, plan: &mut Plan)
 fn scale<'a>(pod: &Item, reference: OwnerReference, context: &Context<'a>) -> Result<Option<(&'a str, i64)>, String> {
     let cluster = context.cluster;
     let Some(kind) = context.kinds.resolve(reference.api_version(), reference.kind()) else {
-        return Err(format!("no matches for kind {} in version {}", quote(reference.kind()), quote(reference.api_version())));
+        return Err(format!(
+            "no matches for kind {} in version {}",
+            quote(reference.kind()),
+            quote(reference.api_version())
+        ));
     };
     let path = if [&REPLICA_SETS, &DEPLOYMENTS, &STATEFUL_SETS, &REPLICATION_CONTROLLERS].contains(&&kind.resource) {
         "spec.replicas"
     } else {
         let versions = cluster.named(&DEFINITIONS, &kind.resource.to_string()).map(|it| it["spec"]["versions"].items());
-        let version = versions.into_iter().flatten().find(|it| it["name"] == split_api_version(reference.api_version()).1);
-        let path = version.and_then(|version| version.at("subresources.scale.specReplicasPath").str().strip_prefix('.'));
+        let version =
+            versions.into_iter().flatten().find(|it| it["name"] == split_api_version(reference.api_version()).1);
+        let path =
+            version.and_then(|version| version.at("subresources.scale.specReplicasPath").str().strip_prefix('.'));
         path.ok_or_else(|| format!("{} does not implement the scale subresource", kind.resource))?
     };
     let owner = cluster.controller_of(pod).map(|owner| {
-        let deployment = cluster.controller_of(owner).filter(|it| owner.resource == REPLICA_SETS && it.resource == DEPLOYMENTS);
+        let deployment =
+            cluster.controller_of(owner).filter(|it| owner.resource == REPLICA_SETS && it.resource == DEPLOYMENTS);
         deployment.unwrap_or(owner)
     });
     Ok(owner.map(|owner| (owner.uid.as_str(), owner.at(path).int().clamp(0, i32::MAX.into()))))

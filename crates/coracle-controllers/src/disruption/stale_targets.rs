@@ -25,7 +25,8 @@ impl Controller for StaleTargets {
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         let Some(pod) = context.cluster.get(&PODS, key) else { return };
-        if targeted_since(pod).is_some_and(|since| plan.has_reached(add_seconds(since, SECONDS_TO_DELETE), context.now)) {
+        if targeted_since(pod).is_some_and(|since| plan.has_reached(add_seconds(since, SECONDS_TO_DELETE), context.now))
+        {
             let (mut status, withdrawn) = (pod["status"].clone(), conditions::new(TARGET, false, "", ""));
             conditions::set_on_pod(&mut status, withdrawn, pod.meta().generation(), context.now);
             plan.report(pod, status);

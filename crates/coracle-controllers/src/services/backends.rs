@@ -27,7 +27,8 @@ impl Triggers {
         if change.is(&SERVICES) {
             self.wake(change.item, change.old.is_none().then(|| change.item.meta().created()), queue);
         } else if change.is(&PODS) && change.states().any(|pod| pod.at("status.podIPs").is_set()) {
-            let flipped = change.old.zip(change.new).is_none_or(|(old, new)| Pod(old).is_ready() != Pod(new).is_ready());
+            let flipped =
+                change.old.zip(change.new).is_none_or(|(old, new)| Pod(old).is_ready() != Pod(new).is_ready());
             if flipped || change.touches(PUBLISHED) {
                 let ready = change.new.filter(|_| flipped).map(|pod| conditions::find(&pod["status"], "Ready"));
                 let since = ready.and_then(|ready| ready["lastTransitionTime"].time());
@@ -53,7 +54,10 @@ impl Triggers {
 pub fn of<'a>(service: &'a Item, cluster: &'a Cluster) -> Option<impl Iterator<Item = Backend<'a>>> {
     let selector = service.selector().filter(|_| service["spec"]["type"] != "ExternalName")?;
     let pods = cluster.select(&PODS, service.namespace(), selector);
-    Some(pods.filter(|pod| !Pod(pod).is_finished() && pod.at("status.podIPs").is_set()).map(|pod| Backend { pod, service }))
+    Some(
+        pods.filter(|pod| !Pod(pod).is_finished() && pod.at("status.podIPs").is_set())
+            .map(|pod| Backend { pod, service }),
+    )
 }
 
 /// The Service's labels, with the one that marks it as headless.
@@ -99,7 +103,8 @@ impl<'a> Backend<'a> {
         let pod = Pod(self.pod);
         let number = |port: &Value| {
             port["targetPort"].as_int().or_else(|| {
-                let containers = pod.containers().iter().chain(pod.init_containers().iter().filter(|it| is_sidecar(it)));
+                let containers =
+                    pod.containers().iter().chain(pod.init_containers().iter().filter(|it| is_sidecar(it)));
                 let mut own = containers.flat_map(|container| container["ports"].items());
                 let own = own.find(|own| own["name"] == port["targetPort"] && own["protocol"] == port["protocol"])?;
                 own["containerPort"].as_int()

@@ -36,7 +36,8 @@ impl Controller for Endpoints {
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         let (stored, since) = (context.cluster.get(&ENDPOINTS, key), self.0.take(key));
         let Some(service) = context.cluster.get(&SERVICES, key) else {
-            return plan.extend(stored.filter(|it| !it.is_terminating()).map(|it| Action::delete(it).at_any_revision()));
+            return plan
+                .extend(stored.filter(|it| !it.is_terminating()).map(|it| Action::delete(it).at_any_revision()));
         };
         let Some(backends) = backends::of(service, context.cluster) else { return };
         let mut subsets = subsets::repack(&gather(service, backends));
@@ -66,7 +67,9 @@ fn write(key: &Key, stored: Option<&Item>, object: Value) -> Action {
         Some(stored) => (Action::update(stored, object), "FailedToUpdateEndpoint", "update endpoint"),
         None => (Action::create(&ENDPOINTS, object), "FailedToCreateEndpoint", "create endpoint for service"),
     };
-    action.noting(move |outcome| Some(Note::warning(&about, reason, format!("Failed to {what} {}: {}", about.key, outcome.err()?))))
+    action.noting(move |outcome| {
+        Some(Note::warning(&about, reason, format!("Failed to {what} {}: {}", about.key, outcome.err()?)))
+    })
 }
 
 fn annotate(object: &mut Value, key: &str, text: impl Into<Value>) {
@@ -81,10 +84,12 @@ fn gather<'a>(service: &Item, backends: impl Iterator<Item = Backend<'a>>) -> Ve
     let mut by_numbers = BTreeMap::<_, Vec<_>>::new();
     for backend in backends.filter(|backend| everyone || !backend.pod.is_terminating()) {
         let (pod, Some(ip)) = (Pod(backend.pod), backend.address(family)) else { continue };
-        let address =
-            value!({ "ip": ip, "hostname": backend.hostname(), "nodeName": pod.node(), "targetRef": backend.reference() });
+        let address = value!({ "ip": ip, "hostname": backend.hostname(), "nodeName": pod.node(), "targetRef": backend.reference() });
         by_numbers.entry(backend.port_numbers()).or_default().push((address, everyone || pod.is_ready()));
     }
     by_numbers.retain(|numbers, _| numbers.is_empty() || numbers.iter().any(Option::is_some));
-    by_numbers.into_iter().map(|(numbers, addresses)| Subset { addresses, ports: backends::ports(service, &numbers) }).collect()
+    by_numbers
+        .into_iter()
+        .map(|(numbers, addresses)| Subset { addresses, ports: backends::ports(service, &numbers) })
+        .collect()
 }

@@ -27,7 +27,8 @@ impl Controller for LoadBalancers {
     fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
         if self.simulated && change.is(&SERVICES) && change.item["spec"]["type"] == "LoadBalancer" {
             let address = change.item.at("status.loadBalancer.ingress")[0]["ip"].str().parse::<Ipv4Addr>();
-            let offset = address.ok().map(|address| address.to_bits().wrapping_sub(FIRST)).filter(|&offset| offset < SIZE);
+            let offset =
+                address.ok().map(|address| address.to_bits().wrapping_sub(FIRST)).filter(|&offset| offset < SIZE);
             self.last = self.last.max(offset.unwrap_or(0));
             queue.add(&change.item.key);
         }

@@ -30,7 +30,9 @@ impl Controller for Mirror {
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         let stored = MANAGER.slices(key, context.cluster);
-        let Some(endpoints) = mirrored(key, context.cluster) else { return plan.extend(stored.iter().map(Action::delete)) };
+        let Some(endpoints) = mirrored(key, context.cluster) else {
+            return plan.extend(stored.iter().map(Action::delete));
+        };
         let subsets = repack(&endpoints["subsets"].items().iter().map(Subset::read).collect::<Vec<_>>());
         let skipped: usize = subsets.iter().map(|subset| subset.addresses.len().saturating_sub(MOST_PER_SUBSET)).sum();
         if skipped > 0 {
@@ -41,9 +43,11 @@ impl Controller for Mirror {
             plan.note(Note::warning(endpoints, "TooManyAddressesToMirror", message));
         }
         let mut annotations = endpoints.meta().annotations().clone();
-        annotations.retain(|key, _| ![TRIGGER_TIME, "kubectl.kubernetes.io/last-applied-configuration"].contains(&&**key));
+        annotations
+            .retain(|key, _| ![TRIGGER_TIME, "kubectl.kubernetes.io/last-applied-configuration"].contains(&&**key));
         let labels = MANAGER.label(endpoints.meta().labels().clone(), key);
-        let packing = Packing { owner: endpoints, labels, annotations: Some(annotations), since: None, most: MOST_PER_SUBSET };
+        let packing =
+            Packing { owner: endpoints, labels, annotations: Some(annotations), since: None, most: MOST_PER_SUBSET };
         plan.extend(packing.actions(subsets.into_iter().flat_map(groups), &stored));
     }
 }

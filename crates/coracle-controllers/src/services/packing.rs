@@ -8,6 +8,7 @@ use coracle_object::{Key, Map, Str, Value, value};
 use coracle_ownership::controller_reference;
 
 use super::backends::TRIGGER_TIME;
+use super::subsets::rank_in_slice;
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::Action;
 use crate::resources::ENDPOINT_SLICES;
@@ -24,7 +25,8 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn new(family: &str, ports: Vec<Value>) -> Group {
+    pub fn new(family: &str, mut ports: Vec<Value>) -> Group {
+        ports.sort_by_cached_key(rank_in_slice);
         let mut ports = Value::from(ports);
         ports.edit_items(|port| port.set_default("name", ""));
         Group { family: family.into(), ports, endpoints: BTreeMap::new() }
@@ -68,7 +70,11 @@ impl Manager {
 
     pub fn slices(self, service: &Key, cluster: &Cluster) -> Vec<Item> {
         let selector = Selector::from_map(&self.label(Map::new(), service));
-        cluster.select(&ENDPOINT_SLICES, service.namespace(), &selector).filter(|it| !it.is_terminating()).cloned().collect()
+        cluster
+            .select(&ENDPOINT_SLICES, service.namespace(), &selector)
+            .filter(|it| !it.is_terminating())
+            .cloned()
+            .collect()
     }
 }
 
@@ -105,7 +111,8 @@ impl Packing<'_> {
         for (drafts, group) in drafted {
             for draft in drafts {
                 let same_family = |slice: &&Item| slice["addressType"] == group.family.as_str();
-                let stored = draft.stored.or_else(|| spare.iter().rposition(same_family).map(|index| spare.remove(index)));
+                let stored =
+                    draft.stored.or_else(|| spare.iter().rposition(same_family).map(|index| spare.remove(index)));
                 actions.extend(self.write(&group, Draft { stored, ..draft }));
             }
         }
@@ -125,7 +132,8 @@ impl Packing<'_> {
             }
         }
         let mut unplaced = std::mem::take(unplaced).into_values();
-        let changes = |draft: &&mut Draft| draft.stored.is_some_and(|slice| slice["endpoints"].items() != draft.endpoints);
+        let changes =
+            |draft: &&mut Draft| draft.stored.is_some_and(|slice| slice["endpoints"].items() != draft.endpoints);
         for draft in drafts.iter_mut().filter(changes) {
             draft.endpoints.extend(unplaced.by_ref().take(self.most.saturating_sub(draft.endpoints.len())));
         }

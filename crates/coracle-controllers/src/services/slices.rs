@@ -45,12 +45,14 @@ impl Controller for Slices {
             let node_name = Pod(backend.pod).node();
             let node = cluster.named(&NODES, node_name);
             if node.is_none() && !backends::publishes_all(service) {
-                skipped.push(format!("skipping Pod {} for Service {key}: Node {node_name} Not Found", backend.pod.name()));
+                skipped
+                    .push(format!("skipping Pod {} for Service {key}: Node {node_name} Not Found", backend.pod.name()));
                 continue;
             }
             for (family, address) in families.clone().filter_map(|family| Some((family, backend.address(family)?))) {
                 let group = groups.entry((family, backend.port_numbers()));
-                let group = group.or_insert_with_key(|(_, numbers)| Group::new(family, backends::ports(service, numbers)));
+                let group =
+                    group.or_insert_with_key(|(_, numbers)| Group::new(family, backends::ports(service, numbers)));
                 group.add(endpoint(service, backend, address, node));
             }
         }
@@ -89,7 +91,9 @@ fn hints(service: &Item, zone: Option<&str>, node: Option<&str>) -> Option<Value
     let mode = ["service.kubernetes.io/topology-aware-hints", "service.kubernetes.io/topology-mode"]
         .into_iter()
         .find_map(|key| service.meta().annotation(key));
-    let preference = service["spec"]["trafficDistribution"].as_str().filter(|_| !matches!(mode, Some("Auto" | "auto")))?;
-    let [zones, nodes] = [zone, node.filter(|_| preference == "PreferSameNode")].map(|it| it.map(|name| value!([{ "name": name }])));
+    let preference =
+        service["spec"]["trafficDistribution"].as_str().filter(|_| !matches!(mode, Some("Auto" | "auto")))?;
+    let [zones, nodes] =
+        [zone, node.filter(|_| preference == "PreferSameNode")].map(|it| it.map(|name| value!([{ "name": name }])));
     Some(value!({ "forZones": zones, "forNodes": nodes })).filter(|hints| !hints.is_zero())
 }

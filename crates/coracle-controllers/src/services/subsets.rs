@@ -19,7 +19,8 @@ impl Subset {
     }
 
     pub fn to_value(&self) -> Value {
-        let listed = |wanted| self.addresses.iter().filter(move |(_, ready)| *ready == wanted).map(|(it, _)| it).collect();
+        let listed =
+            |wanted| self.addresses.iter().filter(move |(_, ready)| *ready == wanted).map(|(it, _)| it).collect();
         let [ready, unready, ports] = [listed(true), listed(false), self.ports.iter().collect()]
             .map(|list: Value| (!list.is_zero()).then_some(list));
         value!({ "addresses": ready, "notReadyAddresses": unready, "ports": ports })
@@ -43,7 +44,8 @@ pub fn repack(subsets: &[Subset]) -> Vec<Subset> {
             let identity = (address["ip"].str(), address["targetRef"]["uid"].str());
             addresses.entry(identity).or_insert((address.clone(), true)).1 &= ready;
         }
-        let subset = packed.entry(addresses.iter().map(|(identity, (_, ready))| (*identity, *ready)).collect()).or_default();
+        let subset =
+            packed.entry(addresses.iter().map(|(identity, (_, ready))| (*identity, *ready)).collect()).or_default();
         subset.addresses = addresses.into_values().collect();
         subset.ports.extend(ports.into_iter().filter(|port| port.is_set()).cloned());
     }
@@ -54,12 +56,18 @@ pub fn repack(subsets: &[Subset]) -> Vec<Subset> {
 /// Clients see ports in upstream's order, which is by the digest of Go's dump of each.
 fn rank(port: &Value) -> [u8; 16] {
     let (name, number, protocol) = (port["name"].str(), port["port"].int(), port["protocol"].str());
+    digest(port, format_args!("Name:(string){name} Port:(int32){number} Protocol:(v1.Protocol){protocol}"))
+}
+
+/// As [`rank`], for the ports of an EndpointSlice.
+pub fn rank_in_slice(port: &Value) -> [u8; 16] {
+    let (name, number, protocol) = (port["name"].str(), port["port"].int(), port["protocol"].str());
+    digest(port, format_args!("Name:(*string){name} Protocol:(*v1.Protocol){protocol} Port:(*int32){number}"))
+}
+
+fn digest(port: &Value, first_fields: std::fmt::Arguments) -> [u8; 16] {
     let application = port["appProtocol"].as_str().unwrap_or("<nil>");
-    let dump = format!(
-        "(v1.EndpointPort){{Name:(string){name} Port:(int32){number} Protocol:(v1.Protocol){protocol} \
-         AppProtocol:(*string){application}}}"
-    );
-    md5::compute(dump).0
+    md5::compute(format!("(v1.EndpointPort){{{first_fields} AppProtocol:(*string){application}}}")).0
 }
 
 /// Keeps at most `most` addresses, the ready ones first, and each subset its share. Returns whether any had to go.

@@ -45,7 +45,9 @@ pub fn plan(claim: &Item, reserved: &[&Item], offers: &mut Offers, cluster: &Clu
 
 fn keep_bound(claim: &Item, volume: Option<&Item>, plan: &mut Plan) {
     let (reason, message) = match volume {
-        Some(volume) if volume["spec"]["claimRef"].is_null() || *volume.at("spec.claimRef.uid") == claim.uid.as_str() => {
+        Some(volume)
+            if volume["spec"]["claimRef"].is_null() || *volume.at("spec.claimRef.uid") == claim.uid.as_str() =>
+        {
             return bind(volume, claim, plan);
         }
         Some(_) => ("ClaimMisbound", "Two claims are bound to the same volume, this one is bound incorrectly"),
@@ -63,14 +65,17 @@ fn keep_bound(claim: &Item, volume: Option<&Item>, plan: &mut Plan) {
 fn report_unbound(claim: &Item, phase: &str, plan: &mut Plan) {
     let mut status = claim["status"].clone();
     status.set("phase", phase);
-    ["accessModes", "capacity", "currentVolumeAttributesClassName"].iter().for_each(|name| status.set(name, Value::Null));
+    ["accessModes", "capacity", "currentVolumeAttributesClassName"]
+        .iter()
+        .for_each(|name| status.set(name, Value::Null));
     plan.report(claim, status);
 }
 
 /// Whether the scheduler is to choose the volume, or the node for which one is made.
 pub fn binds_late(claim: &Item, cluster: &Cluster) -> bool {
     let class = class_of(claim).and_then(|name| cluster.named(&STORAGE_CLASSES, name));
-    class.is_some_and(|class| class["volumeBindingMode"] == "WaitForFirstConsumer") && claim["spec"]["volumeName"].is_null()
+    class.is_some_and(|class| class["volumeBindingMode"] == "WaitForFirstConsumer")
+        && claim["spec"]["volumeName"].is_null()
 }
 
 fn find_volume(claim: &Item, reserved: &[&Item], offers: &mut Offers, cluster: &Cluster, plan: &mut Plan) {
@@ -78,7 +83,8 @@ fn find_volume(claim: &Item, reserved: &[&Item], offers: &mut Offers, cluster: &
     let class = class_name.and_then(|name| cluster.named(&STORAGE_CLASSES, name));
     let delayed = binds_late(claim, cluster);
     let own = reserved.iter().find(|volume| is_reserved_for(volume, claim) && mismatch(volume, claim, false).is_none());
-    if let Some(volume) = own.map(|&volume| volume.clone()).or_else(|| if delayed { None } else { offers.take(claim) }) {
+    if let Some(volume) = own.map(|&volume| volume.clone()).or_else(|| if delayed { None } else { offers.take(claim) })
+    {
         return bind(&volume, claim, plan);
     }
     let default = || default_class(cluster.all(&STORAGE_CLASSES).map(|class| &class.value));
@@ -106,7 +112,9 @@ fn awaiting_consumer(claim: &Item, cluster: &Cluster) -> Note {
     match unscheduled.map(Item::name).collect::<Vec<_>>().as_slice() {
         [] => Note::normal(claim, "WaitForFirstConsumer", "waiting for first consumer to be created before binding"),
         [pod] => Note::normal(claim, "WaitForPodScheduled", format!("waiting for pod {pod} to be scheduled")),
-        pods => Note::normal(claim, "WaitForPodScheduled", format!("waiting for pods {} to be scheduled", pods.join(","))),
+        pods => {
+            Note::normal(claim, "WaitForPodScheduled", format!("waiting for pods {} to be scheduled", pods.join(",")))
+        }
     }
 }
 
@@ -127,7 +135,6 @@ fn hand_over(claim: &Item, named: &str, plan: &mut Plan) {
     let annotations = value!({
         (PROVISIONER): provisioner,
         "volume.beta.kubernetes.io/storage-provisioner": provisioner,
-        (plugins::MIGRATED_TO): (provisioner != named).then_some(provisioner),
     });
     plan.add(Action::set_metadata(claim, "annotations", annotations));
 }

@@ -31,14 +31,18 @@ impl Controller for Ephemeral {
         for volume in volumes(pod) {
             let claim = pod.sibling(&format!("{}-{}", pod.name(), volume["name"].str()));
             let (about, name) = (pod.clone(), volume["name"].to_str());
-            let failed = move |why: String| Note::warning(&about, "FailedBinding", format!("ephemeral volume {name}: {why}"));
+            let failed =
+                move |why: String| Note::warning(&about, "FailedBinding", format!("ephemeral volume {name}: {why}"));
             match context.cluster.get(&CLAIMS, &claim) {
                 Some(stored) if stored.meta().controller().is_some_and(|owner| owner.uid() == pod.uid) => {}
-                Some(_) => return plan.note(failed(format!("PVC {claim} was not created for pod {key} (pod is not owner)"))),
-                None => plan.add(
-                    create(pod, claim.name(), volume.at("ephemeral.volumeClaimTemplate"))
-                        .noting(move |outcome| Some(failed(format!("create PVC {}: {}", claim.name(), outcome.err()?)))),
-                ),
+                Some(_) => {
+                    return plan.note(failed(format!("PVC {claim} was not created for pod {key} (pod is not owner)")));
+                }
+                None => {
+                    plan.add(create(pod, claim.name(), volume.at("ephemeral.volumeClaimTemplate")).noting(
+                        move |outcome| Some(failed(format!("create PVC {}: {}", claim.name(), outcome.err()?))),
+                    ))
+                }
             }
         }
     }

@@ -43,7 +43,9 @@ impl Offers {
         let selector = selector_of(claim);
         let offered = self.free.range((class.into(), 0, Quantity::default(), Key::default())..);
         let (rank, volume) = offered.take_while(|(rank, _)| rank.0 == class).find(|(rank, volume)| {
-            !self.promised.contains(*rank) && selector.matches(volume.meta().labels()) && mismatch(volume, claim, true).is_none()
+            !self.promised.contains(*rank)
+                && selector.matches(volume.meta().labels())
+                && mismatch(volume, claim, true).is_none()
         })?;
         self.promised.insert(rank.clone());
         self.taken.insert(claim.key.clone(), rank.clone());
@@ -75,7 +77,10 @@ pub fn mismatch(volume: &Item, claim: &Item, same_class: bool) -> Option<String>
     }
     let faults = [
         (capacity(volume) < requested(claim), "requested PV is too small"),
-        (same_class && class_of(volume).unwrap_or("") != class_of(claim).unwrap_or(""), "storageClassName does not match"),
+        (
+            same_class && class_of(volume).unwrap_or("") != class_of(claim).unwrap_or(""),
+            "storageClassName does not match",
+        ),
         (differs("volumeAttributesClassName"), "volumeAttributesClassName does not match"),
         (differs("volumeMode"), "incompatible volumeMode"),
         (wants["accessModes"].strings().any(lacks), "incompatible accessMode"),

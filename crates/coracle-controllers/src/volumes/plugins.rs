@@ -1,7 +1,5 @@
 //! What is left of the volume plugins that were once part of Kubernetes.
 
-pub const MIGRATED_TO: &str = "pv.kubernetes.io/migrated-to";
-
 /// Each plugin that has become a CSI driver, with that driver.
 const MIGRATED: [(&str, &str); 7] = [
     ("aws-ebs", "ebs.csi.aws.com"),

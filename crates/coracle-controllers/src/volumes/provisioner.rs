@@ -17,7 +17,9 @@ const CLASS: &str = "standard";
 pub static SPEC: Spec = Spec {
     component: NAME,
     field_manager: NAME,
-    ..Spec::new("provisioner", "persistent-volume-provisioner", |config| Box::new(Provisioner { simulated: config.nodes > 0 }))
+    ..Spec::new("provisioner", "persistent-volume-provisioner", |config| {
+        Box::new(Provisioner { simulated: config.nodes > 0 })
+    })
 };
 
 /// Keys with a namespace are claims, the empty one is the class, and the others are volumes.
@@ -35,7 +37,9 @@ impl Controller for Provisioner {
 
     fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
         let is_ours = |key| change.item.meta().annotation(key) == Some(NAME);
-        if self.simulated && (change.is(&CLAIMS) && is_ours(PROVISIONER) || change.is(&VOLUMES) && is_ours(PROVISIONED_BY)) {
+        if self.simulated
+            && (change.is(&CLAIMS) && is_ours(PROVISIONER) || change.is(&VOLUMES) && is_ours(PROVISIONED_BY))
+        {
             queue.add(&change.item.key);
         }
     }
@@ -47,7 +51,9 @@ impl Controller for Provisioner {
         } else if let Some(volume) = cluster.get(&VOLUMES, key).filter(|volume| !volume.is_terminating()) {
             let is_spent = volume["status"]["phase"] == "Released" && policy(volume) == "Delete";
             plan.extend(is_spent.then(|| Action::delete(volume)));
-        } else if *key == Key::default() && !cluster.all(&STORAGE_CLASSES).any(|it| is_default_class(it) || it.name() == CLASS) {
+        } else if *key == Key::default()
+            && !cluster.all(&STORAGE_CLASSES).any(|it| is_default_class(it) || it.name() == CLASS)
+        {
             let class = value!({
                 "apiVersion": "storage.k8s.io/v1",
                 "kind": "StorageClass",
@@ -70,7 +76,10 @@ fn serve(claim: &Item, cluster: &Cluster, plan: &mut Plan) {
         }
         (Some(volume), _) if claim["status"]["phase"] == "Bound" => {
             let size = value!({ "capacity": { "storage": requested(claim).max(capacity(volume)) } });
-            plan.extend((size["capacity"] != volume["spec"]["capacity"]).then(|| Action::patch(volume, value!({ "spec": &size }))));
+            plan.extend(
+                (size["capacity"] != volume["spec"]["capacity"])
+                    .then(|| Action::patch(volume, value!({ "spec": &size }))),
+            );
             let grown = size["capacity"] != claim["status"]["capacity"];
             plan.then().extend(grown.then(|| Action::patch(claim, value!({ "status": size })).through("status")));
         }

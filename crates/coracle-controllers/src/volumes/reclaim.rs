@@ -12,16 +12,22 @@ use crate::resources::CLAIMS;
 pub const PROVISIONED_BY: &str = "pv.kubernetes.io/provisioned-by";
 
 pub fn plan(volume: &Item, cluster: &Cluster, can_recycle: bool, plan: &mut Plan) {
-    let Some(uid) = volume.at("spec.claimRef.uid").as_str() else { return plan.extend(enter(volume, "Available", None)) };
+    let Some(uid) = volume.at("spec.claimRef.uid").as_str() else {
+        return plan.extend(enter(volume, "Available", None));
+    };
     let claim = claim_key(volume).and_then(|key| cluster.get(&CLAIMS, &key)).filter(|claim| claim.uid == uid);
     let was_made_for_it = volume.meta().annotation(PROVISIONED_BY).is_some() && policy(volume) == "Delete";
     match claim.map(|claim| (claim, claim["spec"]["volumeName"].str())) {
-        Some((claim, "")) if claim["spec"]["volumeMode"] != volume["spec"]["volumeMode"] => warn_of_mode(volume, claim, plan),
+        Some((claim, "")) if claim["spec"]["volumeMode"] != volume["spec"]["volumeMode"] => {
+            warn_of_mode(volume, claim, plan)
+        }
         // The claim's own plan completes the link.
         Some((_, name)) if name.is_empty() || name == volume.name() => {}
         Some(_) if !was_made_for_it => plan.add(unbind(volume)),
-        _ if !matches!(volume["status"]["phase"].str(), "Released" | "Failed") => plan.extend(enter(volume, "Released", None)),
-        _ if volume.meta().annotation(plugins::MIGRATED_TO).is_some() => {}
+        _ if !matches!(volume["status"]["phase"].str(), "Released" | "Failed") => {
+            plan.extend(enter(volume, "Released", None))
+        }
+        _ if volume.meta().annotation("pv.kubernetes.io/migrated-to").is_some() => {}
         _ if policy(volume) == "Delete" => delete(volume, plan),
         _ if policy(volume) == "Recycle" => recycle(volume, can_recycle, plan),
         _ => {}
@@ -56,7 +62,10 @@ fn delete(volume: &Item, plan: &mut Plan) {
         _ if spec["csi"].is_set() => None,
         _ => {
             let lacking = if spec["nfs"].is_set() { "deletable volume plugin" } else { "volume plugin" };
-            Some(format!("error getting deleter volume plugin for volume {}: no {lacking} matched", quote(volume.name())))
+            Some(format!(
+                "error getting deleter volume plugin for volume {}: no {lacking} matched",
+                quote(volume.name())
+            ))
         }
     };
     plan.extend(problem.and_then(|problem| fail(volume, "VolumeFailedDelete", &problem)));

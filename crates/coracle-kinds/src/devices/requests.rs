@@ -7,8 +7,11 @@ use super::syntax::{self, keyed};
 use crate::check::At;
 use crate::defaults::TypeDefault;
 
-pub(super) const DEFAULTS: &[TypeDefault] =
-    &[("resource.v1.ExactDeviceRequest", default_count), ("resource.v1.DeviceSubRequest", default_count)];
+pub(super) const DEFAULTS: &[TypeDefault] = &[
+    ("resource.v1.ExactDeviceRequest", default_count),
+    ("resource.v1.DeviceSubRequest", default_count),
+    ("resource.v1.DeviceToleration", |toleration| toleration.set_default("operator", "Equal")),
+];
 
 fn default_count(request: &mut Value) {
     request.set_default("allocationMode", "ExactCount");
@@ -99,7 +102,7 @@ fn wanted_devices(request: At) {
     count.ensure(*mode != "ExactCount" || count.int() > 0, "must be greater than zero");
     for toleration in request.field("tolerations").items() {
         toleration.field("key").optional().is(names::qualified_name);
-        let operator = toleration.field("operator").required().one_of(&["Equal", "Exists"]);
+        let operator = toleration.field("operator").one_of(&["Equal", "Exists"]);
         let value = toleration.field("value").optional();
         value.ensure(*operator != "Exists", "must be empty for operator `Exists`");
         value.when(*operator == "Equal").is(names::label_value);

@@ -76,12 +76,19 @@ fn validate(level: At, _: &Write) {
         *kind == "Exempt" && limited.is_null(),
         "spec of 'exempt' except the 'spec.exempt' field must equal the fixed value",
     );
-    spec.when(name == "catch-all").with(|spec| {
-        let limited =
-            value!({ "nominalConcurrencyShares": 5, "lendablePercent": 0, "limitResponse": { "type": "Reject" } });
-        let fixed = value!({ "type": "Limited", "limited": limited });
-        spec.ensure(*spec == fixed, "spec of 'catch-all' must equal the fixed value");
-    });
+    super::as_fixed(spec.when(name != "exempt"), name, &fixed_level(name));
+}
+
+/// The spec of a level that may not change, or null.
+pub(crate) fn fixed_level(name: &str) -> Value {
+    match name {
+        "exempt" => value!({ "type": "Exempt", "exempt": {} }),
+        "catch-all" => value!({
+            "type": "Limited",
+            "limited": { "nominalConcurrencyShares": 5, "lendablePercent": 0, "limitResponse": { "type": "Reject" } },
+        }),
+        _ => Value::Null,
+    }
 }
 
 fn shares(holder: At) {

@@ -39,15 +39,15 @@ pub(super) static KIND: Kind = Kind {
     ..super::BASE
 };
 
-/// The spec of a schema that may not change.
-fn fixed_spec(name: &str) -> Option<Value> {
+/// The spec of a schema that may not change, or null.
+pub(crate) fn fixed_schema(name: &str) -> Value {
     let (precedence, method, groups): (_, _, &[_]) = match name {
         "exempt" => (1, Value::Null, &["system:masters"]),
         "catch-all" => (10000, value!({ "type": "ByUser" }), &["system:unauthenticated", "system:authenticated"]),
-        _ => return None,
+        _ => return Value::Null,
     };
     let subjects: Value = groups.iter().map(|group| value!({ "kind": "Group", "group": { "name": *group } })).collect();
-    Some(value!({
+    value!({
         "matchingPrecedence": precedence,
         "distinguisherMethod": method,
         "priorityLevelConfiguration": { "name": name },
@@ -56,7 +56,7 @@ fn fixed_spec(name: &str) -> Option<Value> {
             "resourceRules": [{ "verbs": ["*"], "apiGroups": ["*"], "resources": ["*"], "namespaces": ["*"], "clusterScope": true }],
             "nonResourceRules": [{ "verbs": ["*"], "nonResourceURLs": ["*"] }],
         }],
-    }))
+    })
 }
 
 fn validate(schema: At, _: &Write) {
@@ -88,9 +88,7 @@ fn validate(schema: At, _: &Write) {
             urls.unless_wildcard("non-resource URLs").each(|url| url.is(non_resource_url));
         });
     }
-    if let Some(fixed) = fixed_spec(name) {
-        spec.ensure(*spec == fixed, format_args!("spec of '{name}' must equal the fixed value"));
-    }
+    super::as_fixed(spec, name, &fixed_schema(name));
 }
 
 fn subject(subject: At) {

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::check::{At, labels, metadata, resources, retired};
 use crate::defaults::TypeDefault;
 use crate::pod::volume::disks::csi_driver_name;
-use crate::table::{AGE, Column, NAME, joined, or_none, or_unset};
+use crate::table::{AGE, Column, NAME, joined, or_none};
 use crate::{Kind, Traits, Write};
 
 pub(super) const TRAITS: Traits = Traits { returns_deleted: true, unconditional_update: false, ..Traits::USUAL };
@@ -103,11 +103,6 @@ pub(super) static CAPACITY: Kind = Kind {
             retired::node_label(label).inspect(|advice| topology.field("matchLabels").under(label).warn(advice));
         }
     },
-    columns: &[
-        NAME,
-        Column::string("StorageClassName", "The class that has the room.", |it, _| it["storageClassName"].clone()),
-        Column::string("Capacity", "How much room there is.", |it, _| or_unset(&it["capacity"])),
-    ],
     ..Kind::BASE
 };
 
