@@ -19,6 +19,8 @@ mod library;
 mod program;
 mod rules;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod types;
 mod value;
 
