@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 pub use coracle::{Coracle, Profile};
 use coracle_parity::Client;
-use processes::Processes;
+pub use processes::Processes;
 pub use upstream::{Reference, start_upstream};
 
 /// A usable cluster. Dropping it kills what was started for it, and removes its files.

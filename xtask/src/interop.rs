@@ -3,6 +3,7 @@
 mod helm;
 mod kubectl;
 mod libraries;
+mod operators;
 mod tool;
 mod version_skew;
 
@@ -30,6 +31,8 @@ const TESTS: &[(&str, Test)] = tests![
     libraries::a_client_go_informer_follows_patches,
     libraries::a_client_go_informer_starts_from_a_streaming_list,
     libraries::the_python_client_lists_watches_and_patches,
+    operators::a_kube_rs_operator_reconciles_and_cleans_up,
+    operators::a_controller_runtime_operator_admits_reconciles_and_cleans_up,
     version_skew::kubectl_1_17_manages_overlapping_deployments,
     version_skew::kubectl_1_34_manages_overlapping_deployments,
 ];
