@@ -1,6 +1,7 @@
 //! The admission chain. A plugin is one file, and one line in [`PLUGINS`].
 
 mod default_tolerations;
+mod dynamic;
 mod namespace_lifecycle;
 mod priority;
 mod service_account;
@@ -12,6 +13,8 @@ use std::fmt::Display;
 use coracle_object::{Status, Value};
 use futures_util::future::BoxFuture;
 
+pub(crate) use self::dynamic::Configured;
+pub use self::dynamic::type_warnings;
 use crate::{Api, DeleteOptions, Request};
 
 /// In upstream's order, which holds in both phases.
@@ -24,6 +27,9 @@ static PLUGINS: &[&Plugin] = &[
     &storage::DEFAULT_CLASS,
     &storage::IN_USE_PROTECTION,
     &storage::RESIZE,
+    &dynamic::MUTATING_WEBHOOKS,
+    &dynamic::POLICIES,
+    &dynamic::VALIDATING_WEBHOOKS,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -108,7 +114,12 @@ impl<'a> Attempt<'a> {
 
 impl Api {
     pub(crate) async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Verdict {
-        for plugin in &self.admission.0 {
+        self.mutate_without(None, attempt, object).await
+    }
+
+    async fn mutate_without(&self, skipped: Option<&Plugin>, attempt: &Attempt<'_>, object: &mut Value) -> Verdict {
+        for plugin in self.admission.0.iter().filter(|plugin| skipped.is_none_or(|skipped| skipped.name != plugin.name))
+        {
             let verdict = match plugin.mutate {
                 Mutate::Now(mutate) if (plugin.handles)(attempt) => mutate(attempt, object),
                 Mutate::Later(mutate) if (plugin.handles)(attempt) => mutate(attempt, object).await,

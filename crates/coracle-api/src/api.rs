@@ -9,6 +9,7 @@ use coracle_store::{Object, Store};
 
 use crate::access::{Rbac, Tokens};
 use crate::admission::Chain;
+use crate::admission::Configured;
 use crate::custom::{Compiled, DEFINITIONS};
 use crate::derived::Derived;
 use crate::outbound::{Outbound, ServiceRoute};
@@ -30,6 +31,7 @@ pub struct Api {
     pub(crate) tokens: Tokens,
     pub(crate) rbac: Rbac,
     pub(crate) admission: Chain,
+    pub(crate) configured: Configured,
     pub(crate) outbound: Arc<Outbound>,
     pub(crate) built_in: Catalog,
     catalog: Derived<(Compiled, Arc<Catalog>)>,
@@ -46,6 +48,7 @@ impl Api {
         let outbound = Arc::new(Outbound::new(&store));
         Api {
             outbound,
+            configured: Configured::new(&store),
             rbac: Rbac::new(&store),
             tokens,
             store,

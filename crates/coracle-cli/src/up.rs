@@ -57,6 +57,10 @@ pub struct Up {
     #[arg(long, value_name = "FILE")]
     service_account_signing_key_file: Option<PathBuf>,
 
+    /// Send the webhook calls for a Service to a local process. May be repeated
+    #[arg(long, value_name = "NS/NAME=HOST:PORT")]
+    route_service: Vec<String>,
+
     /// Also serve the workload kinds in extensions/v1beta1, apps/v1beta1 and apps/v1beta2
     #[arg(long)]
     legacy_apis: bool,
@@ -86,6 +90,7 @@ impl Up {
             .service_account_signing_key_file
             .into_iter()
             .fold(builder, coracle::Builder::service_account_signing_key_file);
+        builder = self.route_service.into_iter().fold(builder, coracle::Builder::route_service);
         let data_dir = (!self.ephemeral).then(|| self.data_dir.map_or_else(usual_data_dir, Ok)).transpose()?;
         let scratch;
         let kubeconfig = std::path::absolute(match (self.kubeconfig, &data_dir) {

@@ -14,6 +14,7 @@ mod namespace_defaults;
 mod nodes;
 mod placement;
 mod pod;
+mod policy_status;
 mod registry;
 mod resources;
 mod runner;

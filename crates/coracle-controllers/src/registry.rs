@@ -45,6 +45,7 @@ static REGISTRY: &[&Spec] = &[
     &nodes::lifecycle::SPEC,
     &nodes::simulated::SPEC,
     &nodes::kubelet::SPEC,
+    &crate::policy_status::SPEC,
     &events::expiry::SPEC,
     &flow_schemas::SPEC,
 ];

@@ -65,6 +65,10 @@ impl Kinds for Catalog {
         let resource = self.for_kind(api_version, kind)?;
         Some(Kind { resource: resource.stored_name().clone(), namespaced: resource.info.namespaced })
     }
+
+    fn type_warnings(&self, policy: &Value) -> Vec<Value> {
+        coracle_api::type_warnings(self, policy)
+    }
 }
 
 async fn carry_out(api: Arc<Api>, user: Arc<User>, task: Task) -> (Task, Done) {

@@ -20,8 +20,15 @@ pub fn json_patch(live: &Value, patch: &Value) -> Result<Value, Status> {
         let problem = format!("The allowed maximum operations in a JSON patch is {MOST_OPERATIONS}, got {count}");
         return Err(Status::new(413, "RequestEntityTooLarge", format!("Request entity too large: {problem}")));
     }
+    explained_json_patch(live, patch).map_err(|_| rejected())
+}
+
+/// As [`json_patch`], for a webhook's patch: upstream tells which of its operations failed.
+pub fn explained_json_patch(live: &Value, patch: &Value) -> Result<Value, String> {
     let mut document = Document { root: live.clone(), copied: 0 };
-    patch.items().iter().try_for_each(|operation| document.run(operation)).ok_or_else(rejected)?;
+    for operation in patch.items() {
+        document.run(operation).ok_or_else(|| document.explain(operation))?;
+    }
     document.root.share_with(live);
     Ok(document.root)
 }
@@ -77,6 +84,30 @@ impl Document {
                 self.add(&path, value)
             }
             _ => None,
+        }
+    }
+
+    /// Why an operation has just failed.
+    fn explain(&self, operation: &Value) -> String {
+        let (kind, path) = (operation["op"].str(), operation["path"].str());
+        let steps = pointer(&operation["path"]).unwrap_or_default();
+        let (last, parent) = steps.split_last().map_or(("", None), |(last, parent)| (last, self.get(parent)));
+        let missing = |what: String| format!("{kind} operation does not apply: doc is missing {what}: missing value");
+        match (kind, parent) {
+            ("test", _) => format!("testing value {path} failed: test failed"),
+            ("copy" | "move", _) => missing(format!("from path: {}", operation["from"].str())),
+            ("add" | "remove", Some(Value::List(_))) => {
+                format!(
+                    "error in {kind} for path: '{path}': Unable to access invalid index: {last}: invalid index referenced"
+                )
+            }
+            ("remove", Some(Value::Map(_))) => {
+                format!("error in remove for path: '{path}': Unable to remove nonexistent key: {last}: missing value")
+            }
+            ("add" | "remove", _) => missing(format!("path: \"{path}\"")),
+            ("replace", Some(Value::List(_))) => missing(format!("key: {path}")),
+            ("replace", _) => missing(format!("path: {path}")),
+            _ => format!("Unexpected kind: {kind}"),
         }
     }
 

@@ -13,7 +13,7 @@ mod zip;
 
 use coracle_object::{Status, Value};
 
-pub use json_patch::json_patch;
+pub use json_patch::{explained_json_patch, json_patch};
 pub use manager::{
     Manager, ReplicasPath, Versions, check_managed_fields, keep_times_if_unchanged, owners_from_scale, owners_to_scale,
     validate_field_manager, validate_managed_fields,

@@ -20,6 +20,7 @@ pub struct Builder {
     pub(crate) legacy_apis: bool,
     pub(crate) token_file: Option<PathBuf>,
     pub(crate) signing_key_file: Option<PathBuf>,
+    pub(crate) service_routes: Vec<String>,
     pub(crate) descriptions: Option<Descriptions>,
 }
 
@@ -36,6 +37,7 @@ impl Default for Builder {
             legacy_apis: false,
             token_file: None,
             signing_key_file: None,
+            service_routes: Vec::new(),
             descriptions: None,
         }
     }
@@ -86,6 +88,14 @@ impl Builder {
     /// Signs ServiceAccount tokens with this PEM key, RSA or P-256, instead of the cluster's own P-256 one.
     pub fn service_account_signing_key_file(self, file: impl Into<PathBuf>) -> Builder {
         Builder { signing_key_file: Some(file.into()), ..self }
+    }
+
+    /// Sends the webhook calls for a Service to a local process: `NAMESPACE/NAME=HOST:PORT`. May be called again.
+    ///
+    /// The process must show a certificate for `NAME.NAMESPACE.svc`, as in production.
+    pub fn route_service(mut self, route: impl Into<String>) -> Builder {
+        self.service_routes.push(route.into());
+        self
     }
 
     /// Also serves the workload kinds in `extensions/v1beta1`, `apps/v1beta1` and `apps/v1beta2`.

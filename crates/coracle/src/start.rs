@@ -28,6 +28,8 @@ impl Builder {
         let controllers = self.controllers.parse();
         let controllers =
             controllers.map_err(|error| Error::Option { option: "--controllers", problem: format!("{error}") })?;
+        let routes: Result<Vec<_>, _> = self.service_routes.iter().map(|route| route.parse()).collect();
+        let routes = routes.map_err(|problem| Error::Option { option: "--route-service", problem })?;
         let manifests = manifests::read(&self.manifests)?;
         let token_file = self.token_file.as_deref().map(read_token_file).transpose()?.unwrap_or_default();
         let own_key = self.signing_key_file.as_deref().map(SigningKey::load).transpose();
@@ -55,6 +57,8 @@ impl Builder {
         let entropy = Entropy::from_seed(random_seed().map_err(Error::start)?);
         let api =
             Arc::new(Api::new(coracle_api::Config { store, clock, entropy, tokens, legacy_apis: self.legacy_apis }));
+
+        routes.into_iter().for_each(|route| api.route_service(route));
 
         let url = format!("https://{address}");
         let administrator = authority.issue_for_user("admin", MASTERS, now).map_err(Error::start)?;

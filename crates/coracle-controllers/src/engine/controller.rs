@@ -1,7 +1,7 @@
 //! What a controller is, and what it is given.
 
 use coracle_object::time::Timestamp;
-use coracle_object::{GroupResource, Key, Status, User};
+use coracle_object::{GroupResource, Key, Status, User, Value};
 
 use super::{Action, Plan, Queue};
 use crate::Config;
@@ -36,6 +36,11 @@ pub struct Failure {
 /// The kinds that are served.
 pub trait Kinds {
     fn resolve(&self, api_version: &str, kind: &str) -> Option<Kind>;
+
+    /// What checking a ValidatingAdmissionPolicy's `spec` against the kinds that it matches finds.
+    fn type_warnings(&self, _policy: &Value) -> Vec<Value> {
+        Vec::new()
+    }
 }
 
 pub struct Kind {

@@ -1,0 +1,99 @@
+//! Admission that users configure: webhooks and policies.
+
+mod expressions;
+mod policy;
+mod scope;
+mod subject;
+mod webhook;
+
+use std::sync::Arc;
+
+use coracle_object::{GroupResource, Str, Value};
+use coracle_store::{Collection, Store};
+use rustc_hash::FxHashMap;
+
+pub use self::policy::type_warnings;
+use self::policy::{Binding, Policy};
+use self::webhook::Hook;
+use super::{Attempt, Mutate, Plugin, Validate};
+use crate::derived::Derived;
+
+const GROUP: &str = "admissionregistration.k8s.io";
+
+pub(super) static MUTATING_WEBHOOKS: Plugin = Plugin {
+    name: "MutatingAdmissionWebhook",
+    handles: |attempt| attempt.api.configured.mutating.applies_to(attempt),
+    mutate: Mutate::Later(|attempt, object| Box::pin(webhook::mutate(attempt, object))),
+    validate: Validate::Nothing,
+};
+
+pub(super) static POLICIES: Plugin = Plugin {
+    name: "ValidatingAdmissionPolicy",
+    handles: |attempt| attempt.api.configured.bindings.applies_to(attempt) && !policy::is_exempt(attempt),
+    mutate: Mutate::Nothing,
+    validate: Validate::Later(|attempt, object| Box::pin(policy::enforce(attempt, object))),
+};
+
+pub(super) static VALIDATING_WEBHOOKS: Plugin = Plugin {
+    name: "ValidatingAdmissionWebhook",
+    handles: |attempt| attempt.api.configured.validating.applies_to(attempt),
+    mutate: Mutate::Nothing,
+    validate: Validate::Later(|attempt, object| Box::pin(webhook::validate(attempt, object))),
+};
+
+/// The stored configuration, compiled.
+pub(crate) struct Configured {
+    mutating: Compiled<Vec<Hook>>,
+    validating: Compiled<Vec<Hook>>,
+    policies: Compiled<Policy>,
+    bindings: Compiled<Binding>,
+}
+
+impl Configured {
+    pub fn new(store: &Store) -> Configured {
+        Configured {
+            mutating: Compiled::new(store, "mutatingwebhookconfigurations", "webhooks", Hook::all),
+            validating: Compiled::new(store, "validatingwebhookconfigurations", "webhooks", Hook::all),
+            policies: Compiled::new(store, "validatingadmissionpolicies", "spec", Policy::compile),
+            bindings: Compiled::new(store, "validatingadmissionpolicybindings", "spec", Binding::compile),
+        }
+    }
+}
+
+/// The objects of one resource in the order of their names, each compiled again only when it changes.
+struct Compiled<T> {
+    entries: Derived<Vec<Entry<T>>>,
+    /// The field that is compiled.
+    field: &'static str,
+    compile: fn(&Value) -> T,
+}
+
+struct Entry<T> {
+    name: Str,
+    source: Value,
+    compiled: Arc<T>,
+}
+
+impl<T> Compiled<T> {
+    fn new(store: &Store, plural: &'static str, field: &'static str, compile: fn(&Value) -> T) -> Compiled<T> {
+        Compiled { entries: Derived::new(vec![store.collection(&GroupResource::of(GROUP, plural))]), field, compile }
+    }
+
+    fn current(&self) -> Arc<Vec<Entry<T>>> {
+        self.entries.get(|sources: &[Arc<Collection>], previous| {
+            let previous: FxHashMap<_, _> = previous.into_iter().flatten().map(|entry| (&entry.name, entry)).collect();
+            let entries = sources[0].all("").into_iter().map(|object| {
+                let (name, source) = (Str::from(object.meta().name()), object.value[self.field].clone());
+                let kept = previous.get(&name).filter(|entry| entry.source == source);
+                let compiled = kept.map_or_else(|| Arc::new((self.compile)(&source)), |entry| entry.compiled.clone());
+                Entry { name, source, compiled }
+            });
+            entries.collect()
+        })
+    }
+
+    /// The configuration itself is exempt, so that a broken one can always be mended.
+    fn applies_to(&self, attempt: &Attempt) -> bool {
+        attempt.request.resource.info.group != GROUP && !self.current().is_empty()
+    }
+}

@@ -1,0 +1,99 @@
+//! Mutating webhooks: one after another, and some of them twice.
+
+use coracle_object::{Status, Value};
+use coracle_patch::{check_managed_fields, explained_json_patch};
+
+use super::{Call, Hook, Subject};
+use crate::admission::dynamic::MUTATING_WEBHOOKS;
+use crate::admission::{Attempt, Verdict};
+use crate::write::Form;
+
+/// Where a webhook with `reinvocationPolicy: IfNeeded` stands.
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    NotWatching,
+    /// It has seen the object as it is now.
+    Current,
+    Outdated,
+}
+
+pub(in crate::admission::dynamic) async fn mutate(attempt: &Attempt<'_>, object: &mut Value) -> Verdict {
+    let configurations = attempt.api.configured.mutating.current();
+    let hooks: Vec<_> = configurations.iter().flat_map(|configuration| configuration.compiled.iter()).collect();
+    let (mut standings, sent) = (vec![Standing::NotWatching; hooks.len()], object.clone());
+    if !round(attempt, object, &hooks, &mut standings, true).await? {
+        return Ok(());
+    }
+    // The built-in plugins get to see what the webhooks added, such as a container that needs a token.
+    let before = object.clone();
+    attempt.api.mutate_without(Some(&MUTATING_WEBHOOKS), attempt, object).await?;
+    if *object != before {
+        outdate(&mut standings);
+    }
+    round(attempt, object, &hooks, &mut standings, false).await?;
+
+    if let Err(problem) = check_managed_fields(object.at("metadata.managedFields")) {
+        object.set_at("metadata.managedFields", sent.at("metadata.managedFields"));
+        attempt.request.warn(format!(
+            ".metadata.managedFields was in an invalid state after admission; this could be caused by an outdated \
+             mutating admission controller; please fix your requests: {problem}"
+        ));
+    }
+    Ok(())
+}
+
+/// Whether any webhook changed the object.
+async fn round(
+    attempt: &Attempt<'_>,
+    object: &mut Value,
+    hooks: &[&Hook],
+    standings: &mut [Standing],
+    first: bool,
+) -> Result<bool, Status> {
+    let mut changed = false;
+    for (index, hook) in hooks.iter().enumerate() {
+        if !first && standings[index] != Standing::Outdated {
+            continue;
+        }
+        let Some(call) = hook.prepare(Subject { attempt, object }).await? else { continue };
+        if let Some(patched) = patched(&call, object).await? {
+            (*object, changed) = (patched, true);
+            outdate(standings);
+        }
+        if hook.source["reinvocationPolicy"] == "IfNeeded" {
+            standings[index] = Standing::Current;
+        }
+    }
+    Ok(changed)
+}
+
+fn outdate(standings: &mut [Standing]) {
+    standings
+        .iter_mut()
+        .filter(|standing| **standing == Standing::Current)
+        .for_each(|standing| *standing = Standing::Outdated);
+}
+
+/// The object as the webhook wants it, in the version that it came in; none if that is how it is.
+async fn patched(call: &Call<'_>, object: &Value) -> Result<Option<Value>, Status> {
+    let (operations, shown, request) = (call.make(true).await?, &call.shown.object, call.attempt.request);
+    if operations.is_null() {
+        return Ok(None);
+    }
+    if object.is_null() {
+        let problem = "attempted to modify the object, which is not supported for this operation";
+        return Err(Status::internal(format!("admission webhook {} {problem}", call.hook.name())));
+    }
+    let mut patched = explained_json_patch(shown, &operations).map_err(Status::internal)?;
+    let form = Form::of(request)?;
+    if shown["apiVersion"] == *form.api_version {
+        form.check_type(&mut patched).and_then(|()| form.fill(&mut patched, shown)).map_err(Status::internal)?;
+    } else {
+        ["apiVersion", "kind"].into_iter().for_each(|key| patched.set(key, &shown[key]));
+        call.version.rules.decode(&call.version.shape, &mut patched, shown).map_err(Status::internal)?;
+    }
+    if patched == *shown {
+        return Ok(None);
+    }
+    request.resource.convert(patched, object["apiVersion"].str()).await.map(Some)
+}

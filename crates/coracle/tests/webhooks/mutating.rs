@@ -1,0 +1,81 @@
+//! Webhooks that change objects.
+
+use coracle_object::{Value, value};
+
+use crate::server::Server;
+use crate::{CONFIG_MAPS, Lab, allow, hook, patching, rule};
+
+fn add(path: &str, value: impl Into<Value>) -> Value {
+    patching(value!([{ "op": "add", "path": path, "value": value.into() }]))
+}
+
+#[test]
+fn a_webhook_that_asks_for_it_runs_once_more_after_a_later_change() {
+    let server = Server::start(|path, _| add(&format!("/metadata/labels/{path}"), "set"));
+    let (lab, again) = (Lab::new(), value!({ "reinvocationPolicy": "IfNeeded" }));
+    let policies = [("a", again.clone()), ("b", value!({})), ("c", again)];
+    lab.configure("mutating", policies.map(|(name, policy)| hook(name, server.at(name), policy)));
+
+    let created = lab.create(value!({ "own": "set" }));
+    assert_eq!(created.body.at("metadata.labels").map().len(), 4);
+    assert_eq!(server.paths(), ["a", "b", "c", "a"]);
+    lab.create(created.body.at("metadata.labels").clone());
+    assert_eq!(server.paths(), ["a", "b", "c"]);
+}
+
+#[test]
+fn an_injected_container_gets_its_defaults_and_its_token() {
+    let server = Server::start(|_, _| {
+        add("/spec/containers/-", value!({ "name": "sidecar", "image": "proxy:1", "unknown": 1 }))
+    });
+    let lab = Lab::new();
+    lab.send("POST", "/api/v1/namespaces/default/serviceaccounts", value!({ "metadata": { "name": "default" } }));
+    lab.configure("mutating", [hook("a", server.at("inject"), value!({ "rules": [rule("", "v1", "pods")] }))]);
+    let pod =
+        value!({ "metadata": { "name": "web" }, "spec": { "containers": [{ "name": "web", "image": "web:1" }] } });
+    let created = lab.send("POST", "/api/v1/namespaces/default/pods", pod).body;
+
+    let sidecar = &created["spec"]["containers"][1];
+    assert_eq!(sidecar["imagePullPolicy"], "IfNotPresent");
+    assert_eq!(sidecar["volumeMounts"][0]["mountPath"], "/var/run/secrets/kubernetes.io/serviceaccount");
+    assert!(sidecar["unknown"].is_null());
+}
+
+#[test]
+fn an_equivalent_version_is_converted_for_the_webhook_and_back() {
+    let (lab, server) = (Lab::new(), Server::start(|_, _| add("/spec/targetCPUUtilizationPercentage", 33)));
+    let rules = value!([rule("autoscaling", "v1", "horizontalpodautoscalers")]);
+    let create = || {
+        let spec = value!({ "maxReplicas": 3, "scaleTargetRef": { "apiVersion": "apps/v1", "kind": "Deployment", "name": "web" } });
+        let path = "/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers?dryRun=All";
+        let created = lab.send("POST", path, value!({ "metadata": { "name": "web" }, "spec": spec })).body;
+        created["spec"]["metrics"][0].at("resource.target.averageUtilization").int()
+    };
+    lab.configure("mutating", [hook("a", server.at("old"), value!({ "rules": &rules }))]);
+    assert_eq!(create(), 33);
+    let request = &server.heard()[0].review["request"];
+    let versions = ["kind.version", "requestKind.version", "object.apiVersion"].map(|path| request.at(path).str());
+    assert_eq!(versions, ["v1", "v2", "autoscaling/v1"]);
+    assert!(request["dryRun"].bool());
+
+    lab.configure("mutating", [hook("a", server.at("old"), value!({ "rules": rules, "matchPolicy": "Exact" }))]);
+    assert_eq!(create(), 80);
+}
+
+#[test]
+fn a_patch_that_cannot_apply_fails_the_request_whatever_the_failure_policy() {
+    let server = Server::start(|_, request| match request["operation"].str() {
+        "CREATE" if request.at("object.metadata.labels").is_set() => allow(),
+        _ => add("/metadata/labels/a", "b"),
+    });
+    let lab = Lab::new();
+    lab.configure("mutating", [hook("a", server.at("label"), value!({ "failurePolicy": "Ignore" }))]);
+    let complaint = r#"add operation does not apply: doc is missing path: "/metadata/labels/a": missing value"#;
+    assert_eq!(lab.refusal(), format!("Internal error occurred: {complaint}"));
+
+    let created = lab.create(value!({ "own": "set" })).body;
+    let refused = lab.send("DELETE", &format!("{CONFIG_MAPS}/{}", created.meta().name()), value!({})).body;
+    assert!(
+        refused["message"].str().ends_with("attempted to modify the object, which is not supported for this operation")
+    );
+}
