@@ -20,6 +20,13 @@ fn is_of_parents_version(info: &ResourceInfo, part: &SubresourceInfo) -> bool {
     (&part.group, &part.version) == (&info.group, &info.version)
 }
 
+/// A custom resource whose definition is being deleted advertises no writes.
+fn verbs(resource: &Resource) -> Value {
+    let is_terminating = resource.family.is_terminating();
+    let is_withdrawn = |verb: &Str| is_terminating && matches!(verb.as_str(), "create" | "update" | "patch");
+    resource.info.verbs.iter().filter(|verb| !is_withdrawn(verb)).collect()
+}
+
 impl Catalog {
     /// Every group, the core one too, in upstream's order.
     pub fn groups(&self) -> Vec<&Str> {
@@ -72,13 +79,14 @@ pub fn group(catalog: &Catalog, name: &str) -> Option<Value> {
 /// `/apis/GROUP/VERSION` and `/api/v1`.
 pub fn resource_list(catalog: &Catalog, group: &str, version: &str) -> Option<Value> {
     let mut entries = Vec::new();
-    for Resource { info, .. } in catalog.members(group, version).into_iter().map(Arc::as_ref) {
+    for resource in catalog.members(group, version) {
+        let info = &resource.info;
         entries.push(value!({
             "name": &info.plural,
             "singularName": &info.singular,
             "namespaced": info.namespaced,
             "kind": &info.kind,
-            "verbs": info.verbs.clone(),
+            "verbs": verbs(resource),
             "shortNames": unless_empty(&info.short_names),
             "categories": unless_empty(&info.categories),
             "storageVersionHash": Some(&info.storage_version_hash).filter(|hash| !hash.is_empty()),
@@ -138,7 +146,7 @@ fn aggregated_resource(resource: &Resource) -> Value {
         "responseKind": response_kind(false, &info.group, &info.version, &info.kind),
         "scope": if info.namespaced { "Namespaced" } else { "Cluster" },
         "singularResource": &info.singular,
-        "verbs": info.verbs.clone(),
+        "verbs": verbs(resource),
         "shortNames": unless_empty(&info.short_names),
         "categories": unless_empty(&info.categories),
         "subresources": Some(subresources).filter(|list| !list.is_zero()),

@@ -1,14 +1,11 @@
 //! Text formats as Go's standard library reads and writes them.
 
-mod time;
-mod url;
-
 use std::net::IpAddr;
 
 use coracle_object::text::quote;
 
-pub(crate) use time::{FIRST_SECOND, date, date_time, duration, rfc3339, schema_duration};
-pub use url::Url;
+pub use coracle_schema::go::Url;
+pub(crate) use coracle_schema::go::time::{FIRST_SECOND, date, date_time, duration, rfc3339, schema_duration};
 
 /// `%g`.
 pub(crate) fn shortest_float(number: f64) -> String {

@@ -20,6 +20,7 @@ use self::entries::{Entry, Owner};
 pub use self::scale::{ReplicasPath, owners_from_scale, owners_to_scale};
 pub use self::track::keep_times_if_unchanged;
 pub use self::validate::{check_managed_fields, validate_field_manager, validate_managed_fields};
+use crate::fields::check::{Repeats, check};
 use crate::fields::compare::{Comparison, compare};
 use crate::fields::reshape::with_atomics_whole;
 use crate::fields::set;
@@ -118,7 +119,13 @@ impl<'a> Manager<'a> {
                 && let Some(old) = self.versions.convert(old, version)?
                 && let Some(new) = self.versions.convert(new, version)?
             {
-                match compare(&shape, &old, &new) {
+                // Without a webhook, a custom resource is only relabelled, and may not fit its other versions.
+                let fits = |role: &str, object: &Value| match is_built_in(&shape) {
+                    true => Ok(()),
+                    false => check(&shape, object, Repeats::Allowed)
+                        .map_err(|why| format!("failed to convert {role} object: {why}")),
+                };
+                match fits("old", &old).and_then(|()| fits("new", &new)).and_then(|()| compare(&shape, &old, &new)) {
                     Ok(comparison) => found = Some(ownable(comparison, version)),
                     Err(problem) => return Ok(Err(problem)),
                 }

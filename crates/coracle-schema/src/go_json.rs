@@ -48,6 +48,23 @@ impl Printer {
             (Shape::Map(shape), Value::Map(map)) => self.within(b"{}", |printer| {
                 map.iter().for_each(|(key, child)| printer.key(key).value(&shape.value, child, None));
             }),
+            (Shape::Opaque(Opaque::SchemaOrArray), Value::Map(_) | Value::List(_)) if self.internal => {
+                let (one, several) =
+                    if value.as_map().is_some() { (value, Value::null()) } else { (Value::null(), value) };
+                self.within(b"{}", |printer| {
+                    printer.key("Schema").value(schema_props(), one, None);
+                    match printer.key("JSONSchemas") {
+                        printer if several.is_set() => printer.items(schema_props(), several.items()),
+                        printer => json::write(&mut printer.out, several),
+                    }
+                });
+            }
+            (Shape::Opaque(Opaque::SchemaOrBool), Value::Map(_) | Value::Bool(_)) if self.internal => {
+                self.within(b"{}", |printer| {
+                    printer.key("Allows").value(&Shape::Bool, &value.as_bool().unwrap_or(true).into(), None);
+                    printer.key("Schema").value(schema_props(), value.as_map().map_or(Value::null(), |_| value), None);
+                });
+            }
             (Shape::Opaque(Opaque::SchemaOrArray), Value::List(items)) => self.items(schema_props(), items),
             (Shape::Opaque(Opaque::SchemaOrArray | Opaque::SchemaOrBool | Opaque::SchemaOrStrings), _) => {
                 self.value(schema_props(), value, None);

@@ -4,6 +4,7 @@
 
 pub mod custom;
 mod equality;
+pub mod go;
 mod go_json;
 mod normalize;
 pub mod protobuf;

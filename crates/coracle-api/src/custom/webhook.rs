@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coracle_kinds::check::{At, Report, labels};
-use coracle_object::text::{aggregate, quote};
+use coracle_object::text::{aggregate, go_type, quote};
 use coracle_object::{Entropy, Status, Value, value};
 use coracle_schema::Shape;
 
@@ -31,9 +31,15 @@ impl Webhook {
             return Err(blame(format!("returned {} objects, expected {}", converted.items().len(), objects.len())));
         }
         let accept = |(index, (original, converted)): (usize, (&Value, &Value))| {
-            let blame = |what: &str, why: String| blame(format!("returned invalid {what} at index {index}: {why}"));
-            check_identity(original, converted, api_version).map_err(|why| blame("object", why))?;
-            with_own_metadata(original, converted).map_err(|why| blame("metadata in object", why))
+            let at_index = format!("object at index {index}");
+            let (object, metadata) = match objects.len() {
+                1 => ("object", "metadata".to_owned()),
+                _ => (at_index.as_str(), format!("metadata in {at_index}")),
+            };
+            let blame = |what: &str, why: String| blame(format!("returned invalid {what}: {why}"));
+            check_type(original, converted, api_version).map_err(|why| blame(&at_index, why))?;
+            check_identity(original, converted).map_err(|why| blame(object, why))?;
+            with_own_metadata(original, converted).map_err(|why| blame(&metadata, why))
         };
         objects.iter().zip(converted.items()).enumerate().map(accept).collect()
     }
@@ -68,12 +74,16 @@ impl Webhook {
     }
 }
 
-fn check_identity(original: &Value, converted: &Value, api_version: &str) -> Result<(), String> {
+fn check_type(original: &Value, converted: &Value, api_version: &str) -> Result<(), String> {
     for (what, wanted, key) in [("groupVersion", api_version, "apiVersion"), ("kind", original["kind"].str(), "kind")] {
         if converted[key] != wanted {
             return Err(format!("invalid {what} (expected {wanted}, received {})", converted[key].str()));
         }
     }
+    Ok(())
+}
+
+fn check_identity(original: &Value, converted: &Value) -> Result<(), String> {
     for (what, key) in [("name", "name"), ("namespace", "namespace"), ("UID", "uid")] {
         let [before, after] = [original, converted].map(|object| object["metadata"][key].str());
         if before != after {
@@ -92,10 +102,14 @@ fn with_own_metadata(original: &Value, converted: &Value) -> Result<Value, Strin
         if *entries == original["metadata"][key] {
             continue;
         }
-        if (entries.is_set() && entries.as_map().is_none())
-            || entries.map().values().any(|text| text.as_str().is_none())
-        {
-            return Err(format!("metadata.{key} must be a map of strings"));
+        if entries.is_set() && entries.as_map().is_none() {
+            return Err(format!("invalid metadata.{key} of type {} in converted object", go_type(entries)));
+        }
+        if let Some((name, other)) = entries.map().iter().find(|(_, text)| text.as_str().is_none()) {
+            return Err(format!(
+                "metadata.{key}[{name}] must be a string, but is {} in converted object",
+                go_type(other)
+            ));
         }
         let report = Report::new(&Shape::Any, false);
         validate(report.root(converted, Value::null()).field("metadata").field(key));

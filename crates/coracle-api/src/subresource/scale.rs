@@ -8,6 +8,9 @@ use coracle_patch::{owners_from_scale, owners_to_scale};
 use crate::Request;
 use crate::write::Form;
 
+/// Stands for replicas that a custom resource lacks, so that a write which does not set them is seen not to.
+const UNSET: i64 = i32::MIN as i64;
+
 fn build(request: &Request, object: &Value, scale: coracle_kinds::Scale) -> Value {
     let (api_version, kind) = request.body_type();
     let shown = ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"];
@@ -46,7 +49,8 @@ pub(crate) fn of(request: &Request, object: &Value) -> Result<Value, Status> {
 /// The Scale that a write starts from, with the owners of the replicas.
 pub(crate) fn for_editing(form: &Form, object: &Value) -> Result<Value, Status> {
     let rules = &form.request.resource.rules;
-    let mut scale = build(form.request, object, rules.scale(object)?);
+    let read = rules.scale(object)?;
+    let mut scale = build(form.request, object, coracle_kinds::Scale { wanted: read.wanted.or(Some(UNSET)), ..read });
     owners_to_scale(object, &mut scale, &|_| Some(rules.replicas_path()));
     Ok(scale)
 }
@@ -63,6 +67,9 @@ pub(crate) fn write_back(form: &Form, scale: &Value, old: &Value) -> Result<Valu
         return Err(Status::invalid(group, "Scale", &form.request.name, &errors));
     }
     let (mut object, path) = (old.clone(), resource.rules.replicas_path());
+    if scale.at("spec.replicas").int() == UNSET {
+        return Err(Status::bad_request(format!("the spec replicas field \".{path}\" cannot be empty")));
+    }
     object.set_at(path, scale.at("spec.replicas").int());
     if !scale.meta().resource_version().is_empty() {
         object.set_at("metadata.resourceVersion", scale.meta().resource_version());

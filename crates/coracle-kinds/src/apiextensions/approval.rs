@@ -1,7 +1,7 @@
 //! The annotation that a definition needs in order to use one of Kubernetes' own groups.
 
-use coracle_cel::go::Url;
 use coracle_object::Value;
+use coracle_schema::go::Url;
 
 use crate::check::At;
 

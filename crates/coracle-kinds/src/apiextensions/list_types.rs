@@ -1,7 +1,7 @@
 //! `x-kubernetes-list-type`, its keys, and `x-kubernetes-map-type`.
 
 use coracle_object::{ErrorKind, Value};
-use coracle_schema::{built_in, go_json};
+use coracle_schema::{Opaque, Shape, go_json};
 use rustc_hash::FxHashSet;
 
 use super::schema::{each_inside, must_be};
@@ -42,10 +42,8 @@ fn keyed_list(list: At) {
     keys.required_because("must not be empty if x-kubernetes-list-type is map");
     match item.value() {
         Value::Null => return item.missing("must have a schema if x-kubernetes-list-type is map"),
-        Value::List(several) => {
-            let print = |one: &Value| Some(go_json(built_in("apiextensions.v1.JSONSchemaProps")?, one));
-            let several = several.iter().filter_map(print).collect::<Vec<_>>().join(",");
-            let shown = format!(r#"{{"Schema":null,"JSONSchemas":[{several}]}}"#);
+        Value::List(_) => {
+            let shown = go_json(&Shape::Opaque(Opaque::SchemaOrArray), &item);
             return item.error(
                 ErrorKind::Invalid,
                 Some(shown),

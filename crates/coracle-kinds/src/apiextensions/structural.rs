@@ -1,7 +1,7 @@
 //! A structural schema gives every field a type outside of `allOf`, `anyOf`, `oneOf` and `not`, which only
 //! constrain values. That is what lets objects be pruned and merged.
 
-use coracle_object::{FieldError, Value, value};
+use coracle_object::{FieldError, Str, Value, value};
 use coracle_schema::Shape;
 use coracle_schema::custom::translate_regex;
 
@@ -83,7 +83,7 @@ fn structure(node: At, place: &str) {
 }
 
 fn root_metadata(metadata: At) {
-    let is_allowed = |(keyword, held): (&coracle_object::Str, &Value)| match keyword.as_str() {
+    let is_allowed = |(keyword, held): (&Str, &Value)| match keyword.as_str() {
         "properties" => held.map().keys().all(|name| name == "name" || name == "generateName"),
         keyword => matches!(keyword, "type" | "default" | "example" | "externalDocs"),
     };

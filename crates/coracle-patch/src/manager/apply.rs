@@ -36,9 +36,7 @@ impl Manager<'_> {
             result = self.prune(result, previous, &own, &entries)?;
         }
 
-        let changes = self.changes(&shape, [live, &result], &entries)?;
-        let changes =
-            changes.map_err(|problem| Status::unexplained(format!("failed to compare objects: {problem}")))?;
+        let changes = self.changes(&shape, [live, &result], &entries)?.map_err(Status::unexplained)?;
         if !force {
             let mut conflicts = Conflicts::between(&changes, &entries);
             if self.name == last_applied::KUBECTL && !conflicts.is_empty() {

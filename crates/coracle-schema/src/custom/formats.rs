@@ -3,9 +3,10 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::LazyLock;
 
-use coracle_object::names;
-use jiff::civil::Date;
 use regex::Regex;
+
+use crate::go::Url;
+use crate::go::time::{date, schema_duration};
 
 pub(super) type Format = fn(&str) -> bool;
 
@@ -24,7 +25,7 @@ pub fn is_known_format(name: &str) -> bool {
 pub(super) fn format_named(name: &str) -> Option<Format> {
     Some(match name.replace('-', "").as_str() {
         "bsonobjectid" => |text| text.len() == 24 && is_hex(text),
-        "uri" => is_uri,
+        "uri" => |text| Url::parse_request(text).is_ok(),
         "email" => is_email,
         "hostname" => is_hostname,
         "ipv4" => |text| text.contains('.') && address(text).is_some(),
@@ -44,11 +45,9 @@ pub(super) fn format_named(name: &str) -> Option<Format> {
         "rgbcolor" => is_rgb_color,
         "byte" => matching!("^([A-Za-z0-9+/]{4})*[A-Za-z0-9+/]{2}(==|[A-Za-z0-9+/][A-Za-z0-9+/=])$"),
         "password" => |_| true,
-        "date" => is_date,
-        "duration" => is_duration,
+        "date" => |text| date(text).is_some(),
+        "duration" => |text| schema_duration(text).is_some(),
         "datetime" => is_date_time,
-        "k8sshortname" => |text| names::dns_label(text).is_empty(),
-        "k8slongname" => |text| names::dns_subdomain(text).is_empty(),
         _ => return None,
     })
 }
@@ -79,23 +78,6 @@ fn is_mac(text: &str) -> bool {
         matches!(groups.clone().count() * width / 2, 6 | 8 | 20)
             && groups.all(|group| group.len() == width && is_hex(group))
     })
-}
-
-/// A request's target: a URL with a scheme, or a path from the root.
-fn is_uri(text: &str) -> bool {
-    let well_formed = matching!(
-        r"(?x)^(\*
-        | [a-zA-Z][a-zA-Z0-9+.-]*: ( [^/?].* | (
-            //([-\w.~!$&'()*+,;=:%@]*@)? (\[[0-9a-fA-F:.]+(%25[^\]/]*)?\] | [-\w.~!$&'()*+,;=:<>\x22[^\x00-\x7f]]*)(:[0-9]*)?
-              (/([^%?]|%[0-9a-fA-F]{2})*)?
-            | /(([^/%?]|%[0-9a-fA-F]{2})([^%?]|%[0-9a-fA-F]{2})*)? )? (\?.*)? )
-        | /([^%?]|%[0-9a-fA-F]{2})* (\?.*)? )$"
-    );
-    let host = text.split_once("://").and_then(|(_, rest)| rest.split(['/', '?']).next()?.rsplit('@').next());
-    let port = host.and_then(|host| host.rsplit(']').next()?.rsplit_once(':')).map_or("", |(_, port)| port);
-    well_formed(text)
-        && port.bytes().all(|byte| byte.is_ascii_digit())
-        && !text.bytes().any(|byte| byte.is_ascii_control())
 }
 
 /// An RFC 5322 address, bare or after a display name.
@@ -152,21 +134,8 @@ fn is_rgb_color(text: &str) -> bool {
     inside.split(',').count() == 3 && inside.split(',').map(str::trim_ascii).all(is_level)
 }
 
-fn is_date(text: &str) -> bool {
-    matching!("^[0-9]{4}-[0-9]{2}-[0-9]{2}$")(text) && text.parse::<Date>().is_ok()
-}
-
 fn is_date_time(text: &str) -> bool {
     let is_time = matching!("^([01][0-9]|2[0-3])(:[0-5][0-9]){2}(.[0-9]+)?([zZ]|[+-][0-9]{2}:[0-9]{2})$");
     let mut parts = text.split(['T', 't']);
-    parts.next().is_some_and(is_date) && parts.next().is_some_and(is_time)
-}
-
-/// Go's durations, and any text in which a number has a unit, such as `3 weeks`.
-fn is_duration(text: &str) -> bool {
-    let is_go = matching!(r"^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$");
-    let has_unit = matching!(
-        r"(?i)[0-9][ \t\n\f\r]*((ns|us|µs|ms|s|m|h|hr|d|w|wk)($|[^a-zµ])|nano|micro|milli|sec|min|hour|day|week)"
-    );
-    is_go(text) || has_unit(text)
+    parts.next().and_then(date).is_some() && parts.next().is_some_and(is_time)
 }

@@ -146,8 +146,13 @@ impl<'a> Reader<'a> {
             if !matches!(end, Some(':' | ')')) || flags.ends_with('-') || flags.matches('-').count() > 1 {
                 return Err(complaint("invalid or unsupported Perl syntax", self.since(start)));
             }
+            // Go lets a flag repeat, and the `regex` crate does not.
+            let (on, off) = flags.split_once('-').unwrap_or((flags, ""));
+            let on: String = "imsU".chars().filter(|flag| on.contains(*flag) && !off.contains(*flag)).collect();
+            let off: String = "imsU".chars().filter(|flag| off.contains(*flag)).collect();
             if !flags.is_empty() || end == Some(':') {
-                self.out.push_str(self.since(start));
+                let _ = write!(self.out, "(?{on}{}{off}", if off.is_empty() { "" } else { "-" });
+                self.out.extend(end);
             }
             return Ok(end == Some(':'));
         }
@@ -212,6 +217,8 @@ impl<'a> Reader<'a> {
             _ if letter.is_ascii() && !letter.is_ascii_alphanumeric() => Some(letter.into()),
             _ => "a tnvfr".find(letter).map(|place| 7 + place as u32),
         };
+        // No text holds a surrogate, nor the unassigned character just below them.
+        let code = code.map(|code| if (0xd800..0xe000).contains(&code) { 0xd7ff } else { code });
         code.and_then(char::from_u32).ok_or_else(|| complaint("invalid escape sequence", self.since(start)))
     }
 

@@ -6,7 +6,7 @@ use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
 /// The start of year 1, Go's zero time.
-pub(crate) const FIRST_SECOND: i64 = -62_135_596_800;
+pub const FIRST_SECOND: i64 = -62_135_596_800;
 const SECOND: i64 = 1_000_000_000;
 
 /// The symbols of each unit, the word that OpenAPI's format also takes, and its nanoseconds. Go has no days or weeks.
