@@ -7,6 +7,8 @@ mod nodes;
 mod rules;
 mod samples;
 mod server;
+mod services;
 mod simulation;
+mod volumes;
 mod workloads;
 mod world;

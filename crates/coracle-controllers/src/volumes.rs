@@ -65,7 +65,9 @@ impl Controller for Binder {
             let waits =
                 change.new.filter(|it| it["spec"]["volumeName"].is_null() && it.meta().annotation(COMPLETED).is_none());
             self.waiting.extend(waits.map(|claim| claim.key.clone()));
-        } else if change.is(&STORAGE_CLASSES) {
+        }
+        let gave_up_a_volume = change.is(&CLAIMS) && change.new.is_none() && self.offers.release(&item.key);
+        if gave_up_a_volume || change.is(&STORAGE_CLASSES) {
             self.waiting.iter().for_each(|key| queue.add(key));
         } else if change.is(&VOLUMES) && self.offers.update(change) {
             let claims = self.waiting.iter().filter_map(|key| cluster.get(&CLAIMS, key));

@@ -13,7 +13,7 @@ pub struct Served;
 
 impl Kinds for Served {
     fn resolve(&self, api_version: &str, kind: &str) -> Option<Kind> {
-        let namespaced = !["Node", "Namespace", "PersistentVolume"].contains(&kind);
+        let namespaced = !["Node", "Namespace", "PersistentVolume", "StorageClass"].contains(&kind);
         (api_version == api_version_of(kind)).then(|| Kind { resource: resource_of(kind), namespaced })
     }
 }
@@ -21,13 +21,20 @@ impl Kinds for Served {
 fn api_version_of(kind: &str) -> &'static str {
     match kind {
         "Job" | "CronJob" => "batch/v1",
+        "EndpointSlice" => "discovery.k8s.io/v1",
+        "StorageClass" => "storage.k8s.io/v1",
         _ if kind.ends_with("Set") || ["Deployment", "ControllerRevision"].contains(&kind) => "apps/v1",
         _ => "v1",
     }
 }
 
 pub fn resource_of(kind: &str) -> GroupResource {
-    GroupResource::new(coracle_object::split_api_version(api_version_of(kind)).0, kind.to_lowercase() + "s")
+    let ending = match kind {
+        "Endpoints" => "",
+        "StorageClass" => "es",
+        _ => "s",
+    };
+    GroupResource::new(coracle_object::split_api_version(api_version_of(kind)).0, kind.to_lowercase() + ending)
 }
 
 /// An object with `fields` merged into it.

@@ -52,10 +52,9 @@ impl Offers {
         Some(volume.clone())
     }
 
-    pub fn release(&mut self, claim: &Key) {
-        if let Some(rank) = self.taken.remove(claim) {
-            self.promised.remove(&rank);
-        }
+    /// Returns whether the claim had been promised a volume.
+    pub fn release(&mut self, claim: &Key) -> bool {
+        self.taken.remove(claim).is_some_and(|rank| self.promised.remove(&rank))
     }
 }
 

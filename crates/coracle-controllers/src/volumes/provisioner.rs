@@ -59,6 +59,7 @@ impl Controller for Provisioner {
                 "kind": "StorageClass",
                 "metadata": { "name": CLASS, "annotations": { "storageclass.kubernetes.io/is-default-class": "true" } },
                 "provisioner": NAME,
+                "reclaimPolicy": "Delete",
                 "allowVolumeExpansion": true,
             });
             plan.add(Action::create(&STORAGE_CLASSES, class));
