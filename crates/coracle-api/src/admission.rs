@@ -1,9 +1,16 @@
 //! The admission chain. A plugin is one file, and one line in [`PLUGINS`].
 
+mod certificates;
+mod default_ingress_class;
 mod default_tolerations;
 mod dynamic;
+mod limit_ranger;
 mod namespace_lifecycle;
+mod owner_permissions;
+mod pod_security;
 mod priority;
+mod resource_quota;
+mod runtime_class;
 mod service_account;
 mod storage;
 mod taint_nodes;
@@ -20,16 +27,25 @@ use crate::{Api, DeleteOptions, Request};
 /// In upstream's order, which holds in both phases.
 static PLUGINS: &[&Plugin] = &[
     &namespace_lifecycle::PLUGIN,
+    &limit_ranger::PLUGIN,
     &service_account::PLUGIN,
     &taint_nodes::PLUGIN,
+    &pod_security::PLUGIN,
     &priority::PLUGIN,
     &default_tolerations::PLUGIN,
     &storage::DEFAULT_CLASS,
     &storage::IN_USE_PROTECTION,
+    &owner_permissions::PLUGIN,
     &storage::RESIZE,
+    &runtime_class::PLUGIN,
+    &certificates::APPROVAL,
+    &certificates::SIGNING,
+    &certificates::SUBJECT_RESTRICTION,
+    &default_ingress_class::PLUGIN,
     &dynamic::MUTATING_WEBHOOKS,
     &dynamic::POLICIES,
     &dynamic::VALIDATING_WEBHOOKS,
+    &resource_quota::PLUGIN,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -74,11 +90,26 @@ pub(crate) struct Plugin {
 }
 
 /// The plugins that are switched on.
-pub(crate) struct Chain(Vec<&'static Plugin>);
+pub struct Chain(Vec<&'static Plugin>);
 
-impl Default for Chain {
-    fn default() -> Chain {
-        Chain(PLUGINS.to_vec())
+/// Upstream has these on, and they do nothing behind its default feature gates.
+const GATED_OFF: [&str; 3] = ["ClusterTrustBundleAttest", "MutatingAdmissionPolicy", "PodTopologyLabels"];
+
+impl Chain {
+    /// Upstream's default plugins, with those named switched on and off.
+    pub fn new(enabled: &[String], disabled: &[String]) -> Result<Chain, String> {
+        let known = || PLUGINS.iter().map(|plugin| plugin.name).chain(GATED_OFF);
+        if let Some(name) = enabled.iter().chain(disabled).find(|name| !known().any(|own| own == *name)) {
+            return Err(format!("no plugin is named {name:?}; use any of {}", known().collect::<Vec<_>>().join(", ")));
+        }
+        if let Some(name) = enabled.iter().find(|name| disabled.contains(name)) {
+            return Err(format!("{name} is both enabled and disabled; leave it out of one"));
+        }
+        let is_on = |plugin: &&Plugin| {
+            let is_in = |names: &[String]| names.iter().any(|name| name == plugin.name);
+            is_in(enabled) || !(is_in(disabled) || plugin.name == owner_permissions::PLUGIN.name)
+        };
+        Ok(Chain(PLUGINS.iter().copied().filter(is_on).collect()))
     }
 }
 

@@ -19,7 +19,8 @@ pub struct Config {
     pub store: Store,
     pub clock: Arc<dyn Clock>,
     pub entropy: Entropy,
-    pub tokens: Tokens,
+    pub tokens: Arc<Tokens>,
+    pub admission: Chain,
     /// Serve the workload versions that Kubernetes has removed.
     pub legacy_apis: bool,
 }
@@ -28,7 +29,7 @@ pub struct Api {
     pub(crate) store: Store,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) entropy: Arc<Entropy>,
-    pub(crate) tokens: Tokens,
+    pub(crate) tokens: Arc<Tokens>,
     pub(crate) rbac: Rbac,
     pub(crate) admission: Chain,
     pub(crate) configured: Configured,
@@ -41,7 +42,7 @@ pub struct Api {
 
 impl Api {
     pub fn new(config: Config) -> Api {
-        let Config { store, clock, entropy, tokens, legacy_apis } = config;
+        let Config { store, clock, entropy, tokens, admission, legacy_apis } = config;
         let built_in = Catalog::built_in(&store, legacy_apis);
         let catalog = Derived::new(vec![store.collection(&DEFINITIONS)]);
         let system_user = Arc::new(User::new("system:apiserver", &[MASTERS]));
@@ -54,7 +55,7 @@ impl Api {
             store,
             clock,
             entropy: Arc::new(entropy),
-            admission: Chain::default(),
+            admission,
             built_in,
             catalog,
             system_user,

@@ -25,7 +25,7 @@ mod subresource;
 mod write;
 
 pub use access::{ISSUER, Impersonation, Tokens};
-pub use admission::type_warnings;
+pub use admission::{Chain, type_warnings};
 pub use api::{Api, Config};
 pub use catalog::Catalog;
 pub use delete::DeleteOptions;

@@ -9,6 +9,7 @@ use rcgen::{
     KeyUsagePurpose,
 };
 use ring::rand::{SystemRandom, generate};
+use x509_parser::prelude::{FromDer as _, X509CertificationRequest};
 use x509_parser::time::ASN1Time;
 
 use crate::write_private_file;
@@ -124,4 +125,12 @@ impl Authority {
         let certificate = params.signed_by(&key, &self.issuer).map_err(unusable)?.pem();
         Ok(Credentials { certificate, key: key.serialize_pem() })
     }
+}
+
+/// The groups that a PEM certificate request asks for; none if it cannot be read.
+pub fn requested_groups(pem: &[u8]) -> Vec<String> {
+    let Ok((_, block)) = x509_parser::pem::parse_x509_pem(pem) else { return Vec::new() };
+    let Ok((_, request)) = X509CertificationRequest::from_der(&block.contents) else { return Vec::new() };
+    let groups = request.certification_request_info.subject.iter_organization();
+    groups.filter_map(|group| group.as_str().ok()).map(str::to_owned).collect()
 }

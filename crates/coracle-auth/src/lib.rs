@@ -14,7 +14,7 @@ mod token_file;
 pub use access::{
     AUTHENTICATED, Access, Authorizer, Decision, MASTERS, Target, anonymous, service_account_of, service_account_user,
 };
-pub use authority::{Authority, Credentials, KeyError, random_seed};
+pub use authority::{Authority, Credentials, KeyError, random_seed, requested_groups};
 pub use client_certificates::{ClientCertificates, server_config};
 pub use outbound::{client_config, handshake_failure};
 pub use private_file::write_private_file;

@@ -6,6 +6,8 @@ use std::error::Error;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -20,6 +22,10 @@ struct Arguments {
     /// The least severe messages to print: error, warn, info, debug or trace
     #[arg(long, global = true, env = "CORACLE_LOG", default_value = "warn", value_name = "LEVEL")]
     log_level: tracing::Level,
+
+    /// Print each message as a line of JSON
+    #[arg(long, global = true)]
+    log_json: bool,
 }
 
 #[derive(Subcommand)]
@@ -28,11 +34,11 @@ enum Command {
 }
 
 fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
-    tracing_subscriber::fmt()
-        .with_max_level(arguments.log_level)
-        .with_target(false)
-        .with_writer(std::io::stderr)
-        .init();
+    // The libraries' own messages may quote headers, so only ours are printed.
+    let ours = Targets::new().with_target("coracle", arguments.log_level);
+    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
+    let lines = if arguments.log_json { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
+    tracing_subscriber::registry().with(lines).with(ours).init();
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = match arguments.command {
         Command::Up(up) => runtime.block_on(up.run()),

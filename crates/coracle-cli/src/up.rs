@@ -49,6 +49,18 @@ pub struct Up {
     #[arg(long, value_name = "PATH")]
     apply: Vec<PathBuf>,
 
+    /// Admission plugins to switch on, beside Kubernetes' default ones
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    enable_admission_plugins: Vec<String>,
+
+    /// Admission plugins to switch off
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    disable_admission_plugins: Vec<String>,
+
+    /// Append an audit event for each request to this file
+    #[arg(long, value_name = "FILE")]
+    audit_log_path: Option<PathBuf>,
+
     /// Accept the bearer tokens in a CSV file of token,user,uid,"group1,group2"
     #[arg(long, value_name = "FILE")]
     token_auth_file: Option<PathBuf>,
@@ -91,6 +103,9 @@ impl Up {
             .into_iter()
             .fold(builder, coracle::Builder::service_account_signing_key_file);
         builder = self.route_service.into_iter().fold(builder, coracle::Builder::route_service);
+        builder = self.enable_admission_plugins.into_iter().fold(builder, coracle::Builder::enable_admission_plugin);
+        builder = self.disable_admission_plugins.into_iter().fold(builder, coracle::Builder::disable_admission_plugin);
+        builder = self.audit_log_path.into_iter().fold(builder, coracle::Builder::audit_log_path);
         let data_dir = (!self.ephemeral).then(|| self.data_dir.map_or_else(usual_data_dir, Ok)).transpose()?;
         let scratch;
         let kubeconfig = std::path::absolute(match (self.kubeconfig, &data_dir) {

@@ -2,6 +2,7 @@
 //!
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
+mod access;
 mod cleanup;
 mod cluster;
 mod conditions;
@@ -15,6 +16,7 @@ mod nodes;
 mod placement;
 mod pod;
 mod policy_status;
+mod quota;
 mod registry;
 mod resources;
 mod runner;
@@ -36,4 +38,6 @@ pub struct Config {
     pub nodes: usize,
     /// What each namespace's `kube-root-ca.crt` holds.
     pub root_ca_pem: String,
+    /// What signs the tokens that go into Secrets.
+    pub tokens: Option<std::sync::Arc<coracle_api::Tokens>>,
 }

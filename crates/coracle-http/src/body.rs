@@ -8,10 +8,12 @@ use coracle_object::text::quote;
 use coracle_object::{Status, Value};
 use coracle_schema::{built_in, normalize, protobuf};
 use http::header::CONTENT_TYPE;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::Incoming;
+use http_body_util::BodyExt;
+use hyper::body::{Body as _, Incoming};
+use tokio::sync::OwnedSemaphorePermit;
 
 use crate::accept::Format;
+use crate::limits::SMALL_BODY_BYTES;
 use crate::refusals;
 use crate::server::Call;
 
@@ -23,15 +25,44 @@ const JSON_PATCH: &str = "application/json-patch+json";
 const MERGE_PATCH: &str = "application/merge-patch+json";
 const STRATEGIC_PATCH: &str = "application/strategic-merge-patch+json";
 
-pub(crate) async fn read(body: Incoming) -> Result<Bytes, Status> {
-    match tokio::time::timeout(READ_TIME, Limited::new(body, MOST_BYTES).collect()).await {
-        Ok(Ok(collected)) => Ok(collected.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => {
-            Err(Status::new(413, "RequestEntityTooLarge", format!("Request entity too large: limit is {MOST_BYTES}")))
+/// A body, and the room that it takes until this is dropped.
+pub(crate) struct Received {
+    pub bytes: Bytes,
+    _room: Option<OwnedSemaphorePermit>,
+}
+
+pub(crate) async fn read(call: &Call<'_>, body: Incoming) -> Result<Received, Status> {
+    let late = |_| Status::new(408, "Timeout", "the request's body did not arrive in time");
+    tokio::time::timeout(READ_TIME, collect(call, body)).await.map_err(late)?
+}
+
+async fn collect(call: &Call<'_>, mut body: Incoming) -> Result<Received, Status> {
+    let announced = body.size_hint().exact().map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
+    let (mut bytes, mut count, mut room) = (Vec::new(), 0, None);
+    // Too large a body is still read for a while, or a client that is busy sending would never see the refusal.
+    while count < 4 * MOST_BYTES
+        && let Some(frame) = body.frame().await
+    {
+        let frame = frame.map_err(|error| Status::bad_request(format!("cannot read the request's body: {error}")))?;
+        let chunk = frame.into_data().unwrap_or_default();
+        count += chunk.len();
+        if count.max(announced.unwrap_or_default()) > MOST_BYTES {
+            (bytes, room) = (Vec::new(), None);
+            continue;
         }
-        Ok(Err(error)) => Err(Status::bad_request(format!("cannot read the request's body: {error}"))),
-        Err(_) => Err(Status::new(408, "Timeout", "the request's body did not arrive in time")),
+        if count > SMALL_BODY_BYTES && room.is_none() {
+            room = Some(call.server.limits.room_for(announced.unwrap_or(MOST_BYTES) as u32).await?);
+        }
+        bytes.extend_from_slice(&chunk);
     }
+    if count > MOST_BYTES {
+        return Err(Status::new(
+            413,
+            "RequestEntityTooLarge",
+            format!("Request entity too large: limit is {MOST_BYTES}"),
+        ));
+    }
+    Ok(Received { bytes: bytes.into(), _room: room })
 }
 
 pub(crate) fn media_type<'a>(call: &'a Call) -> &'a str {

@@ -23,6 +23,7 @@ pub(crate) fn serve(call: &Call, path: &str) -> Result<Response, Status> {
         ["openid", "v1", "jwks"] => {
             return Ok(response::whole(200, "application/jwk-set+json", call.server.api.issuer_keys().to_string()));
         }
+        ["metrics"] => return Ok(call.server.metrics.serve(&call.server.api, &call.server.limits)),
         ["version"] => Some(version()),
         [root @ ("api" | "apis")] if let Some(response) = aggregated(call, &catalog, *root == "api")? => {
             return Ok(response);

@@ -1,6 +1,7 @@
 //! Who is calling.
 
 use std::borrow::Cow;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use base64::Engine as _;
@@ -17,42 +18,44 @@ use rustls::pki_types::CertificateDer;
 use crate::Server;
 use crate::watch::websocket::TOKEN_PROTOCOL;
 
-/// What a connection's handshake showed.
-pub(crate) enum Peer {
-    Unnamed,
+/// The other end of a connection.
+pub(crate) struct Peer {
+    pub address: IpAddr,
+    certificate: Certificate,
+}
+
+enum Certificate {
+    None,
     Untrusted,
-    Certified { user: Arc<User>, until: Timestamp },
+    Trusted { user: Arc<User>, until: Timestamp },
 }
 
 impl Peer {
-    pub fn of(server: &Server, chain: Option<&[CertificateDer]>) -> Peer {
-        match chain.map(|chain| server.certificates.user(chain, server.api.now())) {
-            None => Peer::Unnamed,
-            Some(None) => Peer::Untrusted,
-            Some(Some((user, until))) => Peer::Certified { user: Arc::new(user), until },
-        }
+    pub fn of(server: &Server, address: IpAddr, chain: Option<&[CertificateDer]>) -> Peer {
+        let certificate = match chain.map(|chain| server.certificates.user(chain, server.api.now())) {
+            None => Certificate::None,
+            Some(None) => Certificate::Untrusted,
+            Some(Some((user, until))) => Certificate::Trusted { user: Arc::new(user), until },
+        };
+        Peer { address, certificate }
     }
 }
 
 impl Server {
-    /// The user that the request acts as.
-    pub(crate) fn identify(&self, peer: &Peer, headers: &HeaderMap) -> Result<Arc<User>, Status> {
-        let caller =
-            self.authenticate(peer, headers).ok_or_else(|| Status::new(401, "Unauthorized", "Unauthorized"))?;
-        match impersonation(headers)? {
-            Some(wanted) => self.api.impersonate(&caller, wanted).map(Arc::new),
-            None => Ok(caller),
-        }
+    /// Credentials that fail are refused, and never taken for none.
+    pub(crate) fn authenticate(&self, peer: &Peer, headers: &HeaderMap) -> Result<Arc<User>, Status> {
+        let user = match (&peer.certificate, bearer_token(headers)) {
+            (Certificate::Trusted { user, until }, _) if self.api.now() <= *until => Some(user.clone()),
+            (_, Some(token)) => self.api.authenticate(&token),
+            (Certificate::None, None) => Some(Arc::new(anonymous())),
+            (_, None) => None,
+        };
+        user.ok_or_else(|| Status::new(401, "Unauthorized", "Unauthorized"))
     }
 
-    /// Credentials that fail are refused, and never taken for none.
-    fn authenticate(&self, peer: &Peer, headers: &HeaderMap) -> Option<Arc<User>> {
-        match (peer, bearer_token(headers)) {
-            (Peer::Certified { user, until }, _) if self.api.now() <= *until => Some(user.clone()),
-            (_, Some(token)) => self.api.authenticate(&token),
-            (Peer::Unnamed, None) => Some(Arc::new(anonymous())),
-            (_, None) => None,
-        }
+    /// The user that the caller asks to act as, if any.
+    pub(crate) fn impersonated(&self, caller: &User, headers: &HeaderMap) -> Result<Option<Arc<User>>, Status> {
+        impersonation(headers)?.map(|wanted| self.api.impersonate(caller, wanted).map(Arc::new)).transpose()
     }
 }
 

@@ -3,12 +3,16 @@
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
 mod accept;
+mod audit;
 mod body;
 mod documents;
 mod encode;
+mod exchange;
 mod health;
 mod identity;
+mod limits;
 mod listener;
+mod metrics;
 mod openapi;
 mod path;
 mod query;
@@ -18,5 +22,6 @@ mod server;
 mod verbs;
 mod watch;
 
+pub use audit::AuditLog;
 pub use listener::serve;
 pub use server::Server;

@@ -1,6 +1,7 @@
 //! Connections: TLS, then HTTP/1.1 or HTTP/2.
 
 use std::convert::Infallible;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,6 +21,9 @@ const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 const HEADER_TIME: Duration = Duration::from_secs(90);
 /// An operator holds a watch for each kind on one connection.
 const MOST_STREAMS: u32 = 1000;
+const MOST_CONNECTIONS: usize = 20_000;
+/// For a request's headers, and for what waits to be sent to a client that does not read.
+const BUFFER_BYTES: usize = 128 << 10;
 
 /// Serves until dropped, which closes every connection.
 pub async fn serve(listener: TcpListener, tls: rustls::ServerConfig, server: Arc<Server>) {
@@ -29,7 +33,8 @@ pub async fn serve(listener: TcpListener, tls: rustls::ServerConfig, server: Arc
     loop {
         tokio::select! {
             accepted = listener.accept() => match accepted {
-                Ok((stream, _)) => drop(connections.spawn(connection(stream, acceptor.clone(), server.clone()))),
+                Ok(_) if connections.len() >= MOST_CONNECTIONS => tracing::debug!("too many connections; closing a new one"),
+                Ok((stream, from)) => drop(connections.spawn(connection(stream, from.ip(), acceptor.clone(), server.clone()))),
                 Err(error) => {
                     // Usually there are no file descriptors left, which takes time to mend.
                     tracing::warn!(%error, "cannot accept a connection");
@@ -41,10 +46,10 @@ pub async fn serve(listener: TcpListener, tls: rustls::ServerConfig, server: Arc
     }
 }
 
-async fn connection(stream: TcpStream, acceptor: TlsAcceptor, server: Arc<Server>) {
+async fn connection(stream: TcpStream, from: IpAddr, acceptor: TlsAcceptor, server: Arc<Server>) {
     let _ = stream.set_nodelay(true);
     let Ok(Ok(stream)) = timeout(HANDSHAKE_TIME, acceptor.accept(stream)).await else { return };
-    let peer = Arc::new(Peer::of(&server, stream.get_ref().1.peer_certificates()));
+    let peer = Arc::new(Peer::of(&server, from, stream.get_ref().1.peer_certificates()));
     let service = service_fn(|request| {
         let (server, peer) = (server.clone(), peer.clone());
         async move { Ok::<_, Infallible>(server.answer(peer, request).await) }
@@ -52,7 +57,9 @@ async fn connection(stream: TcpStream, acceptor: TlsAcceptor, server: Arc<Server
     let mut builder = Builder::new(TokioExecutor::new());
     builder.http1().timer(TokioTimer::new()).header_read_timeout(HEADER_TIME).title_case_headers(true);
     builder.http2().timer(TokioTimer::new()).keep_alive_interval(HEADER_TIME);
-    builder.http2().max_concurrent_streams(MOST_STREAMS).max_header_list_size(1 << 20);
+    builder.http2().max_concurrent_streams(MOST_STREAMS).max_header_list_size(BUFFER_BYTES as u32);
+    builder.http2().max_send_buf_size(BUFFER_BYTES);
+    builder.http1().max_buf_size(BUFFER_BYTES);
     if let Err(error) = builder.serve_connection_with_upgrades(TokioIo::new(stream), service).await {
         tracing::debug!(%error, "connection ended");
     }

@@ -62,6 +62,8 @@ pub(crate) fn refusal(status: &Status, offer: Offer) -> Response {
     if let Some(seconds) = status.details["retryAfterSeconds"].as_int() {
         response.headers_mut().insert(RETRY_AFTER, seconds.into());
     }
+    // For the audit log.
+    response.extensions_mut().insert(status.clone());
     response
 }
 

@@ -6,14 +6,18 @@ use std::sync::Arc;
 use coracle_api::Api;
 use coracle_api::openapi::Descriptions;
 use coracle_auth::{Access, ClientCertificates, Target};
-use coracle_object::{Status, User};
+use coracle_object::{Status, Str, User};
 use futures_util::FutureExt;
 use http::request::Parts;
 use http::{HeaderName, Method};
 use hyper::body::Incoming;
 
 use crate::accept::Offer;
+use crate::audit::AuditLog;
+use crate::exchange::Exchange;
 use crate::identity::Peer;
+use crate::limits::{Class, Limits, Seat};
+use crate::metrics::Metrics;
 use crate::path::ResourcePath;
 use crate::query::Query;
 use crate::response::{self, Response};
@@ -25,6 +29,9 @@ pub struct Server {
     /// `host:port`, as discovery tells it to clients.
     pub(crate) address: String,
     pub(crate) descriptions: Option<Descriptions>,
+    pub(crate) limits: Limits,
+    pub(crate) metrics: Metrics,
+    audit_log: Option<AuditLog>,
     /// Has no receiver left once the listener has stopped.
     pub(crate) closing: tokio::sync::watch::Sender<()>,
 }
@@ -35,21 +42,28 @@ pub(crate) struct Call<'a> {
     pub head: &'a Parts,
     pub query: &'a Query<'a>,
     pub user: Arc<User>,
+    /// Held for as long as the request runs.
+    pub seat: Option<Arc<Seat>>,
 }
 
 impl Call<'_> {
     pub fn header(&self, name: HeaderName) -> &str {
         self.head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
     }
-
-    fn authorize(&self, verb: &str, path: Option<&str>, target: Target) -> Result<(), Status> {
-        self.server.api.permit(&Access { user: &self.user, verb, path, target })
-    }
 }
 
 impl Server {
     pub fn new(api: Arc<Api>, certificates: Arc<ClientCertificates>, address: String) -> Server {
-        Server { api, certificates, address, descriptions: None, closing: tokio::sync::watch::Sender::new(()) }
+        Server {
+            api,
+            certificates,
+            address,
+            descriptions: None,
+            limits: Limits::new(),
+            metrics: Metrics::new(),
+            audit_log: None,
+            closing: tokio::sync::watch::Sender::new(()),
+        }
     }
 
     /// Gives OpenAPI the prose of the built-in types.
@@ -57,12 +71,15 @@ impl Server {
         Server { descriptions, ..self }
     }
 
+    pub fn audited_in(self, audit_log: Option<AuditLog>) -> Server {
+        Server { audit_log, ..self }
+    }
+
     pub(crate) async fn answer(self: Arc<Self>, peer: Arc<Peer>, request: http::Request<Incoming>) -> Response {
         let is_read = request.method() == Method::GET;
         let answer = Box::pin(async move {
             let (head, body) = request.into_parts();
-            let outcome = self.route(&peer, &head, body).await;
-            outcome.unwrap_or_else(|status| response::refusal(&status, Offer::for_refusal(&head.headers)))
+            self.exchange(&peer, &head, body).await
         });
         // A write runs as a task of its own, so that a client that hangs up cannot stop it half way.
         let answered = match is_read {
@@ -73,18 +90,80 @@ impl Server {
         answered.unwrap_or_else(|| response::refusal(&failed(), Offer::JSON))
     }
 
-    async fn route(self: &Arc<Self>, peer: &Peer, head: &Parts, body: Incoming) -> Result<Response, Status> {
+    async fn exchange(self: &Arc<Self>, peer: &Peer, head: &Parts, body: Incoming) -> Response {
         let query = Query::parse(head.uri.query().unwrap_or_default());
-        let call = Call { server: self, head, query: &query, user: self.identify(peer, &head.headers)? };
         let path = percent_encoding::percent_decode_str(head.uri.path()).decode_utf8_lossy();
-        let Some(resource_path) = ResourcePath::parse(&path) else {
-            call.authorize(&head.method.as_str().to_ascii_lowercase(), Some(&path), Target::default())?;
-            return documents::serve(&call, &path);
+        let resource_path = ResourcePath::parse(&path);
+        let method = Str::from_iter(head.method.as_str().chars().map(|letter| letter.to_ascii_lowercase()));
+        let verb = resource_path.as_ref().map_or(method.as_str(), |found| found.verb(&head.method, &query));
+        let selected = resource_path.as_ref().and_then(|found| found.selected_name(verb, &query));
+        let target = resource_path
+            .as_ref()
+            .map(|found| Target { name: selected.as_deref().unwrap_or(found.target.name), ..found.target });
+        let mut exchange = Exchange {
+            head,
+            source: peer.address,
+            received: self.api.now(),
+            verb,
+            target,
+            dry_run: query.get("dryRun").is_some(),
+            caller: None,
+            impersonated: None,
+            allowed: None,
+            code: 0,
+            refusal: None,
         };
-        let verb = resource_path.verb(&head.method, &query);
-        let selected = resource_path.selected_name(verb, &query);
-        let name = selected.as_deref().unwrap_or(resource_path.target.name);
-        call.authorize(verb, None, Target { name, ..resource_path.target })?;
-        verbs::serve(&call, &resource_path, verb, body).await
+        let outcome = async {
+            let call = self.admit(peer, &mut exchange, &path, &query)?;
+            match &resource_path {
+                Some(found) => verbs::serve(&call, found, verb, body).await,
+                None => documents::serve(&call, &path),
+            }
+        };
+        let mut response =
+            outcome.await.unwrap_or_else(|status| response::refusal(&status, Offer::for_refusal(&head.headers)));
+        (exchange.code, exchange.refusal) = (response.status().as_u16(), response.extensions_mut().remove());
+        self.record(&exchange, &mut response);
+        response
+    }
+
+    /// Who is asking, whether they may, and whether there is room.
+    fn admit<'a>(
+        self: &'a Arc<Self>,
+        peer: &Peer,
+        exchange: &mut Exchange<'a>,
+        path: &str,
+        query: &'a Query,
+    ) -> Result<Call<'a>, Status> {
+        let head = exchange.head;
+        let caller = exchange.caller.insert(self.authenticate(peer, &head.headers)?).clone();
+        exchange.impersonated = self.impersonated(&caller, &head.headers)?;
+        let user = exchange.impersonated.clone().unwrap_or(caller);
+        let (verb, target) = (exchange.verb, exchange.target);
+        let permitted = self.api.permit(&Access {
+            user: &user,
+            verb,
+            path: target.is_none().then_some(path),
+            target: target.unwrap_or_default(),
+        });
+        exchange.allowed = Some(permitted.is_ok());
+        permitted?;
+        let class = match verb {
+            "watch" => Class::Watch,
+            "get" | "list" => Class::Read,
+            _ => Class::Write,
+        };
+        // Health checks and the other documents are answered at once, and need no seat.
+        let seat = target.map(|_| self.limits.seat(class, &user)).transpose()?.map(Arc::new);
+        Ok(Call { server: self, head, query, user, seat })
+    }
+
+    fn record(&self, exchange: &Exchange, response: &mut Response) {
+        self.metrics.record(&self.api, exchange);
+        if let Some(Ok(id)) = self.audit_log.as_ref().map(|log| log.record(&self.api, exchange).parse()) {
+            response.headers_mut().insert("audit-id", id);
+        }
+        let user = exchange.caller.as_ref().map(|caller| caller.name.as_str());
+        tracing::debug!(verb = exchange.verb, path = exchange.head.uri.path(), user, code = exchange.code, "answered");
     }
 }

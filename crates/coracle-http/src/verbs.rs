@@ -106,22 +106,22 @@ async fn write(call: &Call<'_>, request: &mut Request, verb: &str, body: Incomin
         }
         "patch" => {
             body::check_patch_type(call, request)?;
-            let bytes = body::read(body).await?;
+            let received = body::read(call, body).await?;
             request.options = query.write_options("PatchOptions", body::media_type(call) == body::APPLY)?;
-            api.patch(request, &body::patch(call, bytes)?).await
+            api.patch(request, &body::patch(call, received.bytes.clone())?).await
         }
         _ => {
-            let bytes = body::read(body).await?;
+            let received = body::read(call, body).await?;
             request.options =
                 query.write_options(if verb == "create" { "CreateOptions" } else { "UpdateOptions" }, false)?;
-            let object = body::object(call, request, bytes)?;
+            let object = body::object(call, request, received.bytes.clone())?;
             if verb == "create" { api.create(request, object).await } else { api.update(request, object).await }
         }
     }
 }
 
 async fn delete_options(call: &Call<'_>, request: &mut Request, body: Incoming) -> Result<DeleteOptions, Status> {
-    let (options, dry_run) = DeleteOptions::parse(&body::delete_options(call, body::read(body).await?)?)?;
+    let (options, dry_run) = DeleteOptions::parse(&body::delete_options(call, body::read(call, body).await?.bytes)?)?;
     request.options.dry_run = dry_run;
     Ok(options)
 }

@@ -2,6 +2,8 @@
 
 pub(crate) mod websocket;
 
+use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -14,6 +16,7 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::accept::{Format, View};
 use crate::encode::{self, Encoder};
+use crate::limits::Seat;
 use crate::response::{self, Response};
 use crate::server::Call;
 
@@ -22,6 +25,10 @@ const LEAST_USUAL_SECONDS: u64 = 1800;
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 const BOOKMARK_EVERY: Duration = Duration::from_secs(60);
 const LAST_BOOKMARK_LEAD: Duration = Duration::from_secs(2);
+const CHUNK_BYTES: usize = 32 << 10;
+
+/// One event, in parts that are sent one after another.
+type Frame = [Bytes; 3];
 
 pub(crate) async fn serve(
     call: &Call<'_>,
@@ -45,7 +52,16 @@ pub(crate) async fn serve(
     let usual = || Duration::from_secs(LEAST_USUAL_SECONDS + api.entropy().below(LEAST_USUAL_SECONDS));
     let end = Instant::now() + timeout.unwrap_or_else(usual).min(LONGEST);
     let format = encoder.offer.format;
-    let mut events = Events { watch, encoder, end, next_bookmark: None, columns_sent: false, failed: false };
+    let mut events = Events {
+        watch,
+        encoder,
+        end,
+        next_bookmark: None,
+        columns_sent: false,
+        failed: false,
+        unsent: VecDeque::new(),
+        _seat: call.seat.clone(),
+    };
     events.next_bookmark = events.bookmark_time().filter(|_| options.bookmarks);
 
     let batches = stream::unfold(events, async |mut events| Some((events.next().await?, events))).boxed();
@@ -58,7 +74,7 @@ pub(crate) async fn serve(
     } else {
         "application/json"
     };
-    Ok(response::streamed(content_type, batches.map(|frames| frames.concat().into()).boxed()))
+    Ok(response::streamed(content_type, batches.flat_map(|frames| stream::iter(chunks(frames))).boxed()))
 }
 
 struct Events {
@@ -68,14 +84,17 @@ struct Events {
     next_bookmark: Option<Instant>,
     columns_sent: bool,
     failed: bool,
+    unsent: VecDeque<Event>,
+    _seat: Option<Arc<Seat>>,
 }
 
 impl Events {
     /// One or more frames, or `None` at the end.
-    async fn next(&mut self) -> Option<Vec<Vec<u8>>> {
+    async fn next(&mut self) -> Option<Vec<Frame>> {
         while !self.failed && Instant::now() < self.end {
             tokio::select! {
                 biased;
+                () = async {}, if !self.unsent.is_empty() => {}
                 is_served = self.watch.changed() => is_served.then_some(())?,
                 () = sleep_until(self.next_bookmark.unwrap_or(self.end)) => {}
             }
@@ -93,17 +112,24 @@ impl Events {
         None
     }
 
-    async fn read(&mut self) -> Result<Vec<Vec<u8>>, Status> {
-        let mut events = self.watch.read().await?;
-        if self.next_bookmark.is_some_and(|due| due <= Instant::now()) {
-            events.extend(self.watch.bookmark());
-            self.next_bookmark = self.bookmark_time();
+    /// Encodes no more than a chunk ahead, so that a watcher that has stalled holds little.
+    async fn read(&mut self) -> Result<Vec<Frame>, Status> {
+        if self.unsent.is_empty() {
+            self.unsent = self.watch.read().await?.into();
+            if self.next_bookmark.is_some_and(|due| due <= Instant::now()) {
+                self.unsent.extend(self.watch.bookmark());
+                self.next_bookmark = self.bookmark_time();
+            }
         }
-        let encode = |Event { kind, object }| {
-            let with_columns = !std::mem::replace(&mut self.columns_sent, true);
-            Ok(self.frame(kind, &self.encoder.object(&object, with_columns)?))
-        };
-        events.into_iter().map(encode).collect()
+        let (mut frames, mut bytes) = (Vec::new(), 0);
+        while bytes < CHUNK_BYTES
+            && let Some(Event { kind, object }) = self.unsent.pop_front()
+        {
+            let encoded = self.encoder.object(&object, !std::mem::replace(&mut self.columns_sent, true))?;
+            bytes += encoded.len();
+            frames.push(self.frame(kind, &encoded));
+        }
+        Ok(frames)
     }
 
     /// A last bookmark just before the end spares the client a long replay when it comes back.
@@ -112,10 +138,22 @@ impl Events {
         self.end.checked_sub(LAST_BOOKMARK_LEAD).filter(|last| *last > now).map(|last| last.min(now + BOOKMARK_EVERY))
     }
 
-    fn frame(&self, kind: &str, object: &Bytes) -> Vec<u8> {
+    fn frame(&self, kind: &str, object: &Bytes) -> Frame {
         match self.encoder.offer.format {
-            Format::Protobuf => protobuf::watch_frame(kind, object),
-            _ => [b"{\"type\":\"", kind.as_bytes(), b"\",\"object\":", object.trim_ascii_end(), b"}\n"].concat(),
+            Format::Protobuf => [protobuf::watch_frame(kind, object).into(), Bytes::new(), Bytes::new()],
+            _ => {
+                let head = format!("{{\"type\":\"{kind}\",\"object\":");
+                [head.into(), object.slice(..object.trim_ascii_end().len()), Bytes::from_static(b"}\n")]
+            }
         }
     }
+}
+
+/// Small frames go as one chunk. A large object is not copied, so that all its watchers share its bytes.
+fn chunks(frames: Vec<Frame>) -> Vec<Bytes> {
+    let parts = frames.into_flattened();
+    if parts.iter().any(|part| part.len() > CHUNK_BYTES) {
+        return parts.into_iter().filter(|part| !part.is_empty()).collect();
+    }
+    vec![parts.concat().into()]
 }

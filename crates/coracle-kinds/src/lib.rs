@@ -10,6 +10,7 @@ mod defaults;
 mod initial;
 mod kind;
 pub mod pod;
+pub mod quota;
 mod registry;
 mod rules;
 pub mod storage;

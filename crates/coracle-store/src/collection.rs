@@ -74,6 +74,10 @@ impl Collection {
         self.state.read().objects.get(key).cloned()
     }
 
+    pub fn len(&self) -> usize {
+        self.state.read().objects.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.state.read().objects.is_empty()
     }

@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 
 use crate::{Change, Collection, Expired};
 
-const MOST_PER_BATCH: usize = 256;
+const MOST_PER_BATCH: usize = 64;
 const NOTHING: u64 = u64::MAX;
 
 /// The changes that wake a watcher.

@@ -18,6 +18,9 @@ pub struct Builder {
     pub(crate) controllers: String,
     pub(crate) manifests: Vec<PathBuf>,
     pub(crate) legacy_apis: bool,
+    pub(crate) enabled_plugins: Vec<String>,
+    pub(crate) disabled_plugins: Vec<String>,
+    pub(crate) audit_log: Option<PathBuf>,
     pub(crate) token_file: Option<PathBuf>,
     pub(crate) signing_key_file: Option<PathBuf>,
     pub(crate) service_routes: Vec<String>,
@@ -35,6 +38,9 @@ impl Default for Builder {
             controllers: "all".to_owned(),
             manifests: Vec::new(),
             legacy_apis: false,
+            enabled_plugins: Vec::new(),
+            disabled_plugins: Vec::new(),
+            audit_log: None,
             token_file: None,
             signing_key_file: None,
             service_routes: Vec::new(),
@@ -78,6 +84,23 @@ impl Builder {
     pub fn apply(mut self, path: impl Into<PathBuf>) -> Builder {
         self.manifests.push(path.into());
         self
+    }
+
+    /// Switches on an admission plugin that is off by default. May be called again.
+    pub fn enable_admission_plugin(mut self, name: impl Into<String>) -> Builder {
+        self.enabled_plugins.push(name.into());
+        self
+    }
+
+    /// Switches off an admission plugin. May be called again.
+    pub fn disable_admission_plugin(mut self, name: impl Into<String>) -> Builder {
+        self.disabled_plugins.push(name.into());
+        self
+    }
+
+    /// Appends an audit event for each request to this file.
+    pub fn audit_log_path(self, file: impl Into<PathBuf>) -> Builder {
+        Builder { audit_log: Some(file.into()), ..self }
     }
 
     /// Accepts the bearer tokens in a CSV file, whose lines are `token,user,uid,"group1,group2"`.

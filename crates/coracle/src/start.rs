@@ -4,9 +4,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::Path;
 use std::sync::Arc;
 
-use coracle_api::{Api, Tokens};
+use coracle_api::{Api, Chain, Tokens};
 use coracle_auth::{Authority, ClientCertificates, MASTERS, SigningKey, TokenFile, random_seed, server_config};
-use coracle_http::Server;
+use coracle_http::{AuditLog, Server};
 use coracle_object::Entropy;
 use coracle_object::time::Clock;
 use coracle_store::Store;
@@ -37,6 +37,9 @@ impl Builder {
             option: "--service-account-signing-key-file",
             problem: error.to_string(),
         })?;
+        let admission = Chain::new(&self.enabled_plugins, &self.disabled_plugins);
+        let admission = admission.map_err(|problem| Error::Option { option: "admission plugins", problem })?;
+        let audit_log = self.audit_log.as_deref().map(open_audit_log).transpose()?;
         let asked = SocketAddr::new(self.bind_address, self.port);
         let unbound = |source| Error::Listen { address: asked, source };
         let listener = TcpListener::bind(asked).await.map_err(unbound)?;
@@ -53,10 +56,16 @@ impl Builder {
             ),
         };
         self.kubeconfig_file.as_deref().map(kubeconfig::remove_stale).transpose()?;
-        let tokens = Tokens::new(own_key.unwrap_or(signing_key), token_file);
+        let tokens = Arc::new(Tokens::new(own_key.unwrap_or(signing_key), token_file));
         let entropy = Entropy::from_seed(random_seed().map_err(Error::start)?);
-        let api =
-            Arc::new(Api::new(coracle_api::Config { store, clock, entropy, tokens, legacy_apis: self.legacy_apis }));
+        let api = Arc::new(Api::new(coracle_api::Config {
+            store,
+            clock,
+            entropy,
+            tokens: tokens.clone(),
+            admission,
+            legacy_apis: self.legacy_apis,
+        }));
 
         routes.into_iter().for_each(|route| api.route_service(route));
 
@@ -69,6 +78,7 @@ impl Builder {
         let config = coracle_controllers::Config {
             controllers,
             nodes: self.nodes,
+            tokens: Some(tokens),
             root_ca_pem: authority.certificate().to_owned(),
         };
         cluster.tasks.spawn(coracle_controllers::run(api.clone(), config.clone()));
@@ -76,7 +86,11 @@ impl Builder {
         let own = authority.issue_for_server(server_names(address.ip()), now).map_err(Error::start)?;
         let clients = Arc::new(ClientCertificates::trusting(authority.certificate()).map_err(Error::start)?);
         let tls = server_config(&own, clients.clone()).map_err(Error::start)?;
-        let server = Arc::new(Server::new(api.clone(), clients, address.to_string()).described_by(self.descriptions));
+        let server = Arc::new(
+            Server::new(api.clone(), clients, address.to_string())
+                .described_by(self.descriptions)
+                .audited_in(audit_log),
+        );
 
         if !wait::until(&api, || coracle_controllers::is_ready(&api, &config)).await {
             return Err(Error::start(
@@ -99,6 +113,11 @@ fn read_token_file(path: &Path) -> Result<TokenFile, Error> {
         option: "--token-auth-file",
         problem: format!("{}: {problem}", path.display()),
     })
+}
+
+fn open_audit_log(path: &Path) -> Result<AuditLog, Error> {
+    AuditLog::open(path)
+        .map_err(|error| Error::Option { option: "--audit-log-path", problem: format!("{}: {error}", path.display()) })
 }
 
 /// Where a client on this machine finds a listener.

@@ -34,6 +34,20 @@ impl Tokens {
         Tokens { key, file, signed: RwLock::default() }
     }
 
+    /// The token for a Secret of type `kubernetes.io/service-account-token`.
+    pub fn for_secret(&self, account: &Value, secret_name: &str) -> Option<String> {
+        let meta = account.meta();
+        let claims = value!({
+            "iss": LEGACY_ISSUER,
+            "sub": service_account_user(meta.namespace(), meta.name()).name,
+            "kubernetes.io/serviceaccount/namespace": meta.namespace(),
+            "kubernetes.io/serviceaccount/secret.name": secret_name,
+            "kubernetes.io/serviceaccount/service-account.name": meta.name(),
+            "kubernetes.io/serviceaccount/service-account.uid": meta.uid(),
+        });
+        self.key.sign(&claims).ok()
+    }
+
     /// The claims of a token that we signed, and its user. `Err(None)` for one that is not ours at all.
     fn open(&self, token: &str) -> Result<(Value, Arc<User>), Option<String>> {
         if let Some(known) = self.signed.read().get(token) {
@@ -52,6 +66,12 @@ impl Tokens {
         }
         signed.insert(token.to_owned(), opened.clone());
         Ok(opened)
+    }
+}
+
+impl std::fmt::Debug for Tokens {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Tokens").finish_non_exhaustive()
     }
 }
 
@@ -163,20 +183,6 @@ impl Api {
         let is_same =
             account.is_some_and(|account| account.meta().uid() == legacy_claim(claims, "service-account.uid"));
         if is_same { Ok(()) } else { Err("Token has been invalidated".to_owned()) }
-    }
-
-    /// The token for a Secret of type `kubernetes.io/service-account-token`.
-    pub fn legacy_token(&self, account: &Value, secret_name: &str) -> Option<String> {
-        let meta = account.meta();
-        let claims = value!({
-            "iss": LEGACY_ISSUER,
-            "sub": service_account_user(meta.namespace(), meta.name()).name,
-            "kubernetes.io/serviceaccount/namespace": meta.namespace(),
-            "kubernetes.io/serviceaccount/secret.name": secret_name,
-            "kubernetes.io/serviceaccount/service-account.name": meta.name(),
-            "kubernetes.io/serviceaccount/service-account.uid": meta.uid(),
-        });
-        self.tokens.key.sign(&claims).ok()
     }
 
     /// OpenID discovery, for others who want to check our tokens.

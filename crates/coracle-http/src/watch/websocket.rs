@@ -37,7 +37,7 @@ pub(super) fn upgrade(call: &Call, format: Format) -> Option<Response> {
 }
 
 /// Sends the frames once the connection has been handed over, until either side or the server ends.
-pub(super) fn feed(call: &Call, format: Format, batches: BoxStream<'static, Vec<Vec<u8>>>) {
+pub(super) fn feed(call: &Call, format: Format, batches: BoxStream<'static, Vec<super::Frame>>) {
     let (handover, server) = (call.head.extensions.get::<OnUpgrade>().cloned(), call.server.clone());
     let message = move |frame: Vec<u8>| match format {
         // A message needs no length in front.
@@ -52,7 +52,8 @@ pub(super) fn feed(call: &Call, format: Format, batches: BoxStream<'static, Vec<
             .max_frame_size(Some(1 << 16));
         let (mut outgoing, mut incoming) =
             WebSocketStream::from_raw_socket(connection, Role::Server, Some(config)).await.split();
-        let mut messages = batches.flat_map(futures_util::stream::iter).map(message).map(Ok);
+        let mut messages =
+            batches.flat_map(futures_util::stream::iter).map(|parts| parts.concat()).map(message).map(Ok);
         tokio::select! {
             _ = outgoing.send_all(&mut messages) => {}
             () = async { while let Some(Ok(_)) = incoming.next().await {} } => {}

@@ -1,0 +1,107 @@
+//! PodSecurity: a namespace's labels hold its Pods to one of the Pod Security Standards.
+
+mod baseline;
+mod policy;
+mod restricted;
+mod subject;
+
+use std::collections::BTreeMap;
+
+use coracle_object::text::quote;
+use coracle_object::{GroupResource, Status, Value};
+
+use self::policy::{Policies, Standard};
+use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
+
+static NAMESPACES: GroupResource = GroupResource::of("", "namespaces");
+static PODS: GroupResource = GroupResource::of("", "pods");
+const MOST_PODS_CHECKED: usize = 3000;
+
+pub(super) static PLUGIN: Plugin = Plugin {
+    name: "PodSecurity",
+    handles: |attempt| {
+        let request = attempt.request;
+        attempt.operation != Operation::Delete
+            && !request.resource.is_custom
+            && matches!(request.subresource.as_str(), "" | "ephemeralcontainers" | "resize")
+    },
+    mutate: Mutate::Nothing,
+    validate: Validate::Now(judge),
+};
+
+fn judge(attempt: &Attempt, object: &Value) -> Verdict {
+    let is_pod = object["kind"] == "Pod";
+    let template = match object["kind"].str() {
+        "Namespace" => return judge_namespace(attempt, object),
+        "Pod" if attempt.old.is_null() || changes_containers(&object["spec"], &attempt.old["spec"]) => object,
+        "PodTemplate" => &object["template"],
+        "CronJob" => object.at("spec.jobTemplate.spec.template"),
+        "ReplicationController" | "ReplicaSet" | "Deployment" | "StatefulSet" | "DaemonSet" | "Job" => {
+            object.at("spec.template")
+        }
+        _ => return Ok(()),
+    };
+    let Some(namespace) = attempt.api.stored(&NAMESPACES, "", &attempt.request.namespace) else { return Ok(()) };
+    let Policies { enforce, warn, .. } = Policies::of(&namespace.value);
+    let breach = |standard: Standard| {
+        let found: Vec<_> =
+            standard.violations(template).iter().map(|(reason, detail)| format!("{reason} ({detail})")).collect();
+        (!found.is_empty()).then(|| format!("PodSecurity \"{standard}\": {}", found.join(", ")))
+    };
+    if is_pod && let Some(breach) = breach(enforce) {
+        return Err(attempt.forbid(object, format!("violates {breach}")));
+    }
+    if let Some(breach) = breach(warn) {
+        attempt.request.warn(format!("would violate {breach}"));
+    }
+    Ok(())
+}
+
+/// A Pod that was let in before the standard was raised may still be relabelled and finalized.
+fn changes_containers(spec: &Value, old: &Value) -> bool {
+    ["containers", "initContainers", "ephemeralContainers"].into_iter().any(|list| {
+        let images =
+            |spec: &Value| spec[list].items().iter().map(|container| container["image"].clone()).collect::<Vec<_>>();
+        images(spec) != images(old)
+    })
+}
+
+fn judge_namespace(attempt: &Attempt, namespace: &Value) -> Verdict {
+    let (new, old, name) = (Policies::of(namespace), Policies::of(attempt.old), namespace.meta().name());
+    if !new.errors.is_empty() && new.errors != old.errors {
+        return Err(Status::invalid("", "Namespace", name, &new.errors));
+    }
+    if attempt.old.is_null() || !new.enforce.may_refuse_more_than(old.enforce) {
+        return Ok(());
+    }
+    let pods = attempt.api.store.collection(&PODS).all(name);
+    if pods.len() > MOST_PODS_CHECKED {
+        let total = pods.len();
+        attempt.request.warn(format!(
+            "new PodSecurity enforce level only checked against the first {MOST_PODS_CHECKED} of {total} existing pods"
+        ));
+    }
+    let mut by_reasons: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for pod in pods.iter().take(MOST_PODS_CHECKED) {
+        let reasons: Vec<_> = new.enforce.violations(&pod.value).into_iter().map(|(reason, _)| reason).collect();
+        if !reasons.is_empty() {
+            by_reasons.entry(reasons.join(", ")).or_default().push(pod.meta().name());
+        }
+    }
+    let line = |(reasons, pods): (String, Vec<&str>)| match pods.len() {
+        1 => format!("{}: {reasons}", pods[0]),
+        2 => format!("{} (and 1 other pod): {reasons}", pods[0]),
+        count => format!("{} (and {} other pods): {reasons}", pods[0], count - 1),
+    };
+    let mut lines: Vec<_> = by_reasons.into_iter().map(line).collect();
+    lines.sort();
+    if !lines.is_empty() {
+        let heading = format!(
+            "existing pods in namespace {} violate the new PodSecurity enforce level \"{}\"",
+            quote(name),
+            new.enforce
+        );
+        [heading].into_iter().chain(lines).for_each(|line| attempt.request.warn(line));
+    }
+    Ok(())
+}

@@ -1,0 +1,7 @@
+//! `coracle up`, run as a user runs it.
+
+mod access;
+mod durability;
+mod manifests;
+mod process;
+mod starting;

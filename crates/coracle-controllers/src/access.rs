@@ -1,0 +1,4 @@
+//! The controllers that keep roles and tokens up to date.
+
+pub mod aggregation;
+pub mod token_secrets;

@@ -1,0 +1,55 @@
+//! An aggregated ClusterRole has the rules of the roles that it selects.
+
+use coracle_object::selector::Selector;
+use coracle_object::{GroupResource, Key, Value};
+use rustc_hash::FxHashSet;
+
+use crate::cluster::{Change, Item};
+use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
+
+static ROLES: GroupResource = GroupResource::of("rbac.authorization.k8s.io", "clusterroles");
+
+pub static SPEC: Spec = Spec {
+    field_manager: "clusterrole-aggregation-controller",
+    ..Spec::new("role-aggregation", "clusterrole-aggregation-controller", |_| Box::<Aggregation>::default())
+};
+
+#[derive(Default)]
+struct Aggregation {
+    gathering: std::collections::BTreeSet<Key>,
+}
+
+impl Controller for Aggregation {
+    fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
+        if !change.is(&ROLES) {
+            return;
+        }
+        match change.new {
+            Some(role) if role["aggregationRule"].is_set() => self.gathering.insert(role.key.clone()),
+            _ => self.gathering.remove(&change.item.key),
+        };
+        self.gathering.iter().for_each(|key| queue.add(key));
+    }
+
+    fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
+        let Some(whole) = context.cluster.get(&ROLES, key).filter(|role| role["aggregationRule"].is_set()) else {
+            return;
+        };
+        let selectors = whole.at("aggregationRule.clusterRoleSelectors").items().iter();
+        let parts =
+            selectors.filter_map(|selector| Selector::from_label_selector(selector).ok()).flat_map(|selector| {
+                context
+                    .cluster
+                    .all(&ROLES)
+                    .filter(move |role: &&Item| role.key != *key && selector.matches(role.meta().labels()))
+            });
+        let mut seen = FxHashSet::default();
+        let rules: Value =
+            parts.flat_map(|part| part["rules"].items()).filter(|rule| seen.insert(rule.to_string())).collect();
+        if rules.items() != whole["rules"].items() {
+            let mut gathered = whole.value.clone();
+            gathered.set("rules", rules);
+            plan.add(Action::update(whole, gathered));
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! What is known of one request, for the metrics and the logs. It holds no body and no credential.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use coracle_auth::Target;
+use coracle_object::time::Timestamp;
+use coracle_object::{Status, User};
+use http::request::Parts;
+
+pub(crate) struct Exchange<'a> {
+    pub head: &'a Parts,
+    pub source: IpAddr,
+    pub received: Timestamp,
+    pub verb: &'a str,
+    /// `None` for a URL that is no resource.
+    pub target: Option<Target<'a>>,
+    pub dry_run: bool,
+    pub caller: Option<Arc<User>>,
+    pub impersonated: Option<Arc<User>>,
+    /// `None` if it never got that far.
+    pub allowed: Option<bool>,
+    pub code: u16,
+    pub refusal: Option<Status>,
+}

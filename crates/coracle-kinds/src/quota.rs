@@ -1,0 +1,34 @@
+//! What a ResourceQuota counts. Admission charges by these rules, and the controller recounts by them.
+
+mod scopes;
+mod usage;
+
+use coracle_object::GroupResource;
+
+pub use self::scopes::is_in_scope;
+pub use self::usage::usage;
+use crate::check::resources::{HUGE_PAGES, is_extended};
+
+const PER_STORAGE_CLASS: &str = ".storageclass.storage.k8s.io/";
+const PER_DEVICE_CLASS: &str = ".deviceclass.resource.k8s.io/devices";
+
+/// The resource whose objects use up an entry of `hard`.
+pub fn counted_by(name: &str) -> Option<GroupResource> {
+    let is_compute = |name: &str| matches!(name, "cpu" | "memory" | "ephemeral-storage");
+    let is_requested = |name: &str| is_compute(name) || name.starts_with(HUGE_PAGES);
+    Some(match name {
+        _ if let Some(resource) = name.strip_prefix("count/") => GroupResource::parse(resource),
+        "pods" | "configmaps" | "secrets" | "replicationcontrollers" | "resourcequotas" => GroupResource::new("", name),
+        "services" | "services.nodeports" | "services.loadbalancers" => GroupResource::of("", "services"),
+        "persistentvolumeclaims" | "requests.storage" => GroupResource::of("", "persistentvolumeclaims"),
+        _ if name.contains(PER_STORAGE_CLASS) => GroupResource::of("", "persistentvolumeclaims"),
+        _ if name.ends_with(PER_DEVICE_CLASS) => GroupResource::of("resource.k8s.io", "resourceclaims"),
+        _ if is_requested(name)
+            || name.strip_prefix("limits.").is_some_and(is_compute)
+            || name.strip_prefix("requests.").is_some_and(|name| is_requested(name) || is_extended(name)) =>
+        {
+            GroupResource::of("", "pods")
+        }
+        _ => return None,
+    })
+}
