@@ -14,7 +14,7 @@ use crate::{Kind, Part};
 pub(crate) static GROUP: Group = Group {
     kinds: &[&KIND],
     defaults: &[&[
-        ("autoscaling.v1.HorizontalPodAutoscalerSpec", |spec| spec.set_default("minReplicas", 1)),
+        ("autoscaling.v1.HorizontalPodAutoscaler", v1::default),
         ("autoscaling.v2.HorizontalPodAutoscalerSpec", default_spec),
     ]],
 };
@@ -59,11 +59,15 @@ fn cpu_target(percent: i64) -> Value {
     value!({ "type": "Resource", "resource": { "name": "cpu", "target": target } })
 }
 
-fn default_spec(spec: &mut Value) {
+fn default_basics(spec: &mut Value) {
     spec.set_default("minReplicas", 1);
     if spec["metrics"].is_zero() {
         spec.set("metrics", vec![cpu_target(80)]);
     }
+}
+
+fn default_spec(spec: &mut Value) {
+    default_basics(spec);
     spec.edit("behavior", |behavior| {
         let policy = |unit: &str, amount: i64| value!({ "type": unit, "value": amount, "periodSeconds": 15 });
         let usual = [vec![policy("Pods", 4), policy("Percent", 100)], vec![policy("Percent", 100)]];

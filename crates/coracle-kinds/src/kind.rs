@@ -27,6 +27,8 @@ pub struct Kind {
     pub ignored_fields: &'static [&'static str],
     /// A create keeps the status that it was sent, although there is a status subresource.
     pub status_on_create: bool,
+    /// Every write to the object sets its status too, although there is a status subresource.
+    pub status_always: bool,
     /// Why an object that has the right shape still cannot be decoded.
     pub unreadable: fn(&Value) -> Option<String>,
     /// Runs on create and update, after the status has been reset and before the generation is counted.
@@ -113,6 +115,7 @@ impl Kind {
         generation: &[],
         ignored_fields: &[],
         status_on_create: false,
+        status_always: false,
         unreadable: |_| None,
         prepare: |_, _| {},
         validate_create: |_, _| {},
@@ -152,6 +155,10 @@ impl Kind {
         self.parts.iter().find(|part| part.name == name)
     }
 
+    fn guards_status(&self) -> bool {
+        !self.status_always && self.part("status").is_some()
+    }
+
     fn count_generation(&self, object: &mut Value, write: &Write) {
         let changed = |path: &&str| {
             let shape = path.split('.').try_fold(write.shape, Shape::child).unwrap_or(&Shape::Any);
@@ -180,7 +187,7 @@ impl Rules for &'static Kind {
         match self.part(subresource) {
             Some(part) => part.ignored_fields,
             None if !self.ignored_fields.is_empty() => self.ignored_fields,
-            None if self.part("status").is_some() => &["status"],
+            None if self.guards_status() => &["status"],
             None => &[],
         }
     }
@@ -197,7 +204,7 @@ impl Rules for &'static Kind {
             object.set("status", &sent["status"]);
             return part.into_iter().for_each(|part| (part.prepare)(object, write));
         }
-        if part.is_none() && self.part("status").is_some() {
+        if part.is_none() && self.guards_status() {
             if !write.is_create() {
                 object.set("status", &write.old["status"]);
             } else if !self.status_on_create {

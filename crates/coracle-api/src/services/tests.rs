@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::pin::Pin;
 use std::sync::Arc;
 
+use coracle_auth::{SigningKey, Tokens};
 use coracle_object::time::{Clock, Timestamp, add_seconds};
 use coracle_object::{Entropy, Key, Status, Value, value};
 use coracle_store::Store;
@@ -28,8 +29,14 @@ impl Clock for Dial {
 
 async fn start() -> (Arc<Api>, Arc<Dial>) {
     let clock = Arc::new(Dial(Mutex::new(add_seconds(Timestamp::UNIX_EPOCH, 1))));
-    let config =
-        Config { store: Store::in_memory(), clock: clock.clone(), entropy: Entropy::from_seed(1), legacy_apis: false };
+    let tokens = Tokens::new(SigningKey::generate().unwrap(), Default::default());
+    let config = Config {
+        store: Store::in_memory(),
+        clock: clock.clone(),
+        entropy: Entropy::from_seed(1),
+        tokens,
+        legacy_apis: false,
+    };
     let api = Arc::new(Api::new(config));
     api.bootstrap().await.unwrap();
     api.start_services(6443).await.unwrap();

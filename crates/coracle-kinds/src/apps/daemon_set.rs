@@ -33,13 +33,6 @@ pub(super) static KIND: Kind = Kind {
     prepare: |set, write| {
         workload::prepare_template(set, write);
         count_templates(set, write);
-        // Limits that `OnDelete` does not use are not defaulted, but upstream stores them as zero.
-        let mut limits = set.at("spec.updateStrategy.rollingUpdate").clone();
-        if limits.is_set() {
-            limits.set_default("maxUnavailable", 0);
-            limits.set_default("maxSurge", 0);
-            set.set_at("spec.updateStrategy.rollingUpdate", limits);
-        }
     },
     validate_create: |set, _| {
         metadata::standard(set, names::dns_subdomain);
@@ -91,6 +84,8 @@ const COUNTS: &[&str] = &[
 ];
 
 pub(super) const DEFAULTS: &[TypeDefault] = &[
+    ("apps.v1.DaemonSet", default_annotation),
+    ("apps.v1beta2.DaemonSet", default_annotation),
     ("apps.v1.DaemonSetSpec", |spec| default_spec(spec, "RollingUpdate")),
     ("apps.v1beta2.DaemonSetSpec", |spec| default_spec(spec, "RollingUpdate")),
     ("extensions.v1beta1.DaemonSet", legacy::default_from_template),
@@ -101,17 +96,23 @@ fn count(set: &Value, name: &str) -> Value {
     set["status"][name].int().into()
 }
 
+/// The annotation is there before fields are tracked, so whoever creates the DaemonSet owns it.
+fn default_annotation(set: &mut Value) {
+    if set.meta().annotation(TEMPLATE_GENERATION.0).is_none() {
+        TEMPLATE_GENERATION.set(set, Some(0));
+    }
+}
+
 fn default_spec(spec: &mut Value, strategy_type: &str) {
     spec.set_default("revisionHistoryLimit", 10);
     spec.edit("updateStrategy", |strategy| {
         strategy.set_default("type", strategy_type);
-        if strategy["type"] == "RollingUpdate" {
-            strategy.set_default("rollingUpdate", Value::empty_map());
-            strategy.edit("rollingUpdate", |rolling| {
-                rolling.set_default("maxUnavailable", 1);
-                rolling.set_default("maxSurge", 0);
-            });
-        }
+        let rolls = strategy["type"] == "RollingUpdate";
+        strategy.set_default("rollingUpdate", rolls.then(Value::empty_map));
+        strategy.edit("rollingUpdate", |limits| {
+            limits.set_default("maxUnavailable", i64::from(rolls));
+            limits.set_default("maxSurge", 0);
+        });
     });
 }
 

@@ -19,12 +19,12 @@ pub(super) static KIND: Kind = Kind {
     // Annotations are copied to the ReplicaSets, so the controller must observe them.
     generation: &["spec", "metadata.annotations"],
     unreadable: |deployment| {
-        ROLLBACK_TO.unreadable(deployment).filter(|_| deployment.meta().annotation(ROLLBACK_TO.0) != Some("")).map(
-            |problem| {
-                let text = deployment.meta().annotation(ROLLBACK_TO.0).unwrap_or_default();
-                format!("failed to parse annotation[{}]={text} as int64: {problem}", ROLLBACK_TO.0)
-            },
-        )
+        let text = deployment.meta().annotation(ROLLBACK_TO.0).filter(|text| !text.is_empty())?;
+        Some(format!(
+            "failed to parse annotation[{}]={text} as int64: {}",
+            ROLLBACK_TO.0,
+            ROLLBACK_TO.unreadable(deployment)?
+        ))
     },
     prepare: |deployment, write| {
         ROLLBACK_TO.set(deployment, ROLLBACK_TO.get(deployment));

@@ -22,7 +22,14 @@ pub(super) static KIND: Kind = Kind {
         metadata::standard_update(controller);
         validate_spec(controller.field("spec"));
     },
-    warn: workload::warn,
+    warn: |controller, write| {
+        workload::warn_of_name(controller, write);
+        let template = workload::new_spec(controller).field("template");
+        // On an update, upstream warns of the template that is being replaced.
+        let judged =
+            if write.is_create() { template } else { template.holding(template.old()).replacing(template.value()) };
+        judged.with(pod::template_warnings);
+    },
     parts: &[replica_set::STATUS],
     selectable: &[Selectable::Path("status.replicas")],
     columns: &[

@@ -3,7 +3,7 @@
 use coracle_object::{Map, Value, json, value};
 use coracle_schema::{Shape, built_in, go_json, normalize, tagged_json};
 
-use super::cpu_target;
+use super::{cpu_target, default_basics};
 use crate::Alias;
 
 pub(super) const ALIAS: Alias = Alias { to_stored, from_stored, ..Alias::same_fields("autoscaling/v1") };
@@ -64,6 +64,13 @@ pub(super) fn drop_annotations(autoscaler: &mut Value) {
     let mut annotations = autoscaler.meta().annotations().clone();
     annotations.retain(|key, _| !key.strip_prefix(PREFIX).is_some_and(|name| ANNOTATIONS.contains(&name)));
     autoscaler.set_at("metadata.annotations", (!annotations.is_empty()).then_some(annotations));
+}
+
+/// What is missing can only be told once the annotations have been read.
+pub(super) fn default(autoscaler: &mut Value) {
+    to_stored(autoscaler);
+    autoscaler.edit("spec", default_basics);
+    from_stored(autoscaler);
 }
 
 fn from_stored(autoscaler: &mut Value) {

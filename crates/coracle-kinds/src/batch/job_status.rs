@@ -13,6 +13,14 @@ pub(super) fn holds(status: &Value, condition_type: &str) -> bool {
     status["conditions"].items().iter().any(|found| found["type"] == condition_type && found["status"] == "True")
 }
 
+fn condition<'a>(status: &'a Value, condition_type: &str) -> &'a str {
+    status["conditions"]
+        .items()
+        .iter()
+        .find(|found| found["type"] == condition_type)
+        .map_or("", |found| found["status"].str())
+}
+
 fn refuse_conditions(status: At, refused: bool, detail: impl std::fmt::Display) {
     status.field("conditions").when(refused).error(ErrorKind::Invalid, None, detail);
 }
@@ -93,7 +101,7 @@ fn validate_changes(status: At, spec: &Value) {
     }
     let (start, end) = (status.field("startTime"), status.field("completionTime"));
     end.if_set().when(end.old().is_set()).immutable();
-    let resuming = holds(status.old(), "Suspended") && !holds(&status, "Suspended");
+    let resuming = holds(status.old(), "Suspended") && condition(&status, "Suspended") == "False";
     let running = start.old().is_set() && !spec["suspend"].bool() && !resuming;
     start.when(running).if_changed().missing("startTime cannot be removed for unsuspended job");
     refuse_conditions(status, dropped("SuccessCriteriaMet"), "cannot disable the SuccessCriteriaMet=True condition");

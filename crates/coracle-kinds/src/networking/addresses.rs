@@ -27,7 +27,7 @@ pub(super) static IP_ADDRESS: Kind = Kind {
 pub(super) static SERVICE_CIDR: Kind = Kind {
     api_version: API_VERSION,
     name: "ServiceCIDR",
-    status_on_create: true,
+    status_always: true,
     validate_create: |range, _| {
         metadata::standard(range, names::dns_subdomain);
         validate_ranges(range.field("spec"));
