@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use coracle_auth::{SigningKey, Tokens};
+use coracle_auth::SigningKey;
 use coracle_object::time::{Clock, Timestamp, add_seconds};
 use coracle_object::{Entropy, Key, Status, Value, value};
 use coracle_store::Store;
@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use super::holding::Holding;
 use super::{SERVICES, candidates};
-use crate::{Api, Config};
+use crate::{Api, Config, Tokens};
 
 struct Dial(Mutex<Timestamp>);
 
