@@ -23,9 +23,14 @@ impl Indexes {
         Ok(Indexes::of_ranges(ranges))
     }
 
+    /// Reads those parts of a list that are valid on their own.
+    pub(super) fn readable(text: &str, completions: i64) -> Indexes {
+        Indexes::of_ranges(text.split(',').filter_map(|part| parse_range(part, completions).ok()).collect())
+    }
+
     /// Reads a valid list, without the indexes that a smaller `completions` has since cut off.
     pub fn below(text: &str, completions: i64) -> Indexes {
-        let all = Indexes::parse(text, i64::MAX).unwrap_or_default().0.into_iter();
+        let all = Indexes::readable(text, i64::MAX).0.into_iter();
         let cut = all.map(|range| *range.start()..=(completions - 1).min(*range.end()));
         Indexes(cut.filter(|range| !range.is_empty()).collect())
     }

@@ -69,21 +69,24 @@ pub(super) fn validate(job: At) {
 /// A list is checked only when it changes, since `completions` may have shrunk below it.
 fn validate_indexes(status: At, spec: &Value) {
     let (completed, failed) = (status.field("completedIndexes"), status.field("failedIndexes"));
-    let parse = |list: At, name: &str, applies: bool| {
-        let report = list.if_changed().when(applies && spec["completions"].is_set());
-        Indexes::parse(list.str(), spec["completions"].int())
-            .inspect_err(|problem| report.invalid(format_args!("error parsing {name}: {problem}")))
-            .unwrap_or_default()
-    };
-    let per_index = spec["backoffLimitPerIndex"].is_set();
-    let overlap = parse(completed, "completedIndexes", true).intersection(&parse(failed, "failedIndexes", per_index));
+    let (completions, per_index) = (spec["completions"].int(), spec["backoffLimitPerIndex"].is_set());
+    for (list, name) in [(completed, "completedIndexes"), (failed.when(per_index), "failedIndexes")] {
+        list.when(spec["completions"].is_set()).if_changed().is(|text| {
+            Indexes::parse(text, completions)
+                .err()
+                .iter()
+                .map(|problem| format!("error parsing {name}: {problem}"))
+                .collect()
+        });
+    }
     let listed = completed.optional().if_changed();
     listed.ensure(is_indexed(spec), "cannot set non-empty completedIndexes when non-indexed completion mode");
     failed
         .if_set()
         .if_changed()
         .ensure(per_index, "cannot set non-null failedIndexes when backoffLimitPerIndex is null");
-    if let Some(index) = overlap.first().filter(|_| per_index) {
+    let [done, lost] = [completed, failed].map(|list| Indexes::readable(list.str(), completions));
+    if let Some(index) = done.intersection(&lost).first() {
         failed.invalid(format_args!("failedIndexes and completedIndexes overlap at index: {index}"));
     }
 }

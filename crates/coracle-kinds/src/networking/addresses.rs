@@ -37,6 +37,8 @@ pub(super) static SERVICE_CIDR: Kind = Kind {
         validate_change(range.field("spec"));
     },
     parts: &[Part {
+        // Upstream resets the spec, but still records who tried to change it.
+        ignored_fields: &[],
         prepare: |range, write| {
             for path in ["metadata.labels", "metadata.annotations", "metadata.finalizers", "metadata.ownerReferences"] {
                 range.set_at(path, write.old.at(path));
