@@ -12,6 +12,18 @@ pub fn root() -> PathBuf {
     here.parent().map_or(here.clone(), Path::to_owned)
 }
 
+/// Cargo, without the variables that describe this crate. Build scripts such as ring's watch them, so with them
+/// this build and one typed by hand would each throw the other's work away.
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_MANIFEST_", "CARGO_PKG_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
+}
+
 /// Runs a command to its end, whether or not it succeeds.
 pub fn attempt(command: &mut Command) -> Result<Output> {
     let program = command.get_program().display().to_string();

@@ -176,7 +176,7 @@ impl Drop for Session<'_> {
                 let _ = self.client.send(&Request::new("DELETE", format!("{path}/pods?gracePeriodSeconds=0")));
             }
             let deleted = self.client.send(&Request::new("DELETE", format!("{path}?propagationPolicy=Background")));
-            let is_ours = |finalizer: &str| finalizer.contains('/') && !finalizer.contains("k8s.io");
+            let is_ours = |finalizer: &str| !finalizer.contains("k8s.io");
             if deleted.is_ok_and(|reply| reply.body["metadata"]["finalizers"].strings().any(is_ours)) {
                 let _ = self.client.send(&Request::new("PATCH", path).json(&release));
             }

@@ -31,7 +31,7 @@ impl Coracle {
             Profile::Debug => "--profile=dev",
             Profile::Release => "--profile=release",
         };
-        let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+        let mut cargo = shell::cargo();
         cargo.args(["build", "--package=coracle-cli", "--message-format=json-render-diagnostics", profile]);
         let messages = shell::output(cargo.current_dir(shell::root()).stderr(Stdio::inherit()));
         let executable = |line: &str| Some(json::from_slice(line.as_bytes()).ok()?["executable"].as_str()?.into());

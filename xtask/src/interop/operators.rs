@@ -17,7 +17,7 @@ const LISTINGS: &str = "get configmap default.blog -n kube-public --ignore-not-f
 
 pub fn a_kube_rs_operator_reconciles_and_cleans_up(cluster: &Cluster) -> Result<()> {
     let target = shell::root().join("target/interop/kube-rs");
-    let mut cargo = Command::new("cargo");
+    let mut cargo = shell::cargo();
     cargo.current_dir(shell::root().join("examples/operators/kube-rs"));
     shell::output(cargo.args(["build", "--locked", "--target-dir"]).arg(&target))?;
 
