@@ -1,5 +1,6 @@
 //! The `coracle` command.
 
+mod descriptions;
 mod up;
 
 use std::error::Error;

@@ -95,6 +95,7 @@ impl Up {
             .port(self.port)
             .nodes(self.nodes)
             .controllers(self.controllers)
+            .descriptions(crate::descriptions::LOAD)
             .legacy_apis(self.legacy_apis);
         builder = self.apply.into_iter().fold(builder, coracle::Builder::apply);
         builder = self.token_auth_file.into_iter().fold(builder, coracle::Builder::token_auth_file);

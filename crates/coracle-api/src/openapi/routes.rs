@@ -45,7 +45,8 @@ pub(super) fn of(root: &str, resource: &Published, definitions: &mut Definitions
     let (group, tag) = discovery::names(&info.group, &info.version);
     let whole = Target {
         is_custom,
-        returns_deleted: resource.returns_deleted,
+        // Upstream documents a Status for a Namespace, though it answers with the object.
+        returns_deleted: resource.returns_deleted && info.kind != "Namespace",
         group: &group,
         tag: &tag,
         noun: format!("{namespaced}{}", info.kind),

@@ -1,0 +1,23 @@
+//! The prose that `kubectl explain` shows, as the build script packed it.
+
+#[cfg(not(feature = "descriptions"))]
+pub const LOAD: Option<fn() -> Vec<u8>> = None;
+
+#[cfg(feature = "descriptions")]
+pub const LOAD: Option<fn() -> Vec<u8>> = Some(|| {
+    use std::io::Read as _;
+
+    let packed: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptions.deflate"));
+    let mut json = Vec::new();
+    flate2::read::DeflateDecoder::new(packed).read_to_end(&mut json).expect("the build script writes valid deflate");
+    json
+});
+
+#[cfg(all(test, feature = "descriptions"))]
+mod tests {
+    #[test]
+    fn the_packed_text_describes_types_and_their_fields() {
+        let json = String::from_utf8(super::LOAD.unwrap()()).unwrap();
+        assert!(json.contains(r#""io.k8s.api.core.v1.PodSpec":{"":""#) && json.contains(r#""hostNetwork":""#));
+    }
+}
