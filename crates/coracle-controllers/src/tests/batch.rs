@@ -114,6 +114,18 @@ fn a_pod_is_counted_once_wherever_a_restart_falls() {
 }
 
 #[test]
+fn a_job_whose_pods_finish_at_once_reports_while_it_still_starts_more() {
+    let mut world = World::new("all", 0);
+    let job = world.create(workload("Job", "work", "work", value!({ "completions": 100 })));
+    for _ in 0..10 {
+        active(&world).iter().for_each(|pod| exit(&mut world, pod, 0));
+        world.deliver_changes(usize::MAX);
+        (0..4).for_each(|_| world.serve());
+    }
+    assert!(world.read(&job)["status"]["succeeded"].int() > 0);
+}
+
+#[test]
 fn no_pod_keeps_the_tracking_finalizer_of_a_deleted_job() {
     for policy in [Propagation::Orphan, Propagation::Background, Propagation::Foreground] {
         let (mut world, job) = start(value!({}));

@@ -130,7 +130,7 @@ impl Workload for Jobs {
             Some(_) => {}
         }
         // The first status is left until it can count the first Pods.
-        let starting = job.status().is_zero() && plan.has_steps() && context.failure.is_none();
+        let starting = job.status().is_zero() && tally.all.is_empty() && plan.has_steps() && context.failure.is_none();
         if !starting {
             plan.report(owner, status);
         }
