@@ -29,6 +29,12 @@ pub(crate) async fn serve(
         let is_built_in = catalog.is_built_in_group(target.group);
         return if is_built_in { Err(refusals::no_such_resource()) } else { Ok(response::no_such_page()) };
     };
+    if resource.is_custom
+        && resource.info.namespaced != path.is_scoped
+        && (path.is_scoped || !matches!(verb, "list" | "watch"))
+    {
+        return Ok(response::no_such_page());
+    }
     let mut request =
         Request::new(call.user.clone(), resource, target.namespace, target.name).through(target.subresource);
     check_route(&request, path, verb, &call.head.method)?;
@@ -63,6 +69,9 @@ fn check_route(request: &Request, path: &ResourcePath, verb: &str, method: &Meth
         (None, "create" | "deletecollection") => resource.allows(verb) && !is_named && !is_across_namespaces,
         (None, _) => resource.allows(verb) && is_named,
     };
+    if !allowed && resource.is_custom && subresource.is_some() {
+        return Err(Status::method_not_supported(&resource.name, verb));
+    }
     if !allowed {
         return Err(refusals::wrong_method());
     }

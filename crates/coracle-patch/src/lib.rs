@@ -8,6 +8,7 @@ mod fields;
 mod json_patch;
 mod manager;
 mod merge_patch;
+mod mismatch;
 mod strategic;
 mod zip;
 
@@ -19,7 +20,8 @@ pub use manager::{
     validate_field_manager, validate_managed_fields,
 };
 pub use merge_patch::merge_patch;
-pub use strategic::{strategic_mismatch, strategic_patch};
+pub use mismatch::type_mismatch;
+pub use strategic::strategic_patch;
 
 /// Upstream's answer to a well-formed patch that does not fit the object. It does not say why.
 fn rejected() -> Status {

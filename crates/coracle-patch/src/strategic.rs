@@ -1,7 +1,6 @@
 //! Strategic merge patch: a merge patch that merges some lists by key, steered by `$` directives.
 
 mod lists;
-mod mismatch;
 mod order;
 
 use std::collections::BTreeSet;
@@ -12,7 +11,6 @@ use coracle_object::{Map, Status, Str, Value};
 use coracle_schema::{PatchStrategy, Shape};
 
 use self::lists::ListRule;
-pub use self::mismatch::strategic_mismatch;
 use crate::merge_patch::without_nulls;
 use crate::zip::{combine, filter_map, relist, replacing, try_combine};
 

@@ -7,7 +7,10 @@ mod constraint;
 mod correlate;
 mod formats;
 mod pattern;
+mod regex_dialect;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod to_shape;
 mod validate;
 
@@ -17,7 +20,7 @@ pub use self::coerce::Coercion;
 use self::constraint::Constraint;
 pub use self::formats::is_known_format;
 use self::pattern::Patterns;
-pub use self::pattern::{go_regex, translate_regex};
+pub use self::regex_dialect::{go_regex, translate_regex};
 use crate::ListKind;
 use crate::normalize::trail::Step;
 

@@ -1,8 +1,8 @@
 //! The four kinds of patch, applied to a live object.
 
 use coracle_object::text::go_value;
-use coracle_object::{FieldError, Status, Value};
-use coracle_patch::{json_patch, merge_patch, strategic_mismatch, strategic_patch};
+use coracle_object::{FieldError, Status, Value, split_api_version};
+use coracle_patch::{json_patch, merge_patch, strategic_patch, type_mismatch};
 use coracle_schema::tagged_json;
 
 use super::Form;
@@ -25,17 +25,14 @@ impl Api {
             Patch::Strategic(body) => (body, strategic_patch(form.shape, live, &body.value)?),
             Patch::Apply { configuration, force } => {
                 let mut merged = self.merge_applied(form, live, &configuration.value, *force).await?;
-                let unfit = |why| Status::unexplained(format!("failed to convert new object to proper version: {why}"));
-                form.fill_applied(&mut merged, live).map_err(unfit)?;
+                form.fill_applied(&mut merged, live).map_err(|why| unfit(form, &configuration.value, why))?;
                 configuration.report_applied(form.request)?;
                 return Ok(merged);
             }
         };
         let refuse = |why: String| {
             let (shown, why) = match patch {
-                Patch::Strategic(body) => {
-                    (go_value(&body.value), strategic_mismatch(form.shape, &patched).unwrap_or(why))
-                }
+                Patch::Strategic(body) => (go_value(&body.value), type_mismatch(form.shape, &patched).unwrap_or(why)),
                 _ if form.is_custom() => (patched.to_string(), why),
                 _ => (tagged_json(form.shape, &patched), why),
             };
@@ -48,4 +45,18 @@ impl Api {
         body.report(&unknown, form.request).map_err(refuse)?;
         Ok(self.track(form, live, object).await)
     }
+}
+
+/// The refusal of a configuration that merged, and whose result does not decode.
+fn unfit(form: &Form, configuration: &Value, why: String) -> Status {
+    let ((group, version), meta) = (split_api_version(&form.api_version), configuration.meta());
+    let kind = format!("{group}/{version}, Kind={}", form.kind);
+    let why = type_mismatch(form.shape, configuration).unwrap_or(why);
+    let stage = if why.starts_with("illegal base64") { "error decoding from json: " } else { "" };
+    Status::unexplained(format!(
+        "failed to convert new object ({}/{}; {kind}) to proper version: \
+         unable to convert unstructured object to {kind}: {stage}{why}",
+        meta.namespace(),
+        meta.name()
+    ))
 }

@@ -1,6 +1,6 @@
 //! Field ownership across a resource's versions.
 
-use coracle_object::{Status, Str, Value};
+use coracle_object::{Status, Str, Value, split_api_version};
 use coracle_patch::{Manager, Versions};
 use coracle_schema::Shape;
 use parking_lot::Mutex;
@@ -27,7 +27,10 @@ impl Versions for Conversions<'_> {
         if api_version == self.form.api_version {
             return Some(self.form.shape.clone());
         }
-        self.form.request.resource.family.version(api_version).map(|(shape, _)| shape)
+        // Upstream knows the types of one group at a time, and drops the entries made through another.
+        let resource = &self.form.request.resource;
+        let in_group = split_api_version(api_version).0 == resource.info.group;
+        resource.family.version(api_version).filter(|_| in_group).map(|(shape, _)| shape)
     }
 
     fn convert(&self, object: &Value, api_version: &str) -> Result<Option<Value>, Status> {

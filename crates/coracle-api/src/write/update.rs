@@ -69,7 +69,14 @@ impl Api {
     /// The object that the edit asks for, with its fields tracked. `shown` is null if there is none yet.
     async fn edited(&self, form: &Form<'_>, edit: Edit<'_>, shown: &Value) -> Result<Value, Status> {
         let mut object = match edit {
-            Edit::Replace(object) => self.track(form, shown, object.clone()).await,
+            Edit::Replace(object) => {
+                let mut object = object.clone();
+                if form.is_custom() {
+                    // It was decoded apart from the live object, and sharing is what later steps skip by.
+                    object.share_with(shown);
+                }
+                self.track(form, shown, object).await
+            }
             Edit::Patch(patch) => self.patched(form, patch, shown).await?,
         };
         identify(&mut object, form.request)?;

@@ -49,7 +49,7 @@ impl Checker {
     fn walk(&mut self, shape: &Shape, value: &Value) {
         let mismatch = |wanted: &str| format!("expected {wanted}, got &{{{}}}", go_value(value));
         match (shape, value) {
-            (_, Value::Null) | (Shape::Any | Shape::Opaque(_), _) => {}
+            (_, Value::Null) | (Shape::Any | Shape::Opaque(_) | Shape::IntOrString | Shape::Quantity, _) => {}
             (Shape::Struct(_) | Shape::Map(_), Value::Map(map)) => {
                 for (key, value) in map.iter() {
                     let Some(shape) = shape.child(key) else {

@@ -85,6 +85,9 @@ impl Manager<'_> {
 }
 
 fn type_of(object: &Value) -> String {
+    if object["apiVersion"].str().matches('/').count() > 1 {
+        return "/, Kind=".to_owned();
+    }
     let (group, version) = split_api_version(object["apiVersion"].str());
     format!("{group}/{version}, Kind={}", object["kind"].str())
 }

@@ -9,6 +9,9 @@ use crate::normalize::rewrite::Rewrite;
 use crate::normalize::trail::{Step, Trail};
 use crate::{DecodeError, normalize};
 
+/// Defaults within defaults multiply. An object with more than this would be too large to store.
+const MOST_DEFAULTS: usize = 500_000;
+
 /// Where a value comes from, which decides what is done to it beyond pruning.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Coercion {
@@ -27,7 +30,7 @@ pub enum Coercion {
 impl Schema {
     /// Returns the paths of the unknown fields that it dropped. What `value` shares with `trusted` is not looked at.
     pub fn coerce(&self, value: &mut Value, trusted: &Value, coercion: Coercion) -> Result<Vec<String>, DecodeError> {
-        let mut walk = Walk { coercion, unknown: Vec::new() };
+        let mut walk = Walk { coercion, unknown: Vec::new(), defaults: 0 };
         if let Some(changed) = walk.visit(Some(self), false, value, trusted, &Trail::ROOT)? {
             *value = changed;
         }
@@ -41,6 +44,7 @@ type Outcome = Result<Option<Value>, DecodeError>;
 struct Walk {
     coercion: Coercion,
     unknown: Vec<String>,
+    defaults: usize,
 }
 
 impl Walk {
@@ -73,6 +77,10 @@ impl Walk {
     fn default(&mut self, schema: &Schema, trail: &Trail) -> Outcome {
         if schema.default.is_null() || matches!(self.coercion, Coercion::Converted | Coercion::Default) {
             return Ok(None);
+        }
+        self.defaults += 1;
+        if self.defaults > MOST_DEFAULTS {
+            return Err(DecodeError::new(format!("the schema gives this object more than {MOST_DEFAULTS} defaults")));
         }
         let known = self.unknown.len();
         let filled = self.visit(Some(schema), false, &schema.default, Value::null(), trail)?;

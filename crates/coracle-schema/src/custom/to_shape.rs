@@ -24,8 +24,8 @@ impl Schema {
             "integer" => Shape::Int64,
             "number" => Shape::Float,
             "string" if matches!(self.format.as_str(), "" | "byte") => Shape::String,
-            // Apply takes any scalar for a string that has a format.
-            "string" => Shape::IntOrString,
+            // Apply takes any scalar for a string that has a format, as it does for a time.
+            "string" => Shape::Time,
             INT_OR_STRING => Shape::Any,
             "array" => {
                 let item = self.items().map_or(Shape::Any, |items| items.shape_under(open));

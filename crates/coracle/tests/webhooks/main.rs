@@ -1,6 +1,9 @@
-//! Admission webhooks, served in process on loopback. The recorded suite has no way to serve one.
+//! Webhooks, served in process on loopback since the recorded suite has no way to serve one, and what a
+//! CustomResourceDefinition does here that upstream cannot show.
 
 mod calling;
+mod conversion;
+mod definitions;
 mod mutating;
 mod server;
 mod validating;

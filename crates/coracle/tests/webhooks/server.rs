@@ -88,7 +88,7 @@ fn exchange(stream: &mut Stream, connection: usize, log: &Mutex<Vec<Heard>>, ans
             response.set_default("uid", &review["request"]["uid"]);
             (
                 200,
-                value!({ "apiVersion": &review["apiVersion"], "kind": "AdmissionReview", "response": response })
+                value!({ "apiVersion": &review["apiVersion"], "kind": &review["kind"], "response": response })
                     .to_string(),
             )
         }

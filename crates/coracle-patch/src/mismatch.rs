@@ -1,25 +1,27 @@
-//! Upstream reads a strategic patch's result without going through JSON, and so words a wrong type differently.
+//! Upstream reads the result of a strategic patch or an apply without going through JSON, and so words a wrong type
+//! differently.
 
 use coracle_object::Value;
+use coracle_object::text::go_type;
 use coracle_schema::Shape;
 
 /// What upstream says of the first value in a patched object that is of the wrong type.
-pub fn strategic_mismatch(shape: &Shape, value: &Value) -> Option<String> {
+pub fn type_mismatch(shape: &Shape, value: &Value) -> Option<String> {
     let found = match value {
         Value::Null => return None,
         Value::Map(_) => "map",
         Value::List(_) => "slice",
-        other => coracle_object::text::go_type(other),
+        other => go_type(other),
     };
     let wanted = match (shape, value) {
         (Shape::Struct(fields), Value::Map(_)) => {
-            return fields.declared().find_map(|field| strategic_mismatch(&field.shape, &value[&field.name]));
+            return fields.declared().find_map(|field| type_mismatch(&field.shape, &value[&field.name]));
         }
         (Shape::Map(map), Value::Map(entries)) => {
-            return entries.values().find_map(|own| strategic_mismatch(&map.value, own));
+            return entries.values().find_map(|own| type_mismatch(&map.value, own));
         }
         (Shape::List(list), Value::List(items)) => {
-            return items.iter().find_map(|own| strategic_mismatch(&list.item, own));
+            return items.iter().find_map(|own| type_mismatch(&list.item, own));
         }
         (Shape::Struct(_), _) => return Some(format!("cannot restore struct from: {found}")),
         (Shape::Map(_), _) => return Some(format!("cannot restore map from {found}")),
