@@ -103,7 +103,10 @@ fn try_all<'a>(
     verdicts.extend(judge_all(&updates));
     drop(stored);
     for (trial, verdict) in creates.into_iter().chain(updates).zip(verdicts) {
-        let verdict = verdict.with_context(|| trial.describe())?;
+        let Some(verdict) = verdict.with_context(|| trial.describe())? else {
+            summary.unanswered += 1;
+            continue;
+        };
         summary.add(trial, &verdict);
         findings.add(trial, verdict);
     }

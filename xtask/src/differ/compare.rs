@@ -54,16 +54,21 @@ impl<'a> Servers<'a> {
         Ok(stored)
     }
 
-    pub fn judge(&self, trial: &Trial) -> Result<Verdict> {
+    /// There is no verdict on the few objects that make upstream's handler panic, as long as Coracle answers.
+    pub fn judge(&self, trial: &Trial) -> Result<Option<Verdict>> {
         let request = trial.request(&self.namespace);
-        let reply = self.upstream.send(&request)?;
-        let refusal = (!reply.is_success()).then(|| difference::gist(&reply.body));
-        let Some(coracle) = self.coracle else { return Ok(Verdict { refusal, difference: None }) };
+        let reply = ask(self.upstream, &request)?;
+        let refusal = reply.as_ref().filter(|reply| !reply.is_success()).map(|reply| difference::gist(&reply.body));
+        let Some(coracle) = self.coracle else { return Ok(reply.map(|_| Verdict { refusal, difference: None })) };
+        let Some(ours) = ask(coracle, &request)? else {
+            return Ok(Some(Verdict { refusal, difference: Some(Difference::unanswered()) }));
+        };
+        let Some(reply) = reply else { return Ok(None) };
 
         let mut mask = Mask::sparing(trial.object.to_string());
         mask.alias(&self.namespace, "$ns".to_owned());
         let answer = |reply: &Reply| Answer::new(reply, &mask, &trial.kind.hidden);
-        let (expected, found) = (answer(&reply), answer(&coracle.send(&request)?));
+        let (expected, found) = (answer(&reply), answer(&ours));
         let mut difference = difference::between(&expected, &found, &Value::Null, &Value::Null);
         // What controllers wrote before the update is no fault of the update.
         if difference.is_some() && trial.update.is_some() && refusal.is_none() {
@@ -71,8 +76,13 @@ impl<'a> Servers<'a> {
             let stored = |client: &Client| client.get(&path).map(|reply| answer(&reply).body);
             difference = difference::between(&expected, &found, &stored(self.upstream)?, &stored(coracle)?);
         }
-        Ok(Verdict { refusal, difference })
+        Ok(Some(Verdict { refusal, difference }))
     }
+}
+
+/// `None` if the server dropped this request and still answers others.
+fn ask(client: &Client, request: &Request) -> Result<Option<Reply>> {
+    client.send(request).map(Some).or_else(|_| client.get("/version").map(|_| None))
 }
 
 impl Drop for Stored<'_> {

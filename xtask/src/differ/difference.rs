@@ -47,6 +47,13 @@ pub struct Difference {
     pub path: Option<String>,
 }
 
+impl Difference {
+    pub fn unanswered() -> Difference {
+        let sides = [Vec::new(), vec!["dropped the connection".to_owned()]];
+        Difference { cause: "no answer from Coracle".to_owned(), is_wording: false, sides, path: None }
+    }
+}
+
 /// `stored` are the objects before an update. Where each answer merely keeps what was stored, nothing differs.
 pub fn between(
     upstream: &Answer,

@@ -47,7 +47,9 @@ impl<'a> Findings<'a> {
         for Finding { example, difference, .. } in &mut self.shown {
             let _stored = servers.store(example.kind, example.update.map(|_| example.seed))?;
             example.object = shrink(&example.seed.object, example.object.clone(), |object| {
-                let found = servers.judge(&Trial { object: object.clone(), ..example.clone() })?.difference;
+                let found = servers
+                    .judge(&Trial { object: object.clone(), ..example.clone() })?
+                    .and_then(|verdict| verdict.difference);
                 Ok(found.filter(|found| found.cause == difference.cause).map(|found| *difference = found).is_some())
             })?;
         }

@@ -12,6 +12,8 @@ const BAR: usize = 995;
 
 #[derive(Default)]
 pub struct Summary {
+    /// Objects on which upstream dropped the connection. They count in no other figure.
+    pub unanswered: usize,
     total: usize,
     updates: usize,
     same_behaviour: usize,
@@ -42,6 +44,9 @@ impl Summary {
             refusals.iter().take(options.show).for_each(|(refusal, count)| println!("{count:>6} × {refusal}"));
         }
         println!("\nobjects            {:>6}", self.total);
+        if self.unanswered > 0 {
+            println!("left out           {:>6}  on which upstream dropped the connection", self.unanswered);
+        }
         println!("updates            {}", share(self.updates));
         println!("upstream accepted  {}", share(self.total - self.refusals.values().sum::<usize>()));
         if !options.upstream_only {
