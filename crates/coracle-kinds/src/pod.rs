@@ -27,7 +27,6 @@ mod warnings;
 
 pub use amounts::{Amounts, limits, qos_class, requests};
 pub(crate) use annotations::validate as validate_annotations;
-pub use kind::binding;
 pub use matching::node_selector_matches;
 pub use resources::overhead;
 

@@ -10,7 +10,7 @@ mod volume;
 mod volume_sources;
 mod volume_spec;
 
-pub(crate) use claim_spec::{claim_spec, claim_spec_warnings, drop_gated_claim_fields};
+pub(crate) use claim_spec::{claim_spec, claim_spec_warnings};
 pub use naming::{class_of, default_class, is_default_class};
 
 use crate::registry::Group;

@@ -2,11 +2,11 @@
 
 use coracle_object::time::Timestamp;
 use coracle_object::{Value, value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::is_sidecar;
 use super::status::has_finished;
-use crate::table::{AGE, Column, NAME, human_duration, joined, labels_cell, or_none};
+use crate::table::{AGE, Column, NAME, condition, human_duration, joined, labels_cell, or_none};
 
 pub(super) const OF_POD: &[Column] = &[
     NAME,
@@ -51,19 +51,15 @@ pub(super) fn row_conditions(pod: &Value) -> Value {
     value!([{ "type": "Completed", "status": "True", "reason": phase, "message": message }])
 }
 
-fn conditions(pod: &Value) -> impl Iterator<Item = &Value> {
+fn conditions(pod: &Value) -> impl DoubleEndedIterator<Item = &Value> {
     pod["status"]["conditions"].items().iter()
-}
-
-fn holds(pod: &Value, name: &str) -> bool {
-    conditions(pod).any(|condition| condition["type"] == name && condition["status"] == "True")
 }
 
 fn readiness_gates(pod: &Value, _: Timestamp) -> Value {
     let gates = pod["spec"]["readinessGates"].items();
-    let met = conditions(pod).filter(|condition| condition["status"] == "True");
-    let met: FxHashSet<_> = met.map(|condition| condition["type"].str()).collect();
-    let open = gates.iter().filter(|gate| met.contains(gate["conditionType"].str())).count();
+    let first: FxHashMap<_, _> =
+        conditions(pod).rev().map(|found| (found["type"].str(), found["status"].str())).collect();
+    let open = gates.iter().filter(|gate| first.get(gate["conditionType"].str()) == Some(&"True")).count();
     or_none(if gates.is_empty() { String::new() } else { format!("{open}/{}", gates.len()) })
 }
 
@@ -96,7 +92,7 @@ impl<'a> Summary<'a> {
         let word = if gated { "SchedulingGated" } else { status["reason"].as_str().unwrap_or(status["phase"].str()) };
         let total = spec["containers"].items().len() + sidecars.len();
         let mut summary = Summary { status: word.to_owned(), ready: 0, total, counted: Vec::new() };
-        if summary.read_init_containers(pod, &sidecars) || holds(pod, "Initialized") {
+        if summary.read_init_containers(pod, &sidecars) || condition(pod, "Initialized")["status"] == "True" {
             summary.counted.retain(|status| sidecars.contains(status["name"].str()));
             summary.read_containers(pod);
         }
@@ -148,7 +144,11 @@ impl<'a> Summary<'a> {
         self.ready += running;
         if self.status == "Completed" {
             self.status = match failure {
-                _ if running > 0 && holds(pod, "Ready") => "Running".to_owned(),
+                _ if running > 0
+                    && conditions(pod).any(|found| found["type"] == "Ready" && found["status"] == "True") =>
+                {
+                    "Running".to_owned()
+                }
                 Some(failure) => failure,
                 None => if running > 0 { "NotReady" } else { "Completed" }.to_owned(),
             };

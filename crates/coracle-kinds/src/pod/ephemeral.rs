@@ -14,7 +14,7 @@ use crate::{Part, Write};
 
 pub(super) const PART: Part = Part {
     name: "ephemeralcontainers",
-    ignored_fields: &["status"],
+    ignored_fields: &[],
     prepare,
     validate: |pod, _| validate(pod),
     ..Part::STATUS

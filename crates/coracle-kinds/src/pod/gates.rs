@@ -4,7 +4,6 @@ use coracle_object::{Str, Value};
 use rustc_hash::FxHashSet;
 
 use super::{CONTAINER_LISTS, is_sidecar};
-use crate::storage::drop_gated_claim_fields;
 
 const OF_SPEC: &[&str] =
     &["hostnameOverride", "volumes.projected.sources.clusterTrustBundle", "volumes.projected.sources.podCertificate"];
@@ -32,9 +31,6 @@ pub(super) fn drop_from_spec(spec: &mut Value, old: &Value) {
             }
         });
     }
-    edit_along(spec, "volumes.ephemeral.volumeClaimTemplate.spec", &|claim| {
-        drop_gated_claim_fields(claim, Value::null())
-    });
 }
 
 /// Returns their names, since their mounts go too.

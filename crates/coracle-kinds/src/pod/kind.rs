@@ -98,10 +98,3 @@ fn warn(pod: At) {
     ));
     warnings::warn(pod, false);
 }
-
-/// Checks a `Binding`, the request that gives a Pod its node.
-pub fn binding(binding: At) {
-    let kind = binding.down("target.kind").optional();
-    kind.when(kind.str() != "Node").unsupported(&["Node", "<empty>"]);
-    binding.down("target.name").required();
-}

@@ -5,20 +5,20 @@ use coracle_schema::semantic_eq;
 
 use super::kind::metadata_and_spec;
 use super::prepare::keep_all_but_spec;
-use super::{annotations, is_sidecar, is_windows, names_in, qos_class};
+use super::{annotations, is_sidecar, is_windows, names_in, prepare_template, qos_class};
 use crate::check::{At, metadata};
 use crate::{Part, Write};
 
 const LISTS: [&str; 2] = ["containers", "initContainers"];
 
 pub(super) const PART: Part =
-    Part { name: "resize", ignored_fields: &["status"], prepare, validate: |pod, _| validate(pod), ..Part::STATUS };
+    Part { name: "resize", ignored_fields: &[], prepare, validate: |pod, _| validate(pod), ..Part::STATUS };
 
 /// Changes to the lists themselves are let through, so that validation can name them.
 fn prepare(pod: &mut Value, write: &Write) {
     let (sent, mut spec) = (&pod["spec"], write.old["spec"].clone());
     if LISTS.iter().any(|list| sent[*list].items().len() != spec[*list].items().len()) {
-        return;
+        return prepare_template(pod, write.old);
     }
     for list in LISTS {
         if !names_in(&sent[list]).eq(names_in(&spec[list])) {
@@ -33,6 +33,7 @@ fn prepare(pod: &mut Value, write: &Write) {
         });
     }
     keep_all_but_spec(pod, write.old, spec);
+    prepare_template(pod, write.old);
 }
 
 fn validate(pod: At) {

@@ -55,7 +55,7 @@ pub(crate) fn claim_spec_warnings(spec: At) {
 }
 
 /// Drops a reference to another namespace, which needs a feature that is off. `old` is null on create.
-pub(crate) fn drop_gated_claim_fields(spec: &mut Value, old: &Value) {
+pub(super) fn drop_gated_claim_fields(spec: &mut Value, old: &Value) {
     if !spec.at("dataSourceRef.namespace").is_zero() && old["dataSourceRef"].is_null() {
         spec.remove("dataSourceRef");
     }

@@ -6,6 +6,11 @@ use x509_parser::prelude::{FromDer, X509Certificate};
 use x509_parser::public_key::PublicKey;
 
 const KEY: &str = "PRIVATE KEY";
+/// The algorithm's identifier, as a key starts with it.
+const ED25519: &[u8] = b"\x06\x03\x2b\x65\x70";
+const LEAST_RSA_BYTES: usize = 300;
+/// An elliptic-curve key may leave its public point out.
+const LEAST_BYTES_WITH_POINT: usize = 110;
 
 pub(super) fn fault(certificate: &[u8], key: &[u8]) -> Option<String> {
     let [certificates, keys] =
@@ -37,7 +42,6 @@ pub(super) fn fault(certificate: &[u8], key: &[u8]) -> Option<String> {
 
 /// RSA and elliptic-curve private keys carry their public half, so no arithmetic is needed to compare them.
 fn mismatch(certificate: &[u8], key: &[u8]) -> Option<&'static str> {
-    const RSA_SIZE: usize = 300;
     let Ok((_, certificate)) = X509Certificate::from_der(certificate) else {
         return Some("x509: malformed certificate");
     };
@@ -45,11 +49,13 @@ fn mismatch(certificate: &[u8], key: &[u8]) -> Option<&'static str> {
         return Some("tls: failed to parse private key");
     }
     let holds = |public: &[u8]| public.len() <= 2048 && key.windows(public.len().max(1)).any(|part| part == public);
+    let is_edwards = key.windows(ED25519.len()).take(16).any(|part| part == ED25519);
     let (same_type, same_key) = match certificate.public_key().parsed().ok()? {
-        PublicKey::RSA(public) => (key.len() >= RSA_SIZE, holds(public.modulus)),
-        // A key too short to hold the point has left it out.
-        PublicKey::EC(point) => (key.len() < RSA_SIZE, holds(point.data()) || key.len() < point.data().len() * 3 / 2),
-        _ => return None,
+        PublicKey::RSA(public) => (key.len() >= LEAST_RSA_BYTES, holds(public.modulus)),
+        PublicKey::EC(point) => {
+            (key.len() < LEAST_RSA_BYTES && !is_edwards, key.len() < LEAST_BYTES_WITH_POINT || holds(point.data()))
+        }
+        _ => (is_edwards, true),
     };
     match (same_type, same_key) {
         (false, _) => Some("tls: private key type does not match public key type"),

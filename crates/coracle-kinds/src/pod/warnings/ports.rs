@@ -8,7 +8,7 @@ use crate::check::At;
 use crate::pod::containers;
 
 /// Bounds the warnings for one port.
-const MOST_COMPARED: usize = 32;
+const MOST_COMPARED: usize = 8;
 
 pub(super) fn warn(spec: At) {
     let ports: Vec<_> = containers(spec).flat_map(|container| container.field("ports").items()).collect();
