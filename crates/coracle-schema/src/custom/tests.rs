@@ -13,7 +13,7 @@ fn coercing_copies_only_the_way_to_a_change() {
     let sent = value!({ "spec": { "open": { "a": [1] }, "colour": "red" } });
     let mut object = sent.clone();
     assert_eq!(schema.coerce(&mut object, Value::null(), Coercion::Sent).unwrap(), ["spec.colour"]);
-    assert_eq!(object["spec"]["size"], 1);
+    assert_eq!(object["spec"]["size"].int(), 1);
     assert!(object["spec"]["open"].is_same(&sent["spec"]["open"]));
 
     let mut again = object.clone();
