@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 
 use super::holding::Holding;
 use super::{SERVICES, candidates};
+use crate::admission::Chain;
 use crate::{Api, Config, Tokens};
 
 struct Dial(Mutex<Timestamp>);
@@ -34,7 +35,8 @@ async fn start() -> (Arc<Api>, Arc<Dial>) {
         store: Store::in_memory(),
         clock: clock.clone(),
         entropy: Entropy::from_seed(1),
-        tokens,
+        tokens: Arc::new(tokens),
+        admission: Chain::new(&[], &[]).unwrap(),
         legacy_apis: false,
     };
     let api = Arc::new(Api::new(config));

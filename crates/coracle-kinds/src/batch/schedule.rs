@@ -102,10 +102,13 @@ impl Schedule {
         let last_year = zone.to_datetime(after).year().checked_add(YEARS_AHEAD).filter(|year| *year < 9999)?;
         let mut time = Timestamp::from_second((after.as_second().div_euclid(60) + 1) * 60).ok()?;
         // An empty list of minutes would otherwise be looked for minute by minute.
-        while minutes.values != 0 {
+        if minutes.values == 0 {
+            return None;
+        }
+        loop {
             let local = zone.to_datetime(time);
             time = if local.year() > last_year {
-                break;
+                return None;
             } else if !on_day(local) {
                 zone.to_timestamp(local.date().tomorrow().ok()?.into()).ok()?.max(add_seconds(time, 60))
             } else if !hours.has(local.hour()) {
@@ -116,7 +119,6 @@ impl Schedule {
                 return Some(time);
             };
         }
-        None
     }
 }
 
