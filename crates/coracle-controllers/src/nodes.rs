@@ -2,6 +2,7 @@
 
 mod addresses;
 mod containers;
+pub mod eviction;
 pub mod kubelet;
 pub mod lifecycle;
 mod pod_status;

@@ -46,6 +46,7 @@ static REGISTRY: &[&Spec] = &[
     &crate::access::token_secrets::SPEC,
     &scheduler::SPEC,
     &nodes::lifecycle::SPEC,
+    &nodes::eviction::SPEC,
     &nodes::simulated::SPEC,
     &nodes::kubelet::SPEC,
     &crate::policy_status::SPEC,

@@ -99,7 +99,7 @@ fn warn_of_foreign_owners(item: &Item, context: &Context, plan: &mut Plan) {
                 "ownerRef [{version}/{kind}, namespace: {namespace}, name: {name}, uid: {uid}] \
                  does not exist in namespace \"{namespace}\""
             );
-            plan.note(Note::warning(item, "OwnerRefInvalidNamespace", message));
+            plan.note(Note::warning(item, "OwnerRefInvalidNamespace", message).at_no_revision());
         }
     }
 }

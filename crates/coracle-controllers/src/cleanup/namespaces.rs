@@ -53,7 +53,8 @@ impl Controller for Namespaces {
         }
         // Pods go first, so that none outlives the policies that confine it.
         let mut content: Vec<_> = cluster.within(&PODS, key.name()).collect();
-        if content.is_empty() {
+        let has_pods = !content.is_empty();
+        if !has_pods {
             content.extend(cluster.resources().into_iter().flat_map(|resource| cluster.within(resource, key.name())));
         }
         let doomed = content.iter().filter(|item| needs_deleting(item));
@@ -61,7 +62,8 @@ impl Controller for Namespaces {
         if plan.has_steps() && context.failure.is_none() {
             return;
         }
-        let status = status(namespace, &content, context);
+        // Upstream counts what remains only once the Pods are gone.
+        let status = status(namespace, if has_pods { &[] } else { &content }, context);
         if status != namespace["status"] {
             plan.report(namespace, status);
         } else if content.is_empty() && finalizers.strings().any(|finalizer| finalizer == FINALIZER) {

@@ -36,9 +36,18 @@ impl Note {
         Note { action: Some(action), ..self }
     }
 
+    /// Leaves the object's `resourceVersion` out of the Event.
+    pub fn at_no_revision(mut self) -> Note {
+        self.about.revision = 0;
+        self
+    }
+
     pub(super) fn reference(&self) -> Value {
         let mut reference = self.about.reference();
         reference.set("fieldPath", self.field_path.as_ref());
+        if self.about.revision == 0 {
+            reference.remove("resourceVersion");
+        }
         reference
     }
 }

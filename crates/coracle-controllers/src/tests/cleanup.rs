@@ -15,8 +15,7 @@ fn a_namespace_loses_its_pods_before_anything_else() {
     world.settle();
     world.act(Action::delete(&namespace));
     world.advance(1);
-    let remaining = conditions::find(&world.read(&namespace)["status"], "NamespaceContentRemaining");
-    assert_eq!(remaining["message"], "Some resources are remaining: pods. has 1 resource instances");
+    assert!(world.read(&pod).is_terminating());
     assert_eq!(world.names("ConfigMap"), ["kube-root-ca.crt"]);
 
     world.act(Action::remove_finalizer(&pod, HOLD));

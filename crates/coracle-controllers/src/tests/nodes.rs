@@ -111,3 +111,26 @@ fn a_simulated_pod_follows_its_gates_its_image_and_its_deletion() {
     assert_eq!((Pod(world.read(&pod)).phase(), world.read(&pod).meta().deletion_grace_seconds()), ("Failed", Some(0)));
     assert_eq!(world.events("Killing"), ["Stopping container main"]);
 }
+
+#[test]
+fn a_pod_is_evicted_when_its_toleration_runs_out_unless_the_taint_goes_first() {
+    let mut world = World::new("taint-eviction", 0);
+    let node = world.create(object("Node", "far", value!({})));
+    let tolerating = |name, seconds: Option<i64>| {
+        pod(
+            name,
+            "web",
+            value!({ "spec": { "nodeName": "far", "tolerations": [{ "operator": "Exists", "tolerationSeconds": seconds }] } }),
+        )
+    };
+    let pods = [tolerating("brief", Some(30)), tolerating("lasting", None)].map(|pod| world.create(pod));
+    let mut evicted_after = |effect: &str, seconds| {
+        world.patch(&node, value!({ "spec": { "taints": [{ "key": "trouble", "effect": effect }] } }));
+        world.advance(seconds);
+        pods.each_ref().map(|pod| world.read(pod).is_terminating())
+    };
+    assert_eq!(evicted_after("NoExecute", 29), [false, false]);
+    assert_eq!(evicted_after("NoSchedule", 60), [false, false]);
+    assert_eq!(evicted_after("NoExecute", 29), [false, false]);
+    assert_eq!(evicted_after("NoExecute", 1), [true, false]);
+}

@@ -7,6 +7,7 @@ use super::world::World;
 use crate::cluster::Item;
 use crate::conditions;
 use crate::pod::Pod;
+use crate::resources::DEPLOYMENTS;
 
 /// Rolls to a new image, and returns the most Pods and the fewest ready ones that there ever were.
 fn roll(world: &mut World, owner: &Item) -> (usize, usize) {
@@ -67,4 +68,17 @@ fn time_spent_paused_does_not_count_against_the_progress_deadline() {
     assert_eq!(reason_after(&mut world, true, 5000), "DeploymentPaused");
     assert_eq!(reason_after(&mut world, false, 599), "DeploymentResumed");
     assert_eq!(reason_after(&mut world, false, 2), "ProgressDeadlineExceeded");
+}
+
+#[test]
+fn the_overlap_annotation_is_removed_through_the_status_and_never_copied() {
+    let overlap = "deployment.kubernetes.io/error-selector-overlapping-with";
+    let mut world = World::new("all", 1);
+    let deployment = world.create(workload("Deployment", "web", "web", value!({})));
+    world.patch(&deployment, value!({ "metadata": { "annotations": { (overlap): "other" } } }));
+    world.server.refuses = |action| action.resource == DEPLOYMENTS && action.subresource != "status";
+    world.settle();
+    for item in world.all("Deployment").iter().chain(&world.all("ReplicaSet")) {
+        assert_eq!((item.meta().annotation(overlap), item["status"]["readyReplicas"].int()), (None, 1));
+    }
 }

@@ -121,7 +121,7 @@ impl<W: Workload> Driver<W> {
         let metadata = &mut patch["metadata"];
         metadata["ownerReferences"] = references_without(item.meta(), |reference| reference.uid() == owner.uid);
         if adopt {
-            metadata["ownerReferences"].items_mut().push(controller_reference(owner));
+            metadata["ownerReferences"].items_mut().insert(0, controller_reference(owner));
         }
         if let Some(own) = self.workload.finalizer() {
             metadata["finalizers"] =
