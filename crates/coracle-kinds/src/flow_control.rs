@@ -19,6 +19,7 @@ const BASE: Kind = Kind {
     api_version: "flowcontrol.apiserver.k8s.io/v1",
     generation: &["spec"],
     parts: &[Part {
+        prepare: |object, write| object.set("metadata", &write.old["metadata"]),
         validate: |object, _| {
             let mut seen = FxHashSet::default();
             object.down("status.conditions").each(|condition| condition.field("type").unique_in(&mut seen).required());
@@ -28,7 +29,7 @@ const BASE: Kind = Kind {
     ..Kind::BASE
 };
 
-/// The fields of this group are not pointers, so a zero is defaulted too.
+/// For the fields that are no pointers, whose zero is defaulted too.
 fn default_zero(holder: &mut Value, name: &str, default: i64) {
     if holder[name].is_zero() {
         holder.set(name, default);

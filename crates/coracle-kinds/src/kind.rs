@@ -91,7 +91,16 @@ impl Part {
     pub const STATUS_ONLY: Part = Part {
         ignored_fields: &["metadata", "spec"],
         prepare: |object, write| {
-            for name in ["labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp", "generation"] {
+            const KEPT: [&str; 7] = [
+                "labels",
+                "annotations",
+                "finalizers",
+                "ownerReferences",
+                "deletionTimestamp",
+                "generation",
+                "selfLink",
+            ];
+            for name in KEPT {
                 object.edit("metadata", |metadata| metadata.set(name, &write.old["metadata"][name]));
             }
         },

@@ -165,7 +165,11 @@ impl<'a> At<'a> {
     }
 
     pub fn immutable(self) -> At<'a> {
-        self.ensure(!self.changed(), "field is immutable")
+        self.if_changed().with(|at| match at.is_null() && at.report.is_pointer(at.place) {
+            true => at.invalid_as(at.value(), "field is immutable"),
+            false => at.invalid("field is immutable"),
+        });
+        self
     }
 
     /// Reports a string that `seen` already holds, and adds it.
