@@ -91,7 +91,7 @@ impl Environment {
 
     /// Adds one of a policy's `variables`. One that fails to compile is still declared, and fails where it is used.
     pub fn declare(&mut self, name: &str, source: &str) -> Result<(), CompileError> {
-        let compiled = self.typed(source, true).and_then(ready);
+        let compiled = checked(source, self.variables(true)).and_then(ready);
         let ty = compiled.as_ref().map_or(Type::Dyn, |expression| expression.0.ty.clone());
         let problem = compiled.as_ref().err().cloned();
         let none_known =
@@ -103,7 +103,7 @@ impl Environment {
     }
 
     pub fn compile(&mut self, source: &str, purpose: Purpose) -> Result<Expression, CompileError> {
-        let root = self.typed(source, purpose != Purpose::Message)?;
+        let root = checked(source, self.variables(purpose != Purpose::Message))?;
         let wanted = match (purpose, &root.ty) {
             (Purpose::Condition, Type::Bool) | (Purpose::Message | Purpose::AuditAnnotation, Type::String) => {
                 return ready(root);
@@ -116,19 +116,17 @@ impl Environment {
         Err(CompileError::new(ErrorKind::Invalid, format!("must evaluate to {wanted} but got {:#}", root.ty)))
     }
 
-    /// Whether an expression compiles, whatever its type.
-    pub fn check(&mut self, source: &str) -> Result<(), CompileError> {
-        self.typed(source, true).and_then(ready).map(drop)
-    }
+    /// What the checker finds in an expression, whatever its type.
+pub fn issues(&mut self, source: &str) -> Option<String> { typed(source, self.variables(true)).err() }
 
-    fn typed(&mut self, source: &str, authorizer: bool) -> Result<Node, CompileError> {
+    fn variables(&mut self, authorizer: bool) -> &Variables {
         for (name, ty) in [("authorizer", AUTHORIZER), ("authorizer.requestResource", RESOURCE_CHECK)] {
             match authorizer {
                 true => self.types.insert(name.into(), Type::Opaque(ty)),
                 false => self.types.remove(name),
             };
         }
-        checked(source, &self.types)
+        &self.types
     }
 }
 

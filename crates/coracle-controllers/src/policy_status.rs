@@ -27,7 +27,9 @@ impl Controller for PolicyStatus {
         if status["observedGeneration"].int() < generation {
             let warnings = Some(context.kinds.type_warnings(&policy["spec"])).filter(|warnings| !warnings.is_empty());
             status.set("observedGeneration", generation);
-            status.set("typeChecking", value!({ "expressionWarnings": warnings }));
+            // Upstream applies the status, and so the field goes with the last of its warnings.
+let mended = warnings.is_none() && !status["typeChecking"].is_zero();
+status.set("typeChecking", (!mended).then(|| value!({ "expressionWarnings": warnings })));
             plan.report(policy, status);
         }
     }

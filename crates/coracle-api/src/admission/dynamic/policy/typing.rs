@@ -28,7 +28,7 @@ pub fn type_warnings(catalog: &Catalog, spec: &Value) -> Vec<Value> {
     for (index, validation) in spec["validations"].items().iter().enumerate() {
         for field in ["expression", "messageExpression"].into_iter().filter(|field| validation[*field].is_set()) {
             let findings = environments.iter_mut().filter_map(|(title, environment)| {
-                environment.check(validation[field].str()).err().map(|error| format!("{title}: {error}\n"))
+                environment.issues(validation[field].str()).map(|issues| format!("{title}: {issues}\n"))
             });
             let warning = findings.collect::<Vec<_>>().join("\n");
             if !warning.is_empty() {
