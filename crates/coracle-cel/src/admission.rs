@@ -11,6 +11,7 @@ use coracle_object::{ErrorKind, FieldError, Str};
 use coracle_schema::Shape;
 
 use crate::check::Variables;
+use crate::decl::Decl;
 use crate::library::{AUTHORIZER, RESOURCE_CHECK};
 use crate::program::{instantiate, typed};
 use crate::syntax::Node;
@@ -92,12 +93,14 @@ impl Environment {
     /// Adds one of a policy's `variables`. One that fails to compile is still declared, and fails where it is used.
     pub fn declare(&mut self, name: &str, source: &str) -> Result<(), CompileError> {
         let compiled = checked(source, self.variables(true)).and_then(ready);
-        let ty = compiled.as_ref().map_or(Type::Dyn, |expression| expression.0.ty.clone());
+        let ty = compiled.as_ref().map_or(Type::Dyn, |expression| plain(&expression.0.ty));
         let problem = compiled.as_ref().err().cloned();
-        let none_known =
-            || Type::Object(Arc::new(Object { name: "kubernetes.variables".into(), fields: Default::default() }));
-        self.types.entry("variables".into()).or_insert_with(none_known);
-        self.types.insert(format!("variables.{name}").into(), plain(&ty));
+        let none_yet = || Arc::new(Object { name: "kubernetes.variables".into(), fields: BTreeMap::new() });
+        if let Type::Object(all) = self.types.entry("variables".into()).or_insert_with(|| Type::Object(none_yet())) {
+            Arc::make_mut(all).fields.insert(name.into(), (name.into(), Arc::new(Decl::scalar(ty.clone(), 0, 0))));
+        }
+        // Under its dotted name too, so that using one variable runs no other.
+        self.types.insert(format!("variables.{name}").into(), ty);
         self.declared.insert(name.into(), compiled);
         problem.map_or(Ok(()), Err)
     }
@@ -117,7 +120,9 @@ impl Environment {
     }
 
     /// What the checker finds in an expression, whatever its type.
-pub fn issues(&mut self, source: &str) -> Option<String> { typed(source, self.variables(true)).err() }
+    pub fn issues(&mut self, source: &str) -> Option<String> {
+        typed(source, self.variables(true)).err()
+    }
 
     fn variables(&mut self, authorizer: bool) -> &Variables {
         for (name, ty) in [("authorizer", AUTHORIZER), ("authorizer.requestResource", RESOURCE_CHECK)] {

@@ -11,7 +11,7 @@ use coracle_object::Str;
 
 use crate::issue::Issue;
 use crate::library;
-use crate::syntax::{Node, Op, Selection};
+use crate::syntax::{Node, Op, Selection, descend};
 use crate::types::{Generic, Type};
 use crate::value::Val;
 pub(crate) use literals::precompute;
@@ -42,7 +42,7 @@ pub(crate) fn check(root: &mut Node, variables: &Variables) -> Result<(), Vec<Is
 
 impl Checker<'_> {
     fn visit(&mut self, node: &mut Node) {
-        node.ty = self.infer(node);
+        node.ty = descend(|| self.infer(node));
         if matches!(node.ty, Type::Generic(..)) && self.unifier.resolve(&node.ty).weight() > HEAVIEST_TYPE {
             node.ty = self.refuse(node.at, format!("the type of this expression has over {HEAVIEST_TYPE} parts"));
         }
@@ -88,8 +88,9 @@ impl Checker<'_> {
     /// Resolves a name, which may have dots, to a variable or a type.
     fn named(&mut self, node: &mut Node) -> Option<Type> {
         let name = node.dotted_name()?;
-        let (op, ty) = if let Some(slot) = self.locals.iter().rposition(|(local, _)| *local == name) {
-            (Op::Local(slot), self.locals[slot].1.clone())
+        let first = name.split('.').next()?;
+        let (op, ty) = if let Some(slot) = self.locals.iter().rposition(|(local, _)| local == first) {
+            (first == name).then(|| (Op::Local(slot), self.locals[slot].1.clone()))?
         } else if let Some(ty) = self.variables.get(name.as_str()) {
             (Op::Variable(name.into()), ty.clone())
         } else {

@@ -4,7 +4,7 @@
 
 use crate::cost::{Cost, pass, scaled};
 use crate::decl::Decl;
-use crate::syntax::{Binding, Call, Loop, Node, Op, Selection};
+use crate::syntax::{Binding, Call, Loop, Node, Op, Selection, descend};
 use crate::types::{Generic, Type};
 
 /// Where in the declared data a value comes from.
@@ -73,7 +73,7 @@ impl Origin<'_> {
 
 impl<'a> Estimator<'a> {
     fn visit(&mut self, node: &Node) -> Bounds<'a> {
-        let mut bounds = match &node.op {
+        let mut bounds = descend(|| match &node.op {
             Op::Literal | Op::Message(_) => {
                 Bounds { size: node.constant.as_ref().map(|v| v.size()), ..Bounds::default() }
             }
@@ -85,7 +85,7 @@ impl<'a> Estimator<'a> {
                 let args: Vec<_> = node.args.iter().map(|arg| self.visit(arg)).collect();
                 self.combine(node, &args)
             }
-        };
+        });
         bounds.size = bounds.size.or(bounds.origin.size()).or(node.ty.is_fixed_size().then_some(1));
         bounds
     }
@@ -99,6 +99,8 @@ impl<'a> Estimator<'a> {
         let next = match (step, &decl.ty) {
             (Step::Field(name), Type::Object(object)) => object.fields.get(name).map(|(_, decl)| decl),
             (Step::Element, _) => decl.element.as_ref(),
+            // A device's attributes are the one map whose values may be named as fields.
+            (Step::Field(_), _) => decl.element.as_ref().filter(|value| value.ty == Type::Any),
             (Step::Key, Type::Generic(Generic::Map, _)) => return Origin::Key(decl.longest_key),
             _ => None,
         };

@@ -3,7 +3,7 @@
 mod macros;
 
 use crate::library::{Authorizer, Function, describe};
-use crate::syntax::{Call, Node, Op, Selection};
+use crate::syntax::{Call, Node, Op, Selection, descend};
 use crate::value::{Dict, Val};
 
 /// The most that one expression may cost.
@@ -62,13 +62,17 @@ impl Machine<'_> {
     }
 
     fn eval(&mut self, node: &Node) -> Outcome {
-        if let Some(constant) = &node.constant {
-            return Ok(constant.clone());
+        match (&node.constant, &node.op) {
+            (Some(constant), _) => Ok(constant.clone()),
+            (_, Op::Variable(name)) => self.charge(1).and_then(|()| self.variable(name)),
+            (_, Op::Local(slot)) => self.charge(1).map(|()| self.locals[*slot].clone()),
+            _ => descend(|| self.compound(node)),
         }
+    }
+
+    fn compound(&mut self, node: &Node) -> Outcome {
         let args = node.args.as_slice();
         let value = match &node.op {
-            Op::Variable(name) => return self.charge(1).and_then(|()| self.variable(name)),
-            Op::Local(slot) => return self.charge(1).map(|()| self.locals[*slot].clone()),
             Op::Select(field, selection) => return self.select(&args[0], field, *selection),
             Op::Logic(settled_by) => return self.logic(*settled_by, args, Machine::eval),
             Op::Call(call) => self.call(call, args),
@@ -76,9 +80,16 @@ impl Machine<'_> {
             Op::Map(optional) => self.map(args, optional),
             Op::Loop(kind, names) => self.comprehension(*kind, names.len(), args),
             Op::Bind(binding, _) => self.bind(*binding, &args[0], &args[1]),
-            Op::Literal | Op::Message(_) => Err(Error::NoOverload),
+            _ => Err(Error::NoOverload),
         }?;
         if value.weight() > HEAVIEST_VALUE { Err(Error::CostLimit) } else { Ok(value) }
+    }
+
+    /// A path that is part of another does not pay for its start.
+    fn eval_within_path(&mut self, node: &Node) -> Outcome {
+        let value = self.eval(node)?;
+        self.cost = self.cost.saturating_sub(u64::from(is_path(node)));
+        Ok(value)
     }
 
     fn variable(&self, name: &str) -> Outcome {
@@ -86,8 +97,8 @@ impl Machine<'_> {
     }
 
     fn select(&mut self, operand: &Node, field: &coracle_object::Str, selection: Selection) -> Outcome {
+        self.charge(u64::from(selection != Selection::Presence) + u64::from(!is_path(operand)))?;
         let operand = self.eval(operand)?;
-        self.charge(u64::from(selection != Selection::Presence))?;
         let (found, wrapped) = match &operand {
             Val::Map(map) => (map.field(field), false),
             Val::Optional(inner) => match inner.as_deref() {
@@ -127,7 +138,12 @@ impl Machine<'_> {
         match (call.name.as_str(), args) {
             ("_?_:_", [condition, then, otherwise]) => {
                 let branch = if truth(self.eval(condition)?)? { then } else { otherwise };
-                self.eval(branch)
+                self.eval_within_path(branch)
+            }
+            ("_[_]" | "_[?_]", [container, key]) => {
+                self.charge(u64::from(!is_path(container)))?;
+                let values = [self.eval(container)?, self.eval_within_path(key)?];
+                self.dispatch(call, &values, false)
             }
             ("or" | "orValue", [first, fallback]) => match self.eval(first)? {
                 Val::Optional(None) => self.eval(fallback),
@@ -184,6 +200,16 @@ impl Machine<'_> {
             pairs.extend(Some(self.eval(key)?).zip(self.item(value, *optional)?));
         }
         Dict::built(pairs, false).map(Val::Map)
+    }
+}
+
+/// Upstream charges one unit to start a chain of selections and indexes, and one for each link.
+fn is_path(node: &Node) -> bool {
+    match &node.op {
+        Op::Variable(_) | Op::Local(_) => node.constant.is_none(),
+        Op::Select(_, selection) => *selection != Selection::Presence,
+        Op::Call(call) => call.name.starts_with("_["),
+        _ => false,
     }
 }
 

@@ -110,3 +110,8 @@ impl Node {
         matches!(&self.op, Op::Variable(name) if name == variable) || self.args.iter().any(|arg| arg.mentions(variable))
     }
 }
+
+/// Runs one level of a walk over the tree. In a debug build the deepest tree would not fit a thread's stack.
+pub(crate) fn descend<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 2 << 20, level)
+}

@@ -41,6 +41,7 @@ pub(crate) enum Generic {
 }
 
 /// Objects are told apart by name, however alike their fields are.
+#[derive(Clone)]
 pub(crate) struct Object {
     pub name: String,
     /// By the name that expressions use: the key in the data, and what it holds.

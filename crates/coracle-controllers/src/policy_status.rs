@@ -28,8 +28,8 @@ impl Controller for PolicyStatus {
             let warnings = Some(context.kinds.type_warnings(&policy["spec"])).filter(|warnings| !warnings.is_empty());
             status.set("observedGeneration", generation);
             // Upstream applies the status, and so the field goes with the last of its warnings.
-let mended = warnings.is_none() && !status["typeChecking"].is_zero();
-status.set("typeChecking", (!mended).then(|| value!({ "expressionWarnings": warnings })));
+            let mended = warnings.is_none() && !status["typeChecking"].is_zero();
+            status.set("typeChecking", (!mended).then(|| value!({ "expressionWarnings": warnings })));
             plan.report(policy, status);
         }
     }

@@ -10,6 +10,7 @@ use coracle_object::{Str, Value};
 use super::{Environment, Expression};
 use crate::eval::{self, Error, Outcome};
 use crate::library::{AUTHORIZER, Access, Authorizer, Question, RESOURCE_CHECK};
+use crate::syntax::descend;
 use crate::value::{Dict, Val};
 
 /// Variables run within the expressions that use them, so their heights add up on the stack.
@@ -67,7 +68,7 @@ impl<'a> Evaluation<'a> {
         self.depth.set(outer + root.height + 2);
         let (outcome, cost) = eval::run(
             root,
-            &|name| self.variable(name),
+            &|name| descend(|| self.variable(name)),
             self.input.authorizer.as_ref().map(|(authorizer, _)| *authorizer),
         );
         self.depth.set(outer);

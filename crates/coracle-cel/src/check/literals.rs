@@ -6,7 +6,7 @@ use super::mismatch;
 use crate::eval;
 use crate::issue::Issue;
 use crate::library::{self, Pattern};
-use crate::syntax::{Node, Op};
+use crate::syntax::{Node, Op, descend};
 use crate::types::{Generic, Type};
 use crate::value::Val;
 
@@ -52,7 +52,7 @@ pub(super) fn inspect(node: &Node, mut formatting: bool, issues: &mut Vec<Issue>
         },
         _ => {}
     }
-    args.iter().for_each(|arg| inspect(arg, formatting, issues));
+    args.iter().for_each(|arg| descend(|| inspect(arg, formatting, issues)));
 }
 
 fn odd_one<'a>(items: impl Iterator<Item = (&'a Node, &'a bool)>) -> Option<Issue> {
@@ -67,7 +67,7 @@ fn odd_one<'a>(items: impl Iterator<Item = (&'a Node, &'a bool)>) -> Option<Issu
 
 /// Builds constant collections, conversions and patterns once, so that they cost nothing when run.
 pub(crate) fn precompute(node: &mut Node) -> Result<(), String> {
-    node.args.iter_mut().try_for_each(precompute)?;
+    node.args.iter_mut().try_for_each(|arg| descend(|| precompute(arg)))?;
     let constant = node.args.iter().all(|arg| arg.constant.is_some());
     match &node.op {
         Op::List(_) | Op::Map(_) if constant => node.constant = eval::constant(node).ok(),

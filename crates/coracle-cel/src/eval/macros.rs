@@ -8,18 +8,20 @@ impl Machine<'_> {
     pub(super) fn comprehension(&mut self, kind: Loop, variables: usize, args: &[Node]) -> Outcome {
         let [range, filter @ .., body] = args else { return Err(Error::NoOverload) };
         let range = self.eval(range)?;
-        self.charge(1)?;
-        let steps: Box<dyn Iterator<Item = (Val, Val)>> = match &range {
+        self.charge(if kind == Loop::ExistsOne { 2 } else { 1 })?;
+        let mut steps: Box<dyn Iterator<Item = (Val, Val)>> = match &range {
             Val::List(list) if variables == 1 => Box::new(list.iter().map(|item| (item, Val::Null))),
             Val::List(list) => Box::new((0..).map(Val::Int).zip(list.iter())),
             Val::Map(map) => map.iter(),
             other => return Err(format!("got '{}', expected iterable type", go_type(other)).into()),
         };
         if matches!(kind, Loop::All | Loop::Exists) {
-            return self.logic(kind == Loop::Exists, steps, |machine, (first, second)| {
+            let result = self.logic(kind == Loop::Exists, &mut steps, |machine, (first, second)| {
                 machine.charge(kind.step_cost())?;
                 machine.with([first, second].into_iter().take(variables), |machine| machine.eval(body))
-            });
+            })?;
+            // Stopping early takes one more look at the result.
+            return self.charge(steps.next().map_or(0, |_| kind.step_cost() - 1)).map(|()| result);
         }
         let (mut results, mut weight) = (Vec::new(), 0);
         for (first, second) in steps {
@@ -52,7 +54,7 @@ impl Machine<'_> {
             none @ Val::Optional(None) => return Ok(none),
             _ => return Err(Error::NoOverload),
         };
-        self.charge(3)?;
+        self.charge(5)?;
         let result = self.with([named], |machine| machine.eval(body))?;
         Ok(if binding == Binding::OptMap { Some(result).into() } else { result })
     }

@@ -2,7 +2,7 @@
 
 use super::lexer::{self, Class, Token};
 use super::tokens::Tokens;
-use super::{Node, Op, Selection, macros, quoted};
+use super::{Node, Op, Selection, descend, macros, quoted};
 use crate::issue::Issue;
 use crate::value::Val;
 
@@ -102,10 +102,10 @@ impl Parser<'_> {
         if self.depth > DEEPEST {
             return Err(Issue { at: None, message: format!("expression recursion limit exceeded: {DEEPEST}") });
         }
-        let mut node = self.binary(1)?;
-        if self.tokens.peek(0).is("?") {
-            node = self.conditional(node)?;
-        }
+        let node = descend(|| {
+            let first = self.binary(1)?;
+            if self.tokens.peek(0).is("?") { self.conditional(first) } else { Ok(first) }
+        })?;
         self.depth -= 1;
         Ok(node)
     }
