@@ -3,6 +3,7 @@
 mod bench;
 mod cluster;
 mod differ;
+mod growth;
 mod install;
 mod interop;
 mod parallel;
@@ -10,6 +11,7 @@ mod record;
 mod replay;
 mod serve;
 mod shell;
+mod siege;
 mod tally;
 
 use std::process::ExitCode;
@@ -31,6 +33,10 @@ enum Task {
     Interop(interop::Options),
     /// Measure upstream and Coracle on the same work
     Bench(bench::Options),
+    /// Time a normal client, and watch memory, under stalled watchers and a flood of bad requests
+    Siege(siege::Options),
+    /// Check that ten times the input costs about ten times as much
+    Growth,
 }
 
 fn main() -> ExitCode {
@@ -41,6 +47,8 @@ fn main() -> ExitCode {
         Task::Differ(options) => differ::run(&options),
         Task::Interop(options) => interop::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Siege(options) => siege::run(&options),
+        Task::Growth => growth::run(),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

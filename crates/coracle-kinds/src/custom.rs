@@ -6,6 +6,8 @@ mod json_path;
 mod scale;
 mod validate;
 
+pub use self::json_path::JsonPath;
+
 use std::sync::{Arc, LazyLock};
 
 use coracle_cel::Rules as CelRules;

@@ -33,7 +33,7 @@ mod reviews;
 pub mod service;
 
 pub use cluster::SYSTEM_PRIORITIES;
-pub use custom::CustomRules;
+pub use custom::{CustomRules, JsonPath};
 pub use defaults::apply_defaults;
 pub use initial::initial_objects;
 pub use kind::{Alias, Kind, Part, Selectable};

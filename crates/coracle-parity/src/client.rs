@@ -133,6 +133,13 @@ impl Client {
         Ok(Reply { code: head.status.as_u16(), body: events, headers: head.headers })
     }
 
+    /// A response that stays open, and is never read, until it is dropped.
+    pub fn open_unread(&self, request: &Request) -> Result<impl Sized + use<>> {
+        let response = self.open(request)?;
+        ensure!(response.status().is_success(), "{} {}: {}", request.method, request.path, response.status());
+        Ok(response)
+    }
+
     fn open(&self, request: &Request) -> Result<http::Response<Body>> {
         let mut head =
             http::Request::builder().method(&*request.method).uri(format!("{}{}", self.server, request.path));

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use coracle_object::{Value, json};
 
-pub(super) struct JsonPath(Vec<Step>);
+pub struct JsonPath(Vec<Step>);
 
 enum Step {
     Field(String),
@@ -32,7 +32,7 @@ enum Operand {
 const MOST_VALUES: usize = 100_000;
 
 impl JsonPath {
-    pub(super) fn parse(text: &str) -> Option<JsonPath> {
+    pub fn parse(text: &str) -> Option<JsonPath> {
         let (mut rest, mut steps) = (text, Vec::new());
         loop {
             rest = rest.trim_start_matches([' ', '@', '$']);
@@ -60,7 +60,7 @@ impl JsonPath {
     }
 
     /// The first value found. There is none if a step does not fit, as an index into a map does not.
-    pub(super) fn first<'a>(&self, root: &'a Value) -> Option<&'a Value> {
+    pub fn first<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         self.all(root)?.first().copied()
     }
 
