@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use coracle_object::text::quote;
-use coracle_object::{GroupResource, Status, Str, Value, value};
+use coracle_object::{GroupResource, Status, Str, Value, names, value};
 use coracle_store::Object;
 
 use super::{Attempt, Mutate, Plugin, Validate, Verdict};
@@ -37,10 +37,11 @@ fn is_mirror(pod: &Value) -> bool {
 fn account(attempt: &Attempt, pod: &Value) -> Result<Arc<Object>, Status> {
     let (namespace, name) = (&attempt.request.namespace, pod.at("spec.serviceAccountName").str());
     attempt.api.stored(&ACCOUNTS, namespace, name).ok_or_else(|| {
-        attempt.forbid(
-            pod,
-            format!("error looking up service account {namespace}/{name}: serviceaccount {} not found", quote(name)),
-        )
+        let why = match &names::path_segment(name)[..] {
+            [] => format!("serviceaccount {} not found", quote(name)),
+            problems => format!("invalid resource name {}: [{}]", quote(name), problems.join(" ")),
+        };
+        attempt.forbid(pod, format!("error looking up service account {namespace}/{name}: {why}"))
     })
 }
 
