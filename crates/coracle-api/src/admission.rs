@@ -137,7 +137,7 @@ impl<'a> Attempt<'a> {
         let names = [self.request.name.as_str(), object.meta().name(), object.meta().generate_name()];
         Status::forbidden(
             &self.request.resource.name,
-            names.into_iter().find(|name| !name.is_empty()).unwrap_or_default(),
+            names.into_iter().find(|name| !name.is_empty()).unwrap_or("Unknown"),
             why,
         )
     }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use coracle_kinds::{Kind, Rules, kind_for};
+use coracle_kinds::{Rules, kind_for};
 use coracle_object::{GroupResource, Status, Str, Value, join_api_version, split_api_version};
-use coracle_schema::{ResourceInfo, Shape, SubresourceInfo, built_in_resources, kind_shape};
+use coracle_schema::{ResourceInfo, Shape, SubresourceInfo, kind_shape};
 use coracle_store::{Collection, Object, Store};
 
 use crate::family::{BuiltIn, Family};
@@ -35,7 +35,7 @@ pub struct Resource {
 impl Resource {
     pub(crate) fn built_in(info: &ResourceInfo, store: &Store) -> Option<Resource> {
         let api_version = join_api_version(&info.group, &info.version);
-        let kind = kind_for(&api_version, &info.kind).or_else(|| unchecked(&api_version, &info.kind))?;
+        let kind = kind_for(&api_version, &info.kind)?;
         let stored = GroupResource::new(split_api_version(kind.api_version).0, &info.plural);
         Some(Resource {
             name: GroupResource::new(&info.group, &info.plural),
@@ -110,24 +110,6 @@ impl Resource {
         }
         Ok(())
     }
-}
-
-/// A row with only the rules that every resource has, for a kind that has no row of its own.
-fn unchecked(api_version: &str, name: &str) -> Option<&'static Kind> {
-    static ROWS: std::sync::LazyLock<Vec<Kind>> = std::sync::LazyLock::new(|| {
-        let row = |info: &'static ResourceInfo| Kind {
-            api_version: String::from(join_api_version(&info.group, &info.version)).leak(),
-            name: &info.kind,
-            parts: if info.subresources.iter().any(|part| part.name == "status") {
-                &[coracle_kinds::Part::STATUS]
-            } else {
-                &[]
-            },
-            ..Kind::BASE
-        };
-        built_in_resources().iter().map(row).collect()
-    });
-    ROWS.iter().find(|row| row.api_version == api_version && row.name == name)
 }
 
 fn deprecation(info: &ResourceInfo, api_version: &str) -> Option<String> {

@@ -2,6 +2,7 @@
 
 mod binding;
 pub(crate) mod component_status;
+mod connect;
 mod eviction;
 mod rollback;
 pub(crate) mod scale;

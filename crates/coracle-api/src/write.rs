@@ -14,3 +14,4 @@ pub use body::Body;
 pub(crate) use effects::{Effects, effects_of};
 pub(crate) use form::Form;
 pub use patch::Patch;
+pub(crate) use update::check_uid;

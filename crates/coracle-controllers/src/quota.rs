@@ -9,6 +9,7 @@ use coracle_object::{GroupResource, Key, Map, Quantity, value};
 
 use crate::cluster::Change;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
+use crate::resources::DEFINITIONS;
 
 static QUOTAS: GroupResource = GroupResource::of("", "resourcequotas");
 /// Gives back the charges of writes that failed after admission.
@@ -26,6 +27,9 @@ impl Controller for Quotas {
         if change.is(&QUOTAS) && (change.touches(&["spec"]) || item.at("spec.hard") != item.at("status.hard")) {
             queue.add(&item.key);
         }
+        if change.is(&DEFINITIONS) {
+            context.cluster.all(&QUOTAS).for_each(|quota| queue.add(&quota.key));
+        }
         let Some(old) = change.old.filter(|_| context.cluster.all(&QUOTAS).next().is_some()) else { return };
         let used = |object| usage(&item.resource, object, context.now);
         let may_give_back =
@@ -39,7 +43,11 @@ impl Controller for Quotas {
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         let Some(quota) = context.cluster.get(&QUOTAS, key) else { return };
         let hard = quota.at("spec.hard");
-        let counted: Vec<_> = hard.map().keys().filter_map(|name| Some((name, counted_by(name)?))).collect();
+        let counted: Vec<_> = hard
+            .map()
+            .keys()
+            .filter_map(|name| Some((name, counted_by(name).filter(|resource| context.kinds.serves(resource))?)))
+            .collect();
         let mut used: std::collections::BTreeMap<_, _> =
             counted.iter().map(|(name, _)| (*name, Quantity::default())).collect();
         for resource in counted.iter().map(|(_, resource)| resource).collect::<std::collections::BTreeSet<_>>() {

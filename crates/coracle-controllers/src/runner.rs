@@ -61,6 +61,10 @@ fn commit(change: coracle_store::Change) -> Commit {
 }
 
 impl Kinds for Catalog {
+    fn serves(&self, resource: &coracle_object::GroupResource) -> bool {
+        self.preferred(resource).is_some()
+    }
+
     fn resolve(&self, api_version: &str, kind: &str) -> Option<Kind> {
         let resource = self.for_kind(api_version, kind)?;
         Some(Kind { resource: resource.stored_name().clone(), namespaced: resource.info.namespaced })

@@ -94,6 +94,12 @@ fn parse(format: Format, bytes: &Bytes, api_version: &str, kind: &str) -> Result
         Format::Yaml => Body::from_yaml(bytes).map_err(|error| format!("yaml: {error}"))?,
         Format::Protobuf => protobuf::decode_or(bytes, api_version, kind).map_err(|error| error.to_string())?.into(),
     };
+    if let Some(key) =
+        ["apiVersion", "kind"].into_iter().find(|key| !matches!(body.value[*key], Value::String(_) | Value::Null))
+    {
+        let found = body.value[key].type_name();
+        return Err(untyped(&format!("json: cannot unmarshal {found} into Go struct field .{key} of type string")));
+    }
     match &body.value {
         Value::Map(_) | Value::Null => Ok(body),
         other => Err(untyped(&format!(
@@ -164,7 +170,7 @@ pub(crate) fn patch(call: &Call, bytes: Bytes) -> Result<Patch, Status> {
     match (media_type(call), &body.value) {
         (JSON_PATCH, _) => Ok(Patch::Json(body)),
         (MERGE_PATCH, Value::Map(_)) => Ok(Patch::Merge(body)),
-        (STRATEGIC_PATCH, Value::Map(_) | Value::Null) => Ok(Patch::Strategic(body)),
+        (STRATEGIC_PATCH, Value::Map(_) | Value::Null) => Ok(Patch::Strategic(body.with_whole_numbers())),
         (_, other) => Err(refuse(mismatch(other, MAP))),
     }
 }

@@ -15,9 +15,6 @@ use crate::response::{self, Response};
 use crate::server::Call;
 use crate::{body, refusals, watch};
 
-/// These need a kubelet or a Pod's network on the other side.
-const CONNECTING: [&str; 5] = ["attach", "exec", "log", "portforward", "proxy"];
-
 pub(crate) async fn serve(
     call: &Call<'_>,
     path: &ResourcePath<'_>,
@@ -65,28 +62,27 @@ fn check_route(request: &Request, path: &ResourcePath, verb: &str, method: &Meth
     }
     let allowed = match (subresource, verb) {
         (Some(subresource), _) => subresource.verbs.iter().any(|allowed| allowed == verb),
-        (None, "list" | "watch") => resource.allows(verb) && matches!(*method, Method::GET | Method::HEAD),
+        (None, "list" | "watch") => resource.allows(verb) && method == Method::GET,
         (None, "create" | "deletecollection") => resource.allows(verb) && !is_named && !is_across_namespaces,
         (None, _) => resource.allows(verb) && is_named,
     };
     if !allowed && resource.is_custom && subresource.is_some() {
         return Err(Status::method_not_supported(&resource.name, verb));
     }
-    if !allowed {
+    if !allowed || (method == Method::HEAD && !request.connects()) {
         return Err(refusals::wrong_method());
     }
     if let Some(problem) = names::path_segment(&request.name).first() {
         return Err(Status::bad_request(format!("Name parameter invalid: {}: {problem}", quote(&request.name))));
-    }
-    if CONNECTING.contains(&request.subresource.as_str()) {
-        let message = format!("{} needs a real kubelet, and Coracle cannot reach one yet", request.subresource);
-        return Err(Status::new(501, "NotImplemented", message));
     }
     Ok(())
 }
 
 async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming) -> Result<Response, Status> {
     let (api, query) = (&call.server.api, call.query);
+    if request.connects() {
+        return api.connect(request, query.text("container")).map(|()| response::text(204, ""));
+    }
     let (encoder, timeout) = (negotiate(call, request, verb)?, query.timeout()?);
     let (code, bytes) = match verb {
         "get" => (200, encoder.object(&api.get_not_older_than(request, query.text("resourceVersion")).await?, true)?),
@@ -140,14 +136,13 @@ fn negotiate(call: &Call, request: &Request, verb: &str) -> Result<Encoder, Stat
     let suits = |offer: &Offer| match (offer.view, offer.format) {
         (View::AggregatedDiscovery, _) => false,
         (_, Format::Yaml) if verb == "watch" => false,
-        (View::Table, _) => is_own_kind,
+        (View::Table, _) => is_own_kind || request.subresource == "scale",
         (View::Whole, Format::Protobuf) => !(request.resource.is_custom && is_own_kind),
         _ => true,
     };
+    let names_a_known_format = call.header(ACCEPT).split([',', ';']).any(|part| Format::named(part.trim()).is_some());
     let mut offer = Offer::all(&call.head.headers).into_iter().find(suits).ok_or_else(|| match verb {
-        _ if !call.header(ACCEPT).contains("application/") && !request.resource.is_custom => {
-            refusals::no_representation()
-        }
+        _ if !names_a_known_format && !request.resource.is_custom => refusals::no_representation(),
         "watch" => {
             refusals::only_accepted("application/json;stream=watch, application/vnd.kubernetes.protobuf;stream=watch")
         }

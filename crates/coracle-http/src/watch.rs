@@ -48,10 +48,22 @@ pub(crate) async fn serve(
     if encoder.offer.view == View::MetadataList {
         encoder.offer.view = View::Metadata;
     }
-    let watch = api.watch(request, &options).await?;
+    let format = encoder.offer.format;
+    let content_type = if format == Format::Protobuf {
+        "application/vnd.kubernetes.protobuf;stream=watch"
+    } else {
+        "application/json"
+    };
+    let watch = match api.watch(request, &options).await {
+        // Upstream has begun the stream by the time it finds the version too large.
+        Err(status) if status.code == 504 => {
+            let error = frame(format, "ERROR", &encode::value(&status.to_value(), encoder.offer)?);
+            return Ok(response::whole(200, content_type, error.concat()));
+        }
+        started => started?,
+    };
     let usual = || Duration::from_secs(LEAST_USUAL_SECONDS + api.entropy().below(LEAST_USUAL_SECONDS));
     let end = Instant::now() + timeout.unwrap_or_else(usual).min(LONGEST);
-    let format = encoder.offer.format;
     let mut events = Events {
         watch,
         encoder,
@@ -69,11 +81,6 @@ pub(crate) async fn serve(
         websocket::feed(call, format, batches);
         return Ok(response);
     }
-    let content_type = if format == Format::Protobuf {
-        "application/vnd.kubernetes.protobuf;stream=watch"
-    } else {
-        "application/json"
-    };
     Ok(response::streamed(content_type, batches.flat_map(|frames| stream::iter(chunks(frames))).boxed()))
 }
 
@@ -103,9 +110,11 @@ impl Events {
                 Ok(frames) => return Some(frames),
                 Err(status) => {
                     self.failed = true;
-                    return Some(vec![
-                        self.frame("ERROR", &encode::value(&status.to_value(), self.encoder.offer).ok()?),
-                    ]);
+                    return Some(vec![frame(
+                        self.encoder.offer.format,
+                        "ERROR",
+                        &encode::value(&status.to_value(), self.encoder.offer).ok()?,
+                    )]);
                 }
             }
         }
@@ -127,7 +136,7 @@ impl Events {
         {
             let encoded = self.encoder.object(&object, !std::mem::replace(&mut self.columns_sent, true))?;
             bytes += encoded.len();
-            frames.push(self.frame(kind, &encoded));
+            frames.push(frame(self.encoder.offer.format, kind, &encoded));
         }
         Ok(frames)
     }
@@ -137,14 +146,14 @@ impl Events {
         let now = Instant::now();
         self.end.checked_sub(LAST_BOOKMARK_LEAD).filter(|last| *last > now).map(|last| last.min(now + BOOKMARK_EVERY))
     }
+}
 
-    fn frame(&self, kind: &str, object: &Bytes) -> Frame {
-        match self.encoder.offer.format {
-            Format::Protobuf => [protobuf::watch_frame(kind, object).into(), Bytes::new(), Bytes::new()],
-            _ => {
-                let head = format!("{{\"type\":\"{kind}\",\"object\":");
-                [head.into(), object.slice(..object.trim_ascii_end().len()), Bytes::from_static(b"}\n")]
-            }
+fn frame(format: Format, kind: &str, object: &Bytes) -> Frame {
+    match format {
+        Format::Protobuf => [protobuf::watch_frame(kind, object).into(), Bytes::new(), Bytes::new()],
+        _ => {
+            let head = format!("{{\"type\":\"{kind}\",\"object\":");
+            [head.into(), object.slice(..object.trim_ascii_end().len()), Bytes::from_static(b"}\n")]
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The core group's configuration and cluster kinds.
 
+mod component_status;
 mod config_map;
 mod limit_range;
 mod namespace;
@@ -8,10 +9,13 @@ mod resource_quota;
 mod secret;
 mod service_account;
 
+use crate::Kind;
 use crate::registry::Group;
 
 pub(crate) static GROUP: Group = Group {
     kinds: &[
+        &Kind { api_version: "v1", name: "Binding", ..Kind::BASE },
+        &component_status::KIND,
         &config_map::KIND,
         &limit_range::KIND,
         &namespace::KIND,

@@ -37,3 +37,16 @@ pub fn kind_for(api_version: &str, kind: &str) -> Option<&'static Kind> {
     let serves = |row: &&Kind| row.api_version == api_version || row.alias(api_version).is_some();
     GROUPS.iter().flat_map(|group| group.kinds).copied().filter(|row| row.name == kind).find(serves)
 }
+
+#[cfg(test)]
+mod tests {
+    use coracle_object::join_api_version;
+
+    #[test]
+    fn every_served_resource_has_a_row() {
+        for info in coracle_schema::built_in_resources() {
+            let api_version = join_api_version(&info.group, &info.version);
+            assert!(super::kind_for(&api_version, &info.kind).is_some(), "{api_version} {}", info.kind);
+        }
+    }
+}

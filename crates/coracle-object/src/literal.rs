@@ -62,6 +62,11 @@ impl Value {
         Value::Map(Map::from_entries(kept, |_| {}))
     }
 
+    /// A float as it is after a trip through JSON text, where a whole one loses its fraction.
+    pub fn number(number: f64) -> Value {
+        if number.fract() == 0.0 && number.abs() < 9e18 { Value::Int(number as i64) } else { Value::Float(number) }
+    }
+
     /// A total order, for sorting and for keys: by type, then by value. `1` and `1.0` are equal in it.
     pub fn total_cmp(&self, other: &Value) -> Ordering {
         let rank = |value: &Value| match value {

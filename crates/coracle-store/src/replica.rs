@@ -13,7 +13,6 @@ use crate::{Change, Collection};
 pub(crate) struct Replica {
     collections: RwLock<FxHashMap<GroupResource, Arc<Collection>>>,
     revision: Arc<AtomicU64>,
-    first_revision: u64,
     subscribers: Mutex<Vec<UnboundedSender<Change>>>,
 }
 
@@ -36,7 +35,6 @@ impl Replica {
         Replica {
             collections: RwLock::default(),
             revision: Arc::new(AtomicU64::new(revision)),
-            first_revision: revision,
             subscribers: Mutex::default(),
         }
     }
@@ -45,11 +43,12 @@ impl Replica {
         self.revision.load(Ordering::Acquire)
     }
 
+    /// A resource's history starts when it is first asked for.
     pub fn collection(&self, resource: &GroupResource) -> Arc<Collection> {
         if let Some(found) = self.collections.read().get(resource) {
             return found.clone();
         }
-        let create = || Arc::new(Collection::new(resource.clone(), self.revision.clone(), self.first_revision));
+        let create = || Arc::new(Collection::new(resource.clone(), self.revision.clone(), self.revision()));
         self.collections.write().entry(resource.clone()).or_insert_with(create).clone()
     }
 

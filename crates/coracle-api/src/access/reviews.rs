@@ -2,6 +2,7 @@
 
 use coracle_auth::{Access, Authorizer, Target};
 use coracle_kinds::Write;
+use coracle_object::selector::{FieldSelector, Selector};
 use coracle_object::text::aggregate;
 use coracle_object::{Status, Str, User, Value, value};
 use coracle_schema::normalize;
@@ -32,10 +33,16 @@ pub(crate) fn token(api: &Api, request: &Request, review: Value) -> Result<Reply
         return Err(Status::bad_request("token is required for TokenReview in authentication"));
     }
     audiences.extend(audiences.is_empty().then_some(ISSUER));
-    let status = match api.review_token(token, &audiences) {
-        Ok((user, audiences)) => value!({ "authenticated": true, "user": user_info(&user), "audiences": audiences }),
-        Err(error) => value!({ "error": error }),
-    };
+    let mut status = review["status"].clone();
+    let outcome = api.review_token(token, &audiences);
+    status.set("authenticated", outcome.is_ok());
+    match outcome {
+        Ok((user, audiences)) => {
+            status.set("user", user_info(&user));
+            status.set("audiences", audiences);
+        }
+        Err(error) => status.set("error", error),
+    }
     reply(request, review, status)
 }
 
@@ -76,7 +83,29 @@ pub(crate) fn access(api: &Api, request: &Request, review: Value) -> Result<Repl
     let verb = if on_path.is_set() { on_path } else { on_object }["verb"].str();
     let target = Target { group, version, resource, subresource, namespace, name };
     let decision = api.authorize(&Access { user, verb, path: on_path.is_set().then(|| on_path["path"].str()), target });
-    reply(request, review.clone(), value!({ "allowed": decision.allowed, "reason": decision.reason }))
+    reply(
+        request,
+        review.clone(),
+        value!({ "allowed": decision.allowed, "reason": decision.reason, "evaluationError": ignored_selectors(on_object) }),
+    )
+}
+
+/// RBAC looks at no selector, but a review still says which it could not have used.
+fn ignored_selectors(attributes: &Value) -> String {
+    let ignored = ["fieldSelector", "labelSelector"].into_iter().filter_map(|name| {
+        let (raw, requirements) = (attributes[name]["rawSelector"].str(), attributes[name]["requirements"].items());
+        let is_on_fields = name == "fieldSelector";
+        let is_usable = |requirement: &&Value| match requirement["operator"].str() {
+            "In" | "NotIn" => !is_on_fields || requirement["values"].items().len() == 1,
+            operator => !is_on_fields && matches!(operator, "Exists" | "DoesNotExist"),
+        };
+        let parses = if is_on_fields { raw.parse::<FieldSelector>().is_ok() } else { raw.parse::<Selector>().is_ok() };
+        let usable = requirements.iter().filter(is_usable).count();
+        let extent = if usable > 0 { "partially ignored" } else { "ignored" };
+        (!parses || usable < requirements.len())
+            .then(|| format!("spec.resourceAttributes.{name} {extent} due to parse error"))
+    });
+    ignored.collect::<Vec<_>>().join("; ")
 }
 
 pub(crate) fn rules(api: &Api, request: &Request, review: &Value) -> Result<Reply, Status> {

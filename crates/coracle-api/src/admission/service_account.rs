@@ -14,7 +14,7 @@ const MOUNT_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 pub(super) static PLUGIN: Plugin = Plugin {
     name: "ServiceAccount",
-    handles: |attempt| attempt.creates("pods"),
+    handles: |attempt| attempt.creates("pods") || attempt.request.subresource == "ephemeralcontainers",
     mutate: Mutate::Now(admit),
     validate: Validate::Now(validate),
 };
@@ -46,7 +46,7 @@ fn account(attempt: &Attempt, pod: &Value) -> Result<Arc<Object>, Status> {
 }
 
 fn admit(attempt: &Attempt, pod: &mut Value) -> Verdict {
-    if !is_mirror(pod) {
+    if !is_mirror(pod) && attempt.old.is_null() {
         if pod.at("spec.serviceAccountName").is_zero() {
             pod["spec"].set("serviceAccountName", "default");
             pod["spec"].set("serviceAccount", "default");
@@ -89,7 +89,7 @@ fn mount_token(attempt: &Attempt, spec: &mut Value) {
 
 fn validate(attempt: &Attempt, pod: &Value) -> Verdict {
     let spec = &pod["spec"];
-    if is_mirror(pod) {
+    if is_mirror(pod) && attempt.old.is_null() {
         let mut sources = spec["volumes"].items().iter().flat_map(|volume| volume.at("projected.sources").items());
         let banned = [
             (!spec["serviceAccountName"].is_zero(), "reference service accounts"),
@@ -105,6 +105,9 @@ fn validate(attempt: &Attempt, pod: &Value) -> Verdict {
         let found = banned.into_iter().find(|(found, _)| *found);
         return found.map_or(Ok(()), |(_, what)| Err(attempt.forbid(pod, format!("a mirror pod may not {what}"))));
     }
+    if spec["serviceAccountName"].is_zero() && attempt.old.is_set() {
+        return Ok(());
+    }
     let account = account(attempt, pod)?;
     if !matches!(
         account.meta().annotation("kubernetes.io/enforce-mountable-secrets"),
@@ -117,7 +120,7 @@ fn validate(attempt: &Attempt, pod: &Value) -> Verdict {
             let (account, what) = (account.meta().name(), if list == "secrets" { "secret" } else { "imagePullSecret" });
             let why =
                 format!("{described} is not allowed because service account {account} does not reference that {what}");
-            return Err(attempt.forbid(pod, why));
+            return Err(if attempt.old.is_null() { attempt.forbid(pod, why) } else { Status::unexplained(why) });
         }
     }
     Ok(())
@@ -148,7 +151,11 @@ fn secret_uses(spec: &Value) -> impl Iterator<Item = SecretUse> {
         let name = volume.at("secret.secretName");
         note(name, "secrets", format!("volume with secret.secretName={name}"));
     }
-    for (field, noun) in [("initContainers", "init container"), ("containers", "container")] {
+    for (field, noun) in [
+        ("initContainers", "init container"),
+        ("containers", "container"),
+        ("ephemeralContainers", "ephemeral container"),
+    ] {
         for container in spec[field].items() {
             let owner = container["name"].str();
             for variable in container["env"].items() {

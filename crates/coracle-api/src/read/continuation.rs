@@ -21,7 +21,14 @@ impl Continuation {
     pub fn parse(token: &str) -> Result<Continuation, Status> {
         let refuse =
             |why: String| Status::bad_request(format!("invalid continue token: continue key is not valid: {why}"));
-        let bytes = URL_SAFE_NO_PAD.decode(token).map_err(|_| refuse("illegal base64 data".to_owned()))?;
+        let bytes = URL_SAFE_NO_PAD.decode(token).map_err(|error| {
+            let offset = if let base64::DecodeError::InvalidByte(offset, _) = error {
+                offset
+            } else {
+                token.len().saturating_sub(1)
+            };
+            refuse(format!("illegal base64 data at input byte {offset}"))
+        })?;
         let content = json::from_slice(&bytes).map_err(|error| refuse(error.problem))?;
         match (content["v"].str(), content["rv"].int(), content["start"].str()) {
             (FORMAT, 0, _) => Err(refuse(format!("incorrect encoded start resourceVersion (version {FORMAT})"))),

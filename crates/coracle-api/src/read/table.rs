@@ -2,12 +2,24 @@
 
 use std::sync::Arc;
 
+use coracle_kinds::table::{AGE, Column, NAME};
+use coracle_kinds::{Kind, Rules};
 use coracle_object::text::quote;
 use coracle_object::time::Timestamp;
 use coracle_object::{Status, Value, value};
 use coracle_store::Object;
 
 use crate::Resource;
+
+static SCALE: Kind = Kind {
+    columns: &[
+        NAME,
+        Column::integer("Desired", "The replicas that are wanted.", |scale, _| scale.at("spec.replicas").int().into()),
+        Column::integer("Available", "The replicas that exist.", |scale, _| scale.at("status.replicas").int().into()),
+        AGE,
+    ],
+    ..Kind::BASE
+};
 
 /// What each row carries beside its cells.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,15 +60,27 @@ impl Table<'_> {
         }
         let rows: Value = objects.iter().map(|object| self.row(&object.value)).collect();
         let mut table = value!({ "kind": "Table", "apiVersion": self.api_version, "metadata": metadata, "rows": rows });
-        table["columnDefinitions"] = with_columns.then(|| self.resource.rules.columns()).into();
+        table["columnDefinitions"] = with_columns
+            .then(|| self.rules(objects.first().map_or(Value::null(), |first| &first.value)).columns())
+            .into();
         table
+    }
+
+    /// The only other kind that a resource shows is its Scale.
+    fn rules(&self, object: &Value) -> &dyn Rules {
+        static SCALE_RULES: &Kind = &SCALE;
+        if object.is_null() || object["kind"] == *self.resource.info.kind {
+            &*self.resource.rules
+        } else {
+            &SCALE_RULES
+        }
     }
 
     fn row(&self, object: &Value) -> Value {
         let resource = self.resource;
-        let is_alias = resource.api_version != resource.hook_version;
+        let is_alias = object["kind"] == *resource.info.kind && resource.api_version != resource.hook_version;
         let converted = is_alias.then(|| resource.family.convert_now(object, &resource.hook_version)?.ok()).flatten();
-        let mut row = resource.rules.row(converted.as_ref().unwrap_or(object), self.now);
+        let mut row = self.rules(object).row(converted.as_ref().unwrap_or(object), self.now);
         row["object"] = match self.include {
             Include::None => Value::Null,
             Include::Metadata => metadata_only(object, self.api_version),

@@ -4,6 +4,7 @@ use coracle_object::text::{aggregate, quote};
 use coracle_object::{FieldError, GroupResource, Status, Value, value};
 
 use super::set_pod_condition;
+use crate::write::check_uid;
 use crate::{Api, Reply, Request};
 
 static PODS: GroupResource = GroupResource::of("", "pods");
@@ -25,6 +26,7 @@ pub(super) async fn bind(api: &Api, request: &Request, binding: Value) -> Result
     let mut of_pod = api.own_request(&PODS, &request.namespace, meta.name())?;
     of_pod.options = request.options.clone();
     let assigned = api.amend(&of_pod, |pod| {
+        check_uid(&of_pod, meta.uid(), pod.meta().uid())?;
         if let Some(why) = obstacle(pod, &binding) {
             return Err(Status::conflict(&GroupResource::of("", "pods/binding"), meta.name(), why));
         }
@@ -40,13 +42,9 @@ pub(super) async fn bind(api: &Api, request: &Request, binding: Value) -> Result
 
 fn obstacle(pod: &Value, binding: &Value) -> Option<String> {
     let (name, node) = (pod.meta().name(), pod.at("spec.nodeName").str());
-    let unmet = |what: &str, field: &str| {
-        let (wanted, found) = (binding["metadata"][field].str(), pod["metadata"][field].str());
-        (!wanted.is_empty() && wanted != found)
-            .then(|| format!("Precondition failed: {what} in precondition: {wanted}, {what} in object meta: {found}"))
-    };
-    unmet("UID", "uid")
-        .or_else(|| unmet("ResourceVersion", "resourceVersion"))
+    let (wanted, found) = (binding.meta().resource_version(), pod.meta().resource_version());
+    (!wanted.is_empty() && wanted != found)
+        .then(|| format!("Precondition failed: ResourceVersion in precondition: {wanted}, ResourceVersion in object meta: {found}"))
         .or_else(|| {
             pod.meta().is_terminating().then(|| format!("pod {name} is being deleted, cannot be assigned to a host"))
         })

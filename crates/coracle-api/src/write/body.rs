@@ -35,10 +35,24 @@ impl Body {
         if let Ok(json::Parsed { value, duplicates }) = json::parse(text)
             && duplicates.is_empty()
         {
-            return Ok(value.into());
+            return Ok(Body::from(value).with_whole_numbers());
         }
         let document = yaml::first_document(text)?;
         Ok(Body { value: document.value, repeated_keys: document.duplicates, ..Body::default() })
+    }
+
+    /// `1.0` as `1`, for the bodies that upstream reads without their type and writes out again.
+    pub fn with_whole_numbers(mut self) -> Body {
+        fn round(value: &mut Value) {
+            match value {
+                Value::Float(number) => *value = Value::number(*number),
+                Value::List(list) if !list.is_empty() => list.make_mut().iter_mut().for_each(round),
+                Value::Map(map) => map.iter_mut().for_each(|(_, child)| round(child)),
+                _ => {}
+            }
+        }
+        round(&mut self.value);
+        self
     }
 
     /// Warns of repeated and unknown fields, or returns what a strict request is refused for.

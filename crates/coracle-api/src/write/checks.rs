@@ -67,7 +67,6 @@ impl Api {
         object: &mut Value,
         old: &Value,
     ) -> Result<(), Status> {
-        self.check_escalation(request, object, old)?;
         let resource = &request.resource;
         let namespace =
             || self.stored(&NAMESPACES, "", &request.namespace).map(|it| it.value.clone()).unwrap_or_default();

@@ -18,13 +18,16 @@ impl Api {
         let form = Form::of(request)?;
         let mut object = form.decode(&body.into(), Value::null())?;
         place(&mut object, request)?;
+        // In the body of a subresource, the UID is a precondition on the parent.
+        if request.subresource.is_empty() {
+            clear_system_fields(&mut object);
+        }
         if let Some(action) = subresource::action_of(request) {
             // Nobody is shown a Binding again, and the scheduler makes one for every Pod.
             let object = if form.kind == "Binding" { object } else { self.track(&form, Value::null(), object).await };
             return self.act(action, request, object).await;
         }
         merge_repeated_owners(&mut object, request, false);
-        clear_system_fields(&mut object);
         let object = self.track(&form, Value::null(), object).await;
         let object = self.admit_new(request, object).await?;
 
@@ -54,6 +57,7 @@ impl Api {
         let mut object = request.resource.convert(object, &request.resource.hook_version).await?;
         self.mutate(&Attempt::new(self, request, Operation::Create, Value::null()), &mut object).await?;
         merge_repeated_owners(&mut object, request, true);
+        self.check_escalation(request, &object, Value::null())?;
         Ok(object)
     }
 

@@ -52,8 +52,8 @@ impl Api {
         self.store.catch_up().await.map_err(Status::internal)?;
         loop {
             let live = request.live();
-            if let Edit::Replace(object) = edit {
-                check_uid(request, object, live.as_ref().map_or("", |live| live.meta().uid()))?;
+            if let (Edit::Replace(object), true) = (edit, live.is_ok() || may_create) {
+                check_uid(request, object.meta().uid(), live.as_ref().map_or("", |live| live.meta().uid()))?;
             }
             let reply = match live {
                 Ok(live) => self.edit_existing(form, edit, &live).await?,
@@ -92,7 +92,7 @@ impl Api {
         if let uid @ [_, ..] = object.meta().uid().as_bytes() {
             let uid = String::from_utf8_lossy(uid);
             let why =
-                format!("uid mismatch: the provided object specified UID {uid}, and no existing object was found");
+                format!("uid mismatch: the provided object specified uid {uid}, and no existing object was found");
             return Err(Status::conflict(&request.resource.name, &request.name, why));
         }
         clear_system_fields(&mut object);
@@ -127,6 +127,7 @@ impl Api {
         merge_repeated_owners(&mut sent, request, true);
         place(&mut sent, request)?;
         let mut object = if is_scale { scale::write_back(form, &sent, &old)? } else { sent.clone() };
+        self.check_escalation(request, &object, &old)?;
         check_version(request, &mut object, live)?;
         object.set_at("metadata.generation", old.at("metadata.generation"));
 
@@ -168,9 +169,8 @@ impl Api {
     }
 }
 
-/// A PUT's UID is a precondition.
-fn check_uid(request: &Request, object: &Value, live_uid: &str) -> Result<(), Status> {
-    let uid = object.meta().uid();
+/// The UID in a PUT or a Binding is a precondition.
+pub(crate) fn check_uid(request: &Request, uid: &str, live_uid: &str) -> Result<(), Status> {
     if uid.is_empty() || uid == live_uid {
         return Ok(());
     }

@@ -37,6 +37,8 @@ pub struct Failure {
 pub trait Kinds {
     fn resolve(&self, api_version: &str, kind: &str) -> Option<Kind>;
 
+    fn serves(&self, resource: &GroupResource) -> bool;
+
     /// What checking a ValidatingAdmissionPolicy's `spec` against the kinds that it matches finds.
     fn type_warnings(&self, _policy: &Value) -> Vec<Value> {
         Vec::new()

@@ -12,6 +12,10 @@ pub const WORKLOADS: [&str; 5] = ["ReplicaSet", "ReplicationController", "Deploy
 pub struct Served;
 
 impl Kinds for Served {
+    fn serves(&self, _: &coracle_object::GroupResource) -> bool {
+        true
+    }
+
     fn resolve(&self, api_version: &str, kind: &str) -> Option<Kind> {
         let namespaced = !["Node", "Namespace", "PersistentVolume", "StorageClass"].contains(&kind);
         (api_version == api_version_of(kind)).then(|| Kind { resource: resource_of(kind), namespaced })

@@ -33,7 +33,8 @@ impl FromStr for FieldSelector {
             escaped = character == '\\' && !escaped;
             splits
         };
-        let mut parts: Vec<_> = text.split(unescaped_comma).filter(|part| !part.is_empty()).collect();
+        let mut parts: Vec<_> =
+            text.split(unescaped_comma).filter(|part| !matches!(*part, "" | "=" | "==" | "!=")).collect();
         parts.sort_unstable();
         let term = |part: &str| {
             let (field, value) = part

@@ -28,9 +28,7 @@ fn integer(text: &str) -> Option<Value> {
 }
 
 fn float(text: &str) -> Option<Value> {
-    let number: f64 = text.parse().ok().filter(|number: &f64| number.is_finite())?;
-    // Upstream goes through JSON text, where a whole float loses its fraction.
-    Some(if number.fract() == 0.0 && number.abs() < 9e18 { Value::Int(number as i64) } else { Value::Float(number) })
+    text.parse().ok().filter(|number: &f64| number.is_finite()).map(Value::number)
 }
 
 #[cfg(test)]
