@@ -129,9 +129,10 @@ impl Workload for Jobs {
             Some(verdict) if tally.is_settled() => verdict.conclude(owner, &mut status, now, plan),
             Some(_) => {}
         }
-        // The first status is left until it can count the first Pods.
-        let starting = job.status().is_zero() && tally.all.is_empty() && plan.has_steps() && context.failure.is_none();
-        if !starting {
+        // A start or a suspension is reported by the next plan, together with what it did to the Pods.
+        let starting = status["startTime"] != job.status()["startTime"] && tally.all.is_empty();
+        let stopping = verdict.is_none() && job.is_suspended() && !tally.active.is_empty();
+        if !((starting || stopping) && plan.has_steps()) || context.failure.is_some() {
             plan.report(owner, status);
         }
     }
