@@ -54,7 +54,12 @@ async fn reconcile(site: Arc<Site>, client: Arc<Client>) -> Result<Action, final
     finalizer(&sites, FINALIZER, site, |event| async {
         match event {
             Event::Apply(site) => {
-                let entry = json!({ "apiVersion": "v1", "kind": "ConfigMap", "data": { "image": site.spec.image } });
+                let entry = json!({
+                    "apiVersion": "v1",
+                    "kind": "ConfigMap",
+                    "metadata": { "name": listing },
+                    "data": { "image": site.spec.image },
+                });
                 listings.patch(&listing, &apply, &Patch::Apply(entry)).await?;
                 let deployment = deployments.patch(&site.name_any(), &apply, &Patch::Apply(deployment(&site))).await?;
                 let ready = deployment.status.and_then(|status| status.ready_replicas).unwrap_or(0);
@@ -77,7 +82,7 @@ fn deployment(site: &Site) -> serde_json::Value {
     json!({
         "apiVersion": "apps/v1",
         "kind": "Deployment",
-        "metadata": { "ownerReferences": [site.controller_owner_ref(&())] },
+        "metadata": { "name": site.name_any(), "ownerReferences": [site.controller_owner_ref(&())] },
         "spec": {
             "replicas": site.spec.replicas.unwrap_or(1),
             "selector": { "matchLabels": labels },
