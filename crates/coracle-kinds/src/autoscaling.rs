@@ -54,6 +54,8 @@ static KIND: Kind = Kind {
     ..Kind::BASE
 };
 
+const DEFAULT_CPU_PERCENT: i64 = 80;
+
 fn cpu_target(percent: i64) -> Value {
     let target = value!({ "type": "Utilization", "averageUtilization": percent });
     value!({ "type": "Resource", "resource": { "name": "cpu", "target": target } })
@@ -62,7 +64,7 @@ fn cpu_target(percent: i64) -> Value {
 fn default_basics(spec: &mut Value) {
     spec.set_default("minReplicas", 1);
     if spec["metrics"].is_zero() {
-        spec.set("metrics", vec![cpu_target(80)]);
+        spec.set("metrics", vec![cpu_target(DEFAULT_CPU_PERCENT)]);
     }
 }
 

@@ -3,7 +3,7 @@
 use coracle_object::{Map, Value, json, value};
 use coracle_schema::{Shape, built_in, go_json, normalize, tagged_json};
 
-use super::{cpu_target, default_basics};
+use super::{DEFAULT_CPU_PERCENT, cpu_target, default_basics};
 use crate::Alias;
 
 pub(super) const ALIAS: Alias = Alias { to_stored, from_stored, ..Alias::same_fields("autoscaling/v1") };
@@ -135,7 +135,9 @@ fn to_stored(autoscaler: &mut Value) {
     });
     let measured = read("current-metrics", "status.currentMetrics", &metrics(Side::Status)).or(cpu);
     let behavior = read("behavior", "spec.behavior", &with_json_names).filter(|behavior| !behavior.is_zero());
-    autoscaler.set_at("spec.metrics", wanted);
+    // The default is a part of the conversion, which an apply that prunes across versions can tell.
+    autoscaler
+        .set_at("spec.metrics", if wanted.is_zero() { value!([cpu_target(DEFAULT_CPU_PERCENT)]) } else { wanted });
     autoscaler.set_at("spec.behavior", behavior);
     autoscaler.set_at("status.currentMetrics", measured);
     autoscaler.set_at("status.conditions", read("conditions", "status.conditions", &Value::clone));

@@ -20,8 +20,11 @@ enum Step {
     },
     Union(Vec<Step>),
     /// The items in which a path leads somewhere, or to a value for which a comparison holds.
-    Filter(JsonPath, Option<(fn(Ordering) -> bool, Operand)>),
+    Filter(JsonPath, Option<Comparison>),
 }
+
+/// What must hold of the order of two values, and the second of them.
+type Comparison = (fn(Ordering) -> bool, Operand);
 
 enum Operand {
     Literal(Value),
@@ -172,7 +175,7 @@ impl Step {
     }
 }
 
-fn passes(item: &Value, left: &JsonPath, comparison: Option<&(fn(Ordering) -> bool, Operand)>) -> Option<bool> {
+fn passes(item: &Value, left: &JsonPath, comparison: Option<&Comparison>) -> Option<bool> {
     let Some((holds, operand)) = comparison else { return Some(left.first(item).is_some()) };
     let right = match operand {
         Operand::Literal(value) => vec![value],
