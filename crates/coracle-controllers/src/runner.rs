@@ -66,7 +66,12 @@ impl Kinds for Catalog {
     }
 
     fn resolve(&self, api_version: &str, kind: &str) -> Option<Kind> {
-        let resource = self.for_kind(api_version, kind)?;
+        // Upstream's collector knows each kind in lower case too.
+        let in_lower_case = || {
+            let mut served = self.resources().iter().filter(|resource| resource.api_version == api_version);
+            served.find(|resource| resource.info.kind.to_lowercase() == kind).cloned()
+        };
+        let resource = self.for_kind(api_version, kind).or_else(in_lower_case)?;
         Some(Kind { resource: resource.stored_name().clone(), namespaced: resource.info.namespaced })
     }
 

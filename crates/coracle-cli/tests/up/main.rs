@@ -5,3 +5,4 @@ mod durability;
 mod manifests;
 mod process;
 mod starting;
+mod transport;
