@@ -1,0 +1,83 @@
+//! Changing a value, copying no more of it than must be.
+
+use crate::{List, Map, Value};
+
+impl Value {
+    /// Follows a dotted path for writing, creating maps on the way.
+    pub fn at_mut(&mut self, path: &str) -> &mut Value {
+        path.split('.').fold(self, |value, key| &mut value[key])
+    }
+
+    /// The map to write to; anything else is first replaced by an empty map.
+    pub fn map_mut(&mut self) -> &mut Map {
+        match self {
+            Value::Map(map) => map,
+            other => {
+                *other = Value::empty_map();
+                other.map_mut()
+            }
+        }
+    }
+
+    /// The items to write to; anything else is first replaced by an empty list.
+    pub fn items_mut(&mut self) -> &mut Vec<Value> {
+        match self {
+            Value::List(list) => list.make_mut(),
+            other => {
+                *other = Value::List(List::new());
+                other.items_mut()
+            }
+        }
+    }
+
+    /// Sets a key, or removes it when `value` is null. Copies nothing when nothing changes.
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) {
+        match value.into() {
+            Value::Null => drop(self.remove(key)),
+            value if self[key].is_same(&value) => {}
+            value => drop(self.map_mut().insert(key, value)),
+        }
+    }
+
+    /// [`Value::set`] along a dotted path. Removing creates nothing on the way.
+    pub fn set_at(&mut self, path: &str, value: impl Into<Value>) {
+        let value = value.into();
+        if self.at(path).is_same(&value) {
+            return;
+        }
+        match path.rsplit_once('.') {
+            Some((parent, key)) => self.at_mut(parent).set(key, value),
+            None => self.set(path, value),
+        }
+    }
+
+    /// Sets a key that is null or absent.
+    pub fn set_default(&mut self, key: &str, value: impl Into<Value>) {
+        if self[key].is_null() {
+            self.set(key, value);
+        }
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Value> {
+        if let Value::Map(map) = self { map.remove(key) } else { None }
+    }
+
+    /// Runs `change` on a child that is set, and copies this map only if the child changed.
+    pub fn edit(&mut self, key: &str, change: impl FnOnce(&mut Value)) {
+        if let Some(mut child) = self.get(key).filter(|child| child.is_set()).cloned() {
+            change(&mut child);
+            self.set(key, child);
+        }
+    }
+
+    /// Runs `change` on each item, and copies this list only if one changed.
+    pub fn edit_items(&mut self, mut change: impl FnMut(&mut Value)) {
+        for index in 0..self.items().len() {
+            let mut item = self[index].clone();
+            change(&mut item);
+            if !item.is_same(&self[index]) {
+                self.items_mut()[index] = item;
+            }
+        }
+    }
+}
