@@ -92,7 +92,8 @@ impl Simulation {
             0 | 1 => self.deliver(1 + self.below(3)),
             2 | 3 => self.poll(),
             4 | 5 => {
-                drop(self.world.requests.remove(self.below(self.world.requests.len())).map(|task| self.carry_out(task)))
+                let request = self.world.requests.remove(self.below(self.world.requests.len()));
+                request.into_iter().for_each(|task| self.carry_out(task));
             }
             6 | 7 => {
                 let reply = self.world.replies.remove(self.below(self.world.replies.len()));
