@@ -10,10 +10,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&pick, message)) = input.split_first() else { return };
     let _ = decode(&[b"k8s\0", message].concat());
     let resource = &built_in_resources()[usize::from(pick) % built_in_resources().len()];
-    let mut envelope = Writer::after(b"k8s\0");
+    let mut envelope = Writer::default();
     envelope.bytes(2, message);
     let api_version = join_api_version(&resource.group, &resource.version);
-    if let Ok(object) = decode_or(&envelope.finish(), &api_version, &resource.kind) {
+    if let Ok(object) = decode_or(&[b"k8s\0", &envelope.finish()[..]].concat(), &api_version, &resource.kind) {
         decode(&encode(&object).unwrap()).unwrap();
     }
 });
