@@ -1,6 +1,6 @@
 //! The data folder: `objects.redb`, whose lock stands for the whole folder, and the keys in `pki/`.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, OpenOptions};
 use std::path::Path;
 
 use coracle_auth::{Authority, SigningKey};
@@ -16,7 +16,12 @@ pub(crate) fn open(folder: &Path, now: Timestamp) -> Result<(Store, Authority, S
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
     private.recursive(true).create(&keys).map_err(|error| unusable(&error))?;
-    let store = Store::on_disk(&folder.join("objects.redb")).map_err(|error| match error {
+    // It holds Secrets, and a folder that was there before may be open to others.
+    let (database, mut options) = (folder.join("objects.redb"), OpenOptions::new());
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true).append(true).open(&database).map_err(|error| unusable(&error))?;
+    let store = Store::on_disk(&database).map_err(|error| match error {
         OpenError::Locked => Error::DataFolderLocked { path: folder.to_owned() },
         other => unusable(&format!("objects.redb: {other}")),
     })?;

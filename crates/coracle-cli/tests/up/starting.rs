@@ -30,7 +30,7 @@ fn by_default_everything_is_private_in_the_state_folder_and_either_signal_stops_
         assert!(printed.contains("https://127.0.0.1:"), "{printed}");
         assert!(printed.ends_with(&format!("\nexport KUBECONFIG={}\n", up.kubeconfig.display())), "{printed}");
     }
-    for file in ["kubeconfig", "pki/ca.key", "pki/sa.key"] {
+    for file in ["kubeconfig", "objects.redb", "pki/ca.key", "pki/sa.key"] {
         assert_eq!(state.join(file).metadata().unwrap().permissions().mode() & 0o777, 0o600, "{file}");
     }
     assert!(!home.path().join(".kube").exists());
