@@ -22,6 +22,9 @@ pub(super) async fn bind(api: &Api, request: &Request, binding: Value) -> Result
     if errors.iter().any(Option::is_some) {
         return Err(Status::unexplained(aggregate(errors.iter().flatten())));
     }
+    if meta.name().is_empty() {
+        return Err(Status::bad_request("Name parameter required."));
+    }
 
     let mut of_pod = api.own_request(&PODS, &request.namespace, meta.name())?;
     of_pod.options = request.options.clone();

@@ -118,7 +118,11 @@ fn only_constraints(node: At, skip_any_of: bool) {
             only_constraints(child, false);
         }
     });
-    for (keyword, state) in STRUCTURE_ONLY.into_iter().filter(|(keyword, _)| node[*keyword].is_set()) {
+    // `additionalProperties: false` only constrains, so it may stand here.
+    let is_stated = |keyword: &str| {
+        node[keyword].is_set() && (keyword, node[keyword].as_bool()) != ("additionalProperties", Some(false))
+    };
+    for (keyword, state) in STRUCTURE_ONLY.into_iter().filter(|(keyword, _)| is_stated(keyword)) {
         node.field(keyword).forbidden(format_args!("must be {state} to be structural"));
     }
 }

@@ -19,9 +19,9 @@ pub fn percentage(value: &Value) -> Option<i64> {
     digits(value.str()).map(|digits| digits.parse().unwrap_or(i64::MAX))
 }
 
-/// The count or the percentage, and 0 for anything else.
+/// The count, even one in quotes, or the percentage; 0 for anything else.
 pub fn count_or_percentage(value: &Value) -> i64 {
-    percentage(value).unwrap_or(value.int())
+    percentage(value).or_else(|| value.str().parse().ok()).unwrap_or(value.int())
 }
 
 /// A count that is not negative, or a percentage.
