@@ -17,6 +17,7 @@ mod data_folder;
 mod error;
 mod kubeconfig;
 mod manifests;
+mod options;
 mod start;
 mod wait;
 

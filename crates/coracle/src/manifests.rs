@@ -9,8 +9,7 @@ use coracle_auth::{AUTHENTICATED, MASTERS};
 use coracle_object::{GroupResource, User, Value};
 use futures_util::future::join_all;
 
-use self::files::Manifest;
-pub(crate) use self::files::read;
+pub(crate) use self::files::{Manifest, read};
 use crate::{Error, wait};
 
 static DEFINITIONS: GroupResource = GroupResource::of("apiextensions.k8s.io", "customresourcedefinitions");

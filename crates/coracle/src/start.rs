@@ -1,12 +1,11 @@
 //! Wiring a cluster together.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::path::Path;
 use std::sync::Arc;
 
-use coracle_api::{Api, Chain, Tokens};
-use coracle_auth::{Authority, ClientCertificates, MASTERS, SigningKey, TokenFile, random_seed, server_config};
-use coracle_http::{AuditLog, Server};
+use coracle_api::{Api, Tokens};
+use coracle_auth::{Authority, ClientCertificates, MASTERS, SigningKey, random_seed, server_config};
+use coracle_http::Server;
 use coracle_object::Entropy;
 use coracle_object::time::Clock;
 use coracle_store::Store;
@@ -14,6 +13,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use crate::clock::SystemClock;
+use crate::options::Options;
 use crate::{Builder, Cluster, Error, data_folder, kubeconfig, manifests, wait};
 
 /// The names by which Pods reach the API.
@@ -24,22 +24,8 @@ impl Builder {
     /// Returns once the cluster is usable: the system namespaces, the `default` ServiceAccount and the nodes
     /// exist, and everything to apply has been applied.
     pub async fn start(self) -> Result<Cluster, Error> {
-        // Whatever is wrong with the options shows before anything is touched.
-        let controllers = self.controllers.parse();
-        let controllers =
-            controllers.map_err(|error| Error::Option { option: "--controllers", problem: format!("{error}") })?;
-        let routes: Result<Vec<_>, _> = self.service_routes.iter().map(|route| route.parse()).collect();
-        let routes = routes.map_err(|problem| Error::Option { option: "--route-service", problem })?;
-        let manifests = manifests::read(&self.manifests)?;
-        let token_file = self.token_file.as_deref().map(read_token_file).transpose()?.unwrap_or_default();
-        let own_key = self.signing_key_file.as_deref().map(SigningKey::load).transpose();
-        let own_key = own_key.map_err(|error| Error::Option {
-            option: "--service-account-signing-key-file",
-            problem: error.to_string(),
-        })?;
-        let admission = Chain::new(&self.enabled_plugins, &self.disabled_plugins);
-        let admission = admission.map_err(|problem| Error::Option { option: "admission plugins", problem })?;
-        let audit_log = self.audit_log.as_deref().map(open_audit_log).transpose()?;
+        let Options { controllers, routes, admission, manifests, token_file, signing_key: own_key, audit_log } =
+            Options::check(&self)?;
         let asked = SocketAddr::new(self.bind_address, self.port);
         let unbound = |source| Error::Listen { address: asked, source };
         let listener = TcpListener::bind(asked).await.map_err(unbound)?;
@@ -66,7 +52,6 @@ impl Builder {
             admission,
             legacy_apis: self.legacy_apis,
         }));
-
         routes.into_iter().for_each(|route| api.route_service(route));
 
         let url = format!("https://{address}");
@@ -105,19 +90,6 @@ impl Builder {
         }
         Ok(cluster)
     }
-}
-
-fn read_token_file(path: &Path) -> Result<TokenFile, Error> {
-    let parsed = std::fs::read(path).map_err(|error| error.to_string()).and_then(|text| TokenFile::parse(&text));
-    parsed.map_err(|problem| Error::Option {
-        option: "--token-auth-file",
-        problem: format!("{}: {problem}", path.display()),
-    })
-}
-
-fn open_audit_log(path: &Path) -> Result<AuditLog, Error> {
-    AuditLog::open(path)
-        .map_err(|error| Error::Option { option: "--audit-log-path", problem: format!("{}: {error}", path.display()) })
 }
 
 /// Where a client on this machine finds a listener.

@@ -1,0 +1,57 @@
+//! The builder's choices, parsed and read, so that a bad one shows before the data folder is touched.
+
+use std::path::Path;
+
+use coracle_api::{Chain, ServiceRoute};
+use coracle_auth::{SigningKey, TokenFile};
+use coracle_controllers::Controllers;
+use coracle_http::AuditLog;
+
+use crate::manifests::{self, Manifest};
+use crate::{Builder, Error};
+
+pub(crate) struct Options {
+    pub controllers: Controllers,
+    pub routes: Vec<ServiceRoute>,
+    pub admission: Chain,
+    pub manifests: Vec<Manifest>,
+    pub token_file: TokenFile,
+    pub signing_key: Option<SigningKey>,
+    pub audit_log: Option<AuditLog>,
+}
+
+fn invalid<P: ToString>(option: &'static str) -> impl Fn(P) -> Error {
+    move |problem| Error::Option { option, problem: problem.to_string() }
+}
+
+fn read_token_file(path: &Path) -> Result<TokenFile, String> {
+    let parsed = std::fs::read(path).map_err(|error| error.to_string()).and_then(|text| TokenFile::parse(&text));
+    parsed.map_err(|problem| format!("{}: {problem}", path.display()))
+}
+
+fn open_audit_log(path: &Path) -> Result<AuditLog, String> {
+    AuditLog::open(path).map_err(|error| format!("{}: {error}", path.display()))
+}
+
+impl Options {
+    pub fn check(builder: &Builder) -> Result<Options, Error> {
+        let routes = builder.service_routes.iter().map(|route| route.parse()).collect::<Result<_, _>>();
+        let admission = Chain::new(&builder.enabled_plugins, &builder.disabled_plugins);
+        let token_file = builder.token_file.as_deref().map(read_token_file).transpose();
+        let signing_key = builder.signing_key_file.as_deref().map(SigningKey::load).transpose();
+        Ok(Options {
+            controllers: builder.controllers.parse().map_err(invalid("--controllers"))?,
+            routes: routes.map_err(invalid("--route-service"))?,
+            admission: admission.map_err(invalid("admission plugins"))?,
+            manifests: manifests::read(&builder.manifests)?,
+            token_file: token_file.map_err(invalid("--token-auth-file"))?.unwrap_or_default(),
+            signing_key: signing_key.map_err(invalid("--service-account-signing-key-file"))?,
+            audit_log: builder
+                .audit_log
+                .as_deref()
+                .map(open_audit_log)
+                .transpose()
+                .map_err(invalid("--audit-log-path"))?,
+        })
+    }
+}
