@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use coracle_auth::MASTERS;
+use coracle_object::resources::DEFINITIONS;
 use coracle_object::time::{Clock, Timestamp};
 use coracle_object::{Entropy, GroupResource, Key, Status, User};
 use coracle_store::{Object, Store};
@@ -10,7 +11,7 @@ use coracle_store::{Object, Store};
 use crate::access::{Rbac, Tokens};
 use crate::admission::Chain;
 use crate::admission::Configured;
-use crate::custom::{Compiled, DEFINITIONS};
+use crate::custom::Compiled;
 use crate::derived::Derived;
 use crate::outbound::{Outbound, ServiceRoute};
 use crate::{Catalog, Request};

@@ -19,7 +19,6 @@ use self::family::Custom;
 use crate::family::Family;
 use crate::{Api, Resource};
 
-pub(crate) static DEFINITIONS: GroupResource = GroupResource::of("apiextensions.k8s.io", "customresourcedefinitions");
 const VERBS: [&str; 8] = ["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
 
 /// What each established definition has been compiled to, by its UID.

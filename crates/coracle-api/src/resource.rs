@@ -10,8 +10,6 @@ use coracle_store::{Collection, Object, Store};
 use crate::family::{BuiltIn, Family};
 use crate::write::{Effects, effects_of};
 
-pub(crate) static NAMESPACES: GroupResource = GroupResource::of("", "namespaces");
-
 pub struct Resource {
     pub info: ResourceInfo,
     /// In the group that serves it, which need not be the one that stores it.

@@ -11,7 +11,7 @@ use crate::conditions;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 use crate::pod::Pod;
-use crate::resources::{DISRUPTION_BUDGETS, PODS};
+use coracle_object::resources::{DISRUPTION_BUDGETS, PODS};
 
 /// How long an admitted eviction may take to delete its Pod.
 const SECONDS_TO_DELETE: i64 = 120;

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::cluster::Change;
 use crate::engine::{Action, Context, Controller, Plan, Queue};
-use crate::resources::EVENTS;
+use coracle_object::resources::EVENTS;
 
 /// This many different messages with one reason, none far from the one before, become one Event.
 const SIMILAR_LIMIT: usize = 10;

@@ -18,7 +18,6 @@ mod pod;
 mod policy_status;
 mod quota;
 mod registry;
-mod resources;
 mod runner;
 mod scheduler;
 mod service_ranges;

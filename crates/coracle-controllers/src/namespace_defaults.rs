@@ -4,7 +4,7 @@ use coracle_object::{GroupResource, Key, Value, value};
 
 use crate::cluster::Change;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::resources::{CONFIG_MAPS, NAMESPACES, SERVICE_ACCOUNTS};
+use coracle_object::resources::{CONFIG_MAPS, NAMESPACES, SERVICE_ACCOUNTS};
 
 const DESCRIPTION_KEY: &str = "kubernetes.io/description";
 const DESCRIPTION: &str = "Contains a CA bundle that can be used to verify the kube-apiserver when using internal \

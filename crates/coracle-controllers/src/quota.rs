@@ -4,14 +4,14 @@
 //! every creation would undo the charges of writes that are still on their way.
 
 use coracle_kinds::quota::{counted_by, is_in_scope, usage};
+use coracle_object::resources::QUOTAS;
 use coracle_object::time::add_seconds;
-use coracle_object::{GroupResource, Key, Map, Quantity, value};
+use coracle_object::{Key, Map, Quantity, value};
 
 use crate::cluster::Change;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
-use crate::resources::DEFINITIONS;
+use coracle_object::resources::DEFINITIONS;
 
-static QUOTAS: GroupResource = GroupResource::of("", "resourcequotas");
 /// Gives back the charges of writes that failed after admission.
 const RECOUNT_SECONDS: i64 = 300;
 /// A recount may have missed a write that was charged and not yet stored.

@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 use crate::Config;
 use crate::engine::{Action, Commit, Done, Engine, Kind, Kinds, Task, Verb};
 use crate::nodes::simulated;
-use crate::resources::{NODES, SERVICE_ACCOUNTS};
+use coracle_object::resources::{NODES, SERVICE_ACCOUNTS};
 
 /// Runs the controllers until the future is dropped.
 pub async fn run(api: Arc<Api>, config: Config) {

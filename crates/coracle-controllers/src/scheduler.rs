@@ -19,8 +19,8 @@ use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 use crate::placement::Affinity;
 use crate::pod::Pod;
-use crate::resources::{CLAIMS, NODES, PODS, STORAGE_CLASSES, VOLUMES};
 use crate::volumes::placement::Storage;
+use coracle_object::resources::{CLAIMS, NODES, PODS, STORAGE_CLASSES, VOLUMES};
 
 const NAME: &str = "default-scheduler";
 /// Each waiting Pod delays the retry of all of them by this, so that retries take a bounded share of the time.

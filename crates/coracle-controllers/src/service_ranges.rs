@@ -7,7 +7,7 @@ use coracle_object::time::add_seconds;
 use crate::cluster::{Change, Cluster, Item};
 use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::resources::{IP_ADDRESSES, SERVICE_RANGES};
+use coracle_object::resources::{IP_ADDRESSES, SERVICE_RANGES};
 
 const FINALIZER: &str = "networking.k8s.io/service-cidr-finalizer";
 /// Long enough for every server to have stopped allocating from the range.

@@ -20,7 +20,7 @@ use self::offers::Offers;
 use crate::cluster::{Change, Item};
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::pod::Pod;
-use crate::resources::{CLAIMS, PODS, STORAGE_CLASSES, VOLUMES};
+use coracle_object::resources::{CLAIMS, PODS, STORAGE_CLASSES, VOLUMES};
 
 pub static SPEC: Spec = Spec {
     component: "persistentvolume-controller",

@@ -20,10 +20,6 @@ fn present(mut fields: Value) -> Value {
     fields
 }
 
-fn user_info(user: &User) -> Value {
-    present(value!({ "username": &user.name, "uid": &user.uid, "groups": user.groups.clone(), "extra": &user.extra }))
-}
-
 impl AuditLog {
     /// Appends, and creates the file with mode 0600.
     pub fn open(path: &Path) -> io::Result<AuditLog> {
@@ -62,8 +58,8 @@ impl AuditLog {
             "stage": if exchange.verb == "watch" && refusal.is_none() { "ResponseStarted" } else { "ResponseComplete" },
             "requestURI": head.uri.path_and_query().map_or("", |path| path.as_str()),
             "verb": exchange.verb,
-            "user": exchange.caller.as_deref().map_or_else(Value::empty_map, user_info),
-            "impersonatedUser": exchange.impersonated.as_deref().map(user_info),
+            "user": exchange.caller.as_deref().map_or_else(Value::empty_map, User::to_value),
+            "impersonatedUser": exchange.impersonated.as_deref().map(User::to_value),
             "sourceIPs": [exchange.source.to_string()],
             "userAgent": head.headers.get(USER_AGENT).and_then(|agent| agent.to_str().ok()),
             "objectRef": object,

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::{Map, Str};
+use crate::text::unless_empty;
+use crate::{Map, Str, Value, value};
 
 /// A resource, whatever its version: `deployments.apps`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -80,6 +81,16 @@ pub struct User {
 impl User {
     pub fn new(name: &str, groups: &[&str]) -> User {
         User { name: name.into(), groups: groups.iter().map(|&group| group.into()).collect(), ..User::default() }
+    }
+
+    /// As `authentication.v1.UserInfo`.
+    pub fn to_value(&self) -> Value {
+        value!({
+            "username": unless_empty(&self.name),
+            "uid": unless_empty(&self.uid),
+            "groups": (!self.groups.is_empty()).then(|| self.groups.clone()),
+            "extra": (!self.extra.is_empty()).then_some(&self.extra),
+        })
     }
 
     pub fn is_in(&self, group: &str) -> bool {

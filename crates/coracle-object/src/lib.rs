@@ -12,6 +12,7 @@ mod map;
 mod meta;
 pub mod names;
 mod quantity;
+pub mod resources;
 pub mod selector;
 mod status;
 pub mod text;

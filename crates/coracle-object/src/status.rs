@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::ops::{Deref, DerefMut};
 
-use crate::text::{aggregate, quote};
+use crate::text::{aggregate, quote, unless_empty};
 use crate::{FieldError, GroupResource, Str, Value, value};
 
 /// A failed `metav1.Status`. Boxed, because it is the error of nearly every `Result`.
@@ -27,10 +27,6 @@ pub struct Cause {
     pub reason: String,
     pub message: String,
     pub field: String,
-}
-
-fn unless_empty(text: &str) -> Option<&str> {
-    (!text.is_empty()).then_some(text)
 }
 
 impl Status {

@@ -86,6 +86,11 @@ pub fn aggregate(messages: impl IntoIterator<Item = impl ToString>) -> String {
     if distinct.len() > 1 { format!("[{}]", distinct.join(", ")) } else { distinct.concat() }
 }
 
+/// Go's `omitempty`, for a string.
+pub fn unless_empty(text: &str) -> Option<&str> {
+    (!text.is_empty()).then_some(text)
+}
+
 pub fn to_base64(bytes: impl AsRef<[u8]>) -> String {
     STANDARD.encode(bytes)
 }

@@ -6,14 +6,12 @@ use std::sync::Arc;
 
 use coracle_api::{Api, FieldValidation, Patch, Request};
 use coracle_auth::{AUTHENTICATED, MASTERS};
-use coracle_object::{GroupResource, User, Value};
+use coracle_object::resources::{DEFINITIONS, SERVICE_ACCOUNTS};
+use coracle_object::{User, Value};
 use futures_util::future::join_all;
 
 pub(crate) use self::files::{Manifest, read};
 use crate::{Error, wait};
-
-static DEFINITIONS: GroupResource = GroupResource::of("apiextensions.k8s.io", "customresourcedefinitions");
-static ACCOUNTS: GroupResource = GroupResource::of("", "serviceaccounts");
 
 fn is_definition(object: &Value) -> bool {
     object["kind"] == "CustomResourceDefinition" && object["apiVersion"].str().starts_with("apiextensions.k8s.io/")
@@ -32,7 +30,9 @@ pub(crate) async fn apply(api: &Api, manifests: Vec<Manifest>, accounts_are_made
         let name = manifest.object.meta().name();
         if is_definition(&manifest.object) {
             await_definition(api, name).await.map_err(|problem| manifest.error(problem))?;
-        } else if accounts_are_made && !wait::until(api, || api.stored(&ACCOUNTS, name, "default").is_some()).await {
+        } else if accounts_are_made
+            && !wait::until(api, || api.stored(&SERVICE_ACCOUNTS, name, "default").is_some()).await
+        {
             return Err(manifest.error("the namespace never got its default ServiceAccount"));
         }
     }

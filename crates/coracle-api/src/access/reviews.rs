@@ -22,10 +22,6 @@ fn blank(request: &Request) -> Value {
     value!({ "apiVersion": &request.resource.api_version, "kind": &request.resource.info.kind })
 }
 
-fn user_info(user: &User) -> Value {
-    value!({ "username": &user.name, "uid": &user.uid, "groups": user.groups.clone(), "extra": &user.extra })
-}
-
 pub(crate) fn token(api: &Api, request: &Request, review: Value) -> Result<Reply, Status> {
     let (token, mut audiences) =
         (review.at("spec.token").str(), review.at("spec.audiences").strings().collect::<Vec<_>>());
@@ -38,7 +34,7 @@ pub(crate) fn token(api: &Api, request: &Request, review: Value) -> Result<Reply
     status.set("authenticated", outcome.is_ok());
     match outcome {
         Ok((user, audiences)) => {
-            status.set("user", user_info(&user));
+            status.set("user", user.to_value());
             status.set("audiences", audiences);
         }
         Err(error) => status.set("error", error),
@@ -49,7 +45,7 @@ pub(crate) fn token(api: &Api, request: &Request, review: Value) -> Result<Reply
 pub(crate) fn identity(api: &Api, request: &Request) -> Result<Reply, Status> {
     let mut review = blank(request);
     review.set_at("metadata.creationTimestamp", api.now());
-    reply(request, review, value!({ "userInfo": user_info(&request.user) }))
+    reply(request, review, value!({ "userInfo": request.user.to_value() }))
 }
 
 /// The three kinds of SubjectAccessReview.

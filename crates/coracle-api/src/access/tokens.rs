@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use coracle_auth::{SigningKey, TokenFile, service_account_user, unverified_claims};
+use coracle_object::resources::{SECRETS, SERVICE_ACCOUNTS};
 use coracle_object::text::{quote, to_base64};
 use coracle_object::time::add_seconds;
 use coracle_object::{GroupResource, Str, User, Value, value};
@@ -18,9 +19,6 @@ const LEGACY_ISSUER: &str = "kubernetes/serviceaccount";
 const LEEWAY_SECONDS: i64 = 60;
 const MOST_REMEMBERED: usize = 4096;
 const INVALIDATED: &str = "service account token has been invalidated";
-
-pub(super) static ACCOUNTS: GroupResource = GroupResource::of("", "serviceaccounts");
-static SECRETS: GroupResource = GroupResource::of("", "secrets");
 
 pub struct Tokens {
     pub(super) key: SigningKey,
@@ -179,7 +177,7 @@ impl Api {
         if secret.value.at("data.token").str() != to_base64(token) {
             return Err("Token does not match server's copy".to_owned());
         }
-        let account = living(&ACCOUNTS, "service-account.name");
+        let account = living(&SERVICE_ACCOUNTS, "service-account.name");
         let is_same =
             account.is_some_and(|account| account.meta().uid() == legacy_claim(claims, "service-account.uid"));
         if is_same { Ok(()) } else { Err("Token has been invalidated".to_owned()) }

@@ -1,9 +1,9 @@
 //! NamespaceLifecycle: objects need a namespace that exists and is not on its way out.
 
+use coracle_object::resources::NAMESPACES;
 use coracle_object::{Cause, Status, Value};
 
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
-use crate::resource::NAMESPACES;
 
 const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
 

@@ -7,14 +7,13 @@ mod subject;
 
 use std::collections::BTreeMap;
 
+use coracle_object::resources::{NAMESPACES, PODS};
 use coracle_object::text::quote;
-use coracle_object::{GroupResource, Status, Value};
+use coracle_object::{Status, Value};
 
 use self::policy::{Policies, Standard};
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
 
-static NAMESPACES: GroupResource = GroupResource::of("", "namespaces");
-static PODS: GroupResource = GroupResource::of("", "pods");
 const MOST_PODS_CHECKED: usize = 3000;
 
 pub(super) static PLUGIN: Plugin = Plugin {

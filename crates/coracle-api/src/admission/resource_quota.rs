@@ -6,11 +6,10 @@ use std::collections::BTreeSet;
 use coracle_kinds::check::resources::amount;
 use coracle_kinds::pod::Amounts;
 use coracle_kinds::quota::{counted_by, is_in_scope, usage};
-use coracle_object::{GroupResource, Quantity, Status, Str, Value};
+use coracle_object::resources::QUOTAS;
+use coracle_object::{Quantity, Status, Str, Value};
 
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
-
-static QUOTAS: GroupResource = GroupResource::of("", "resourcequotas");
 
 pub(super) static PLUGIN: Plugin = Plugin {
     name: "ResourceQuota",

@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, LazyLock};
 
+use coracle_object::resources::SERVICE_ACCOUNTS;
 use coracle_object::text::quote;
-use coracle_object::{GroupResource, Status, Str, Value, names, value};
+use coracle_object::{Status, Str, Value, names, value};
 use coracle_store::Object;
 
 use super::{Attempt, Mutate, Plugin, Validate, Verdict};
 
-static ACCOUNTS: GroupResource = GroupResource::of("", "serviceaccounts");
 const VOLUME_PREFIX: &str = "kube-api-access-";
 const MOUNT_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -36,7 +36,7 @@ fn is_mirror(pod: &Value) -> bool {
 
 fn account(attempt: &Attempt, pod: &Value) -> Result<Arc<Object>, Status> {
     let (namespace, name) = (&attempt.request.namespace, pod.at("spec.serviceAccountName").str());
-    attempt.api.stored(&ACCOUNTS, namespace, name).ok_or_else(|| {
+    attempt.api.stored(&SERVICE_ACCOUNTS, namespace, name).ok_or_else(|| {
         let why = match &names::path_segment(name)[..] {
             [] => format!("serviceaccount {} not found", quote(name)),
             problems => format!("invalid resource name {}: [{}]", quote(name), problems.join(" ")),

@@ -2,11 +2,11 @@
 
 use coracle_kinds::check::resources::amount;
 use coracle_kinds::storage::{class_of, default_class};
-use coracle_object::{GroupResource, Value};
+use coracle_object::Value;
+use coracle_object::resources::STORAGE_CLASSES;
 
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
 
-static CLASSES: GroupResource = GroupResource::of("storage.k8s.io", "storageclasses");
 const CLAIMS: &str = "persistentvolumeclaims";
 
 const PROTECTED: [(&str, &str); 3] = [
@@ -38,7 +38,7 @@ pub(super) static RESIZE: Plugin = Plugin {
 
 fn name_the_default_class(attempt: &Attempt, claim: &mut Value) -> Verdict {
     if class_of(claim).is_none() {
-        let classes = attempt.api.store.collection(&CLASSES).all("");
+        let classes = attempt.api.store.collection(&STORAGE_CLASSES).all("");
         let default = default_class(classes.iter().map(|class| &class.value));
         claim.set_at("spec.storageClassName", default.map(|class| class.meta().name()));
     }
@@ -64,7 +64,7 @@ fn may_grow(attempt: &Attempt, claim: &Value) -> Verdict {
         return Err(attempt.forbid(claim, "Only bound persistent volume claims can be expanded"));
     }
     let name = class_of(claim).filter(|name| class_of(attempt.old) == Some(name));
-    match name.and_then(|name| attempt.api.stored(&CLASSES, "", name)) {
+    match name.and_then(|name| attempt.api.stored(&STORAGE_CLASSES, "", name)) {
         Some(class) if class.value["allowVolumeExpansion"].bool() => Ok(()),
         _ => Err(attempt.forbid(
             claim,

@@ -1,12 +1,11 @@
 //! Namespaces and CRDs contain other objects, so the first delete of one only marks it for a controller to empty.
 
+use coracle_object::resources::{DEFINITIONS, NAMESPACES};
 use coracle_object::time::Timestamp;
 use coracle_object::{Value, value};
 use coracle_ownership::{DefaultPolicy, DeleteRequest, Deletion, plan_deletion};
 
 use crate::Resource;
-use crate::custom::DEFINITIONS;
-use crate::resource::NAMESPACES;
 
 const CLEANUP_FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
 

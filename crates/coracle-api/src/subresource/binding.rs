@@ -1,13 +1,12 @@
 //! Putting a Pod on a node.
 
+use coracle_object::resources::PODS;
 use coracle_object::text::{aggregate, quote};
 use coracle_object::{FieldError, GroupResource, Status, Value, value};
 
 use super::set_pod_condition;
 use crate::write::check_uid;
 use crate::{Api, Reply, Request};
-
-static PODS: GroupResource = GroupResource::of("", "pods");
 
 pub(super) async fn bind(api: &Api, request: &Request, binding: Value) -> Result<Reply, Status> {
     let (meta, target) = (binding.meta(), &binding["target"]);

@@ -1,5 +1,6 @@
 //! Deleting a Pod only if its disruption budget allows.
 
+use coracle_object::resources::DISRUPTION_BUDGETS;
 use coracle_object::selector::Selector;
 use coracle_object::{Cause, GroupResource, Status, Value, value};
 use coracle_store::Object;
@@ -7,7 +8,6 @@ use coracle_store::Object;
 use super::set_pod_condition;
 use crate::{Api, DeleteOptions, Reply, Request};
 
-static BUDGETS: GroupResource = GroupResource::of("policy", "poddisruptionbudgets");
 /// Evictions that the budget's controller has yet to confirm.
 const MOST_DISRUPTED_PODS: usize = 2000;
 
@@ -50,7 +50,8 @@ async fn spend_budget(api: &Api, of_pod: &Request) -> Result<(), Status> {
         Selector::from_label_selector(budget.value.at("spec.selector"))
             .is_ok_and(|selector| selector.matches(pod.meta().labels()))
     };
-    let budgets: Vec<_> = api.store.collection(&BUDGETS).all(&of_pod.namespace).into_iter().filter(covers).collect();
+    let budgets: Vec<_> =
+        api.store.collection(&DISRUPTION_BUDGETS).all(&of_pod.namespace).into_iter().filter(covers).collect();
     let mut budget = match budgets.as_slice() {
         [] => return Ok(()),
         [only] => only.value.clone(),
@@ -77,7 +78,7 @@ async fn spend_budget(api: &Api, of_pod: &Request) -> Result<(), Status> {
         });
         set_pod_condition(&mut budget, exhausted, api.now());
     }
-    let of_budget = api.own_request(&BUDGETS, &of_pod.namespace, budget.meta().name())?.through("status");
+    let of_budget = api.own_request(&DISRUPTION_BUDGETS, &of_pod.namespace, budget.meta().name())?.through("status");
     Box::pin(api.update(&of_budget, budget)).await.map(drop)
 }
 

@@ -2,12 +2,12 @@
 
 use coracle_kinds::Write;
 use coracle_kinds::check::{Report, metadata};
+use coracle_object::resources::NAMESPACES;
 use coracle_object::{FieldError, List, Status, Value, split_api_version};
 
 use coracle_schema::normalize;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
-use crate::resource::NAMESPACES;
 use crate::{Api, Request};
 
 /// Gives the object the request's namespace, unless it names another.
@@ -41,9 +41,9 @@ pub(super) fn merge_repeated_owners(object: &mut Value, request: &Request, after
     if references.len() < 2 {
         return;
     }
-    let (mut seen, mut repeated) = (FxHashMap::default(), Vec::new());
+    let (mut seen, mut repeated) = (FxHashSet::default(), Vec::new());
     let is_new = |reference: &&Value| {
-        let is_new = seen.insert(reference.to_string(), ()).is_none();
+        let is_new = seen.insert(reference.to_string());
         repeated.extend((!is_new).then(|| reference["uid"].to_str()));
         is_new
     };

@@ -1,14 +1,14 @@
 //! Fills in each Secret of type `kubernetes.io/service-account-token`, and deletes it with its ServiceAccount.
 
+use coracle_object::Key;
+use coracle_object::resources::SECRETS;
 use coracle_object::text::to_base64;
-use coracle_object::{GroupResource, Key};
 
 use crate::Config;
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::resources::SERVICE_ACCOUNTS;
+use coracle_object::resources::SERVICE_ACCOUNTS;
 
-static SECRETS: GroupResource = GroupResource::of("", "secrets");
 const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
 const ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier};
 use crate::events::Note;
-use crate::resources::{DEFINITIONS, EVENTS};
+use coracle_object::resources::{DEFINITIONS, EVENTS};
 
 pub static SPEC: Spec = Spec {
     tier: Tier::Ownership,

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::cluster::{Change, Item};
 use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier, Verb};
-use crate::resources::{NAMESPACES, PODS};
+use coracle_object::resources::{NAMESPACES, PODS};
 
 const FINALIZER: &str = "kubernetes";
 /// Time for the creations that were admitted just before the namespace was marked to be stored.

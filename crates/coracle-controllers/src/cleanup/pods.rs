@@ -10,7 +10,7 @@ use crate::cluster::{Change, Item};
 use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::pod::Pod;
-use crate::resources::{NODES, PODS};
+use coracle_object::resources::{NODES, PODS};
 
 const FINISHED_LIMIT: usize = 12_500;
 /// How long a node must be missing before its Pods are given up.

@@ -6,7 +6,7 @@ use coracle_object::{GroupResource, Key};
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier};
 use crate::pod::Pod;
-use crate::resources::{ATTRIBUTES_CLASSES, CLAIMS, PODS, VOLUMES};
+use coracle_object::resources::{ATTRIBUTES_CLASSES, CLAIMS, PODS, VOLUMES};
 
 pub static CLAIMS_SPEC: Spec = Spec {
     tier: Tier::Ownership,

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Item;
 use crate::pod::Pod;
-use crate::resources::{EVENTS, PODS};
+use coracle_object::resources::{EVENTS, PODS};
 
 /// An object's place in the view, which an update does not change.
 pub type Slot = u32;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use coracle_object::selector::Selector;
 use coracle_object::{GroupResource, Key, Str, Value, value};
 
-use crate::resources::*;
+use coracle_object::resources::*;
 
 /// A stored object, in its stored version. It reads as its [`Value`], and is cheap to clone.
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::cluster::{Change, Item};
 use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::resources::DEFINITIONS;
+use coracle_object::resources::DEFINITIONS;
 
 const FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
 

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use crate::cluster::{Change, Item};
 use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::resources::DEFINITIONS;
+use coracle_object::resources::DEFINITIONS;
 
 pub static SPEC: Spec = super::spec("definition-names", |_| Box::<Naming>::default());
 

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use crate::cluster::Item;
 use crate::engine::{Context, Plan};
 use crate::events::Note;
-use crate::resources::{DEFINITIONS, DEPLOYMENTS, REPLICA_SETS, REPLICATION_CONTROLLERS, STATEFUL_SETS};
 use crate::workloads::{Round, scaled};
+use coracle_object::resources::{DEFINITIONS, DEPLOYMENTS, REPLICA_SETS, REPLICATION_CONTROLLERS, STATEFUL_SETS};
 
 pub struct Counts {
     pub pods: i64,

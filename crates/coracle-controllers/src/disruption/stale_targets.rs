@@ -8,7 +8,7 @@ use crate::cluster::{Change, Item};
 use crate::conditions;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::pod::Pod;
-use crate::resources::PODS;
+use coracle_object::resources::PODS;
 
 const TARGET: &str = "DisruptionTarget";
 

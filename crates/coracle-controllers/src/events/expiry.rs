@@ -5,7 +5,7 @@ use coracle_object::time::add_seconds;
 
 use crate::cluster::Change;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier};
-use crate::resources::EVENTS;
+use coracle_object::resources::EVENTS;
 
 const LIFETIME_SECONDS: i64 = 3600;
 

@@ -10,7 +10,7 @@ use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 use crate::placement::{NO_EXECUTE, taints, toleration_of};
 use crate::pod::Pod;
-use crate::resources::{NODES, PODS};
+use coracle_object::resources::{NODES, PODS};
 
 pub static SPEC: Spec = Spec {
     component: "taint-eviction-controller",

@@ -13,7 +13,7 @@ use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 use crate::pod::Pod;
-use crate::resources::{NODES, PODS};
+use coracle_object::resources::{NODES, PODS};
 
 /// The exit code of a process that SIGTERM ended.
 const TERMINATED: i64 = 143;

@@ -6,7 +6,7 @@ use crate::cluster::{Change, Item};
 use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::placement::{NO_EXECUTE, NO_SCHEDULE};
-use crate::resources::NODES;
+use coracle_object::resources::NODES;
 
 pub const NOT_READY: &str = "node.kubernetes.io/not-ready";
 const UNREACHABLE: &str = "node.kubernetes.io/unreachable";

@@ -10,7 +10,7 @@ use super::lifecycle::{NOT_READY, set_taints};
 use crate::cluster::Change;
 use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier};
-use crate::resources::NODES;
+use coracle_object::resources::NODES;
 
 /// A `providerID` cannot be changed once it is set, which makes it a mark that no edit loses.
 const PROVIDER: &str = "coracle://";

@@ -9,9 +9,9 @@ use super::ledger::{Account, Demand};
 use crate::cluster::{Cluster, Item};
 use crate::placement::{Affinity, NO_EXECUTE, NO_SCHEDULE, tolerates_all, toleration_of};
 use crate::pod::Pod;
-use crate::resources::CLAIMS;
 use crate::volumes::binds_late;
 use crate::volumes::placement::Storage;
+use coracle_object::resources::CLAIMS;
 
 /// A Pod that wants a node.
 pub struct Applicant<'a> {

@@ -10,7 +10,7 @@ use crate::cluster::{Change, Cluster, Item};
 use crate::conditions;
 use crate::engine::Queue;
 use crate::pod::{Pod, is_sidecar};
-use crate::resources::{PODS, SERVICES};
+use coracle_object::resources::{PODS, SERVICES};
 
 pub const TRIGGER_TIME: &str = "endpoints.kubernetes.io/last-change-trigger-time";
 const HEADLESS: &str = "service.kubernetes.io/headless";

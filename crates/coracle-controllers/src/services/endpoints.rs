@@ -10,7 +10,7 @@ use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 use crate::pod::Pod;
-use crate::resources::{ENDPOINTS, SERVICES};
+use coracle_object::resources::{ENDPOINTS, SERVICES};
 
 const MANAGED_BY: &str = "endpoints.kubernetes.io/managed-by";
 const MANAGER: &str = "endpoint-controller";

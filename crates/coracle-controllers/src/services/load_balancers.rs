@@ -7,7 +7,7 @@ use coracle_object::{Key, value};
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
-use crate::resources::SERVICES;
+use coracle_object::resources::SERVICES;
 
 /// 198.18.0.0/15 is set aside for tests.
 const FIRST: u32 = Ipv4Addr::new(198, 18, 0, 0).to_bits();

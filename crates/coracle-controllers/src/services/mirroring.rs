@@ -8,7 +8,7 @@ use super::subsets::{Subset, repack};
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
-use crate::resources::{ENDPOINTS, SERVICES};
+use coracle_object::resources::{ENDPOINTS, SERVICES};
 
 const MANAGER: Manager = Manager("endpointslicemirroring-controller.k8s.io");
 const MOST_PER_SUBSET: usize = 1000;

@@ -11,7 +11,7 @@ use super::backends::TRIGGER_TIME;
 use super::subsets::rank_in_slice;
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::Action;
-use crate::resources::ENDPOINT_SLICES;
+use coracle_object::resources::ENDPOINT_SLICES;
 
 const SERVICE_NAME: &str = "kubernetes.io/service-name";
 const MANAGED_BY: &str = "endpointslice.kubernetes.io/managed-by";

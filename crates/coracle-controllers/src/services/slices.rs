@@ -11,7 +11,7 @@ use crate::cluster::{Change, Item};
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 use crate::pod::Pod;
-use crate::resources::{NODES, SERVICES};
+use coracle_object::resources::{NODES, SERVICES};
 
 const MANAGER: Manager = Manager("endpointslice-controller.k8s.io");
 const ZONE: &str = "topology.kubernetes.io/zone";

@@ -6,7 +6,7 @@ use super::samples::workload;
 use super::world::World;
 use crate::conditions;
 use crate::engine::Action;
-use crate::resources::PODS;
+use coracle_object::resources::PODS;
 
 #[test]
 fn a_refused_creation_is_reported_tried_less_and_less_often_and_then_forgotten() {

@@ -11,7 +11,7 @@ use coracle_patch::merge_patch;
 use crate::cluster::Item;
 use crate::engine::{Action, Commit, Outcome, Verb};
 use crate::pod::Pod;
-use crate::resources::{NAMESPACES, PODS};
+use coracle_object::resources::{NAMESPACES, PODS};
 
 pub struct Server {
     pub objects: BTreeMap<(GroupResource, Key), Item>,

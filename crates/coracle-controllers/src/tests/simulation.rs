@@ -15,7 +15,7 @@ use coracle_object::{GroupResource, Key};
 use super::samples::{HOLD, Served};
 use super::world::World;
 use crate::engine::{Action, Task};
-use crate::resources::EVENTS;
+use coracle_object::resources::EVENTS;
 
 #[derive(Clone, Copy)]
 struct Scenario {

@@ -7,7 +7,7 @@ use super::world::World;
 use crate::cluster::Item;
 use crate::conditions;
 use crate::pod::Pod;
-use crate::resources::DEPLOYMENTS;
+use coracle_object::resources::DEPLOYMENTS;
 
 /// Rolls to a new image, and returns the most Pods and the fewest ready ones that there ever were.
 fn roll(world: &mut World, owner: &Item) -> (usize, usize) {

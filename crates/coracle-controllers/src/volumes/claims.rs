@@ -11,7 +11,7 @@ use crate::cluster::{Cluster, Item};
 use crate::engine::{Action, Plan};
 use crate::events::Note;
 use crate::pod::Pod;
-use crate::resources::{STORAGE_CLASSES, VOLUMES};
+use coracle_object::resources::{STORAGE_CLASSES, VOLUMES};
 
 pub const PROVISIONER: &str = "volume.kubernetes.io/storage-provisioner";
 pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";

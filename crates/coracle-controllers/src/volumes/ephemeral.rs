@@ -7,7 +7,7 @@ use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 use crate::pod::Pod;
-use crate::resources::{CLAIMS, PODS};
+use coracle_object::resources::{CLAIMS, PODS};
 
 pub static SPEC: Spec = Spec {
     component: "ephemeral_volume",

@@ -10,7 +10,7 @@ use super::offers::{is_free, mismatch, selector_of};
 use crate::cluster::{Cluster, Item};
 use crate::engine::Action;
 use crate::pod::Pod;
-use crate::resources::{CLAIMS, STORAGE_CLASSES, VOLUMES};
+use coracle_object::resources::{CLAIMS, STORAGE_CLASSES, VOLUMES};
 
 #[derive(Default)]
 pub struct Storage<'a> {

@@ -9,7 +9,7 @@ use super::reclaim::{PROVISIONED_BY, policy};
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
-use crate::resources::{CLAIMS, STORAGE_CLASSES, VOLUMES};
+use coracle_object::resources::{CLAIMS, STORAGE_CLASSES, VOLUMES};
 
 const NAME: &str = "simulated.coracle";
 const CLASS: &str = "standard";

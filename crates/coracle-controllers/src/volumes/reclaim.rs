@@ -7,7 +7,7 @@ use super::plugins;
 use crate::cluster::{Cluster, Item};
 use crate::engine::{Action, Plan};
 use crate::events::Note;
-use crate::resources::CLAIMS;
+use coracle_object::resources::CLAIMS;
 
 pub const PROVISIONED_BY: &str = "pv.kubernetes.io/provisioned-by";
 

@@ -13,7 +13,7 @@ use super::{Family, Workload, drive, nonzero};
 use crate::cluster::{Cluster, Item};
 use crate::engine::{Action, Context, Plan, Spec};
 use crate::events::Note;
-use crate::resources::{CRON_JOBS, JOBS};
+use coracle_object::resources::{CRON_JOBS, JOBS};
 
 const SCHEDULED_FOR: &str = "batch.kubernetes.io/cronjob-scheduled-timestamp";
 

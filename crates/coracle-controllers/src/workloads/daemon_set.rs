@@ -14,7 +14,7 @@ use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Plan, Queue, Spec};
 use crate::placement::{Affinity, NO_EXECUTE, NO_SCHEDULE, tolerates_all};
 use crate::pod::Pod;
-use crate::resources::{CONTROLLER_REVISIONS, DAEMON_SETS, NODES, PODS};
+use coracle_object::resources::{CONTROLLER_REVISIONS, DAEMON_SETS, NODES, PODS};
 
 pub static SPEC: Spec = Spec {
     component: "daemonset-controller",

@@ -13,7 +13,7 @@ use super::{Family, Round, Workload, drive, scaled};
 use crate::cluster::{Change, Item};
 use crate::engine::{Context, Plan, Queue, Spec};
 use crate::pod::Pod;
-use crate::resources::{DEPLOYMENTS, PODS, REPLICA_SETS};
+use coracle_object::resources::{DEPLOYMENTS, PODS, REPLICA_SETS};
 
 /// Old controllers set this on Deployments whose selectors overlapped, and old clients read it as "blocked".
 const OVERLAP: &str = "deployment.kubernetes.io/error-selector-overlapping-with";

@@ -7,7 +7,7 @@ use super::Family;
 use super::template::{clipped, hash};
 use crate::cluster::{Cluster, Item};
 use crate::engine::{Action, Plan};
-use crate::resources::CONTROLLER_REVISIONS;
+use coracle_object::resources::CONTROLLER_REVISIONS;
 
 /// The label by which a Pod names its revision.
 pub const REVISION_LABEL: &str = "controller-revision-hash";

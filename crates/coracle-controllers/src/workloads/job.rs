@@ -23,7 +23,7 @@ use crate::cluster::{Change, Item};
 use crate::conditions;
 use crate::engine::{Action, Context, Plan, Queue, Spec};
 use crate::events::Note;
-use crate::resources::{JOBS, PODS};
+use coracle_object::resources::{JOBS, PODS};
 
 /// Keeps a Pod until its Job has counted it.
 const FINALIZER: &str = "batch.kubernetes.io/job-tracking";

@@ -13,7 +13,7 @@ use crate::cluster::{Cluster, Item};
 use crate::conditions;
 use crate::engine::{Context, Failure, Plan, Spec, Verb};
 use crate::pod::Pod;
-use crate::resources::{PODS, REPLICA_SETS, REPLICATION_CONTROLLERS};
+use coracle_object::resources::{PODS, REPLICA_SETS, REPLICATION_CONTROLLERS};
 
 pub const REPLICA_FAILURE: &str = "ReplicaFailure";
 

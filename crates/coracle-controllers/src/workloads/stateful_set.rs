@@ -15,7 +15,7 @@ use super::{Family, Workload, drive, nonzero};
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Plan, Queue, Spec};
 use crate::pod::Pod;
-use crate::resources::{CLAIMS, CONTROLLER_REVISIONS, PODS, STATEFUL_SETS};
+use coracle_object::resources::{CLAIMS, CONTROLLER_REVISIONS, PODS, STATEFUL_SETS};
 
 pub static SPEC: Spec = Spec::new("stateful-sets", "statefulset-controller", |_| drive(StatefulSets));
 

@@ -7,7 +7,7 @@ use coracle_ownership::controller_reference;
 use crate::cluster::Item;
 use crate::engine::Action;
 use crate::events::Note;
-use crate::resources::PODS;
+use coracle_object::resources::PODS;
 
 /// A Pod that `owner` controls, with a name to be generated.
 pub fn pod_from(template: &Value, owner: &Item) -> Value {

@@ -4,23 +4,19 @@ use std::sync::Arc;
 
 use coracle_auth::{Authorizer as _, Target};
 use coracle_cel::{Access, Decision, Input};
-use coracle_object::{GroupResource, List, Status, Value, value};
+use coracle_object::resources::NAMESPACES;
+use coracle_object::text::unless_empty;
+use coracle_object::{Status, Value, value};
 use coracle_store::Object;
 
 use crate::admission::{Attempt, Operation};
 use crate::{Api, Resource};
-
-static NAMESPACES: GroupResource = GroupResource::of("", "namespaces");
 
 #[derive(Clone, Copy)]
 pub(super) struct Subject<'a> {
     pub attempt: &'a Attempt<'a>,
     /// Null on delete.
     pub object: &'a Value,
-}
-
-fn unless_empty(text: &str) -> Option<&str> {
-    (!text.is_empty()).then_some(text)
 }
 
 impl<'a> Subject<'a> {
@@ -98,12 +94,7 @@ impl<'a> Subject<'a> {
             "name": unless_empty(self.name()),
             "namespace": unless_empty(self.namespace()),
             "operation": self.operation(),
-            "userInfo": {
-                "username": unless_empty(&user.name),
-                "uid": unless_empty(&user.uid),
-                "groups": (!user.groups.is_empty()).then(|| user.groups.iter().collect::<List>()),
-                "extra": (!user.extra.is_empty()).then(|| user.extra.clone()),
-            },
+            "userInfo": user.to_value(),
             "dryRun": request.options.dry_run,
             "options": options,
         })

@@ -9,8 +9,8 @@ use super::{Counts, OVERLAP, Rollout, limit, rollback, scaling};
 use crate::cluster::Item;
 use crate::engine::{Action, Context, Plan};
 use crate::events::Note;
-use crate::resources::REPLICA_SETS;
 use crate::workloads::template::{clipped, hash};
+use coracle_object::resources::REPLICA_SETS;
 
 const HASH_LABEL: &str = "pod-template-hash";
 const REVISION: &str = "deployment.kubernetes.io/revision";

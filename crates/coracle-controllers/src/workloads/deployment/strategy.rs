@@ -5,7 +5,7 @@ use super::{Counts, Rollout, recreates};
 use crate::cluster::{Cluster, Item};
 use crate::engine::Plan;
 use crate::pod::Pod;
-use crate::resources::PODS;
+use coracle_object::resources::PODS;
 
 impl Rollout<'_> {
     /// Scales the old ReplicaSets to nothing, and returns whether any of their Pods may still run.

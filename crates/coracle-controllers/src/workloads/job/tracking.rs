@@ -5,7 +5,7 @@ use coracle_object::Key;
 use super::{FINALIZER, Job, pods};
 use crate::cluster::Change;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::resources::{JOBS, PODS};
+use coracle_object::resources::{JOBS, PODS};
 
 pub static SPEC: Spec = Spec { build: |_| Box::new(Untracking), ..super::SPEC };
 

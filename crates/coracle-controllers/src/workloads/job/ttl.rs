@@ -7,7 +7,7 @@ use coracle_ownership::Propagation;
 use super::Job;
 use crate::cluster::Change;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::resources::JOBS;
+use coracle_object::resources::JOBS;
 
 pub static SPEC: Spec = Spec::new("ttl-after-finished", "ttl-after-finished-controller", |_| Box::new(Expiry));
 

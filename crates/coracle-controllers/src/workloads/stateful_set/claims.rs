@@ -9,7 +9,7 @@ use crate::cluster::Item;
 use crate::engine::{Action, Plan};
 use crate::events::Note;
 use crate::pod::Pod;
-use crate::resources::CLAIMS;
+use coracle_object::resources::CLAIMS;
 
 impl Set<'_> {
     /// Each template, and the name of its claim.

@@ -6,9 +6,9 @@ use super::Set;
 use crate::cluster::Item;
 use crate::engine::Action;
 use crate::events::Note;
-use crate::resources::PODS;
 use crate::workloads::history::REVISION_LABEL;
 use crate::workloads::template::pod_from;
+use coracle_object::resources::PODS;
 
 /// The verb of an Event, and its reasons for success and failure.
 pub type Wording = (&'static str, &'static str, &'static str);

@@ -1,6 +1,6 @@
-//! The built-in resources that controllers name.
+//! The built-in resources that the server and the controllers name.
 
-use coracle_object::GroupResource;
+use crate::GroupResource;
 
 pub static CLAIMS: GroupResource = GroupResource::of("", "persistentvolumeclaims");
 pub static CONFIG_MAPS: GroupResource = GroupResource::of("", "configmaps");
@@ -10,6 +10,8 @@ pub static NAMESPACES: GroupResource = GroupResource::of("", "namespaces");
 pub static NODES: GroupResource = GroupResource::of("", "nodes");
 pub static PODS: GroupResource = GroupResource::of("", "pods");
 pub static REPLICATION_CONTROLLERS: GroupResource = GroupResource::of("", "replicationcontrollers");
+pub static QUOTAS: GroupResource = GroupResource::of("", "resourcequotas");
+pub static SECRETS: GroupResource = GroupResource::of("", "secrets");
 pub static SERVICES: GroupResource = GroupResource::of("", "services");
 pub static SERVICE_ACCOUNTS: GroupResource = GroupResource::of("", "serviceaccounts");
 pub static VOLUMES: GroupResource = GroupResource::of("", "persistentvolumes");
