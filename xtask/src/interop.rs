@@ -14,7 +14,8 @@ use anyhow::{Result, ensure};
 use crate::cluster::{Cluster, Coracle, Profile};
 use crate::tally::Tally;
 
-type Test = fn(&Cluster) -> Result<()>;
+type SharedStart = fn(&Cluster) -> Result<()>;
+type OwnStart = fn(&Coracle) -> Result<()>;
 
 /// Names each function for itself, as the test harness would.
 macro_rules! tests {
@@ -22,7 +23,7 @@ macro_rules! tests {
 }
 
 /// Each gets a new cluster, with the default nodes and controllers.
-const TESTS: &[(&str, Test)] = tests![
+const ON_A_NEW_CLUSTER: &[(&str, SharedStart)] = tests![
     kubectl::a_deployment_is_rolled_out_changed_and_deleted,
     kubectl::apply_and_diff_follow_the_file,
     kubectl::server_side_apply_takes_over_and_reports_conflicts,
@@ -37,25 +38,45 @@ const TESTS: &[(&str, Test)] = tests![
     version_skew::kubectl_1_34_manages_overlapping_deployments,
 ];
 
+/// Each starts what it needs.
+#[rustfmt::skip]
+const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
+];
+
+/// The same, but too slow for CI.
+#[rustfmt::skip]
+const SLOW: &[(&str, OwnStart)] = tests![
+];
+
 #[derive(clap::Args)]
 pub struct Options {
     /// Only the tests with this text in their names
     #[arg(default_value = "")]
     name: String,
+
+    /// Leave out the slowest tests, as CI does
+    #[arg(long)]
+    quick: bool,
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let chosen: Vec<_> = TESTS.iter().filter(|(name, _)| name.contains(&options.name)).collect();
-    ensure!(!chosen.is_empty(), "no interop test has `{}` in its name", options.name);
+    let is_chosen = |name: &str| name.contains(&options.name);
+    let slow = if options.quick { &[] } else { SLOW };
+    let shared: Vec<_> = ON_A_NEW_CLUSTER.iter().filter(|(name, _)| is_chosen(name)).collect();
+    let own: Vec<_> = ON_THEIR_OWN.iter().chain(slow).filter(|(name, _)| is_chosen(name)).collect();
+    ensure!(shared.len() + own.len() > 0, "no interop test has `{}` in its name", options.name);
     let coracle = Coracle::find(Profile::Debug)?;
-    let on_a_new_cluster = |test: Test| {
+    let on_a_new_cluster = |test: SharedStart| {
         let mut cluster = coracle.start(&["--ephemeral"])?;
         let outcome = test(&cluster);
         cluster.check_alive().and(outcome)
     };
     let tally = Tally::default();
-    for (name, test) in chosen {
+    for (name, test) in shared {
         tally.add(name, on_a_new_cluster(*test));
+    }
+    for (name, test) in own {
+        tally.add(name, test(&coracle));
     }
     Ok(tally.finish())
 }

@@ -1,5 +1,7 @@
 //! The `coracle` command.
 
+mod cluster_flags;
+mod connection;
 mod descriptions;
 mod up;
 

@@ -6,8 +6,9 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use coracle::Cluster;
 use tokio::signal::unix::{SignalKind, signal};
+
+use crate::cluster_flags::ClusterFlags;
 
 const EXAMPLES: &str = "Examples:
   coracle up
@@ -37,45 +38,8 @@ pub struct Up {
     #[arg(long, conflicts_with = "data_dir")]
     ephemeral: bool,
 
-    /// How many simulated nodes to run
-    #[arg(long, default_value_t = 3, value_name = "N")]
-    nodes: usize,
-
-    /// Which controllers to run: all, ownership, none, or a list such as all,-scheduler,-node-lifecycle
-    #[arg(long, default_value = "all", value_name = "LIST", allow_hyphen_values = true)]
-    controllers: String,
-
-    /// Apply a file, or the files under a folder, at start; CRDs and Namespaces go first. May be repeated
-    #[arg(long, value_name = "PATH")]
-    apply: Vec<PathBuf>,
-
-    /// Admission plugins to switch on, beside Kubernetes' default ones
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    enable_admission_plugins: Vec<String>,
-
-    /// Admission plugins to switch off
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    disable_admission_plugins: Vec<String>,
-
-    /// Append an audit event for each request to this file
-    #[arg(long, value_name = "FILE")]
-    audit_log_path: Option<PathBuf>,
-
-    /// Accept the bearer tokens in a CSV file of token,user,uid,"group1,group2"
-    #[arg(long, value_name = "FILE")]
-    token_auth_file: Option<PathBuf>,
-
-    /// Sign ServiceAccount tokens with this PEM key, RSA or P-256 [default: the cluster's own P-256 key]
-    #[arg(long, value_name = "FILE")]
-    service_account_signing_key_file: Option<PathBuf>,
-
-    /// Send the webhook calls for a Service to a local process. May be repeated
-    #[arg(long, value_name = "NS/NAME=HOST:PORT")]
-    route_service: Vec<String>,
-
-    /// Also serve the workload kinds in extensions/v1beta1, apps/v1beta1 and apps/v1beta2
-    #[arg(long)]
-    legacy_apis: bool,
+    #[command(flatten)]
+    cluster: ClusterFlags,
 }
 
 impl Up {
@@ -90,23 +54,7 @@ impl Up {
         };
         tokio::pin!(stopped);
 
-        let mut builder = Cluster::builder()
-            .bind_address(self.bind_address)
-            .port(self.port)
-            .nodes(self.nodes)
-            .controllers(self.controllers)
-            .descriptions(crate::descriptions::LOAD)
-            .legacy_apis(self.legacy_apis);
-        builder = self.apply.into_iter().fold(builder, coracle::Builder::apply);
-        builder = self.token_auth_file.into_iter().fold(builder, coracle::Builder::token_auth_file);
-        builder = self
-            .service_account_signing_key_file
-            .into_iter()
-            .fold(builder, coracle::Builder::service_account_signing_key_file);
-        builder = self.route_service.into_iter().fold(builder, coracle::Builder::route_service);
-        builder = self.enable_admission_plugins.into_iter().fold(builder, coracle::Builder::enable_admission_plugin);
-        builder = self.disable_admission_plugins.into_iter().fold(builder, coracle::Builder::disable_admission_plugin);
-        builder = self.audit_log_path.into_iter().fold(builder, coracle::Builder::audit_log_path);
+        let mut builder = self.cluster.builder().bind_address(self.bind_address).port(self.port);
         let data_dir = (!self.ephemeral).then(|| self.data_dir.map_or_else(usual_data_dir, Ok)).transpose()?;
         let scratch;
         let kubeconfig = std::path::absolute(match (self.kubeconfig, &data_dir) {

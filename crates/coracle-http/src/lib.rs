@@ -5,6 +5,7 @@
 mod accept;
 mod audit;
 mod body;
+mod control;
 mod documents;
 mod encode;
 mod exchange;
@@ -23,5 +24,6 @@ mod verbs;
 mod watch;
 
 pub use audit::AuditLog;
+pub use control::{Control, ControlReply, ControlRequest};
 pub use listener::serve;
 pub use server::Server;

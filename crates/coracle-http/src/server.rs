@@ -14,6 +14,7 @@ use hyper::body::Incoming;
 
 use crate::accept::Offer;
 use crate::audit::AuditLog;
+use crate::control::{self, Control};
 use crate::exchange::Exchange;
 use crate::identity::Peer;
 use crate::limits::{Class, Limits, Seat};
@@ -31,6 +32,7 @@ pub struct Server {
     pub(crate) descriptions: Option<Descriptions>,
     pub(crate) limits: Limits,
     pub(crate) metrics: Metrics,
+    pub(crate) controls: Vec<(&'static str, Arc<dyn Control>)>,
     audit_log: Option<AuditLog>,
     /// Has no receiver left once the listener has stopped.
     pub(crate) closing: tokio::sync::watch::Sender<()>,
@@ -61,6 +63,7 @@ impl Server {
             descriptions: None,
             limits: Limits::new(),
             metrics: Metrics::new(),
+            controls: Vec::new(),
             audit_log: None,
             closing: tokio::sync::watch::Sender::new(()),
         }
@@ -73,6 +76,12 @@ impl Server {
 
     pub fn audited_in(self, audit_log: Option<AuditLog>) -> Server {
         Server { audit_log, ..self }
+    }
+
+    /// Adds the routes under `/coracle/v1/NAME`.
+    pub fn with_control(mut self, name: &'static str, control: Arc<dyn Control>) -> Server {
+        self.controls.push((name, control));
+        self
     }
 
     pub(crate) async fn answer(self: Arc<Self>, peer: Arc<Peer>, request: http::Request<Incoming>) -> Response {
@@ -117,6 +126,7 @@ impl Server {
             let call = self.admit(peer, &mut exchange, &path, &query)?;
             match &resource_path {
                 Some(found) => verbs::serve(&call, found, verb, body).await,
+                None if let Some(rest) = path.strip_prefix(control::PREFIX) => control::serve(&call, rest, body).await,
                 None => documents::serve(&call, &path),
             }
         };

@@ -1,0 +1,68 @@
+//! The flags that shape a cluster, however it is started.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use coracle::{Builder, Cluster};
+
+#[derive(Args)]
+pub struct ClusterFlags {
+    /// How many simulated nodes to run
+    #[arg(long, default_value_t = 3, value_name = "N")]
+    nodes: usize,
+
+    /// Which controllers to run: all, ownership, none, or a list such as all,-scheduler,-node-lifecycle
+    #[arg(long, default_value = "all", value_name = "LIST", allow_hyphen_values = true)]
+    controllers: String,
+
+    /// Apply a file, or the files under a folder, at start; CRDs and Namespaces go first. May be repeated
+    #[arg(long, value_name = "PATH")]
+    apply: Vec<PathBuf>,
+
+    /// Admission plugins to switch on, beside Kubernetes' default ones
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    enable_admission_plugins: Vec<String>,
+
+    /// Admission plugins to switch off
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    disable_admission_plugins: Vec<String>,
+
+    /// Append an audit event for each request to this file
+    #[arg(long, value_name = "FILE")]
+    audit_log_path: Option<PathBuf>,
+
+    /// Accept the bearer tokens in a CSV file of token,user,uid,"group1,group2"
+    #[arg(long, value_name = "FILE")]
+    token_auth_file: Option<PathBuf>,
+
+    /// Sign ServiceAccount tokens with this PEM key, RSA or P-256 [default: the cluster's own P-256 key]
+    #[arg(long, value_name = "FILE")]
+    service_account_signing_key_file: Option<PathBuf>,
+
+    /// Send the webhook calls for a Service to a local process. May be repeated
+    #[arg(long, value_name = "NS/NAME=HOST:PORT")]
+    route_service: Vec<String>,
+
+    /// Also serve the workload kinds in extensions/v1beta1, apps/v1beta1 and apps/v1beta2
+    #[arg(long)]
+    legacy_apis: bool,
+}
+
+impl ClusterFlags {
+    pub fn builder(self) -> Builder {
+        let mut builder = Cluster::builder()
+            .nodes(self.nodes)
+            .controllers(self.controllers)
+            .descriptions(crate::descriptions::LOAD)
+            .legacy_apis(self.legacy_apis);
+        builder = self.apply.into_iter().fold(builder, Builder::apply);
+        builder = self.token_auth_file.into_iter().fold(builder, Builder::token_auth_file);
+        builder =
+            self.service_account_signing_key_file.into_iter().fold(builder, Builder::service_account_signing_key_file);
+        builder = self.route_service.into_iter().fold(builder, Builder::route_service);
+        builder = self.enable_admission_plugins.into_iter().fold(builder, Builder::enable_admission_plugin);
+        builder = self.disable_admission_plugins.into_iter().fold(builder, Builder::disable_admission_plugin);
+        builder = self.audit_log_path.into_iter().fold(builder, Builder::audit_log_path);
+        builder
+    }
+}

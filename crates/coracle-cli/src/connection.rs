@@ -1,0 +1,88 @@
+//! Reaching the cluster that a kubeconfig names, as kubectl does.
+
+use std::error::Error;
+use std::path::PathBuf;
+
+use clap::Args;
+use coracle_object::{Status, Value, json};
+use http::header::{ACCEPT, CONTENT_TYPE};
+use http::{Method, Request};
+use http_body_util::BodyExt as _;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+
+type Failure = Box<dyn Error>;
+
+#[derive(Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct Connection {
+    /// The kubeconfig to use [default: $KUBECONFIG, or ~/.kube/config]
+    #[arg(long, value_name = "PATH")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig's context to use [default: its current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+}
+
+pub struct Remote {
+    pub client: kube::Client,
+    pub url: String,
+}
+
+/// An error with its causes, which is where the client's libraries say what went wrong.
+pub fn with_causes(error: &(dyn Error + 'static)) -> String {
+    let causes = std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string);
+    causes.fold(error.to_string(), |text, cause| if text.contains(&cause) { text } else { format!("{text}: {cause}") })
+}
+
+impl Connection {
+    pub async fn open(&self) -> Result<Remote, Failure> {
+        let unusable = |error: &(dyn Error + 'static)| {
+            format!("cannot use the kubeconfig: {}; set KUBECONFIG, or give --kubeconfig", with_causes(error))
+        };
+        let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
+        let config = match self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
+            Ok(file) => kube::Config::from_custom_kubeconfig(file, &options).await,
+            Err(_)
+                if self.kubeconfig.is_none()
+                    && self.context.is_none()
+                    && let Ok(inside) = kube::Config::incluster() =>
+            {
+                Ok(inside)
+            }
+            Err(error) => Err(error),
+        };
+        let config = config.map_err(|error| unusable(&error))?;
+        let url = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        Ok(Remote { client: config.try_into().map_err(|error| unusable(&error))?, url })
+    }
+}
+
+impl Remote {
+    /// Calls one of Coracle's own routes, such as `settle`. A null body is none.
+    pub async fn control(&self, method: Method, route: &str, body: &Value) -> Result<Value, Failure> {
+        Ok(json::from_slice(&self.control_bytes(method, route, body).await?)?)
+    }
+
+    pub async fn control_bytes(&self, method: Method, route: &str, body: &Value) -> Result<Vec<u8>, Failure> {
+        let request = Request::builder()
+            .method(method)
+            .uri(format!("/coracle/v1/{route}"))
+            .header(ACCEPT, "application/json, */*")
+            .header(CONTENT_TYPE, "application/json")
+            .body(if body.is_set() { json::to_vec(body) } else { Vec::new() }.into())?;
+        let lost = |error| format!("cannot reach {}: {}; is the cluster running?", self.url, with_causes(&error));
+        let response = self.client.send(request).await.map_err(lost)?;
+        let code = response.status();
+        let bytes = response.into_body().collect().await.map_err(lost)?.to_bytes();
+        if code.is_success() {
+            return Ok(bytes.into());
+        }
+        let refusal = json::from_slice(&bytes).unwrap_or_default();
+        Err(match refusal["message"].as_str() {
+            Some(message) => Status::new(code.as_u16(), refusal["reason"].str(), message).into(),
+            None if code == 404 => format!("{} is not a Coracle cluster, which this command needs", self.url).into(),
+            None => format!("{} answered {code}", self.url).into(),
+        })
+    }
+}
