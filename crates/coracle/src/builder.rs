@@ -1,5 +1,7 @@
 //! The choices that a cluster starts with.
 
+mod controls;
+
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
@@ -15,6 +17,7 @@ pub struct Builder {
     pub(crate) data_dir: Option<PathBuf>,
     pub(crate) kubeconfig_file: Option<PathBuf>,
     pub(crate) nodes: usize,
+    pub(crate) controls: controls::Controls,
     pub(crate) controllers: String,
     pub(crate) manifests: Vec<PathBuf>,
     pub(crate) legacy_apis: bool,
@@ -35,6 +38,7 @@ impl Default for Builder {
             data_dir: None,
             kubeconfig_file: None,
             nodes: 3,
+            controls: controls::Controls::default(),
             controllers: "all".to_owned(),
             manifests: Vec::new(),
             legacy_apis: false,

@@ -1,0 +1,22 @@
+//! The choices about the controls that tests have over a cluster.
+
+use super::Builder;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Controls {
+    /// `None` leaves it to where the cluster keeps its objects.
+    pub enabled: Option<bool>,
+}
+
+impl Builder {
+    /// Whether the clock can be advanced and faults can be added. Unless told otherwise, they can in a cluster
+    /// that keeps nothing: one with no data folder and no etcd.
+    ///
+    /// ```
+    /// let shared_with_others = coracle::Cluster::builder().test_controls(false);
+    /// ```
+    pub fn test_controls(mut self, enabled: bool) -> Builder {
+        self.controls.enabled = Some(enabled);
+        self
+    }
+}
