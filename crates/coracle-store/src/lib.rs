@@ -5,18 +5,22 @@
 //! of its own: depend on `coracle`.
 
 mod backend;
+mod codec;
 mod collection;
 mod error;
 mod object;
 mod page;
 mod replica;
+mod snapshot;
 mod store;
 mod watch;
 
 pub use backend::Proposal;
+pub use codec::{Codec, CodecError};
 pub use collection::Collection;
 pub use error::{CommitError, Expired, OpenError};
 pub use object::{Change, Encoding, Object};
 pub use page::{Page, Scan};
+pub use snapshot::{Entry, Snapshot};
 pub use store::Store;
 pub use watch::{Cursor, Interest};

@@ -8,7 +8,7 @@ use parking_lot::{Mutex, MutexGuard, RwLock};
 use rustc_hash::FxHashMap;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::{Change, Collection};
+use crate::{Change, Collection, Entry, Snapshot};
 
 pub(crate) struct Replica {
     collections: RwLock<FxHashMap<GroupResource, Arc<Collection>>>,
@@ -54,6 +54,22 @@ impl Replica {
 
     pub fn publisher(&self) -> Publisher<'_> {
         Publisher(self.subscribers.lock())
+    }
+
+    /// Holds writes back only while it copies the pointers.
+    pub fn snapshot(&self) -> Snapshot {
+        let _no_writes = self.publisher();
+        let mut collections: Vec<_> = self.collections.read().values().cloned().collect();
+        collections.sort_unstable_by(|one, other| one.resource().cmp(other.resource()));
+        let mut entries = Vec::new();
+        for collection in collections {
+            entries.extend(collection.state.read().objects.iter().map(|(key, object)| Entry {
+                resource: collection.resource().clone(),
+                key: key.clone(),
+                object: object.clone(),
+            }));
+        }
+        Snapshot { revision: self.revision(), entries: entries.into() }
     }
 
     pub fn subscribe(&self) -> (Vec<Change>, UnboundedReceiver<Change>) {

@@ -13,7 +13,7 @@ use crate::backend::memory::Memory;
 use crate::backend::{Backend, Proposal};
 use crate::object::Allowance;
 use crate::replica::Replica;
-use crate::{Change, Collection, CommitError, Encoding, Object, OpenError};
+use crate::{Change, Collection, CommitError, Encoding, Object, OpenError, Snapshot};
 
 const CACHED_ENCODING_BYTES: usize = 64 << 20;
 
@@ -26,6 +26,12 @@ pub struct Store {
 impl Store {
     pub fn in_memory() -> Store {
         let replica = Arc::new(Replica::new(Replica::EMPTY_REVISION));
+        Store::new(Memory(replica.clone()), replica)
+    }
+
+    /// In memory, and sharing the snapshot's objects.
+    pub fn forked_from(snapshot: &Snapshot) -> Store {
+        let replica = Arc::new(snapshot.to_replica());
         Store::new(Memory(replica.clone()), replica)
     }
 
@@ -67,6 +73,12 @@ impl Store {
     /// so it is for readers in this process that keep up.
     pub fn subscribe(&self) -> (Vec<Change>, UnboundedReceiver<Change>) {
         self.replica.subscribe()
+    }
+
+    /// Everything as of one revision, with every write that has been acknowledged.
+    pub async fn snapshot(&self) -> Result<Snapshot, CommitError> {
+        self.catch_up().await?;
+        Ok(self.replica.snapshot())
     }
 
     /// An object's bytes, encoded at most once while the cache has room.
