@@ -1,10 +1,11 @@
 //! Replays the scripts in `parity/`, each case on a cluster of its own, and compares with upstream's recorded answers.
+//! `CORACLE_BACKEND` says where the clusters keep their objects.
 
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
-use coracle::Cluster;
+use anyhow::{Result, bail};
+use coracle::{Builder, Cluster};
 use coracle_parity::{Case, Client, load_suite, replay};
 use libtest_mimic::{Arguments, Trial};
 
@@ -20,6 +21,15 @@ fn main() -> Result<ExitCode> {
 fn run(case: &Case) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let builder = Cluster::builder().nodes(0).controllers(case.needs.controllers()).legacy_apis(case.needs.legacy_apis);
-    let cluster = runtime.block_on(builder.start())?;
+    let scratch = tempfile::tempdir()?;
+    let cluster = runtime.block_on(on_chosen_backend(builder, scratch.path())?.start())?;
     replay(&Client::from_kubeconfig(cluster.kubeconfig())?, case)
+}
+
+fn on_chosen_backend(builder: Builder, scratch: &Path) -> Result<Builder> {
+    Ok(match std::env::var("CORACLE_BACKEND").as_deref() {
+        Ok("memory") | Err(_) => builder,
+        Ok("disk") => builder.data_dir(scratch),
+        Ok(other) => bail!("CORACLE_BACKEND is {other:?}; choose memory or disk"),
+    })
 }
