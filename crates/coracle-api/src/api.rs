@@ -14,6 +14,7 @@ use crate::admission::Configured;
 use crate::custom::Compiled;
 use crate::derived::Derived;
 use crate::outbound::{Outbound, ServiceRoute};
+use crate::records::{Contests, Deletions};
 use crate::{Catalog, Request};
 
 pub struct Config {
@@ -36,6 +37,8 @@ pub struct Api {
     pub(crate) configured: Configured,
     pub(crate) outbound: Arc<Outbound>,
     pub(crate) built_in: Catalog,
+    pub(crate) deletions: Deletions,
+    pub(crate) contests: Contests,
     catalog: Derived<(Compiled, Arc<Catalog>)>,
     /// The server itself, when it writes on its own behalf.
     system_user: Arc<User>,
@@ -50,6 +53,8 @@ impl Api {
         let outbound = Arc::new(Outbound::new(&store));
         Api {
             outbound,
+            deletions: Deletions::new(clock.now()),
+            contests: Contests::default(),
             configured: Configured::new(&store),
             rbac: Rbac::new(&store),
             tokens,

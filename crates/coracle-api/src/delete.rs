@@ -57,7 +57,9 @@ impl Api {
                 self.mutate(&attempt, &mut Value::Null).await?;
                 self.approve(&attempt, Value::null()).await?;
             }
-            if let Some(mut reply) = self.delete_live(request, options, &live).await? {
+            let policy = options.request.policy(live.meta(), default_policy(&request.resource));
+            let deleting = self.delete_live(request, options, &live);
+            if let Some(mut reply) = self.recording_deletion(request, &live.value, policy, deleting).await? {
                 // A Status has no revision.
                 if reply.object.revision != 0 {
                     reply.object = request.resource.serve(reply.object).await?;

@@ -18,6 +18,7 @@ mod family;
 pub mod openapi;
 mod outbound;
 mod read;
+mod records;
 mod request;
 mod resource;
 mod services;

@@ -16,8 +16,8 @@ use coracle_object::{Status, Value};
 
 pub use json_patch::{explained_json_patch, json_patch};
 pub use manager::{
-    Manager, ReplicasPath, Versions, check_managed_fields, keep_times_if_unchanged, owners_from_scale, owners_to_scale,
-    validate_field_manager, validate_managed_fields,
+    Manager, ReplicasPath, Versions, check_managed_fields, fields_taken, keep_times_if_unchanged, owners_from_scale,
+    owners_to_scale, validate_field_manager, validate_managed_fields,
 };
 pub use merge_patch::merge_patch;
 pub use mismatch::type_mismatch;

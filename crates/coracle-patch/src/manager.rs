@@ -6,6 +6,7 @@ mod entries;
 mod last_applied;
 mod prune;
 mod scale;
+mod takings;
 mod track;
 mod validate;
 
@@ -18,6 +19,7 @@ use coracle_schema::Shape;
 
 use self::entries::{Entry, Owner};
 pub use self::scale::{ReplicasPath, owners_from_scale, owners_to_scale};
+pub use self::takings::fields_taken;
 pub use self::track::keep_times_if_unchanged;
 pub use self::validate::{check_managed_fields, validate_field_manager, validate_managed_fields};
 use crate::fields::check::{Repeats, check};

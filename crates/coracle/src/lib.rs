@@ -18,6 +18,7 @@ mod error;
 mod kubeconfig;
 mod manifests;
 mod options;
+mod records;
 mod start;
 mod wait;
 

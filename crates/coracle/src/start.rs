@@ -14,7 +14,7 @@ use tokio::task::JoinSet;
 
 use crate::clock::SystemClock;
 use crate::options::Options;
-use crate::{Builder, Cluster, Error, data_folder, kubeconfig, manifests, wait};
+use crate::{Builder, Cluster, Error, data_folder, kubeconfig, manifests, records, wait};
 
 /// The names by which Pods reach the API.
 const IN_CLUSTER_NAMES: [&str; 5] =
@@ -74,6 +74,8 @@ impl Builder {
         let server = Arc::new(
             Server::new(api.clone(), clients, address.to_string())
                 .described_by(self.descriptions)
+                .with_control("deletions", Arc::new(records::Deletions(api.clone())))
+                .with_control("contested-fields", Arc::new(records::ContestedFields(api.clone())))
                 .audited_in(audit_log),
         );
 

@@ -46,7 +46,11 @@ impl Api {
                 return Err(Status::unexplained("etcdserver: request is too large"));
             }
         }
-        Ok(self.propose(request, key, live, Some(object)).await?.and_then(|change| change.new))
+        let written = self.propose(request, key, live, Some(object)).await?.and_then(|change| change.new);
+        if let Some(written) = &written {
+            self.record_takings(request, before, &written.value);
+        }
+        Ok(written)
     }
 
     /// Removes `live`, and returns the revision of that. `None` means that it is stale.
@@ -54,11 +58,12 @@ impl Api {
         if request.options.dry_run {
             return Ok(Some(live.revision));
         }
-        let removed = self.propose(request, request.key(), Some(live), None).await?;
-        if let (Some(_), Some(effects)) = (&removed, request.resource.effects) {
+        let Some(removed) = self.propose(request, request.key(), Some(live), None).await? else { return Ok(None) };
+        self.record_removal(request, &live.value);
+        if let Some(effects) = request.resource.effects {
             effects.release(self, &live.value, Value::null()).await;
         }
-        Ok(removed.map(|change| change.revision))
+        Ok(Some(removed.revision))
     }
 
     async fn propose(

@@ -4,5 +4,6 @@ mod access;
 mod durability;
 mod manifests;
 mod process;
+mod records;
 mod starting;
 mod transport;

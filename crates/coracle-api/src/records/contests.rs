@@ -1,0 +1,69 @@
+//! Fields that two managers keep taking from each other.
+
+use coracle_object::time::{SignedDuration, Timestamp};
+use coracle_object::{Str, Value, value};
+use coracle_patch::fields_taken;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::Subject;
+use crate::{Api, Request};
+
+/// Taking a field and having it taken back is an ordinary correction. A third time is a fight.
+const LEAST_CHANGES: i64 = 3;
+const TRUCE: SignedDuration = SignedDuration::from_mins(10);
+const MOST_FIELDS_PER_WRITE: usize = 32;
+const MOST_PER_GENERATION: usize = 4096;
+
+/// The object's UID, the field, and the two managers in order of name.
+type Ground = (Str, String, [Str; 2]);
+
+struct Contest {
+    subject: Subject,
+    changes: i64,
+    last: Timestamp,
+}
+
+/// The newer and the older generation. What is not contested again within two is forgotten.
+#[derive(Default)]
+pub(crate) struct Contests(Mutex<[FxHashMap<Ground, Contest>; 2]>);
+
+impl Api {
+    pub(crate) fn record_takings(&self, request: &Request, old: &Value, new: &Value) {
+        let writer = Str::from(request.manager());
+        for (loser, field) in fields_taken(old, new, &writer).take(MOST_FIELDS_PER_WRITE) {
+            let (subject, now, mut managers) = (Subject::of(request, new), self.now(), [loser, writer.clone()]);
+            managers.sort();
+            let ground = (subject.uid.clone(), field, managers);
+            let [newer, older] = &mut *self.contests.0.lock();
+            let earlier = newer.remove(&ground).or_else(|| older.remove(&ground));
+            let changes = earlier.filter(|it| now.duration_since(it.last) < TRUCE).map_or(0, |it| it.changes) + 1;
+            if newer.len() == MOST_PER_GENERATION {
+                *older = std::mem::take(newer);
+            }
+            newer.insert(ground, Contest { subject, changes, last: now });
+        }
+    }
+
+    /// The fights that are still going on, over objects that still exist.
+    pub fn contested_fields(&self) -> Value {
+        let (generations, now) = (self.contests.0.lock(), self.now());
+        let is_current = |Contest { subject, changes, last }: &Contest| {
+            let live = || self.store.collection(&subject.resource).get(&subject.key);
+            *changes >= LEAST_CHANGES
+                && now.duration_since(*last) < TRUCE
+                && live().is_some_and(|live| live.meta().uid() == subject.uid)
+        };
+        let mut current: Vec<_> = generations.iter().flatten().filter(|(_, contest)| is_current(contest)).collect();
+        current.sort_by_key(|&(ground, contest)| (&contest.subject.resource, &contest.subject.key, ground));
+        let items = current.into_iter().map(|((_, field, managers), contest)| {
+            let mut shown = contest.subject.to_value();
+            shown.set("field", field.as_str());
+            shown.set("managers", Value::from_iter(managers));
+            shown.set("changes", contest.changes);
+            shown.set("lastChangedAt", contest.last);
+            shown
+        });
+        value!({ "items": Value::from_iter(items) })
+    }
+}

@@ -1,0 +1,213 @@
+//! Who deleted what, with which policy, and which earlier deletion led to it.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+
+use coracle_object::resources::{DEFINITIONS, NAMESPACES};
+use coracle_object::time::{Timestamp, add_seconds};
+use coracle_object::{GroupResource, Key, Str, Value, value};
+use coracle_ownership::Propagation;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::Subject;
+use crate::{Api, Request};
+
+const MOST_REMEMBERED: usize = 10_000;
+/// A longer chain leaves out its middle, so that it cannot keep endless records alive.
+const MOST_LINKS: usize = 32;
+
+const COLLECTOR: &str = "system:serviceaccount:kube-system:generic-garbage-collector";
+const NAMESPACE_CONTROLLER: &str = "system:serviceaccount:kube-system:namespace-controller";
+/// Upstream's controller manager, when it uses one identity for everything.
+const CONTROLLER_MANAGER: &str = "system:kube-controller-manager";
+const API_SERVER: &str = "system:apiserver";
+
+struct Deletion {
+    subject: Subject,
+    user: Str,
+    manager: Str,
+    policy: Propagation,
+    requested: Timestamp,
+    owners: Value,
+    /// Held here, so that a cascade larger than the record still leads back to its root.
+    cause: Option<Cause>,
+    removal: OnceLock<(Timestamp, Str)>,
+}
+
+struct Cause {
+    link: &'static str,
+    deletion: Arc<Deletion>,
+    skipped_owners: usize,
+}
+
+impl Deletion {
+    fn chain(&self) -> impl Iterator<Item = &Cause> {
+        std::iter::successors(self.cause.as_ref(), |cause| cause.deletion.cause.as_ref())
+    }
+
+    fn to_value(&self) -> Value {
+        let (mut shown, cause) = (self.subject.to_value(), self.cause.as_ref());
+        shown.set("user", &self.user);
+        shown.set("manager", &self.manager);
+        shown.set("policy", self.policy.name());
+        shown.set("requestedAt", self.requested);
+        shown.set("removedAt", self.removal.get().map(|removal| removal.0));
+        shown.set("removedBy", self.removal.get().map(|removal| &removal.1));
+        shown.set("ownerReferences", Value::from_iter(self.owners.items()));
+        shown.set("link", cause.map(|cause| cause.link));
+        shown.set("because", cause.map(|cause| cause.deletion.to_value()));
+        shown.set("skippedOwners", cause.map(|cause| cause.skipped_owners as i64).filter(|&count| count > 0));
+        shown
+    }
+}
+
+impl Cause {
+    fn new(link: &'static str, deletion: Arc<Deletion>) -> Cause {
+        let root = deletion.chain().nth(MOST_LINKS - 1).map(|root| root.deletion.clone());
+        match root {
+            None => Cause { link, deletion, skipped_owners: 0 },
+            Some(root) => {
+                let skipped_owners = deletion.chain().map(|cause| 1 + cause.skipped_owners).sum();
+                Cause { link, deletion: root, skipped_owners }
+            }
+        }
+    }
+}
+
+pub(crate) struct Deletions(Mutex<Remembered>);
+
+struct Remembered {
+    by_uid: FxHashMap<Str, Arc<Deletion>>,
+    oldest_first: VecDeque<Arc<Deletion>>,
+    since: Timestamp,
+}
+
+impl Deletions {
+    pub fn new(since: Timestamp) -> Deletions {
+        Deletions(Mutex::new(Remembered { by_uid: FxHashMap::default(), oldest_first: VecDeque::new(), since }))
+    }
+
+    fn of(&self, uid: &str) -> Option<Arc<Deletion>> {
+        self.0.lock().by_uid.get(uid).cloned()
+    }
+
+    /// The first deletion of an object is the one that counts.
+    fn add(&self, deletion: Deletion) -> Arc<Deletion> {
+        let (mut all, deletion) = (self.0.lock(), Arc::new(deletion));
+        let kept = all.by_uid.entry(deletion.subject.uid.clone()).or_insert_with(|| deletion.clone()).clone();
+        if Arc::ptr_eq(&kept, &deletion) {
+            all.oldest_first.push_back(deletion);
+        }
+        if all.oldest_first.len() > MOST_REMEMBERED
+            && let Some(oldest) = all.oldest_first.pop_front()
+        {
+            all.by_uid.remove(&oldest.subject.uid);
+            all.since = oldest.requested;
+        }
+        kept
+    }
+
+    fn retract(&self, deletion: &Arc<Deletion>) {
+        let mut all = self.0.lock();
+        if let Some(place) = all.oldest_first.iter().rposition(|known| Arc::ptr_eq(known, deletion)) {
+            all.oldest_first.remove(place);
+            all.by_uid.remove(&deletion.subject.uid);
+        }
+    }
+}
+
+impl Api {
+    /// Runs the commit that begins an object's deletion, which yields `None` if the object has changed.
+    ///
+    /// The record is made first, because the collector may act on the commit before this request hears of it.
+    pub(crate) async fn recording_deletion<T, E>(
+        &self,
+        request: &Request,
+        object: &Value,
+        policy: Propagation,
+        commit: impl Future<Output = Result<Option<T>, E>>,
+    ) -> Result<Option<T>, E> {
+        if !is_recorded(request) || object.meta().is_terminating() {
+            return commit.await;
+        }
+        let is_first = self.deletions.of(object.meta().uid()).is_none();
+        let record = self.deletions.add(self.describe_deletion(request, object, policy));
+        let outcome = commit.await;
+        match (matches!(outcome, Ok(Some(_))), is_first) {
+            (true, true) | (false, false) => {}
+            (false, true) => self.deletions.retract(&record),
+            // Of two at once, the one that was recorded has lost.
+            (true, false) => {
+                self.deletions.retract(&record);
+                let own = self.describe_deletion(request, object, policy);
+                self.deletions.add(Deletion { removal: record.removal.clone(), ..own });
+            }
+        }
+        outcome
+    }
+
+    pub(crate) fn record_removal(&self, request: &Request, object: &Value) {
+        let meta = object.meta();
+        let begun_elsewhere = || {
+            let policy = Propagation::asked_by(meta).unwrap_or(Propagation::Background);
+            let known = self.describe_deletion(request, object, policy);
+            let Some(due) = meta.deletion_timestamp() else { return self.deletions.add(known) };
+            let requested = add_seconds(due, meta.deletion_grace_seconds().unwrap_or_default().saturating_neg());
+            self.deletions.add(Deletion { user: Str::new(), manager: Str::new(), requested, cause: None, ..known })
+        };
+        if is_recorded(request) {
+            let deletion = self.deletions.of(meta.uid()).unwrap_or_else(begun_elsewhere);
+            deletion.removal.get_or_init(|| (self.now(), request.user.name.clone()));
+        }
+    }
+
+    /// The deletions of the objects that have had this name, newest first, and how far back the record reaches.
+    pub fn deletions_of(&self, resource: &GroupResource, key: &Key) -> Value {
+        let served = self.catalog().preferred(resource);
+        let resource = served.as_ref().map_or(resource, |served| served.stored_name());
+        let all = self.deletions.0.lock();
+        let named =
+            all.oldest_first.iter().rev().filter(|it| it.subject.key == *key && it.subject.resource == *resource);
+        value!({ "items": Value::from_iter(named.map(|deletion| deletion.to_value())), "oldest": all.since })
+    }
+
+    fn describe_deletion(&self, request: &Request, object: &Value, policy: Propagation) -> Deletion {
+        Deletion {
+            subject: Subject::of(request, object),
+            user: request.user.name.clone(),
+            manager: request.manager().into(),
+            policy,
+            requested: self.now(),
+            owners: object["metadata"]["ownerReferences"].clone(),
+            cause: self.cause_of_deletion(request, object),
+            removal: OnceLock::new(),
+        }
+    }
+
+    /// Only the controllers that carry out cascades delete because of another deletion.
+    fn cause_of_deletion(&self, request: &Request, object: &Value) -> Option<Cause> {
+        let container = |link, resource: &GroupResource, name: &str| {
+            Some(Cause::new(link, self.deletions.of(self.stored(resource, "", name)?.meta().uid())?))
+        };
+        let namespace = || container("namespace", &NAMESPACES, &request.namespace);
+        let last_owner = || {
+            let deleted = object.meta().owners().filter_map(|owner| self.deletions.of(owner.uid()));
+            deleted.max_by_key(|owner| owner.requested).map(|owner| Cause::new("owner", owner))
+        };
+        match request.user.name.as_str() {
+            COLLECTOR => last_owner(),
+            NAMESPACE_CONTROLLER => namespace(),
+            CONTROLLER_MANAGER => last_owner().or_else(namespace),
+            API_SERVER if request.resource.is_custom => {
+                container("definition", &DEFINITIONS, &request.resource.name.to_string())
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Expiring Events would crowd out everything else.
+fn is_recorded(request: &Request) -> bool {
+    !request.options.dry_run && request.resource.rules.traits().collected
+}
