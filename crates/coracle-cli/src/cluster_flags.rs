@@ -11,6 +11,9 @@ pub struct ClusterFlags {
     #[arg(long, default_value_t = 3, value_name = "N")]
     nodes: usize,
 
+    #[command(flatten)]
+    node_flags: crate::node_flags::NodeFlags,
+
     /// Which controllers to run: all, ownership, none, or a list such as all,-scheduler,-node-lifecycle
     #[arg(long, default_value = "all", value_name = "LIST", allow_hyphen_values = true)]
     controllers: String,
@@ -55,6 +58,7 @@ impl ClusterFlags {
             .controllers(self.controllers)
             .descriptions(crate::descriptions::LOAD)
             .legacy_apis(self.legacy_apis);
+        builder = self.node_flags.configure(builder);
         builder = self.apply.into_iter().fold(builder, Builder::apply);
         builder = self.token_auth_file.into_iter().fold(builder, Builder::token_auth_file);
         builder =

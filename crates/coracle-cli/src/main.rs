@@ -3,6 +3,7 @@
 mod cluster_flags;
 mod connection;
 mod descriptions;
+mod node_flags;
 mod up;
 
 use std::error::Error;

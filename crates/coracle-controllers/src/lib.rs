@@ -27,6 +27,7 @@ mod tests;
 mod volumes;
 mod workloads;
 
+pub use nodes::pod_ranges::ClusterCidr;
 pub use registry::{Controllers, UnknownController};
 pub use runner::{is_ready, run};
 
@@ -35,6 +36,7 @@ pub struct Config {
     pub controllers: Controllers,
     /// How many simulated nodes to keep.
     pub nodes: usize,
+    pub cluster_cidr: ClusterCidr,
     /// What each namespace's `kube-root-ca.crt` holds.
     pub root_ca_pem: String,
     /// What signs the tokens that go into Secrets.

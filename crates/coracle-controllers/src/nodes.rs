@@ -1,9 +1,13 @@
-//! Nodes: the taints of all of them, and the simulation of Coracle's own.
+//! Nodes: the health and the taints of all of them, and the simulation of Coracle's own.
 
 mod addresses;
 mod containers;
 pub mod eviction;
+pub mod heartbeats;
 pub mod kubelet;
 pub mod lifecycle;
+mod outage;
+pub mod pod_ranges;
 mod pod_status;
 pub mod simulated;
+pub mod unready_pods;

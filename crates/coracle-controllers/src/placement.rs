@@ -1,7 +1,7 @@
 //! Whether a Pod may be on a node, as far as selectors, affinity and taints go.
 
-use coracle_object::Value;
 use coracle_object::selector::{Operator, Requirement, Selector};
+use coracle_object::{Str, Value};
 
 use crate::cluster::Item;
 
@@ -74,6 +74,15 @@ impl<'a> Term<'a> {
 pub fn pinned_node(spec: &Value) -> Option<&str> {
     let [term] = spec.at(REQUIRED_TERMS).items() else { return None };
     term["matchFields"].items().iter().find(|field| field["operator"] == "In")?["values"][0].as_str()
+}
+
+/// A node's region and zone, which are empty where it has none.
+pub fn zone_of(node: &Item) -> (Str, Str) {
+    let label = |old, new| node.meta().label(old).or(node.meta().label(new)).unwrap_or_default().into();
+    (
+        label("failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"),
+        label("failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"),
+    )
 }
 
 pub fn taints<'a>(node: &'a Item, effect: &'a str) -> impl Iterator<Item = &'a Value> {

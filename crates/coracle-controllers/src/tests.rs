@@ -3,6 +3,7 @@
 mod batch;
 mod cleanup;
 mod engine;
+mod lifecycle;
 mod nodes;
 mod rules;
 mod samples;

@@ -2,6 +2,8 @@
 
 mod controls;
 
+mod nodes;
+
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
@@ -17,6 +19,7 @@ pub struct Builder {
     pub(crate) data_dir: Option<PathBuf>,
     pub(crate) kubeconfig_file: Option<PathBuf>,
     pub(crate) nodes: usize,
+    pub(crate) node_options: nodes::NodeOptions,
     pub(crate) controls: controls::Controls,
     pub(crate) controllers: String,
     pub(crate) manifests: Vec<PathBuf>,
@@ -38,6 +41,7 @@ impl Default for Builder {
             data_dir: None,
             kubeconfig_file: None,
             nodes: 3,
+            node_options: nodes::NodeOptions::default(),
             controls: controls::Controls::default(),
             controllers: "all".to_owned(),
             manifests: Vec::new(),

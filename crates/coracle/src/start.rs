@@ -26,6 +26,7 @@ impl Builder {
     pub async fn start(self) -> Result<Cluster, Error> {
         let Options { controllers, routes, admission, manifests, token_file, signing_key: own_key, audit_log } =
             Options::check(&self)?;
+        let cluster_cidr = self.node_options.cluster_cidr()?;
         let asked = SocketAddr::new(self.bind_address, self.port);
         let unbound = |source| Error::Listen { address: asked, source };
         let listener = TcpListener::bind(asked).await.map_err(unbound)?;
@@ -63,6 +64,7 @@ impl Builder {
         let config = coracle_controllers::Config {
             controllers,
             nodes: self.nodes,
+            cluster_cidr,
             tokens: Some(tokens),
             root_ca_pem: authority.certificate().to_owned(),
         };

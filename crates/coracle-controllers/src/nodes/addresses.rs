@@ -4,11 +4,9 @@ use std::net::Ipv4Addr;
 
 use rustc_hash::FxHashSet;
 
-/// 10.128.0.0/9, which leaves the usual Service ranges alone.
+/// 10.128.0.0/10, which leaves the usual ranges of Services and of real nodes' Pods alone.
 const POOL: u32 = Ipv4Addr::new(10, 128, 0, 0).to_bits();
-const POOL_SIZE: u32 = 1 << 23;
-/// Where people are used to seeing Pods.
-const FIRST: u32 = Ipv4Addr::new(10, 244, 0, 1).to_bits();
+const POOL_SIZE: u32 = 1 << 22;
 
 #[derive(Default)]
 pub struct Addresses {
@@ -31,7 +29,7 @@ impl Addresses {
     pub fn next(&mut self) -> Ipv4Addr {
         loop {
             self.cursor = (self.cursor + 1) % POOL_SIZE;
-            let address = Ipv4Addr::from_bits(POOL + (FIRST - POOL + self.cursor) % POOL_SIZE);
+            let address = Ipv4Addr::from_bits(POOL + self.cursor);
             if !matches!(address.octets()[3], 0 | 255) && !self.taken.contains(&address) {
                 return address;
             }

@@ -1,11 +1,16 @@
 //! A node's taints follow its conditions, so that the scheduler needs to look at nothing else.
 
+use std::collections::BTreeSet;
+
+use coracle_object::time::Timestamp;
 use coracle_object::{Key, List, Value, value};
 
+use super::outage::Outage;
+use super::simulated::is_simulated;
 use crate::cluster::{Change, Item};
 use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::placement::{NO_EXECUTE, NO_SCHEDULE};
+use crate::placement::{NO_EXECUTE, NO_SCHEDULE, taints};
 use coracle_object::resources::NODES;
 
 pub const NOT_READY: &str = "node.kubernetes.io/not-ready";
@@ -23,21 +28,40 @@ const SYMPTOMS: [(&str, &str, &str, &str); 8] = [
     ("Ready", "Unknown", UNREACHABLE, NO_EXECUTE),
 ];
 
-pub static SPEC: Spec = Spec::new("node-lifecycle", "node-controller", |_| Box::new(Lifecycle));
+pub static SPEC: Spec = Spec::new("node-lifecycle", "node-controller", |_| Box::<Lifecycle>::default());
 
-struct Lifecycle;
+#[derive(Default)]
+struct Lifecycle {
+    outage: Outage,
+    /// The real nodes that are not ready.
+    failed: BTreeSet<Key>,
+}
+
+fn has_failed(node: &Item) -> bool {
+    matches!(conditions::find(&node["status"], "Ready")["status"].str(), "False" | "Unknown")
+}
 
 impl Controller for Lifecycle {
     fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
-        if change.is(&NODES) {
-            queue.add(&change.item.key);
+        if !change.is(&NODES) {
+            return;
         }
+        let key = &change.item.key;
+        self.failed.remove(key);
+        self.failed.extend(change.new.filter(|node| has_failed(node) && !is_simulated(node)).map(|_| key.clone()));
+        if self.outage.update(change.old, change.new) {
+            self.failed.iter().for_each(|key| queue.add(key));
+        }
+        queue.add(key);
     }
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         let Some(node) = context.cluster.get(&NODES, key) else { return };
-        let shows =
-            |(kind, status, key, effect)| (conditions::find(&node["status"], kind)["status"] == status, key, effect);
+        let spared = self.failed.contains(key) && !self.may_empty(node, context.now, plan);
+        let shows = |(kind, status, key, effect)| {
+            let holds = conditions::find(&node["status"], kind)["status"] == status;
+            (holds && !(spared && effect == NO_EXECUTE), key, effect)
+        };
         let cordoned = (node["spec"]["unschedulable"].bool(), "node.kubernetes.io/unschedulable", NO_SCHEDULE);
         let mut taints = node["spec"]["taints"].items().to_vec();
         for (wanted, key, effect) in SYMPTOMS.into_iter().map(shows).chain([cordoned]) {
@@ -48,6 +72,15 @@ impl Controller for Lifecycle {
             }
         }
         plan.extend(set_taints(node, taints));
+    }
+}
+
+impl Lifecycle {
+    /// A simulated node is never asked about: it fails only when someone means it to.
+    fn may_empty(&mut self, node: &Item, now: Timestamp, plan: &mut Plan) -> bool {
+        let has_begun = taints(node, NO_EXECUTE).any(|taint| [NOT_READY, UNREACHABLE].contains(&taint["key"].str()));
+        !self.outage.is_total()
+            && (has_begun || self.outage.turn_of(node, now).is_some_and(|turn| plan.has_reached(turn, now)))
     }
 }
 

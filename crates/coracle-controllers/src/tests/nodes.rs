@@ -60,7 +60,7 @@ fn gated_pods_and_those_of_other_schedulers_are_left_alone() {
 
 #[test]
 fn taints_follow_conditions_and_leave_others_in_place() {
-    let mut world = World::new("node-lifecycle", 0);
+    let mut world = World::new("node-lifecycle", 1);
     let node = world.create(object(
         "Node",
         "real",

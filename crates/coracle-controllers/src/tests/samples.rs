@@ -26,6 +26,7 @@ fn api_version_of(kind: &str) -> &'static str {
     match kind {
         "Job" | "CronJob" => "batch/v1",
         "EndpointSlice" => "discovery.k8s.io/v1",
+        "Lease" => "coordination.k8s.io/v1",
         "StorageClass" => "storage.k8s.io/v1",
         _ if kind.ends_with("Set") || ["Deployment", "ControllerRevision"].contains(&kind) => "apps/v1",
         _ => "v1",

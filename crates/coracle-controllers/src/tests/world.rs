@@ -28,8 +28,12 @@ impl World {
     }
 
     pub fn seeded(controllers: &str, nodes: usize, seed: u64) -> World {
-        let config =
-            Config { controllers: controllers.parse().unwrap(), nodes, root_ca_pem: "authority".into(), tokens: None };
+        let config = Config {
+            controllers: controllers.parse().unwrap(),
+            nodes,
+            root_ca_pem: "authority".into(),
+            ..Config::default()
+        };
         let now = add_seconds(Timestamp::UNIX_EPOCH, 1_000_000_000);
         let engine = Engine::new(&config, Vec::new(), 0, &Served, now);
         World { server: Server::new(seed), engine, now, requests: VecDeque::new(), replies: VecDeque::new(), config }
