@@ -3,11 +3,13 @@
 pub(crate) mod default_policy;
 mod escalation;
 mod impersonation;
+mod issuer;
 mod rbac;
 pub(crate) mod reviews;
 pub(crate) mod token_request;
 mod tokens;
 
 pub use impersonation::Impersonation;
+pub use issuer::Issuer;
 pub(crate) use rbac::Rbac;
-pub use tokens::{ISSUER, Tokens};
+pub use tokens::Tokens;

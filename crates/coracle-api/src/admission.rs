@@ -95,18 +95,37 @@ pub struct Chain(Vec<&'static Plugin>);
 /// Upstream has these on, and they do nothing behind its default feature gates.
 const GATED_OFF: [&str; 3] = ["ClusterTrustBundleAttest", "MutatingAdmissionPolicy", "PodTopologyLabels"];
 
+/// Upstream has these off by default, and Coracle lacks them: they may be switched off, and not on.
+const ABSENT: [&str; 11] = [
+    "AlwaysDeny",
+    "AlwaysPullImages",
+    "DenyServiceExternalIPs",
+    "EventRateLimit",
+    "ExtendedResourceToleration",
+    "ImagePolicyWebhook",
+    "LimitPodHardAntiAffinityTopology",
+    "NamespaceAutoProvision",
+    "NamespaceExists",
+    "PodNodeSelector",
+    "PodTolerationRestriction",
+];
+
 impl Chain {
-    /// Upstream's default plugins, with those named switched on and off.
+    /// Upstream's default plugins, with those named switched on and off. Switching `*` off leaves only those named.
     pub fn new(enabled: &[String], disabled: &[String]) -> Result<Chain, String> {
-        let known = || PLUGINS.iter().map(|plugin| plugin.name).chain(GATED_OFF);
-        if let Some(name) = enabled.iter().chain(disabled).find(|name| !known().any(|own| own == *name)) {
-            return Err(format!("no plugin is named {name:?}; use any of {}", known().collect::<Vec<_>>().join(", ")));
+        let known = || PLUGINS.iter().map(|plugin| plugin.name).chain(GATED_OFF).chain(["AlwaysAdmit"]);
+        let to_check = disabled.iter().filter(|name| *name != "*" && !ABSENT.contains(&name.as_str()));
+        if let Some(name) = enabled.iter().chain(to_check).find(|name| !known().any(|own| own == *name)) {
+            return Err(format!(
+                "Coracle has no plugin named {name:?}; use any of {}",
+                known().collect::<Vec<_>>().join(", ")
+            ));
         }
         if let Some(name) = enabled.iter().find(|name| disabled.contains(name)) {
             return Err(format!("{name} is both enabled and disabled; leave it out of one"));
         }
         let is_on = |plugin: &&Plugin| {
-            let is_in = |names: &[String]| names.iter().any(|name| name == plugin.name);
+            let is_in = |names: &[String]| names.iter().any(|name| name == plugin.name || name == "*");
             is_in(enabled) || !(is_in(disabled) || plugin.name == owner_permissions::PLUGIN.name)
         };
         Ok(Chain(PLUGINS.iter().copied().filter(is_on).collect()))

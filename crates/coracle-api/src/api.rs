@@ -15,7 +15,7 @@ use crate::custom::Compiled;
 use crate::derived::Derived;
 use crate::outbound::{Outbound, ServiceRoute};
 use crate::records::{Contests, Deletions};
-use crate::{Catalog, Request};
+use crate::{Catalog, Request, Settings};
 
 pub struct Config {
     pub store: Store,
@@ -37,6 +37,7 @@ pub struct Api {
     pub(crate) configured: Configured,
     pub(crate) outbound: Arc<Outbound>,
     pub(crate) built_in: Catalog,
+    pub(crate) settings: Settings,
     pub(crate) deletions: Deletions,
     pub(crate) contests: Contests,
     catalog: Derived<(Compiled, Arc<Catalog>)>,
@@ -63,6 +64,7 @@ impl Api {
             entropy: Arc::new(entropy),
             admission,
             built_in,
+            settings: Settings::default(),
             catalog,
             system_user,
         }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use coracle_object::{GroupResource, Str};
-use coracle_schema::built_in_resources;
+use coracle_schema::{ResourceInfo, built_in_resources};
 use coracle_store::Store;
 use rustc_hash::FxHashMap;
 
@@ -14,7 +14,7 @@ pub struct Catalog {
     resources: Vec<Arc<Resource>>,
     by_plural: FxHashMap<Str, Vec<Arc<Resource>>>,
     by_kind: FxHashMap<Str, Vec<Arc<Resource>>>,
-    /// Custom resources in a stored version that is not served, through which they can still be deleted.
+    /// Resources in a stored version that is not served, through which the server and its controllers still write.
     unserved: FxHashMap<GroupResource, Arc<Resource>>,
     openapi: OnceLock<Documents>,
 }
@@ -45,8 +45,13 @@ impl Catalog {
 
     pub(crate) fn with_custom(&self, served: Vec<Arc<Resource>>, unserved: Vec<Arc<Resource>>) -> Catalog {
         let stored = unserved.into_iter().filter(|resource| resource.api_version == resource.family.stored_version());
-        let unserved = stored.map(|resource| (resource.name.clone(), resource)).collect();
+        let unserved = stored.map(|resource| (resource.name.clone(), resource)).chain(self.unserved.clone()).collect();
         Catalog { unserved, ..Catalog::of([self.resources.clone(), served].concat()) }
+    }
+
+    pub(crate) fn serving(self, is_served: impl Fn(&ResourceInfo) -> bool) -> Catalog {
+        let (served, unserved) = self.resources.into_iter().partition(|resource| is_served(&resource.info));
+        Catalog::of(Vec::new()).with_custom(served, unserved)
     }
 
     /// Every version of every resource.

@@ -22,10 +22,11 @@ mod records;
 mod request;
 mod resource;
 mod services;
+mod settings;
 mod subresource;
 mod write;
 
-pub use access::{ISSUER, Impersonation, Tokens};
+pub use access::{Impersonation, Issuer, Tokens};
 pub use admission::{Chain, type_warnings};
 pub use api::{Api, Config};
 pub use catalog::Catalog;
@@ -34,4 +35,5 @@ pub use outbound::ServiceRoute;
 pub use read::{Event, ListOptions, Listing, Watch, table};
 pub use request::{FieldValidation, Reply, Request, WriteOptions};
 pub use resource::Resource;
+pub use settings::{AuthorizationMode, RuntimeConfig, Settings};
 pub use write::{Body, Patch};

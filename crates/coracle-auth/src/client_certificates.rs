@@ -19,24 +19,36 @@ use crate::{AUTHENTICATED, Credentials, KeyError, crypto_provider};
 /// The handshake proves only that the client holds its certificate's key. Whether the certificate counts is
 /// for [`ClientCertificates::user`] to say, so that a bad one gets a 401 and not a dropped connection.
 #[derive(Debug)]
-pub struct ClientCertificates(Arc<dyn ClientCertVerifier>);
+pub struct ClientCertificates {
+    authorities: Vec<CertificateDer<'static>>,
+    chains: Arc<dyn ClientCertVerifier>,
+}
 
 impl ClientCertificates {
     pub fn trusting(authorities_pem: &str) -> Result<ClientCertificates, KeyError> {
         let mut roots = RootCertStore::empty();
-        for certificate in CertificateDer::pem_slice_iter(authorities_pem.as_bytes()) {
-            roots.add(certificate.map_err(unusable)?).map_err(unusable)?;
+        let authorities = crate::own_certificate::chain(authorities_pem)?;
+        for certificate in &authorities {
+            roots.add(certificate.clone()).map_err(unusable)?;
         }
         let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), crypto_provider());
-        verifier.build().map(ClientCertificates).map_err(unusable)
+        Ok(ClientCertificates { authorities, chains: verifier.build().map_err(unusable)? })
     }
 
     /// The user that a chain names, and when it expires, if a trusted authority signed it.
     pub fn user(&self, chain: &[CertificateDer], now: Timestamp) -> Option<(User, Timestamp)> {
         let (leaf, intermediates) = chain.split_first()?;
         let now = UnixTime::since_unix_epoch(Duration::from_secs(now.as_second().try_into().ok()?));
-        self.0.verify_client_cert(leaf, intermediates, now).ok()?;
         let (_, parsed) = x509_parser::parse_x509_certificate(leaf).ok()?;
+        // As Go does, trust a certificate that is itself among the authorities, whoever signed it.
+        if self.authorities.iter().any(|trusted| trusted == leaf) {
+            let lifetime = parsed.validity().not_before.timestamp()..=parsed.validity().not_after.timestamp();
+            let for_clients =
+                parsed.extended_key_usage().ok()?.is_none_or(|uses| uses.value.any || uses.value.client_auth);
+            (for_clients && lifetime.contains(&now.as_secs().cast_signed())).then_some(())?;
+        } else {
+            self.chains.verify_client_cert(leaf, intermediates, now).ok()?;
+        }
         let name = parsed.subject().iter_common_name().last()?.as_str().ok().filter(|name| !name.is_empty())?;
         let groups = parsed.subject().iter_organization().filter_map(|group| group.as_str().ok());
         let mut credential = "X509SHA256=".to_owned();
@@ -71,7 +83,7 @@ impl ClientCertVerifier for ClientCertificates {
     }
 
     fn root_hint_subjects(&self) -> &[DistinguishedName] {
-        self.0.root_hint_subjects()
+        self.chains.root_hint_subjects()
     }
 
     fn verify_client_cert(
@@ -89,7 +101,7 @@ impl ClientCertVerifier for ClientCertificates {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.0.verify_tls12_signature(message, certificate, signature)
+        self.chains.verify_tls12_signature(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
@@ -98,11 +110,11 @@ impl ClientCertVerifier for ClientCertificates {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.0.verify_tls13_signature(message, certificate, signature)
+        self.chains.verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.supported_verify_schemes()
+        self.chains.supported_verify_schemes()
     }
 }
 
@@ -127,5 +139,19 @@ mod tests {
         assert_eq!((ann.name.as_str(), ann.is_in("team"), ann.is_in(AUTHENTICATED)), ("ann", true, true));
         assert!(user(&reloaded, add_seconds(expiry, 1)).is_none());
         assert!(user(&Authority::generate(now).unwrap(), now).is_none());
+    }
+
+    #[test]
+    fn a_certificate_that_is_its_own_authority_names_a_user_while_it_is_current_and_meant_for_clients() {
+        let now = "2030-01-01T00:00:00Z".parse().unwrap();
+        let user = |pem: &str, when| {
+            let chain = [CertificateDer::from_pem_slice(pem.as_bytes()).unwrap()];
+            ClientCertificates::trusting(pem).unwrap().user(&chain, when)
+        };
+        let authority = Authority::generate(now).unwrap();
+        let (itself, expiry) = user(authority.certificate(), now).unwrap();
+        assert_eq!(itself.name, "kubernetes");
+        assert!(user(authority.certificate(), add_seconds(expiry, 1)).is_none());
+        assert!(user(&authority.issue_for_server(Vec::new(), now).unwrap().certificate, now).is_none());
     }
 }

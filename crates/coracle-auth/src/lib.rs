@@ -6,10 +6,12 @@ mod access;
 mod authority;
 mod client_certificates;
 mod outbound;
+mod own_certificate;
 mod private_file;
 pub mod rules;
 mod signing_key;
 mod token_file;
+mod verifying_key;
 
 pub use access::{
     AUTHENTICATED, Access, Authorizer, Decision, MASTERS, Target, anonymous, service_account_of, service_account_user,
@@ -17,9 +19,11 @@ pub use access::{
 pub use authority::{Authority, Credentials, KeyError, random_seed, requested_groups};
 pub use client_certificates::{ClientCertificates, server_config};
 pub use outbound::{client_config, handshake_failure};
+pub use own_certificate::only_certificates;
 pub use private_file::write_private_file;
 pub use signing_key::{SigningKey, unverified_claims};
 pub use token_file::TokenFile;
+pub use verifying_key::VerifyingKey;
 
 /// Passed to rustls explicitly, since a library may not set the process's default.
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds in seconds with only a C compiler")]

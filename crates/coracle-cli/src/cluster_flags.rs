@@ -49,6 +49,9 @@ pub struct ClusterFlags {
     /// Also serve the workload kinds in extensions/v1beta1, apps/v1beta1 and apps/v1beta2
     #[arg(long)]
     legacy_apis: bool,
+
+    #[command(flatten)]
+    api_server: crate::api_server_flags::ApiServerFlags,
 }
 
 impl ClusterFlags {
@@ -59,6 +62,7 @@ impl ClusterFlags {
             .descriptions(crate::descriptions::LOAD)
             .legacy_apis(self.legacy_apis);
         builder = self.node_flags.configure(builder);
+        builder = self.api_server.configure(builder);
         builder = self.apply.into_iter().fold(builder, Builder::apply);
         builder = self.token_auth_file.into_iter().fold(builder, Builder::token_auth_file);
         builder =

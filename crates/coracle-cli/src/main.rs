@@ -1,5 +1,6 @@
 //! The `coracle` command.
 
+mod api_server_flags;
 mod cluster_flags;
 mod connection;
 mod descriptions;

@@ -1,5 +1,7 @@
 //! The audit log: an `audit.k8s.io/v1` Event on each line, at the Metadata level.
 
+mod policy;
+
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write as _};
 use std::path::Path;
@@ -10,9 +12,13 @@ use coracle_object::{Map, Str, User, Value, json, value};
 use http::header::USER_AGENT;
 use parking_lot::Mutex;
 
+pub use self::policy::AuditPolicy;
 use crate::exchange::Exchange;
 
-pub struct AuditLog(Mutex<File>);
+pub struct AuditLog {
+    file: Mutex<File>,
+    policy: Option<AuditPolicy>,
+}
 
 /// Go leaves out what is empty.
 fn present(mut fields: Value) -> Value {
@@ -21,17 +27,23 @@ fn present(mut fields: Value) -> Value {
 }
 
 impl AuditLog {
-    /// Appends, and creates the file with mode 0600.
-    pub fn open(path: &Path) -> io::Result<AuditLog> {
+    /// Appends, and creates the file with mode 0600. `-` is standard output.
+    pub fn open(path: &Path, policy: Option<AuditPolicy>) -> io::Result<AuditLog> {
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options.create(true).append(true).open(path).map(|file| AuditLog(Mutex::new(file)))
+        let path = if path == "-" { Path::new("/dev/stdout") } else { path };
+        options.create(true).append(true).open(path).map(|file| AuditLog { file: Mutex::new(file), policy })
     }
 
     /// Returns the event's ID.
     pub(crate) fn record(&self, api: &Api, exchange: &Exchange) -> Str {
         let (id, head) = (api.entropy().uid(), exchange.head);
+        let is_open = exchange.verb == "watch" && exchange.refusal.is_none();
+        let stage = if is_open { "ResponseStarted" } else { "ResponseComplete" };
+        if self.policy.as_ref().is_some_and(|policy| !policy.records(exchange, stage)) {
+            return id;
+        }
         let object = exchange.target.map(|target| {
             present(value!({
                 "resource": target.resource,
@@ -55,7 +67,7 @@ impl AuditLog {
             "apiVersion": "audit.k8s.io/v1",
             "level": "Metadata",
             "auditID": &id,
-            "stage": if exchange.verb == "watch" && refusal.is_none() { "ResponseStarted" } else { "ResponseComplete" },
+            "stage": stage,
             "requestURI": head.uri.path_and_query().map_or("", |path| path.as_str()),
             "verb": exchange.verb,
             "user": exchange.caller.as_deref().map_or_else(Value::empty_map, User::to_value),
@@ -70,7 +82,7 @@ impl AuditLog {
         });
         let mut line = json::to_vec(&event);
         line.push(b'\n');
-        if let Err(error) = self.0.lock().write_all(&line) {
+        if let Err(error) = self.file.lock().write_all(&line) {
             tracing::error!(%error, "cannot write to the audit log");
         }
         id

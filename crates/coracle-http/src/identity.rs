@@ -47,7 +47,7 @@ impl Server {
         let user = match (&peer.certificate, bearer_token(headers)) {
             (Certificate::Trusted { user, until }, _) if self.api.now() <= *until => Some(user.clone()),
             (_, Some(token)) => self.api.authenticate(&token),
-            (Certificate::None, None) => Some(Arc::new(anonymous())),
+            (Certificate::None, None) => self.api.settings().anonymous.then(|| Arc::new(anonymous())),
             (_, None) => None,
         };
         user.ok_or_else(|| Status::new(401, "Unauthorized", "Unauthorized"))

@@ -23,7 +23,7 @@ mod server;
 mod verbs;
 mod watch;
 
-pub use audit::AuditLog;
+pub use audit::{AuditLog, AuditPolicy};
 pub use control::{Control, ControlReply, ControlRequest};
 pub use listener::serve;
 pub use server::Server;

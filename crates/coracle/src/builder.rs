@@ -1,6 +1,8 @@
 //! The choices that a cluster starts with.
 
+mod access;
 mod controls;
+mod settings;
 
 mod nodes;
 
@@ -24,6 +26,8 @@ pub struct Builder {
     pub(crate) controllers: String,
     pub(crate) manifests: Vec<PathBuf>,
     pub(crate) legacy_apis: bool,
+    pub(crate) access: access::Access,
+    pub(crate) served: settings::Served,
     pub(crate) enabled_plugins: Vec<String>,
     pub(crate) disabled_plugins: Vec<String>,
     pub(crate) audit_log: Option<PathBuf>,
@@ -46,6 +50,8 @@ impl Default for Builder {
             controllers: "all".to_owned(),
             manifests: Vec::new(),
             legacy_apis: false,
+            access: access::Access::default(),
+            served: settings::Served::default(),
             enabled_plugins: Vec::new(),
             disabled_plugins: Vec::new(),
             audit_log: None,
@@ -100,7 +106,7 @@ impl Builder {
         self
     }
 
-    /// Switches off an admission plugin. May be called again.
+    /// Switches off an admission plugin, or with `*` all that are not switched on by name. May be called again.
     pub fn disable_admission_plugin(mut self, name: impl Into<String>) -> Builder {
         self.disabled_plugins.push(name.into());
         self

@@ -5,7 +5,7 @@ use std::path::Path;
 use coracle_api::{Chain, ServiceRoute};
 use coracle_auth::{SigningKey, TokenFile};
 use coracle_controllers::Controllers;
-use coracle_http::AuditLog;
+use coracle_http::{AuditLog, AuditPolicy};
 
 use crate::manifests::{self, Manifest};
 use crate::{Builder, Error};
@@ -20,7 +20,7 @@ pub(crate) struct Options {
     pub audit_log: Option<AuditLog>,
 }
 
-fn invalid<P: ToString>(option: &'static str) -> impl Fn(P) -> Error {
+pub(crate) fn invalid<P: ToString>(option: &'static str) -> impl Fn(P) -> Error {
     move |problem| Error::Option { option, problem: problem.to_string() }
 }
 
@@ -29,8 +29,26 @@ fn read_token_file(path: &Path) -> Result<TokenFile, String> {
     parsed.map_err(|problem| format!("{}: {problem}", path.display()))
 }
 
-fn open_audit_log(path: &Path) -> Result<AuditLog, String> {
-    AuditLog::open(path).map_err(|error| format!("{}: {error}", path.display()))
+/// Parses the text of the file that an option names.
+pub(crate) fn read<T, P: ToString>(
+    option: &'static str,
+    path: &Path,
+    parse: impl FnOnce(&str) -> Result<T, P>,
+) -> Result<T, Error> {
+    let text = std::fs::read_to_string(path).map_err(|error| error.to_string());
+    let parsed = text.and_then(|text| parse(&text).map_err(|problem| problem.to_string()));
+    parsed.map_err(|problem| invalid(option)(format!("{}: {problem}", path.display())))
+}
+
+fn open_audit_log(builder: &Builder) -> Result<Option<AuditLog>, Error> {
+    let policy = builder.access.audit_policy_file.as_deref();
+    let policy = policy.map(|file| read("--audit-policy-file", file, AuditPolicy::parse)).transpose()?;
+    let Some(path) = &builder.audit_log else { return Ok(None) };
+    if policy.as_ref().is_some_and(AuditPolicy::asks_for_bodies) {
+        tracing::warn!("the audit policy asks for bodies, but Coracle records such requests at the Metadata level");
+    }
+    let opened = AuditLog::open(path, policy).map_err(|error| format!("{}: {error}", path.display()));
+    opened.map(Some).map_err(invalid("--audit-log-path"))
 }
 
 impl Options {
@@ -46,12 +64,7 @@ impl Options {
             manifests: manifests::read(&builder.manifests)?,
             token_file: token_file.map_err(invalid("--token-auth-file"))?.unwrap_or_default(),
             signing_key: signing_key.map_err(invalid("--service-account-signing-key-file"))?,
-            audit_log: builder
-                .audit_log
-                .as_deref()
-                .map(open_audit_log)
-                .transpose()
-                .map_err(invalid("--audit-log-path"))?,
+            audit_log: open_audit_log(builder)?,
         })
     }
 }

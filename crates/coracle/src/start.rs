@@ -17,8 +17,8 @@ use crate::options::Options;
 use crate::{Builder, Cluster, Error, data_folder, kubeconfig, manifests, records, wait};
 
 /// The names by which Pods reach the API.
-const IN_CLUSTER_NAMES: [&str; 5] =
-    ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local", "10.96.0.1"];
+const IN_CLUSTER_NAMES: [&str; 4] =
+    ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"];
 
 impl Builder {
     /// Returns once the cluster is usable: the system namespaces, the `default` ServiceAccount and the nodes
@@ -27,6 +27,7 @@ impl Builder {
         let Options { controllers, routes, admission, manifests, token_file, signing_key: own_key, audit_log } =
             Options::check(&self)?;
         let cluster_cidr = self.node_options.cluster_cidr()?;
+        let (settings, issuer, own_tls) = (self.settings()?, self.access.issuer()?, self.access.tls()?);
         let asked = SocketAddr::new(self.bind_address, self.port);
         let unbound = |source| Error::Listen { address: asked, source };
         let listener = TcpListener::bind(asked).await.map_err(unbound)?;
@@ -43,21 +44,23 @@ impl Builder {
             ),
         };
         self.kubeconfig_file.as_deref().map(kubeconfig::remove_stale).transpose()?;
-        let tokens = Arc::new(Tokens::new(own_key.unwrap_or(signing_key), token_file));
+        let tokens = Arc::new(Tokens::new(own_key.unwrap_or(signing_key), token_file).issued_by(issuer));
         let entropy = Entropy::from_seed(random_seed().map_err(Error::start)?);
-        let api = Arc::new(Api::new(coracle_api::Config {
+        let api = Api::new(coracle_api::Config {
             store,
             clock,
             entropy,
             tokens: tokens.clone(),
             admission,
             legacy_apis: self.legacy_apis,
-        }));
+        });
+        let api = Arc::new(api.with_settings(settings));
         routes.into_iter().for_each(|route| api.route_service(route));
 
         let url = format!("https://{address}");
         let administrator = authority.issue_for_user("admin", MASTERS, now).map_err(Error::start)?;
-        let kubeconfig = kubeconfig::text(&url, authority.certificate(), &administrator);
+        let server_roots = own_tls.server_roots(authority.certificate());
+        let kubeconfig = kubeconfig::text(&url, &server_roots, &administrator);
         let mut cluster = Cluster { api: api.clone(), tasks: JoinSet::new(), url, kubeconfig };
         api.bootstrap().await.map_err(Error::start)?;
         api.start_services(address.port()).await.map_err(Error::start)?;
@@ -66,12 +69,14 @@ impl Builder {
             nodes: self.nodes,
             cluster_cidr,
             tokens: Some(tokens),
-            root_ca_pem: authority.certificate().to_owned(),
+            root_ca_pem: server_roots,
         };
         cluster.tasks.spawn(coracle_controllers::run(api.clone(), config.clone()));
 
-        let own = authority.issue_for_server(server_names(address.ip()), now).map_err(Error::start)?;
-        let clients = Arc::new(ClientCertificates::trusting(authority.certificate()).map_err(Error::start)?);
+        let client_roots = own_tls.client_roots(authority.certificate());
+        let names = server_names([address.ip(), api.settings().service_range.first_host().into()]);
+        let own = own_tls.serving.map_or_else(|| authority.issue_for_server(names, now), Ok).map_err(Error::start)?;
+        let clients = Arc::new(ClientCertificates::trusting(&client_roots).map_err(Error::start)?);
         let tls = server_config(&own, clients.clone()).map_err(Error::start)?;
         let server = Arc::new(
             Server::new(api.clone(), clients, address.to_string())
@@ -105,7 +110,11 @@ fn reachable(bound: SocketAddr) -> SocketAddr {
     }
 }
 
-fn server_names(address: IpAddr) -> Vec<String> {
+fn server_names(addresses: [IpAddr; 2]) -> Vec<String> {
     let fixed = ["localhost", "127.0.0.1", "::1"].into_iter().chain(IN_CLUSTER_NAMES).map(str::to_owned);
-    fixed.chain([address.to_string()]).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    fixed
+        .chain(addresses.map(|address| address.to_string()))
+        .collect::<std::collections::BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }

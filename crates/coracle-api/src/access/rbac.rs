@@ -8,8 +8,8 @@ use coracle_object::{GroupResource, Key, Status, Str, User, Value};
 use coracle_store::{Collection, Object, Store};
 use rustc_hash::FxHashMap;
 
-use crate::Api;
 use crate::derived::Derived;
+use crate::{Api, AuthorizationMode};
 
 pub(super) const GROUP: &str = "rbac.authorization.k8s.io";
 
@@ -122,8 +122,12 @@ impl Grant {
 impl Api {
     /// The grant that allows the access, which a master needs none of; or why not.
     fn decide(&self, access: &Access) -> Result<Option<Grant>, String> {
-        if access.user.is_in(MASTERS) {
+        if access.user.is_in(MASTERS) || self.settings.authorizes_by(AuthorizationMode::AlwaysAllow) {
             return Ok(None);
+        }
+        if !self.settings.authorizes_by(AuthorizationMode::Rbac) {
+            let denies = self.settings.authorizes_by(AuthorizationMode::AlwaysDeny);
+            return Err(if denies { "Everything is forbidden." } else { "" }.to_owned());
         }
         let mut problems = Vec::new();
         for grant in self.rbac.grants(access.user, access.target.namespace) {

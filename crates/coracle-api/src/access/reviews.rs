@@ -8,8 +8,7 @@ use coracle_object::{Status, Str, User, Value, value};
 use coracle_schema::normalize;
 use coracle_store::Object;
 
-use super::ISSUER;
-use crate::{Api, Reply, Request};
+use crate::{Api, AuthorizationMode, Reply, Request};
 
 fn reply(request: &Request, mut review: Value, status: Value) -> Result<Reply, Status> {
     review.set("status", status);
@@ -28,7 +27,9 @@ pub(crate) fn token(api: &Api, request: &Request, review: Value) -> Result<Reply
     if token.is_empty() {
         return Err(Status::bad_request("token is required for TokenReview in authentication"));
     }
-    audiences.extend(audiences.is_empty().then_some(ISSUER));
+    if audiences.is_empty() {
+        audiences = api.tokens.issuer.audiences();
+    }
     let mut status = review["status"].clone();
     let outcome = api.review_token(token, &audiences);
     status.set("authenticated", outcome.is_ok());
@@ -107,7 +108,14 @@ fn ignored_selectors(attributes: &Value) -> String {
 pub(crate) fn rules(api: &Api, request: &Request, review: &Value) -> Result<Reply, Status> {
     let namespace =
         review.at("spec.namespace").as_str().ok_or_else(|| Status::bad_request("no namespace on request"))?;
-    let (rules, problems) = api.rbac.rules(&request.user, namespace);
+    let (mut rules, problems) = match api.settings.authorizes_by(AuthorizationMode::Rbac) {
+        true => api.rbac.rules(&request.user, namespace),
+        false => Default::default(),
+    };
+    if api.settings.authorizes_by(AuthorizationMode::AlwaysAllow) {
+        rules.push(value!({ "verbs": ["*"], "apiGroups": ["*"], "resources": ["*"] }));
+        rules.push(value!({ "verbs": ["*"], "nonResourceURLs": ["*"] }));
+    }
     let with = |list: &str| rules.iter().filter(|rule| !rule[list].is_zero()).collect::<Value>();
     let status = value!({
         "resourceRules": with("resources"),

@@ -6,7 +6,6 @@ use coracle_object::time::add_seconds;
 use coracle_object::{FieldError, GroupResource, Status, Value, split_api_version, value};
 use coracle_store::Object;
 
-use super::ISSUER;
 use crate::{Api, Reply, Request};
 
 const USUAL_SECONDS: i64 = 3600;
@@ -38,7 +37,8 @@ pub(crate) fn issue(api: &Api, request: &Request, mut body: Value) -> Result<Rep
     }
     let spec = &mut body["spec"];
     spec.set_default("expirationSeconds", USUAL_SECONDS);
-    spec.set_default("audiences", value!([ISSUER]));
+    let audiences = api.tokens.issuer.audiences();
+    spec.set_default("audiences", audiences.clone());
     let seconds = spec["expirationSeconds"].int();
     if !(600..=1 << 32).contains(&seconds) {
         let limit = if seconds < 600 { "less than 10 minutes" } else { "larger than 2^32 seconds" };
@@ -55,14 +55,14 @@ pub(crate) fn issue(api: &Api, request: &Request, mut body: Value) -> Result<Rep
     }
     let is_extended = seconds == AUTOMATIC_SECONDS
         && own["pod"].is_set()
-        && spec["audiences"].strings().all(|audience| audience == ISSUER);
+        && spec["audiences"].strings().all(|audience| audiences.contains(&audience));
     own.set("warnafter", is_extended.then(|| now.as_second() + seconds));
     let claims = value!({
         "aud": &spec["audiences"],
         "exp": now.as_second() + if is_extended { YEAR_SECONDS } else { seconds },
         "iat": now.as_second(),
         "nbf": now.as_second(),
-        "iss": ISSUER,
+        "iss": api.tokens.issuer.name(),
         "jti": api.entropy.uid(),
         "kubernetes.io": own,
         "sub": service_account_user(&request.namespace, &request.name).name,

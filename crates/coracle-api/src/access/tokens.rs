@@ -1,19 +1,17 @@
 //! Bearer tokens: whose they are, and whether they still count.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use coracle_auth::{SigningKey, TokenFile, service_account_user, unverified_claims};
+use coracle_auth::{SigningKey, TokenFile, VerifyingKey, service_account_user, unverified_claims};
 use coracle_object::resources::{SECRETS, SERVICE_ACCOUNTS};
 use coracle_object::text::{quote, to_base64};
 use coracle_object::time::add_seconds;
 use coracle_object::{GroupResource, Str, User, Value, value};
 use parking_lot::RwLock;
 
-use crate::Api;
+use crate::{Api, Issuer};
 
-/// Also the audience of a token that is meant for the API.
-pub const ISSUER: &str = "https://kubernetes.default.svc.cluster.local";
 const LEGACY_ISSUER: &str = "kubernetes/serviceaccount";
 /// For clocks that differ, and for a Pod that needs its token while it stops.
 const LEEWAY_SECONDS: i64 = 60;
@@ -22,6 +20,7 @@ const INVALIDATED: &str = "service account token has been invalidated";
 
 pub struct Tokens {
     pub(super) key: SigningKey,
+    pub(super) issuer: Issuer,
     file: TokenFile,
     /// Checking a signature takes longer than most requests, so it is done once. All else is checked each time.
     signed: RwLock<HashMap<String, (Value, Arc<User>)>>,
@@ -29,7 +28,16 @@ pub struct Tokens {
 
 impl Tokens {
     pub fn new(key: SigningKey, file: TokenFile) -> Tokens {
-        Tokens { key, file, signed: RwLock::default() }
+        Tokens { key, issuer: Issuer::default(), file, signed: RwLock::default() }
+    }
+
+    pub fn issued_by(self, issuer: Issuer) -> Tokens {
+        Tokens { issuer, ..self }
+    }
+
+    fn public_keys(&self) -> impl Iterator<Item = &VerifyingKey> {
+        let own = self.key.public();
+        std::iter::once(own).chain(self.issuer.other_keys.iter().filter(move |other| *other != own))
     }
 
     /// The token for a Secret of type `kubernetes.io/service-account-token`.
@@ -52,9 +60,11 @@ impl Tokens {
             return Ok(known.clone());
         }
         let claims = unverified_claims(token)
-            .filter(|claims| [ISSUER, LEGACY_ISSUER].contains(&claims["iss"].str()))
+            .filter(|claims| {
+                claims["iss"] == LEGACY_ISSUER || self.issuer.names.iter().any(|name| name == claims["iss"].str())
+            })
             .ok_or(None)?;
-        if !self.key.has_signed(token) {
+        if !self.public_keys().any(|key| key.has_signed(token)) {
             return Err(Some("go-jose/go-jose: error in cryptographic primitive".to_owned()));
         }
         let opened = (claims.clone(), Arc::new(user_of(&claims)));
@@ -96,7 +106,7 @@ fn user_of(claims: &Value) -> User {
 impl Api {
     /// The user of a token that is meant for this server.
     pub fn authenticate(&self, token: &str) -> Option<Arc<User>> {
-        self.review_token(token, &[ISSUER]).ok().map(|(user, _)| user)
+        self.review_token(token, &self.tokens.issuer.audiences()).ok().map(|(user, _)| user)
     }
 
     /// The user, and those of `audiences` that the token is for.
@@ -108,7 +118,8 @@ impl Api {
             Some(user) => (Value::Null, user),
             None => self.tokens.open(token).map_err(refuse)?,
         };
-        let own: Vec<_> = if claims["aud"].is_zero() { vec![ISSUER] } else { claims["aud"].strings().collect() };
+        let own: Vec<_> =
+            if claims["aud"].is_zero() { self.tokens.issuer.audiences() } else { claims["aud"].strings().collect() };
         let shared: Vec<Str> =
             own.iter().filter(|audience| audiences.contains(audience)).map(|&audience| audience.into()).collect();
         if shared.is_empty() {
@@ -185,16 +196,17 @@ impl Api {
 
     /// OpenID discovery, for others who want to check our tokens.
     pub fn issuer_configuration(&self, server_address: &str) -> Value {
+        let algorithms: BTreeSet<_> = self.tokens.public_keys().map(VerifyingKey::algorithm).collect();
         value!({
-            "issuer": ISSUER,
+            "issuer": self.tokens.issuer.name(),
             "jwks_uri": format!("https://{server_address}/openid/v1/jwks"),
             "response_types_supported": ["id_token"],
             "subject_types_supported": ["public"],
-            "id_token_signing_alg_values_supported": [self.tokens.key.algorithm()],
+            "id_token_signing_alg_values_supported": Value::from_iter(algorithms),
         })
     }
 
     pub fn issuer_keys(&self) -> Value {
-        value!({ "keys": [self.tokens.key.public_jwk()] })
+        value!({ "keys": Value::from_iter(self.tokens.public_keys().map(VerifyingKey::jwk)) })
     }
 }

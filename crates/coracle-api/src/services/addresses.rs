@@ -12,7 +12,6 @@ use super::{candidates, invalid};
 use crate::Api;
 
 pub(super) const RANGES: GroupResource = GroupResource::of("networking.k8s.io", "servicecidrs");
-pub(super) const DEFAULT_RANGE: Cidr = Cidr { address: IpAddr::V4(Ipv4Addr::new(10, 96, 0, 0)), length: 12 };
 
 fn number(address: IpAddr) -> Option<u64> {
     if let IpAddr::V4(address) = address { Some(address.to_bits().into()) } else { None }
@@ -62,8 +61,9 @@ pub(super) async fn assign(
 async fn take(reservations: &mut Reservations<'_>, address: IpAddr) -> Result<Option<String>, Status> {
     let within = |hosts: &Range<u64>| number(address).is_some_and(|number| hosts.contains(&number));
     Ok(if reservations.dry_run {
-        (!hosts(DEFAULT_RANGE).iter().any(within)).then(|| {
-            format!("the provided IP ({address}) is not in the valid range. The range of valid IPs is {DEFAULT_RANGE}")
+        let range = reservations.api.settings.service_range.cidr();
+        (!hosts(range).iter().any(within)).then(|| {
+            format!("the provided IP ({address}) is not in the valid range. The range of valid IPs is {range}")
         })
     } else if !open_ranges(reservations.api).iter().any(within) {
         Some("the provided network does not match the current range".to_owned())
@@ -74,7 +74,7 @@ async fn take(reservations: &mut Reservations<'_>, address: IpAddr) -> Result<Op
 
 async fn any_free(reservations: &mut Reservations<'_>) -> Result<IpAddr, Status> {
     if reservations.dry_run {
-        return Ok(DEFAULT_RANGE.address);
+        return Ok(reservations.api.settings.service_range.cidr().address);
     }
     for hosts in open_ranges(reservations.api) {
         let count = hosts.end.saturating_sub(hosts.start);

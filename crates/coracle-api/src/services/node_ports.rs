@@ -1,7 +1,6 @@
 //! Choosing a Service's node ports, and the port of its health check.
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
 
 use coracle_kinds::service::Spec;
 use coracle_object::{FieldError, Status, Value};
@@ -9,9 +8,6 @@ use rustc_hash::FxHashMap;
 
 use super::holding::{Holding, Reservations};
 use super::{candidates, invalid};
-
-const RANGE: RangeInclusive<i64> = 30000..=32767;
-const KEPT_LOW: u64 = 86;
 
 struct Ports<'a, 'b> {
     reservations: &'a mut Reservations<'b>,
@@ -23,8 +19,9 @@ impl Ports<'_, '_> {
     /// Returns why the port cannot be had.
     async fn take(&mut self, port: i64) -> Result<Option<String>, Status> {
         self.last = port;
-        if !self.reservations.dry_run && !RANGE.contains(&port) {
-            let (first, last) = RANGE.into_inner();
+        let range = &self.reservations.api.settings.node_ports.0;
+        if !self.reservations.dry_run && !range.contains(&port) {
+            let (first, last) = (range.start(), range.end());
             return Ok(Some(format!(
                 "provided port is not in the valid range. The range of valid ports is {first}-{last}"
             )));
@@ -42,7 +39,9 @@ impl Ports<'_, '_> {
         let taken = if self.reservations.dry_run {
             self.reservations.take_first((self.last + 1..).map(Holding::NodePort)).await?
         } else {
-            let numbers = candidates(self.reservations.api, *RANGE.start() as u64, RANGE.count() as u64, KEPT_LOW);
+            let range = self.reservations.api.settings.node_ports.0.clone();
+            let (first, count) = (*range.start() as u64, range.count() as u64);
+            let numbers = candidates(self.reservations.api, first, count, (count / 32).clamp(16, 128));
             self.reservations.take_first(numbers.map(|number| Holding::NodePort(number as i64))).await?
         };
         let Some(Holding::NodePort(port)) = taken else {
@@ -107,7 +106,8 @@ pub(super) async fn assign(
     old: &Value,
 ) -> Result<(), Status> {
     let (sent, before) = (service.clone(), Spec(&old["spec"]));
-    let (spec, mut ports) = (Spec(&sent["spec"]), Ports { reservations, last: RANGE.end() + 1 });
+    let last = reservations.api.settings.node_ports.0.end() + 1;
+    let (spec, mut ports) = (Spec(&sent["spec"]), Ports { reservations, last });
     if spec.has_node_ports() {
         let chosen = if old.is_null() { ports.for_new(&sent).await? } else { ports.for_update(&sent, before).await? };
         let mut chosen = chosen.into_iter();

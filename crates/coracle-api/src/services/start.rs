@@ -4,14 +4,14 @@ use coracle_object::{Status, value};
 use futures_util::future::{join_all, try_join_all};
 
 use super::SERVICES;
-use super::addresses::{DEFAULT_RANGE, RANGES};
+use super::addresses::RANGES;
 use super::holding::{Holding, holdings};
 use crate::{Api, Patch};
 
 impl Api {
     /// Mends the allocations, and points the `kubernetes` Service at `port`. The system's namespaces must exist.
     pub async fn start_services(&self, port: u16) -> Result<(), Status> {
-        let range = value!({ "metadata": { "name": "kubernetes" }, "spec": { "cidrs": [DEFAULT_RANGE.to_string()] } });
+        let range = value!({ "metadata": { "name": "kubernetes" }, "spec": { "cidrs": [self.settings.service_range.cidr().to_string()] } });
         self.ensure(&RANGES, range).await?;
         self.mend_allocations().await?;
         let ports = value!([{ "name": "https", "port": 443, "protocol": "TCP", "targetPort": i64::from(port) }]);
@@ -21,7 +21,7 @@ impl Api {
         }
         // A crash between the two writes of an earlier start must not keep this one from starting.
         let (name, address) =
-            (coracle_object::Key::new("default", "kubernetes"), std::net::Ipv4Addr::new(10, 96, 0, 1));
+            (coracle_object::Key::new("default", "kubernetes"), self.settings.service_range.first_host());
         Holding::Address(address.into()).release(self, &name).await;
         let service = value!({
             "metadata": {

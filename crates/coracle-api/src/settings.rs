@@ -1,0 +1,79 @@
+//! What kube-apiserver's flags vary. The defaults are kubeadm's.
+
+mod runtime_config;
+mod service_ranges;
+
+use std::str::FromStr;
+
+pub use self::runtime_config::RuntimeConfig;
+pub use self::service_ranges::{NodePorts, ServiceRange};
+use crate::{Api, Catalog};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// A request is allowed if any of these allows it.
+    pub authorization: Vec<AuthorizationMode>,
+    /// Whether a request without credentials is `system:anonymous`, or is refused.
+    pub anonymous: bool,
+    pub service_range: ServiceRange,
+    pub node_ports: NodePorts,
+    pub runtime_config: RuntimeConfig,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            authorization: vec![AuthorizationMode::Node, AuthorizationMode::Rbac],
+            anonymous: true,
+            service_range: ServiceRange::default(),
+            node_ports: NodePorts::default(),
+            runtime_config: RuntimeConfig::default(),
+        }
+    }
+}
+
+impl Settings {
+    pub fn authorizes_by(&self, mode: AuthorizationMode) -> bool {
+        self.authorization.contains(&mode)
+    }
+}
+
+impl Api {
+    /// For a server that has answered nothing yet.
+    pub fn with_settings(mut self, settings: Settings) -> Api {
+        if !settings.runtime_config.is_empty() {
+            self.built_in = Catalog::built_in(&self.store, true).serving(|info| {
+                let usually = self.built_in.find(&info.group, &info.version, &info.plural).is_some();
+                settings.runtime_config.serves(info, usually)
+            });
+        }
+        self.settings = settings;
+        self
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AuthorizationMode {
+    AlwaysAllow,
+    AlwaysDeny,
+    Node,
+    Rbac,
+}
+
+impl FromStr for AuthorizationMode {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<AuthorizationMode, String> {
+        match name {
+            "AlwaysAllow" => Ok(AuthorizationMode::AlwaysAllow),
+            "AlwaysDeny" => Ok(AuthorizationMode::AlwaysDeny),
+            "Node" => Ok(AuthorizationMode::Node),
+            "RBAC" => Ok(AuthorizationMode::Rbac),
+            _ => Err(format!("Coracle has no mode {name:?}; use any of RBAC, Node, AlwaysAllow and AlwaysDeny")),
+        }
+    }
+}
