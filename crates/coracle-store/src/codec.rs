@@ -1,10 +1,32 @@
 //! An object's stored bytes: its JSON without the resourceVersion, encrypted if its resource is to be.
 
+mod cipher;
+mod configuration;
+mod resources;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::sync::Arc;
+
 use coracle_object::{GroupResource, Key, Value, json};
+use ring::digest::{Context, SHA256};
+
+use self::cipher::{ENCRYPTED, Provider};
 
 /// The default encrypts nothing. Cheap to clone.
-#[derive(Clone, Debug, Default)]
-pub struct Codec {}
+#[derive(Clone, Default)]
+pub struct Codec {
+    /// The first that covers a resource is its rule.
+    rules: Arc<[Rule]>,
+}
+
+struct Rule {
+    /// Either part may be `*`.
+    resources: GroupResource,
+    /// The first writes, and all read.
+    providers: Vec<Provider>,
+}
 
 /// Prints as one line that names the object.
 #[derive(Debug, thiserror::Error)]
@@ -19,21 +41,87 @@ pub(crate) fn path(resource: &GroupResource, key: &Key) -> String {
     format!("{resource}/{key}")
 }
 
+pub(crate) fn is_encrypted(bytes: &[u8]) -> bool {
+    bytes.starts_with(ENCRYPTED.as_bytes())
+}
+
 impl Codec {
-    pub fn encode(&self, _resource: &GroupResource, _key: &Key, value: &Value) -> Result<Vec<u8>, CodecError> {
+    /// Reads an EncryptionConfiguration. The error never quotes a key.
+    pub fn from_configuration(text: &[u8]) -> Result<Codec, String> {
+        Ok(Codec { rules: configuration::read(text)?.into() })
+    }
+
+    fn providers(&self, resource: &GroupResource) -> &[Provider] {
+        let rule = self.rules.iter().find(|rule| resources::covers(&rule.resources, resource));
+        rule.map_or(&[Provider::Identity], |rule| &rule.providers)
+    }
+
+    pub(crate) fn encrypts(&self, resource: &GroupResource) -> bool {
+        !matches!(self.providers(resource)[0], Provider::Identity)
+    }
+
+    pub fn encode(&self, resource: &GroupResource, key: &Key, value: &Value) -> Result<Vec<u8>, CodecError> {
         let mut value = value.clone();
         value.set_at("metadata.resourceVersion", Value::Null);
-        Ok(json::to_vec(&value))
+        let text = json::to_vec(&value);
+        let Provider::Key(secret) = &self.providers(resource)[0] else { return Ok(text) };
+        let path = path(resource, key);
+        let sealed = secret.seal(&text, &path);
+        sealed
+            .ok_or_else(|| CodecError { path, problem: "cannot be encrypted: the system gave no random bytes".into() })
     }
 
     /// The value has no resourceVersion yet.
     pub fn decode(&self, resource: &GroupResource, key: &Key, bytes: &[u8]) -> Result<Value, CodecError> {
-        let damaged = |error| CodecError { path: path(resource, key), problem: format!("is damaged: {error}") };
-        json::from_slice(bytes).map_err(damaged)
+        let refuse = |problem: String| CodecError { path: path(resource, key), problem };
+        let mut fitting =
+            self.providers(resource).iter().filter(|provider| provider.may_have_written(bytes)).peekable();
+        match (fitting.peek(), is_encrypted(bytes)) {
+            (Some(_), false) => json::from_slice(bytes).map_err(|error| refuse(format!("is damaged: {error}"))),
+            (None, false) => Err(refuse(format!(
+                "is not encrypted yet, so --encryption-provider-config must list `identity: {{}}` last for {resource}"
+            ))),
+            (None, true) => Err(refuse(format!(
+                "is encrypted with {}, which --encryption-provider-config must list for {resource}",
+                cipher::key_named_in(bytes)
+            ))),
+            (Some(_), true) => {
+                // Keys may share a name, and only the JSON tells whether a CBC key was the right one.
+                let path = path(resource, key);
+                let read = |provider: &Provider| json::from_slice(&provider.open(bytes, &path)?).ok();
+                fitting.find_map(read).ok_or_else(|| {
+                    let name = cipher::key_named_in(bytes);
+                    refuse(format!(
+                        "was encrypted with another secret than --encryption-provider-config has for {name}"
+                    ))
+                })
+            }
+        }
     }
 
     /// Whether the bytes are under another key than [`Codec::encode`] would use. A backend rewrites those at start.
-    pub fn is_outdated(&self, _resource: &GroupResource, _bytes: &[u8]) -> bool {
-        false
+    pub fn is_outdated(&self, resource: &GroupResource, bytes: &[u8]) -> bool {
+        !self.providers(resource)[0].may_have_written(bytes)
+    }
+
+    /// Changes whenever what is written under which key does. 0 without a configuration.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        if self.rules.is_empty() {
+            return 0;
+        }
+        let mut hash = Context::new(&SHA256);
+        for Rule { resources, providers } in &*self.rules {
+            hash.update(format!("{resources}\n").as_bytes());
+            if let Provider::Key(secret) = &providers[0] {
+                hash.update(secret.digest.as_ref());
+            }
+        }
+        hash.finish().as_ref().first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes))
+    }
+}
+
+impl fmt::Debug for Codec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Codec").finish_non_exhaustive()
     }
 }

@@ -1,5 +1,8 @@
 //! What can go wrong in the store.
 
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum CommitError {
     /// The precondition does not hold. Memory already shows why, so reading again is enough.
@@ -23,8 +26,33 @@ pub struct Expired {
 pub enum OpenError {
     #[error("another process has it open")]
     Locked,
-    #[error("it has format {found}, and this release reads only format {supported}")]
+    #[error("it has format {found}, from a newer release, and this one reads only format {supported}")]
     Format { found: u64, supported: u64 },
+    #[error("it is damaged ({0}), and must be restored from a snapshot or a copy")]
+    Damaged(String),
+    #[error(
+        "it is damaged or is an old copy: it ends at revision {found}, and {reached} was acknowledged \
+         (remove {} to go on without the later writes)",
+        witness.display()
+    )]
+    Behind { found: u64, reached: u64, witness: PathBuf },
     #[error("{0}")]
     Unreadable(String),
+}
+
+impl OpenError {
+    pub(crate) fn unreadable(error: impl ToString) -> OpenError {
+        OpenError::Unreadable(error.to_string())
+    }
+
+    pub(crate) fn from_redb(error: impl Into<redb::Error>) -> OpenError {
+        match error.into() {
+            redb::Error::DatabaseAlreadyOpen => OpenError::Locked,
+            redb::Error::Corrupted(cause) => OpenError::Damaged(cause),
+            redb::Error::Io(error) if matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof) => {
+                OpenError::Damaged(error.to_string())
+            }
+            other => OpenError::unreadable(other),
+        }
+    }
 }

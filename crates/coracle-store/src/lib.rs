@@ -4,10 +4,12 @@
 //! durable, and only then applies it to memory. This crate is a part of Coracle and has no stable interface
 //! of its own: depend on `coracle`.
 
+mod archive;
 mod backend;
 mod codec;
 mod collection;
 mod error;
+mod loader;
 mod object;
 mod page;
 mod replica;
@@ -15,7 +17,9 @@ mod snapshot;
 mod store;
 mod watch;
 
+pub use archive::Archive;
 pub use backend::Proposal;
+pub use backend::disk::DataFile;
 pub use codec::{Codec, CodecError};
 pub use collection::Collection;
 pub use error::{CommitError, Expired, OpenError};

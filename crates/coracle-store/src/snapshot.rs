@@ -27,6 +27,10 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    pub fn empty() -> Snapshot {
+        Snapshot { revision: Replica::EMPTY_REVISION, entries: Arc::default() }
+    }
+
     /// The same objects at a revision beyond any that a client can have seen, so that every client lists again.
     ///
     /// The original went on after the snapshot, and so did each earlier restore of it. None of them wrote once

@@ -8,12 +8,11 @@ use coracle_object::json::MOST_LEVELS;
 use coracle_object::{GroupResource, Value};
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use crate::backend::disk::Disk;
 use crate::backend::memory::Memory;
 use crate::backend::{Backend, Proposal};
 use crate::object::Allowance;
 use crate::replica::Replica;
-use crate::{Change, Collection, CommitError, Encoding, Object, OpenError, Snapshot};
+use crate::{Change, Codec, Collection, CommitError, DataFile, Encoding, Object, OpenError, Snapshot};
 
 const CACHED_ENCODING_BYTES: usize = 64 << 20;
 
@@ -35,12 +34,13 @@ impl Store {
         Store::new(Memory(replica.clone()), replica)
     }
 
-    /// Opens or creates a database file, and holds its lock until closed or dropped.
+    /// Opens or creates a database file without encryption, and holds its lock until closed or dropped.
     pub fn on_disk(file: &Path) -> Result<Store, OpenError> {
-        Disk::open(file).map(|(disk, replica)| Store::new(disk, replica))
+        let codec = Codec::default();
+        if file.exists() { DataFile::read(file, codec)? } else { DataFile::new(file, codec, Snapshot::empty()) }.open()
     }
 
-    fn new(backend: impl Backend + 'static, replica: Arc<Replica>) -> Store {
+    pub(crate) fn new(backend: impl Backend + 'static, replica: Arc<Replica>) -> Store {
         Store { replica, backend: Box::new(backend), allowance: Arc::new(Allowance(CACHED_ENCODING_BYTES.into())) }
     }
 

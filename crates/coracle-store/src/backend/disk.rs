@@ -1,6 +1,11 @@
 //! The backend on one file: a thread commits whatever has queued up with a single fsync.
 
-use std::path::Path;
+mod data_file;
+#[cfg(test)]
+mod tests;
+mod untouched;
+mod witness;
+
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread::JoinHandle;
 
@@ -9,10 +14,12 @@ use redb::Database;
 use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
 
+pub use self::data_file::DataFile;
+use self::witness::Witness;
 use super::disk_format::{self, Record};
 use super::{Backend, Pending, Proposal};
 use crate::replica::Replica;
-use crate::{Change, CommitError, OpenError};
+use crate::{Change, Codec, CommitError, OpenError, Snapshot, Store, codec};
 
 const MOST_PER_COMMIT: usize = 2048;
 
@@ -22,27 +29,37 @@ struct Job {
     reply: oneshot::Sender<Result<Change, CommitError>>,
 }
 
-pub(crate) struct Disk {
+struct Disk {
+    codec: Codec,
     queue: RwLock<Option<mpsc::Sender<Job>>>,
     writer: Mutex<Option<JoinHandle<()>>>,
     failure: Arc<OnceLock<String>>,
 }
 
 impl Disk {
-    pub fn open(path: &Path) -> Result<(Disk, Arc<Replica>), OpenError> {
-        let (database, replica) = disk_format::open(path)?;
-        let (replica, failure) = (Arc::new(replica), Arc::default());
-        let writer = Writer { database, replica: replica.clone(), failure: Arc::clone(&failure) };
+    /// `contents` is what the database holds.
+    fn start(
+        database: Database,
+        contents: &Snapshot,
+        codec: Codec,
+        witness: Option<Witness>,
+    ) -> Result<Store, OpenError> {
+        let (replica, failure) = (Arc::new(contents.to_replica()), Arc::default());
+        let writer = Writer { database, witness, replica: replica.clone(), failure: Arc::clone(&failure) };
         let (queue, jobs) = mpsc::channel();
         let thread = std::thread::Builder::new().name("coracle-disk".into()).spawn(move || writer.run(&jobs));
-        let thread = thread.map_err(|error| OpenError::Unreadable(error.to_string()))?;
-        Ok((Disk { queue: RwLock::new(Some(queue)), writer: Mutex::new(Some(thread)), failure }, replica))
+        let writer = Mutex::new(Some(thread.map_err(OpenError::unreadable)?));
+        Ok(Store::new(Disk { codec, queue: RwLock::new(Some(queue)), writer, failure }, replica))
     }
 }
 
 impl Backend for Disk {
     fn commit(&self, proposal: Proposal) -> Pending<'_, Change> {
-        let record = Record::new(proposal.collection.resource(), &proposal.key, proposal.value.as_ref());
+        let (resource, key) = (proposal.collection.resource(), &proposal.key);
+        let record = match proposal.value.as_ref().map(|value| self.codec.encode(resource, key, value)).transpose() {
+            Ok(bytes) => Record { path: codec::path(resource, key), bytes },
+            Err(error) => return Box::pin(std::future::ready(Err(CommitError::Unavailable(error.to_string())))),
+        };
         let (reply, outcome) = oneshot::channel();
         if let Some(queue) = &*self.queue.read() {
             // A job that is dropped unanswered reads as closed below.
@@ -72,26 +89,31 @@ impl Drop for Disk {
 
 struct Writer {
     database: Database,
+    witness: Option<Witness>,
     replica: Arc<Replica>,
     failure: Arc<OnceLock<String>>,
 }
 
 impl Writer {
-    fn run(self, jobs: &mpsc::Receiver<Job>) {
+    fn run(mut self, jobs: &mpsc::Receiver<Job>) {
         while let Ok(first) = jobs.recv() {
             self.commit(std::iter::once(first).chain(jobs.try_iter()).take(MOST_PER_COMMIT).collect());
         }
     }
 
-    fn commit(&self, mut batch: Vec<Job>) {
+    fn commit(&mut self, batch: Vec<Job>) {
         let revisions = self.order(&batch);
         // After a failed fsync nobody knows what the file holds, so no later write may succeed.
         if let (None, Some(&last)) = (self.failure.get(), revisions.iter().flatten().next_back()) {
-            let accepted =
-                batch.iter_mut().zip(&revisions).filter_map(|(job, revision)| Some((&mut job.record, (*revision)?)));
-            if let Err(error) = disk_format::write(&self.database, accepted, last) {
-                tracing::error!(%error, "cannot write to the data folder; refusing writes until a restart");
-                self.failure.get_or_init(|| format!("cannot write to the data folder: {error}"));
+            let accepted = batch.iter().zip(&revisions).filter_map(|(job, revision)| Some((&job.record, (*revision)?)));
+            match disk_format::write(&self.database, accepted, last) {
+                Ok(()) => self.witness.iter_mut().for_each(|witness| witness.record(last)),
+                Err(error) => {
+                    let advice = "free some space or mend the disk, and then restart Coracle";
+                    let failure =
+                        self.failure.get_or_init(|| format!("cannot write to the data folder: {error}; {advice}"));
+                    tracing::error!("{failure}");
+                }
             }
         }
         let mut publisher = self.replica.publisher();

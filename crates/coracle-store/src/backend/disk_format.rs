@@ -1,102 +1,97 @@
 //! Format 1 of the database file.
 //!
-//! Table `meta` holds `format` and `revision`, the last one given out. Table `objects` maps
-//! `resource.group/namespace/name` to the object's revision (eight bytes, big-endian) and its JSON,
-//! which has no resourceVersion.
+//! Table `meta` holds `format` and `revision`, the last one given out, and may hold `encryption`, the fingerprint of
+//! the codec that the file was made with. Table `objects` maps `resource.group/namespace/name` to the object's
+//! revision (eight bytes, big-endian) and what the codec makes of it.
 
-use std::path::Path;
+use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition, TableError, WriteTransaction};
 
-use coracle_object::{GroupResource, Key, Value, json};
-use redb::{Database, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition, TableError};
-
-use crate::replica::Replica;
-use crate::{Object, OpenError};
+use crate::loader::Loader;
+use crate::{Codec, Entry, OpenError, Snapshot, codec};
 
 const FORMAT: u64 = 1;
-const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
+pub(super) const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
 const OBJECTS: TableDefinition<&str, &[u8]> = TableDefinition::new("objects");
-const REVISION_BYTES: usize = 8;
 /// Reads are served from the replica, so the cache need only hold the paths that writes take.
 const CACHE_BYTES: usize = 4 << 20;
 
 /// A write, encoded before its revision is known.
 pub(super) struct Record {
     pub path: String,
-    bytes: Option<Vec<u8>>,
+    /// `None` removes the object.
+    pub bytes: Option<Vec<u8>>,
 }
 
-impl Record {
-    pub fn new(resource: &GroupResource, key: &Key, value: Option<&Value>) -> Record {
-        let bytes = value.cloned().map(|mut value| {
-            value.set_at("metadata.resourceVersion", Value::Null);
-            let mut bytes = Vec::with_capacity(4096);
-            bytes.resize(REVISION_BYTES, 0);
-            json::write(&mut bytes, &value);
-            bytes
-        });
-        Record { path: format!("{resource}/{key}"), bytes }
-    }
+pub(super) fn builder() -> redb::Builder {
+    let mut builder = Database::builder();
+    builder.set_cache_size(CACHE_BYTES);
+    builder
 }
 
-fn unreadable(error: impl ToString) -> OpenError {
-    OpenError::Unreadable(error.to_string())
-}
-
-pub(super) fn open(path: &Path) -> Result<(Database, Replica), OpenError> {
-    let database = Database::builder().set_cache_size(CACHE_BYTES).create(path).map_err(|error| match error {
-        DatabaseError::DatabaseAlreadyOpen => OpenError::Locked,
-        other => unreadable(other),
-    })?;
-    let replica = load(&database)?;
-    Ok((database, replica))
-}
-
-fn load(database: &Database) -> Result<Replica, OpenError> {
-    let transaction = database.begin_read().map_err(unreadable)?;
+/// What the file holds, and whether any of it may be under other keys than the codec writes with.
+pub(super) fn load(database: &Database, codec: &Codec) -> Result<(Snapshot, bool), OpenError> {
+    let transaction = database.begin_read().map_err(OpenError::from_redb)?;
     let meta = match transaction.open_table(META) {
-        Err(TableError::TableDoesNotExist(_)) => return Ok(Replica::new(Replica::EMPTY_REVISION)),
-        opened => opened.map_err(unreadable)?,
+        Err(TableError::TableDoesNotExist(_)) if transaction.list_tables().is_ok_and(|all| all.count() == 0) => {
+            return Ok((Snapshot::empty(), codec.fingerprint() != 0));
+        }
+        opened => opened.map_err(OpenError::from_redb)?,
     };
-    let number = |name: &str| {
-        let found = meta.get(name).map_err(unreadable)?;
-        found.map(|found| found.value()).ok_or_else(|| unreadable(format!("its {name} is missing")))
-    };
-    let found = number("format")?;
+    let number = |name: &str| Ok(meta.get(name).map_err(OpenError::from_redb)?.map(|found| found.value()));
+    let required = |name: &str| number(name)?.ok_or_else(|| OpenError::Damaged(format!("its {name} is missing")));
+    let found = required("format")?;
     if found != FORMAT {
         return Err(OpenError::Format { found, supported: FORMAT });
     }
-    let replica = Replica::new(number("revision")?);
-    let objects = transaction.open_table(OBJECTS).map_err(unreadable)?;
-    let mut neighbour = Value::Null;
-    for entry in objects.iter().map_err(unreadable)? {
-        let (path, bytes) = entry.map_err(unreadable)?;
-        let damaged = |why: &dyn std::fmt::Display| unreadable(format!("{:?} is damaged: {why}", path.value()));
-        let (resource, key) = path.value().split_once('/').ok_or_else(|| damaged(&"it names no object"))?;
-        let (revision, text) = bytes.value().split_first_chunk().ok_or_else(|| damaged(&"it is cut short"))?;
-        let mut value = json::from_slice(text).map_err(|error| damaged(&error))?;
-        // Replicas sort next to each other, so this restores the sharing that they had when written.
-        value.share_with(&neighbour);
-        let object = Object::at_revision(value, u64::from_be_bytes(*revision));
-        neighbour = object.value.clone();
-        replica.collection(&GroupResource::parse(resource)).state.write().objects.insert(Key::parse(key), object);
+    let mut is_outdated = number("encryption")?.unwrap_or_default() != codec.fingerprint();
+    let (mut loader, mut entries) = (Loader::new(codec), Vec::new());
+    let objects = transaction.open_table(OBJECTS).map_err(OpenError::from_redb)?;
+    for row in objects.iter().map_err(OpenError::from_redb)? {
+        let (path, bytes) = row.map_err(OpenError::from_redb)?;
+        let cut_short = || OpenError::Damaged(format!("{:?} is cut short", path.value()));
+        let (revision, bytes) = bytes.value().split_first_chunk().ok_or_else(cut_short)?;
+        let entry = loader.load(path.value(), u64::from_be_bytes(*revision), bytes).map_err(OpenError::Unreadable)?;
+        is_outdated |= codec.is_outdated(&entry.resource, bytes);
+        entries.push(entry);
     }
-    Ok(replica)
+    Ok((Snapshot { revision: required("revision")?, entries: entries.into() }, is_outdated))
 }
 
 /// Writes records with their revisions, in one transaction that ends with an fsync.
 pub(super) fn write<'a>(
     database: &Database,
-    records: impl Iterator<Item = (&'a mut Record, u64)>,
+    records: impl Iterator<Item = (&'a Record, u64)>,
     last_revision: u64,
 ) -> Result<(), redb::Error> {
-    let transaction = database.begin_write()?;
+    commit(database.begin_write()?, records, last_revision)
+}
+
+/// The first write to a file.
+pub(super) fn fill(database: &Database, snapshot: &Snapshot, codec: &Codec) -> Result<(), OpenError> {
+    let mut records = Vec::new();
+    for Entry { resource, key, object } in &*snapshot.entries {
+        let bytes = codec.encode(resource, key, &object.value).map_err(OpenError::unreadable)?;
+        records.push((Record { path: codec::path(resource, key), bytes: Some(bytes) }, object.revision));
+    }
+    let write = || {
+        let transaction = database.begin_write()?;
+        transaction.open_table(META)?.insert("encryption", codec.fingerprint())?;
+        commit(transaction, records.iter().map(|(record, revision)| (record, *revision)), snapshot.revision)
+    };
+    write().map_err(OpenError::from_redb)
+}
+
+fn commit<'a>(
+    transaction: WriteTransaction,
+    records: impl Iterator<Item = (&'a Record, u64)>,
+    last_revision: u64,
+) -> Result<(), redb::Error> {
     {
         let mut objects = transaction.open_table(OBJECTS)?;
         for (Record { path, bytes }, revision) in records {
             match bytes {
                 Some(bytes) => {
-                    bytes[..REVISION_BYTES].copy_from_slice(&revision.to_be_bytes());
-                    objects.insert(path.as_str(), bytes.as_slice())?
+                    objects.insert(path.as_str(), [&revision.to_be_bytes(), &bytes[..]].concat().as_slice())?
                 }
                 None => objects.remove(path.as_str())?,
             };

@@ -1,0 +1,102 @@
+//! Opening the database file in two steps, so that one which is refused is left as it was.
+
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::ops::Bound::Unbounded;
+use std::path::{Path, PathBuf};
+
+use redb::backends::FileBackend;
+use redb::{Database, StorageBackend};
+
+use super::Disk;
+use super::untouched::Untouched;
+use super::witness::{self, Witness};
+use crate::backend::disk_format;
+use crate::replica::Replica;
+use crate::{Codec, OpenError, Snapshot, Store};
+
+/// What a database file holds or is to hold. Nothing is written before [`DataFile::open`], and the caller keeps
+/// others from opening the file in between.
+pub struct DataFile {
+    path: PathBuf,
+    codec: Codec,
+    contents: Snapshot,
+    is_made_anew: bool,
+}
+
+impl DataFile {
+    /// It will replace any file at that path.
+    pub fn new(path: &Path, codec: Codec, contents: Snapshot) -> DataFile {
+        DataFile { path: path.to_owned(), codec, contents, is_made_anew: true }
+    }
+
+    /// Checks every page of a file, and reads every object.
+    pub fn read(path: &Path, codec: Codec) -> Result<DataFile, OpenError> {
+        let file = OpenOptions::new().read(true).write(true).open(path).map_err(OpenError::unreadable)?;
+        let storage = FileBackend::new(file);
+        // Where there are no locks, redb goes on without them too.
+        if let Ok(false) = storage.try_lock_range(Unbounded, Unbounded) {
+            return Err(OpenError::Locked);
+        }
+        let (contents, is_outdated) = inspect(storage, &codec)?;
+        if let Some(reached) = witness::revision(path).filter(|reached| *reached > contents.revision) {
+            return Err(OpenError::Behind { found: contents.revision, reached, witness: witness::beside(path) });
+        }
+        // Rewriting objects in place would leave their old bytes in the freed pages.
+        Ok(DataFile { path: path.to_owned(), codec, contents, is_made_anew: is_outdated })
+    }
+
+    /// Whether nothing was ever stored in it.
+    pub fn is_unused(&self) -> bool {
+        self.contents.revision == Replica::EMPTY_REVISION
+    }
+
+    /// The store holds the file's lock until it is closed or dropped.
+    pub fn open(self) -> Result<Store, OpenError> {
+        let draft = self.path.with_extension("new");
+        let opened = if self.is_made_anew {
+            self.make(&draft)
+        } else {
+            disk_format::builder().open(&self.path).map_err(OpenError::from_redb)
+        };
+        // Left by a failure just now, or by a crash.
+        let _ = fs::remove_file(draft);
+        let database = opened?;
+        let witness = Witness::create(&self.path, self.contents.revision).ok();
+        Disk::start(database, &self.contents, self.codec, witness)
+    }
+
+    /// The file appears whole or not at all.
+    fn make(&self, draft: &Path) -> Result<Database, OpenError> {
+        let storage = FileBackend::new(create_private(draft).map_err(OpenError::unreadable)?);
+        let database = disk_format::builder().create_with_backend(storage).map_err(OpenError::from_redb)?;
+        disk_format::fill(&database, &self.contents, &self.codec)?;
+        // It may speak of another cluster's file.
+        let _ = fs::remove_file(witness::beside(&self.path));
+        fs::rename(draft, &self.path).and_then(|()| sync_folder_of(&self.path)).map_err(OpenError::unreadable)?;
+        Ok(database)
+    }
+}
+
+pub(super) fn inspect(storage: impl StorageBackend, codec: &Codec) -> Result<(Snapshot, bool), OpenError> {
+    let storage = Untouched::new(storage).map_err(OpenError::unreadable)?;
+    if let Ok(0) = storage.len() {
+        return Err(OpenError::Damaged("it is empty".to_owned()));
+    }
+    // Without the check, redb trusts a file that was closed properly, and may panic on a damaged one.
+    let database = disk_format::builder().set_check_integrity_on_open(true).create_with_backend(storage);
+    disk_format::load(&database.map_err(OpenError::from_redb)?, codec)
+}
+
+/// It may hold Secrets, in a folder that is open to others.
+pub(super) fn create_private(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true).create(true).truncate(true).open(path)
+}
+
+fn sync_folder_of(file: &Path) -> io::Result<()> {
+    // Only Unix can open a folder.
+    if cfg!(unix) { File::open(std::path::absolute(file)?.with_file_name("."))?.sync_all() } else { Ok(()) }
+}
