@@ -17,6 +17,7 @@ use rustc_hash::FxHashMap;
 
 use self::family::Custom;
 use crate::family::Family;
+use crate::resource::LazyShape;
 use crate::{Api, Resource};
 
 const VERBS: [&str; 8] = ["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
@@ -78,7 +79,8 @@ impl Definition {
         let resource = |version: &Value| {
             let info = info(source, version, family.stored_version());
             let api_version = join_api_version(&info.group, &info.version);
-            let (shape, rules) = family.version(&api_version)?;
+            let rules = family.rules(&api_version)?.clone();
+            let shape = LazyShape::Custom(rules.clone());
             Some(Arc::new(Resource {
                 name: name.clone(),
                 deprecation: versions::deprecation(source, version),

@@ -1,8 +1,9 @@
 //! One resource in one version, as it is served.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
-use coracle_kinds::{Rules, kind_for};
+use coracle_kinds::{CustomRules, Rules, kind_for};
 use coracle_object::{GroupResource, Status, Str, Value, join_api_version, split_api_version};
 use coracle_schema::{ResourceInfo, Shape, SubresourceInfo, kind_shape};
 use coracle_store::{Collection, Object, Store};
@@ -15,7 +16,7 @@ pub struct Resource {
     /// In the group that serves it, which need not be the one that stores it.
     pub name: GroupResource,
     pub api_version: Str,
-    pub shape: Shape,
+    pub shape: LazyShape,
     /// The warning that every request gets.
     pub deprecation: Option<String>,
     pub is_custom: bool,
@@ -24,10 +25,28 @@ pub struct Resource {
     pub(crate) rules: Arc<dyn Rules>,
     /// What admission and the rules see: a built-in kind's stored version, or a custom resource's own.
     pub(crate) hook_version: Str,
-    pub(crate) hook_shape: Shape,
+    pub(crate) hook_shape: LazyShape,
     pub(crate) family: Arc<dyn Family>,
     pub(crate) collection: Arc<Collection>,
     pub(crate) effects: Option<&'static dyn Effects>,
+}
+
+/// A custom resource's is compiled when it is first looked at.
+#[derive(Clone)]
+pub enum LazyShape {
+    BuiltIn(&'static Shape),
+    Custom(Arc<CustomRules>),
+}
+
+impl Deref for LazyShape {
+    type Target = Shape;
+
+    fn deref(&self) -> &Shape {
+        match self {
+            LazyShape::BuiltIn(shape) => shape,
+            LazyShape::Custom(rules) => rules.shape(),
+        }
+    }
 }
 
 impl Resource {
@@ -37,13 +56,13 @@ impl Resource {
         let stored = GroupResource::new(split_api_version(kind.api_version).0, &info.plural);
         Some(Resource {
             name: GroupResource::new(&info.group, &info.plural),
-            shape: kind_shape(&api_version, &info.kind)?.clone(),
+            shape: LazyShape::BuiltIn(kind_shape(&api_version, &info.kind)?),
             deprecation: deprecation(info, &api_version),
             is_custom: false,
             crd_version: Value::Null,
             rules: Arc::new(kind),
             hook_version: kind.api_version.into(),
-            hook_shape: kind_shape(kind.api_version, kind.name)?.clone(),
+            hook_shape: LazyShape::BuiltIn(kind_shape(kind.api_version, kind.name)?),
             family: Arc::new(BuiltIn(kind)),
             collection: store.collection(&stored),
             effects: effects_of(&stored),

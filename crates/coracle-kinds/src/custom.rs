@@ -8,7 +8,7 @@ mod validate;
 
 pub use self::json_path::JsonPath;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use coracle_cel::Rules as CelRules;
 
@@ -21,13 +21,21 @@ use self::columns::Columns;
 use self::scale::ScalePaths;
 use crate::{FieldReader, Findings, Rules, Scale, Traits, Write};
 
+/// Compiled at first use, since many versions never see one, and a start with many CRDs should not wait for them.
+type Lazy<T> = LazyLock<T, Box<dyn FnOnce() -> T + Send>>;
+
+fn lazily<T: 'static>(compile: fn(&Value) -> T, source: &Value) -> Lazy<T> {
+    let source = source.clone();
+    LazyLock::new(Box::new(move || compile(&source)))
+}
+
 pub struct CustomRules {
     api_version: Str,
     kind: Str,
     namespaced: bool,
-    schema: Schema,
-    /// Compiled at the first write, since many versions never see one.
-    cel: LazyLock<CelRules, Box<dyn FnOnce() -> CelRules + Send>>,
+    schema: Lazy<Schema>,
+    shape: OnceLock<Shape>,
+    cel: Lazy<CelRules>,
     has_status: bool,
     scale: Option<ScalePaths>,
     columns: Columns,
@@ -38,14 +46,15 @@ pub struct CustomRules {
 impl CustomRules {
     /// `version` is an entry of the definition's `spec.versions`.
     pub fn compile(definition: &Value, version: &Value) -> CustomRules {
-        let source = version.at("schema.openAPIV3Schema").clone();
+        let source = version.at("schema.openAPIV3Schema");
         let selectable = version["selectableFields"].items().iter();
         CustomRules {
             api_version: format!("{}/{}", definition.at("spec.group").str(), version["name"].str()).into(),
             kind: definition.at("status.acceptedNames.kind").to_str(),
             namespaced: *definition.at("spec.scope") == "Namespaced",
-            schema: Schema::of_resource(&source),
-            cel: LazyLock::new(Box::new(move || CelRules::compile(&source))),
+            schema: lazily(Schema::of_resource, source),
+            shape: OnceLock::new(),
+            cel: lazily(CelRules::compile, source),
             has_status: version.at("subresources.status").is_set(),
             scale: version["subresources"].get("scale").map(ScalePaths::new),
             columns: Columns::compile(version["additionalPrinterColumns"].items()),
@@ -55,6 +64,10 @@ impl CustomRules {
 
     pub fn schema(&self) -> &Schema {
         &self.schema
+    }
+
+    pub fn shape(&self) -> &Shape {
+        self.shape.get_or_init(|| self.schema.shape())
     }
 }
 

@@ -17,7 +17,7 @@ use crate::Api;
 use crate::family::Family;
 
 pub(super) struct Custom {
-    versions: FxHashMap<Str, (Shape, Arc<CustomRules>)>,
+    versions: FxHashMap<Str, Arc<CustomRules>>,
     stored_version: Str,
     webhook: Option<Webhook>,
     /// Until the spec first changes, every stored object has been through today's schemas.
@@ -30,10 +30,7 @@ pub(super) struct Custom {
 impl Custom {
     pub fn new(definition: &Value, definitions: Arc<Collection>, api: &Api) -> Custom {
         let api_version = |version: &Value| join_api_version(definition.at("spec.group").str(), version["name"].str());
-        let compile = |version: &Value| {
-            let rules = CustomRules::compile(definition, version);
-            (api_version(version), (rules.schema().shape(), Arc::new(rules)))
-        };
+        let compile = |version: &Value| (api_version(version), Arc::new(CustomRules::compile(definition, version)));
         Custom {
             versions: definition.at("spec.versions").items().iter().map(compile).collect(),
             stored_version: api_version(storage_version(definition)),
@@ -49,13 +46,17 @@ impl Custom {
         }
     }
 
+    pub fn rules(&self, api_version: &str) -> Option<&Arc<CustomRules>> {
+        self.versions.get(api_version)
+    }
+
     pub fn retire(&self) {
         self.retired.send_replace(true);
     }
 
     /// Puts an object through the schema of the version that it is in.
     fn coerce(&self, object: &mut Value, trusted: &Value, coercion: Coercion) {
-        if let Some((_, rules)) = self.versions.get(object["apiVersion"].str())
+        if let Some(rules) = self.versions.get(object["apiVersion"].str())
             && let Err(error) = rules.schema().coerce(object, trusted, coercion)
         {
             tracing::warn!(%error, "cannot prune a custom resource");
@@ -69,8 +70,8 @@ impl Family for Custom {
     }
 
     fn version(&self, api_version: &str) -> Option<(Shape, Arc<dyn Rules>)> {
-        let (shape, rules) = self.versions.get(api_version)?;
-        Some((shape.clone(), rules.clone()))
+        let rules = self.rules(api_version)?;
+        Some((rules.shape().clone(), rules.clone()))
     }
 
     fn convert_now(&self, object: &Value, api_version: &str) -> Option<Result<Value, Status>> {

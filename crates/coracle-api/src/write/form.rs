@@ -36,7 +36,7 @@ impl<'a> Form<'a> {
     }
 
     pub fn is_custom(&self) -> bool {
-        self.request.resource.is_custom && std::ptr::eq(self.shape, &self.request.resource.shape)
+        self.request.resource.is_custom && std::ptr::eq(self.shape, &*self.request.resource.shape)
     }
 
     /// The body of a POST or PUT. `live` is the object that it replaces, or null.

@@ -13,7 +13,7 @@ const MOST_KINDS: usize = 10;
 /// The `status.typeChecking.expressionWarnings` of a ValidatingAdmissionPolicy with this `spec`.
 pub fn type_warnings(catalog: &Catalog, spec: &Value) -> Vec<Value> {
     fn typed(resource: &Resource) -> (&str, &coracle_schema::Shape) {
-        (&resource.info.kind, &resource.shape)
+        (&resource.info.kind, &*resource.shape)
     }
     let params = catalog.for_kind(spec.at("paramKind.apiVersion").str(), spec.at("paramKind.kind").str());
     let rules = spec.at("matchConstraints.resourceRules").items();
