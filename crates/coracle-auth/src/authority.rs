@@ -9,6 +9,7 @@ use rcgen::{
     KeyUsagePurpose,
 };
 use ring::rand::{SystemRandom, generate};
+use x509_parser::error::X509Error;
 use x509_parser::prelude::{FromDer as _, X509CertificationRequest};
 use x509_parser::time::ASN1Time;
 
@@ -83,8 +84,7 @@ impl Authority {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 let authority = Authority::generate(now)?;
                 // The certificate goes last, so that a start that is cut short leaves none without its key.
-                write_private_file(&key_file, &authority.issuer.key().serialize_pem(), true)
-                    .map_err(about(&key_file))?;
+                write_private_file(&key_file, authority.key(), true).map_err(about(&key_file))?;
                 write_private_file(&certificate_file, &authority.certificate, true)
                     .map_err(about(&certificate_file))?;
                 Ok(authority)
@@ -92,11 +92,30 @@ impl Authority {
             certificate => {
                 let certificate = certificate.map_err(about(&certificate_file))?;
                 let key = std::fs::read_to_string(&key_file).map_err(about(&key_file))?;
-                let key = KeyPair::from_pem(&key).map_err(io::Error::other).map_err(about(&key_file))?;
-                let issuer = Issuer::from_ca_cert_pem(&certificate, key).map_err(io::Error::other);
-                Ok(Authority { issuer: issuer.map_err(about(&certificate_file))?, certificate })
+                Authority::from_pem(&certificate, &key)
             }
         }
+    }
+
+    pub(crate) fn from_pem(certificate: &str, key: &str) -> Result<Authority, KeyError> {
+        let key = KeyPair::from_pem(key).map_err(|error| unusable(format!("ca.key is damaged: {error}")))?;
+        let damaged = |error: &dyn std::fmt::Display| unusable(format!("ca.crt is damaged: {error}"));
+        let (_, block) = x509_parser::pem::parse_x509_pem(certificate.as_bytes()).map_err(|error| damaged(&error))?;
+        let parsed = block.parse_x509().map_err(|error| damaged(&error))?;
+        if parsed.public_key().subject_public_key.data != key.public_key_raw() {
+            return Err(unusable("ca.key is not the key of ca.crt"));
+        }
+        if parsed.subject() == parsed.issuer()
+            && let Err(error @ X509Error::SignatureVerificationError) = parsed.verify_signature(None)
+        {
+            return Err(damaged(&error));
+        }
+        let issuer = Issuer::from_ca_cert_pem(certificate, key).map_err(|error| damaged(&error))?;
+        Ok(Authority { issuer, certificate: certificate.to_owned() })
+    }
+
+    pub(crate) fn key(&self) -> String {
+        self.issuer.key().serialize_pem()
     }
 
     /// The authority's own certificate, as PEM.

@@ -5,6 +5,7 @@
 mod access;
 mod authority;
 mod client_certificates;
+mod cluster_keys;
 mod outbound;
 mod own_certificate;
 mod private_file;
@@ -18,9 +19,10 @@ pub use access::{
 };
 pub use authority::{Authority, Credentials, KeyError, random_seed, requested_groups};
 pub use client_certificates::{ClientCertificates, server_config};
+pub use cluster_keys::ClusterKeys;
 pub use outbound::{client_config, handshake_failure};
 pub use own_certificate::only_certificates;
-pub use private_file::write_private_file;
+pub use private_file::{create_private_folder, sync_folder, write_private_file};
 pub use signing_key::{SigningKey, unverified_claims};
 pub use token_file::TokenFile;
 pub use verifying_key::VerifyingKey;

@@ -50,7 +50,7 @@ impl SigningKey {
         SigningKey::load(file)
     }
 
-    fn from_pem(pem: &str) -> Result<SigningKey, KeyError> {
+    pub(crate) fn from_pem(pem: &str) -> Result<SigningKey, KeyError> {
         let key = PrivateKeyDer::from_pem_slice(pem.as_bytes()).ok();
         key.and_then(|key| SigningKey::from_der(key.secret_der()))
             .ok_or_else(|| unusable("not a P-256 private key, nor an RSA one of 2,048 bits or more"))

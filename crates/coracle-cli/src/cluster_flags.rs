@@ -22,6 +22,9 @@ pub struct ClusterFlags {
     #[arg(long, value_name = "PATH")]
     apply: Vec<PathBuf>,
 
+    #[command(flatten)]
+    storage: crate::storage_flags::StorageFlags,
+
     /// Admission plugins to switch on, beside Kubernetes' default ones
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     enable_admission_plugins: Vec<String>,
@@ -63,6 +66,7 @@ impl ClusterFlags {
             .legacy_apis(self.legacy_apis);
         builder = self.node_flags.configure(builder);
         builder = self.api_server.configure(builder);
+        builder = self.storage.configure(builder);
         builder = self.apply.into_iter().fold(builder, Builder::apply);
         builder = self.token_auth_file.into_iter().fold(builder, Builder::token_auth_file);
         builder =

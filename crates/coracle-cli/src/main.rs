@@ -5,10 +5,14 @@ mod cluster_flags;
 mod connection;
 mod descriptions;
 mod node_flags;
+mod snapshot;
+mod storage_flags;
 mod up;
 
 use std::error::Error;
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use clap::{Parser, Subcommand};
 use tracing_subscriber::filter::Targets;
@@ -36,6 +40,8 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Up(up::Up),
+    #[command(subcommand)]
+    Snapshot(snapshot::Snapshot),
 }
 
 fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
@@ -44,9 +50,12 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
     let lines = if arguments.log_json { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
     tracing_subscriber::registry().with(lines).with(ours).init();
+    // A write beyond `ulimit -f` then fails as on a full disk, and does not end the process.
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::new(AtomicBool::new(false)))?;
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = match arguments.command {
         Command::Up(up) => runtime.block_on(up.run()),
+        Command::Snapshot(snapshot) => runtime.block_on(snapshot.run()),
     };
     runtime.shutdown_background();
     outcome

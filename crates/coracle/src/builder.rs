@@ -3,6 +3,7 @@
 mod access;
 mod controls;
 mod settings;
+mod storage;
 
 mod nodes;
 
@@ -19,6 +20,7 @@ pub struct Builder {
     pub(crate) bind_address: IpAddr,
     pub(crate) port: u16,
     pub(crate) data_dir: Option<PathBuf>,
+    pub(crate) storage: storage::StorageOptions,
     pub(crate) kubeconfig_file: Option<PathBuf>,
     pub(crate) nodes: usize,
     pub(crate) node_options: nodes::NodeOptions,
@@ -43,6 +45,7 @@ impl Default for Builder {
             bind_address: Ipv4Addr::LOCALHOST.into(),
             port: 0,
             data_dir: None,
+            storage: storage::StorageOptions::default(),
             kubeconfig_file: None,
             nodes: 3,
             node_options: nodes::NodeOptions::default(),

@@ -7,6 +7,7 @@ use coracle_api::Api;
 use tokio::task::JoinSet;
 
 use crate::Builder;
+use crate::snapshot::Snapshots;
 
 /// A control plane that runs on the caller's Tokio runtime, and stops when dropped.
 pub struct Cluster {
@@ -14,6 +15,7 @@ pub struct Cluster {
     pub(crate) tasks: JoinSet<()>,
     pub(crate) url: String,
     pub(crate) kubeconfig: String,
+    pub(crate) snapshots: Arc<Snapshots>,
 }
 
 impl Cluster {

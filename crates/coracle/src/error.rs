@@ -23,6 +23,21 @@ pub enum Error {
     #[non_exhaustive]
     DataFolder { path: PathBuf, problem: String },
 
+    /// A snapshot could not be taken.
+    #[error("cannot take a snapshot: {problem}")]
+    #[non_exhaustive]
+    Snapshot { problem: String },
+
+    /// A snapshot could not be written.
+    #[error("cannot save the snapshot {}: {problem}; mend that, or choose another file", path.display())]
+    #[non_exhaustive]
+    Save { path: PathBuf, problem: String },
+
+    /// A snapshot could not be read, or a key to decrypt it is missing.
+    #[error("cannot use the snapshot{}: {problem}; mend that, or use another snapshot", path.as_ref().map(|path| format!(" {}", path.display())).unwrap_or_default())]
+    #[non_exhaustive]
+    Restore { path: Option<PathBuf>, problem: String },
+
     /// The kubeconfig file could not be written.
     #[error("cannot write the kubeconfig {}: {source}; choose another place with --kubeconfig", path.display())]
     #[non_exhaustive]

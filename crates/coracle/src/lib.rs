@@ -19,9 +19,11 @@ mod kubeconfig;
 mod manifests;
 mod options;
 mod records;
+mod snapshot;
 mod start;
 mod wait;
 
 pub use builder::Builder;
 pub use cluster::Cluster;
 pub use error::Error;
+pub use snapshot::Snapshot;

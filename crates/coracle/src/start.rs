@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 
 use coracle_api::{Api, Tokens};
-use coracle_auth::{Authority, ClientCertificates, MASTERS, SigningKey, random_seed, server_config};
+use coracle_auth::{ClientCertificates, ClusterKeys, MASTERS, random_seed, server_config};
 use coracle_http::Server;
 use coracle_object::Entropy;
 use coracle_object::time::Clock;
@@ -14,6 +14,7 @@ use tokio::task::JoinSet;
 
 use crate::clock::SystemClock;
 use crate::options::Options;
+use crate::snapshot::Snapshots;
 use crate::{Builder, Cluster, Error, data_folder, kubeconfig, manifests, records, wait};
 
 /// The names by which Pods reach the API.
@@ -35,14 +36,13 @@ impl Builder {
 
         let clock = Arc::new(SystemClock);
         let now = clock.now();
-        let (store, authority, signing_key) = match &self.data_dir {
-            Some(folder) => data_folder::open(folder, now)?,
-            None => (
-                Store::in_memory(),
-                Authority::generate(now).map_err(Error::start)?,
-                SigningKey::generate().map_err(Error::start)?,
-            ),
+        let codec = self.storage.codec()?;
+        let (store, keys) = match (&self.data_dir, self.storage.restored(&codec, now)?) {
+            (Some(folder), restored) => data_folder::open(folder, &codec, restored, now)?,
+            (None, Some(restored)) => (Store::forked_from(&restored.objects), restored.keys),
+            (None, None) => (Store::in_memory(), ClusterKeys::generate(now).map_err(Error::start)?),
         };
+        let (authority, signing_key) = keys.parse().map_err(Error::start)?;
         self.kubeconfig_file.as_deref().map(kubeconfig::remove_stale).transpose()?;
         let tokens = Arc::new(Tokens::new(own_key.unwrap_or(signing_key), token_file).issued_by(issuer));
         let entropy = Entropy::from_seed(random_seed().map_err(Error::start)?);
@@ -61,7 +61,8 @@ impl Builder {
         let administrator = authority.issue_for_user("admin", MASTERS, now).map_err(Error::start)?;
         let server_roots = own_tls.server_roots(authority.certificate());
         let kubeconfig = kubeconfig::text(&url, &server_roots, &administrator);
-        let mut cluster = Cluster { api: api.clone(), tasks: JoinSet::new(), url, kubeconfig };
+        let snapshots = Arc::new(Snapshots { api: api.clone(), keys: keys.into(), codec });
+        let mut cluster = Cluster { api: api.clone(), tasks: JoinSet::new(), url, kubeconfig, snapshots };
         api.bootstrap().await.map_err(Error::start)?;
         api.start_services(address.port()).await.map_err(Error::start)?;
         let config = coracle_controllers::Config {
@@ -83,6 +84,7 @@ impl Builder {
                 .described_by(self.descriptions)
                 .with_control("deletions", Arc::new(records::Deletions(api.clone())))
                 .with_control("contested-fields", Arc::new(records::ContestedFields(api.clone())))
+                .with_control("snapshot", cluster.snapshots.clone())
                 .audited_in(audit_log),
         );
 
