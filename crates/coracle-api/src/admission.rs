@@ -53,6 +53,8 @@ pub(crate) enum Operation {
     Create,
     Update,
     Delete,
+    /// An exec, attach, port-forward or proxy request, whose object is its options.
+    Connect,
 }
 
 /// A write that admission judges. Objects are in the hooks' version, or of a subresource's own kind.

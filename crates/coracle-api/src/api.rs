@@ -1,6 +1,6 @@
 //! What every request shares.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use coracle_auth::MASTERS;
 use coracle_object::resources::DEFINITIONS;
@@ -13,9 +13,9 @@ use crate::admission::Chain;
 use crate::admission::Configured;
 use crate::custom::Compiled;
 use crate::derived::Derived;
-use crate::outbound::{Outbound, ServiceRoute};
+use crate::outbound::{Identities, Outbound, ServiceRoute};
 use crate::records::{Contests, Deletions};
-use crate::{Catalog, Request, Settings};
+use crate::{Catalog, Request, Settings, SimulatedLogs};
 
 pub struct Config {
     pub store: Store,
@@ -36,6 +36,7 @@ pub struct Api {
     pub(crate) admission: Chain,
     pub(crate) configured: Configured,
     pub(crate) outbound: Arc<Outbound>,
+    pub(crate) simulated_logs: OnceLock<Arc<dyn SimulatedLogs>>,
     pub(crate) built_in: Catalog,
     pub(crate) settings: Settings,
     pub(crate) deletions: Deletions,
@@ -54,6 +55,7 @@ impl Api {
         let outbound = Arc::new(Outbound::new(&store));
         Api {
             outbound,
+            simulated_logs: OnceLock::new(),
             deletions: Deletions::new(clock.now()),
             contests: Contests::default(),
             configured: Configured::new(&store),
@@ -70,9 +72,14 @@ impl Api {
         }
     }
 
-    /// From now on, the Service's webhooks are called at the route's address.
+    /// From now on, the Service is called at the route's address.
     pub fn route_service(&self, route: ServiceRoute) {
         self.outbound.add_route(route);
+    }
+
+    /// Gives the server what it needs to call kubelets and aggregated APIs.
+    pub fn identify_as(&self, identities: Identities) {
+        self.outbound.identities.get_or_init(|| identities);
     }
 
     pub fn store(&self) -> &Store {

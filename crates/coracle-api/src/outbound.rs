@@ -1,30 +1,41 @@
-//! Calls to webhooks, for admission and for conversion.
+//! Calls to other servers: webhooks, kubelets, aggregated APIs and whatever is proxied to.
 
+mod endpoints;
 mod peer;
 mod reply;
 mod route;
+mod trust;
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use coracle_cel::go::Url;
-use coracle_object::text::{from_base64, quote};
-use coracle_object::{GroupResource, Key, Str, Value, json};
-use coracle_store::{Collection, Store};
+use coracle_object::text::quote;
+use coracle_object::{Key, Value, json};
+use coracle_store::Store;
+use hyper::header::{ACCEPT, CONTENT_TYPE, HOST, USER_AGENT};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
-use self::peer::{Address, Peer};
+use self::endpoints::Directory;
+pub(crate) use self::endpoints::{Endpoint, Unserved, is_simulated_node};
+pub(crate) use self::peer::Address;
+pub use self::peer::{Outgoing, Peer, outgoing};
+pub use self::reply::bare_refusal;
 pub use self::route::ServiceRoute;
+pub use self::trust::Identities;
+pub(crate) use self::trust::Trust;
 
 /// Beyond so many servers the kept connections are dropped, since nothing says when a webhook has gone.
 const MOST_PEERS: usize = 200;
 
 pub(crate) struct Outbound {
-    services: Arc<Collection>,
+    directory: Directory,
+    pub identities: OnceLock<Identities>,
+    turns: AtomicUsize,
     routes: RwLock<FxHashMap<Key, ServiceRoute>>,
-    /// By address and `caBundle`.
-    peers: Mutex<FxHashMap<(Address, Str), Arc<Peer>>>,
+    peers: Mutex<FxHashMap<(Address, Trust), Arc<Peer>>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -38,8 +49,13 @@ pub(crate) enum CallError {
 
 impl Outbound {
     pub fn new(store: &Store) -> Outbound {
-        let services = store.collection(&GroupResource::of("", "services"));
-        Outbound { services, routes: RwLock::default(), peers: Mutex::default() }
+        Outbound {
+            directory: Directory::of(store),
+            identities: OnceLock::new(),
+            turns: AtomicUsize::new(0),
+            routes: RwLock::default(),
+            peers: Mutex::default(),
+        }
     }
 
     pub fn add_route(&self, route: ServiceRoute) {
@@ -64,40 +80,35 @@ impl Outbound {
         let (name, port) = url.hostname_and_port();
         let port =
             if port.is_empty() { 443 } else { port.parse().map_err(|_| failed(format!("invalid port {port}")))? };
-        let (host, port) =
-            if service.is_set() { self.resolve(service, port).map_err(failed)? } else { (name.into(), port) };
-        let peer = self.peer(Address { name: name.into(), host, port }, client_config["caBundle"].to_str())?;
-        let exchange = tokio::time::timeout(timeout, peer.post(&url.host, &target, json::to_vec(review))).await;
-        let response = exchange.unwrap_or_else(|_| Err("context deadline exceeded".into())).map_err(failed)?;
-        reply::read(&response).map_err(CallError::Failed)
-    }
-
-    /// Cluster and Pod addresses are made up, and may belong to strangers: they are never dialled.
-    fn resolve(&self, reference: &Value, port: u16) -> Result<(Str, u16), String> {
-        let key = Key::new(reference["namespace"].str(), reference["name"].str());
-        if let Some(route) = self.routes.read().get(&key) {
-            return Ok((route.host.clone(), route.port));
-        }
-        let problem = match self.services.get(&key) {
-            Some(service) if service.value.at("spec.type") == "ExternalName" => {
-                return Ok((service.value.at("spec.externalName").to_str(), port));
-            }
-            Some(_) => format!("no endpoints available for service {}", quote(key.name())),
-            None => format!("service {} not found", quote(key.name())),
+        let key = Key::new(service["namespace"].str(), service["name"].str());
+        let (host, port) = match service.is_set() {
+            true => self.resolve(&key, port).map_err(|unserved| failed(unserved.explain(&key, port)))?,
+            false => (name.into(), port),
         };
-        Err(format!(
-            "{problem} (simulated Pods serve nothing: to call a local process, use --route-service {key}=HOST:PORT)"
-        ))
+        let trust = Trust::Webhook { bundle: client_config["caBundle"].to_str() };
+        let peer = self.peer(Address { name: name.into(), host, port }, trust).map_err(CallError::Configuration)?;
+        let request = hyper::Request::post(&target)
+            .header(HOST, &url.host)
+            .header(USER_AGENT, "kube-apiserver-admission")
+            .header(CONTENT_TYPE, "application/json")
+            .header(ACCEPT, "application/json, */*");
+        let request = request.body(outgoing(json::to_vec(review))).map_err(|error| failed(error.to_string()))?;
+        let exchange = tokio::time::timeout(timeout, peer.exchange(request)).await;
+        let response = exchange.unwrap_or_else(|_| Err("context deadline exceeded".into())).map_err(failed)?;
+        reply::read(&response).map_err(|refusal| CallError::Failed(refusal.to_string()))
     }
 
-    fn peer(&self, address: Address, bundle: Str) -> Result<Arc<Peer>, CallError> {
-        let key = (address, bundle);
+    /// Counts up, for choosing among endpoints.
+    pub fn turn(&self) -> usize {
+        self.turns.fetch_add(1, Ordering::Relaxed)
+    }
+
+    pub fn peer(&self, address: Address, trust: Trust) -> Result<Arc<Peer>, String> {
+        let key = (address, trust);
         if let Some(known) = self.peers.lock().get(&key) {
             return Ok(known.clone());
         }
-        let tls =
-            coracle_auth::client_config(&from_base64(&key.1).unwrap_or_default()).map_err(CallError::Configuration)?;
-        let peer = Arc::new(Peer::new(key.0.clone(), Arc::new(tls).into()));
+        let peer = Arc::new(Peer::new(key.0.clone(), key.1.connector(self.identities.get())?, key.1.advice()));
         let mut peers = self.peers.lock();
         if peers.len() >= MOST_PEERS {
             peers.clear();
@@ -107,7 +118,7 @@ impl Outbound {
 }
 
 /// Go's client cleans the path, on which envtest's `//mutate-…` relies.
-fn clean(path: &str) -> String {
+pub(crate) fn clean(path: &str) -> String {
     let mut segments = Vec::new();
     for segment in path.split('/') {
         match segment {

@@ -2,7 +2,7 @@
 
 mod binding;
 pub(crate) mod component_status;
-mod connect;
+pub(crate) mod connect;
 mod eviction;
 mod rollback;
 pub(crate) mod scale;

@@ -1,5 +1,7 @@
 //! The cluster's certificate authority.
 
+mod front_proxy;
+
 use std::io;
 use std::path::{Path, PathBuf};
 

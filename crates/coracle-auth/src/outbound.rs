@@ -1,15 +1,18 @@
 //! TLS to the servers that the cluster calls.
 
+mod anyone;
+
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
-use crate::crypto_provider;
+use self::anyone::Anyone;
+use crate::{Credentials, crypto_provider};
 
 /// As Go does, it also trusts a server whose own certificate is in the bundle, whoever signed that.
 #[derive(Debug)]
@@ -18,8 +21,21 @@ struct Bundle {
     chains: Arc<WebPkiServerVerifier>,
 }
 
-/// Trusts the PEM certificates in `bundle`, or the system's when it is empty.
-pub fn client_config(bundle: &[u8]) -> Result<ClientConfig, String> {
+/// Trusts the PEM certificates in `bundle`: the system's when it is empty, and anyone when there is none.
+pub fn client_config(bundle: Option<&[u8]>, own: Option<&Credentials>) -> Result<ClientConfig, String> {
+    let verifier: Arc<dyn ServerCertVerifier> = match bundle {
+        Some(bundle) => Arc::new(trusting(bundle)?),
+        None => Arc::new(Anyone(crypto_provider().signature_verification_algorithms)),
+    };
+    let builder = ClientConfig::builder_with_provider(crypto_provider()).with_safe_default_protocol_versions();
+    let builder = builder.map_err(|error| error.to_string())?.dangerous().with_custom_certificate_verifier(verifier);
+    let Some(own) = own else { return Ok(builder.with_no_client_auth()) };
+    let chain = CertificateDer::pem_slice_iter(own.certificate.as_bytes()).flatten().collect();
+    let key = PrivateKeyDer::from_pem_slice(own.key.as_bytes()).map_err(|error| error.to_string())?;
+    builder.with_client_auth_cert(chain, key).map_err(|error| error.to_string())
+}
+
+fn trusting(bundle: &[u8]) -> Result<Bundle, String> {
     let (certificates, problem) = match bundle {
         [] => (rustls_native_certs::load_native_certs().certs, "caBundle is empty, and the system has none"),
         _ => (CertificateDer::pem_slice_iter(bundle).flatten().collect(), "unable to parse bytes as PEM block"),
@@ -28,9 +44,7 @@ pub fn client_config(bundle: &[u8]) -> Result<ClientConfig, String> {
     roots.add_parsable_certificates(certificates.iter().cloned());
     let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), crypto_provider()).build();
     let chains = chains.map_err(|_| format!("unable to load root certificates: {problem}"))?;
-    let builder = ClientConfig::builder_with_provider(crypto_provider()).with_safe_default_protocol_versions();
-    let builder = builder.map_err(|error| error.to_string())?.dangerous();
-    Ok(builder.with_custom_certificate_verifier(Arc::new(Bundle { certificates, chains })).with_no_client_auth())
+    Ok(Bundle { certificates, chains })
 }
 
 /// A failed handshake, in the words that operators' documentation quotes from Go.

@@ -45,9 +45,13 @@ pub struct ClusterFlags {
     #[arg(long, value_name = "FILE")]
     service_account_signing_key_file: Option<PathBuf>,
 
-    /// Send the webhook calls for a Service to a local process. May be repeated
+    /// Send the webhook, aggregated API and proxy calls for a Service to a local process. May be repeated
     #[arg(long, value_name = "NS/NAME=HOST:PORT")]
     route_service: Vec<String>,
+
+    /// Verify kubelets' serving certificates against this PEM file [default: the cluster's own authority]
+    #[arg(long, value_name = "FILE")]
+    kubelet_certificate_authority: Option<PathBuf>,
 
     /// Also serve the workload kinds in extensions/v1beta1, apps/v1beta1 and apps/v1beta2
     #[arg(long)]
@@ -72,6 +76,7 @@ impl ClusterFlags {
         builder =
             self.service_account_signing_key_file.into_iter().fold(builder, Builder::service_account_signing_key_file);
         builder = self.route_service.into_iter().fold(builder, Builder::route_service);
+        builder = self.kubelet_certificate_authority.into_iter().fold(builder, Builder::kubelet_certificate_authority);
         builder = self.enable_admission_plugins.into_iter().fold(builder, Builder::enable_admission_plugin);
         builder = self.disable_admission_plugins.into_iter().fold(builder, Builder::disable_admission_plugin);
         builder = self.audit_log_path.into_iter().fold(builder, Builder::audit_log_path);

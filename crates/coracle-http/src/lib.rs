@@ -16,6 +16,7 @@ mod listener;
 mod metrics;
 mod openapi;
 mod path;
+mod proxy;
 mod query;
 mod refusals;
 mod response;

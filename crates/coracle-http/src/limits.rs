@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// One user may hold half of each, so that a flood from one leaves room for the others.
-const MOST_AT_ONCE: [usize; 3] = [2000, 1000, 50_000];
+const MOST_AT_ONCE: [usize; 4] = [2000, 1000, 50_000, 10_000];
 /// Parsed, a body takes up to thirty times its size.
 const LARGE_BODY_BYTES_AT_ONCE: usize = 24 << 20;
 /// A body of this size or less never waits for room, so that large ones cannot crowd it out.
@@ -20,6 +20,8 @@ pub(crate) enum Class {
     Read,
     Write,
     Watch,
+    /// Logs, exec and the like, which last as long as the client wishes.
+    Stream,
 }
 
 #[derive(Default)]
@@ -29,7 +31,7 @@ struct Seats {
 }
 
 pub(crate) struct Limits {
-    seats: [Arc<Mutex<Seats>>; 3],
+    seats: [Arc<Mutex<Seats>>; 4],
     large_bodies: Arc<Semaphore>,
 }
 

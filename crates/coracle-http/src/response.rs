@@ -1,7 +1,6 @@
 //! Responses and their headers.
 
-use std::convert::Infallible;
-use std::io::Write as _;
+use std::io::{self, Write as _};
 
 use bytes::Bytes;
 use coracle_object::{Status, Value};
@@ -20,7 +19,7 @@ use crate::accept::Offer;
 use crate::encode;
 use crate::server::Call;
 
-type Streamed = StreamBody<BoxStream<'static, Result<Frame<Bytes>, Infallible>>>;
+type Streamed = StreamBody<BoxStream<'static, io::Result<Frame<Bytes>>>>;
 pub(crate) type Response = http::Response<Either<Full<Bytes>, Streamed>>;
 
 /// Below this, compressing costs more than it saves.
@@ -40,6 +39,11 @@ pub(crate) fn whole(code: u16, content_type: &'static str, bytes: impl Into<Byte
 
 pub(crate) fn streamed(content_type: &'static str, chunks: BoxStream<'static, Bytes>) -> Response {
     with_body(200, content_type, Either::Right(StreamBody::new(chunks.map(|chunk| Ok(Frame::data(chunk))).boxed())))
+}
+
+/// Comes from another server. If that fails part way, so does this, so that the client is not left with half.
+pub(crate) fn relayed(content_type: &'static str, chunks: BoxStream<'static, io::Result<Bytes>>) -> Response {
+    with_body(200, content_type, Either::Right(StreamBody::new(chunks.map(|chunk| chunk.map(Frame::data)).boxed())))
 }
 
 pub(crate) fn text(code: u16, text: impl Into<Bytes>) -> Response {

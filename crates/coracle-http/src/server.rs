@@ -44,6 +44,7 @@ pub(crate) struct Call<'a> {
     pub head: &'a Parts,
     pub query: &'a Query<'a>,
     pub user: Arc<User>,
+    pub source: std::net::IpAddr,
     /// Held for as long as the request runs.
     pub seat: Option<Arc<Seat>>,
 }
@@ -160,12 +161,13 @@ impl Server {
         permitted?;
         let class = match verb {
             "watch" => Class::Watch,
+            _ if target.is_some_and(|target| coracle_api::is_connecting(target.subresource)) => Class::Stream,
             "get" | "list" => Class::Read,
             _ => Class::Write,
         };
         // Health checks and the other documents are answered at once, and need no seat.
         let seat = target.map(|_| self.limits.seat(class, &user)).transpose()?.map(Arc::new);
-        Ok(Call { server: self, head, query, user, seat })
+        Ok(Call { server: self, head, query, user, source: peer.address, seat })
     }
 
     fn record(&self, exchange: &Exchange, response: &mut Response) {

@@ -13,7 +13,7 @@ use crate::encode::Encoder;
 use crate::path::ResourcePath;
 use crate::response::{self, Response};
 use crate::server::Call;
-use crate::{body, refusals, watch};
+use crate::{body, proxy, refusals, watch};
 
 pub(crate) async fn serve(
     call: &Call<'_>,
@@ -61,6 +61,7 @@ fn check_route(request: &Request, path: &ResourcePath, verb: &str, method: &Meth
         });
     }
     let allowed = match (subresource, verb) {
+        (Some(subresource), "") => subresource.name == "proxy" && method == Method::OPTIONS,
         (Some(subresource), _) => subresource.verbs.iter().any(|allowed| allowed == verb),
         (None, "list" | "watch") => resource.allows(verb) && method == Method::GET,
         (None, "create" | "deletecollection") => resource.allows(verb) && !is_named && !is_across_namespaces,
@@ -81,7 +82,7 @@ fn check_route(request: &Request, path: &ResourcePath, verb: &str, method: &Meth
 async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming) -> Result<Response, Status> {
     let (api, query) = (&call.server.api, call.query);
     if request.connects() {
-        return api.connect(request, query.text("container")).map(|()| response::text(204, ""));
+        return Box::pin(proxy::connect(call, request, body)).await;
     }
     let (encoder, timeout) = (negotiate(call, request, verb)?, query.timeout()?);
     let (code, bytes) = match verb {

@@ -14,6 +14,7 @@ mod table;
 
 pub use equality::semantic_eq;
 pub use go_json::{go_json, tagged_json};
+pub use normalize::time::normal as normal_time;
 pub use normalize::{DecodeError, normalize, zero};
 pub use resource::{ResourceInfo, SubresourceInfo};
 pub use shape::{Field, ListKind, ListShape, MapShape, Opaque, PatchStrategy, Shape, Struct, StructRef};

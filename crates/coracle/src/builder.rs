@@ -2,6 +2,7 @@
 
 mod access;
 mod controls;
+pub(crate) mod outbound;
 mod settings;
 mod storage;
 
@@ -36,6 +37,7 @@ pub struct Builder {
     pub(crate) token_file: Option<PathBuf>,
     pub(crate) signing_key_file: Option<PathBuf>,
     pub(crate) service_routes: Vec<String>,
+    pub(crate) outbound: outbound::Outbound,
     pub(crate) descriptions: Option<Descriptions>,
 }
 
@@ -61,6 +63,7 @@ impl Default for Builder {
             token_file: None,
             signing_key_file: None,
             service_routes: Vec::new(),
+            outbound: outbound::Outbound::default(),
             descriptions: None,
         }
     }
@@ -130,7 +133,7 @@ impl Builder {
         Builder { signing_key_file: Some(file.into()), ..self }
     }
 
-    /// Sends the webhook calls for a Service to a local process: `NAMESPACE/NAME=HOST:PORT`. May be called again.
+    /// Sends the webhook, aggregated API and proxy calls for a Service to a local process: `NAMESPACE/NAME=HOST:PORT`. May be called again.
     ///
     /// The process must show a certificate for `NAME.NAMESPACE.svc`, as in production.
     pub fn route_service(mut self, route: impl Into<String>) -> Builder {

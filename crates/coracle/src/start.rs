@@ -12,6 +12,7 @@ use coracle_store::Store;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
+use crate::builder::outbound;
 use crate::clock::SystemClock;
 use crate::options::Options;
 use crate::snapshot::Snapshots;
@@ -29,6 +30,8 @@ impl Builder {
             Options::check(&self)?;
         let cluster_cidr = self.node_options.cluster_cidr()?;
         let (settings, issuer, own_tls) = (self.settings()?, self.access.issuer()?, self.access.tls()?);
+        let unusable = |problem| Error::Option { option: "--kubelet-certificate-authority", problem };
+        let kubelet_authority = self.outbound.read_kubelet_authority().map_err(unusable)?;
         let asked = SocketAddr::new(self.bind_address, self.port);
         let unbound = |source| Error::Listen { address: asked, source };
         let listener = TcpListener::bind(asked).await.map_err(unbound)?;
@@ -56,6 +59,8 @@ impl Builder {
         });
         let api = Arc::new(api.with_settings(settings));
         routes.into_iter().for_each(|route| api.route_service(route));
+        let front_proxy = authority.for_front_proxy().map_err(Error::start)?;
+        api.identify_as(outbound::identities(&authority, &front_proxy, kubelet_authority, now)?);
 
         let url = format!("https://{address}");
         let administrator = authority.issue_for_user("admin", MASTERS, now).map_err(Error::start)?;

@@ -7,8 +7,12 @@ use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
 
 const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
 
-pub(super) static PLUGIN: Plugin =
-    Plugin { name: "NamespaceLifecycle", handles: |_| true, mutate: Mutate::Now(admit), validate: Validate::Nothing };
+pub(super) static PLUGIN: Plugin = Plugin {
+    name: "NamespaceLifecycle",
+    handles: |attempt| attempt.operation != Operation::Connect,
+    mutate: Mutate::Now(admit),
+    validate: Validate::Nothing,
+};
 
 fn admit(attempt: &Attempt, object: &mut Value) -> Verdict {
     let request = attempt.request;

@@ -9,7 +9,7 @@ use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
 
 pub(super) static PLUGIN: Plugin = Plugin {
     name: "OwnerReferencesPermissionEnforcement",
-    handles: |attempt| attempt.operation != Operation::Delete,
+    handles: |attempt| matches!(attempt.operation, Operation::Create | Operation::Update),
     mutate: Mutate::Nothing,
     validate: Validate::Now(check),
 };

@@ -1,27 +1,33 @@
-//! One HTTPS server, and the connections that are kept to it.
+//! One server, and the connections that are kept to it.
 
 use std::io::ErrorKind;
+use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use coracle_object::Str;
+use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
-use hyper::client::conn::http1::{SendRequest, handshake};
-use hyper::header::{ACCEPT, CONTENT_TYPE, HOST, USER_AGENT};
+use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
 const MOST_IDLE: usize = 25;
 /// Room for the conversion of a long list.
 const LARGEST_REPLY: usize = 256 << 20;
+const CONNECTING_TIME: Duration = Duration::from_secs(30);
 
-type Connection = SendRequest<Full<Bytes>>;
+/// The body of a request to another server.
+pub type Outgoing = UnsyncBoxBody<Bytes, hyper::Error>;
+type Connection = SendRequest<Outgoing>;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Address {
+pub(crate) struct Address {
     /// What the certificate must be for.
     pub name: Str,
     pub host: Str,
@@ -29,36 +35,46 @@ pub(super) struct Address {
 }
 
 /// Each call has a connection to itself, so one that hangs delays no other.
-pub(super) struct Peer {
+pub struct Peer {
     address: Address,
-    tls: TlsConnector,
+    tls: Option<TlsConnector>,
+    /// What to do about a certificate that is not accepted.
+    advice: &'static str,
     idle: Mutex<Vec<Connection>>,
 }
 
+pub fn outgoing(bytes: impl Into<Bytes>) -> Outgoing {
+    Full::new(bytes.into()).map_err(|never| match never {}).boxed_unsync()
+}
+
 impl Peer {
-    pub fn new(address: Address, tls: TlsConnector) -> Peer {
-        Peer { address, tls, idle: Mutex::default() }
+    pub(super) fn new(address: Address, tls: Option<TlsConnector>, advice: &'static str) -> Peer {
+        Peer { address, tls, advice, idle: Mutex::default() }
     }
 
-    pub async fn post(&self, authority: &str, target: &str, json: Vec<u8>) -> Result<Response<Vec<u8>>, String> {
-        let request = Request::post(target)
-            .header(HOST, authority)
-            .header(USER_AGENT, "kube-apiserver-admission")
-            .header(CONTENT_TYPE, "application/json")
-            .header(ACCEPT, "application/json, */*");
-        let mut request = request.body(Full::from(json)).map_err(|error| error.to_string())?;
+    /// `host:port`.
+    pub fn authority(&self) -> String {
+        let Address { host, port, .. } = &self.address;
+        if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+    }
+
+    /// The reply, as soon as its head has come. It may be a switch of protocols.
+    pub async fn send(self: &Arc<Self>, mut request: Request<Outgoing>) -> Result<Response<Incoming>, String> {
         loop {
             let kept = self.idle.lock().pop();
             let (reused, mut connection) = match kept {
                 Some(connection) => (true, connection),
-                None => (false, self.connect().await?),
+                None => (false, self.connect_in_time().await?),
             };
             if connection.ready().await.is_err() && reused {
                 continue;
             }
             match connection.try_send_request(request).await {
-                Ok(response) => return self.receive(response, connection).await,
-                // Only a request that was never written is tried again: a webhook may have side effects.
+                Ok(response) => {
+                    tokio::spawn(self.clone().keep(connection));
+                    return Ok(response);
+                }
+                // Only a request that was never written is tried again: it may have side effects.
                 Err(mut failure) => {
                     request = failure.take_message().filter(|_| reused).ok_or_else(|| explain(failure.into_error()))?
                 }
@@ -66,40 +82,60 @@ impl Peer {
         }
     }
 
-    async fn receive(&self, response: Response<Incoming>, connection: Connection) -> Result<Response<Vec<u8>>, String> {
-        let ((head, mut body), mut bytes) = (response.into_parts(), Vec::new());
+    /// The whole reply, which is expected to be JSON.
+    pub(crate) async fn exchange(self: &Arc<Self>, request: Request<Outgoing>) -> Result<Response<Vec<u8>>, String> {
+        let ((head, mut body), mut bytes) = (self.send(request).await?.into_parts(), Vec::new());
         while let Some(frame) = body.frame().await {
             match frame {
                 Ok(frame) => bytes.extend_from_slice(frame.data_ref().map_or(&[], |data| data)),
                 // Many servers end a reply by closing without a word. JSON shows by itself whether it is whole.
-                Err(_) if !bytes.is_empty() => return Ok(Response::from_parts(head, bytes)),
+                Err(_) if !bytes.is_empty() => break,
                 Err(error) => return Err(explain(error)),
             }
             if bytes.len() > LARGEST_REPLY {
                 return Err(format!("the reply is larger than {} MiB", LARGEST_REPLY >> 20));
             }
         }
-        let mut idle = self.idle.lock();
-        if idle.len() < MOST_IDLE {
-            idle.push(connection);
-        }
         Ok(Response::from_parts(head, bytes))
+    }
+
+    /// A connection is ready again once its reply has been read to the end.
+    async fn keep(self: Arc<Self>, mut connection: Connection) {
+        if connection.ready().await.is_ok() {
+            let mut idle = self.idle.lock();
+            if idle.len() < MOST_IDLE {
+                idle.push(connection);
+            }
+        }
+    }
+
+    async fn connect_in_time(&self) -> Result<Connection, String> {
+        let connected = tokio::time::timeout(CONNECTING_TIME, self.connect()).await;
+        connected.unwrap_or_else(|_| Err(format!("dial tcp {}: i/o timeout", self.authority())))
     }
 
     async fn connect(&self) -> Result<Connection, String> {
         let Address { name, host, port } = &self.address;
-        let server = name.to_string().try_into().map_err(|_| format!("{name} is no valid host name"))?;
         let socket = TcpStream::connect((host.as_str(), *port)).await.map_err(|error| match error.kind() {
-            ErrorKind::ConnectionRefused => format!("dial tcp {host}:{port}: connect: connection refused"),
-            _ => format!("dial tcp {host}:{port}: {error}"),
+            ErrorKind::ConnectionRefused => format!("dial tcp {}: connect: connection refused", self.authority()),
+            _ => format!("dial tcp {}: {error}", self.authority()),
         })?;
         socket.set_nodelay(true).map_err(|error| error.to_string())?;
-        let stream =
-            self.tls.connect(server, socket).await.map_err(|error| coracle_auth::handshake_failure(&error, name))?;
-        let (connection, driver) = handshake(TokioIo::new(stream)).await.map_err(explain)?;
-        tokio::spawn(driver);
-        Ok(connection)
+        let Some(tls) = &self.tls else { return speak_http(socket).await };
+        let server = name.to_string().try_into().map_err(|_| format!("{name} is no valid host name"))?;
+        let stream = tls.connect(server, socket).await.map_err(|error| {
+            let failure = coracle_auth::handshake_failure(&error, name);
+            if failure.contains("x509") { failure + self.advice } else { failure }
+        })?;
+        speak_http(stream).await
     }
+}
+
+async fn speak_http(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Result<Connection, String> {
+    let shaking = Builder::new().title_case_headers(true).handshake(TokioIo::new(stream));
+    let (connection, driver) = shaking.await.map_err(explain)?;
+    tokio::spawn(driver.with_upgrades());
+    Ok(connection)
 }
 
 fn explain(error: hyper::Error) -> String {

@@ -1,33 +1,53 @@
-//! A webhook's HTTP reply, as JSON or as the error that Go's client would make of it.
+//! Another server's HTTP reply, as JSON or as the error that Go's client would make of it.
 
 use coracle_object::text::quote;
-use coracle_object::{Value, json};
+use coracle_object::{Status, Value, json};
 use hyper::Response;
 use hyper::header::CONTENT_TYPE;
 
 const LONGEST_QUOTE: usize = 2048;
 
-pub(super) fn read(response: &Response<Vec<u8>>) -> Result<Value, String> {
+pub(crate) fn read(response: &Response<Vec<u8>>) -> Result<Value, Status> {
     let (code, body) = (response.status().as_u16(), response.body());
     let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let succeeded = (200..=206).contains(&code);
     match json::from_slice(body) {
         Ok(status) if status["kind"] == "Status" && status["status"] == "Failure" => {
-            Err(status["message"].str().into())
+            Err(Status::new(code, status["reason"].str(), status["message"].str()))
         }
         Ok(review) if succeeded => Ok(review),
-        Err(_) if succeeded && body.is_empty() => {
-            Err(format!("0-length response with status code: {code} and content type: {media_type}"))
+        Err(_) if succeeded && body.is_empty() => Err(Status::unexplained(format!(
+            "0-length response with status code: {code} and content type: {media_type}"
+        ))),
+        Err(error) if succeeded => {
+            Err(Status::unexplained(format!("couldn't get version/kind; json parse error: {error}")))
         }
-        Err(error) if succeeded => Err(format!("couldn't get version/kind; json parse error: {error}")),
         _ if media_type.is_empty() || media_type.starts_with("text/") => {
-            Err(refusal(code, String::from_utf8_lossy(&body[..body.len().min(LONGEST_QUOTE)]).trim()))
+            Err(bare_refusal(code, String::from_utf8_lossy(&body[..body.len().min(LONGEST_QUOTE)]).trim()))
         }
-        _ => Err(refusal(code, "unknown")),
+        _ => Err(bare_refusal(code, "unknown")),
     }
 }
 
-fn refusal(code: u16, text: &str) -> String {
+/// What a refusal that is no Status stands for.
+pub fn bare_refusal(code: u16, text: &str) -> Status {
+    let reason = match code {
+        400 => "BadRequest",
+        401 => "Unauthorized",
+        403 => "Forbidden",
+        404 => "NotFound",
+        405 => "MethodNotAllowed",
+        409 => "Conflict",
+        429 => "TooManyRequests",
+        503 => "ServiceUnavailable",
+        504 => "Timeout",
+        500.. => "InternalError",
+        _ => "",
+    };
+    Status::new(code, reason, message(code, text))
+}
+
+fn message(code: u16, text: &str) -> String {
     let what = match code {
         400 => "rejected our request for an unknown reason",
         401 => "has asked for the client to provide credentials",

@@ -1,11 +1,11 @@
-//! Where a Service's webhook calls go instead.
+//! Where the calls to a Service go instead.
 
 use std::str::FromStr;
 
 use coracle_object::text::quote;
 use coracle_object::{Key, Str, names};
 
-/// Sends the webhook calls for a Service to a process outside the cluster.
+/// Sends the server's calls for a Service to a process outside the cluster.
 ///
 /// Written `NAMESPACE/NAME=HOST:PORT`. The process must show a certificate for `NAME.NAMESPACE.svc`, as in production.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,45 +1,64 @@
-//! The subresources that lead to a kubelet. No kubelet can be reached, so this is what comes before dialling one.
+//! The subresources that lead to a kubelet, a Pod or a Service: their admission, and where each goes.
+
+mod kubelet;
+mod log;
+mod proxy;
+mod simulated_log;
+
+use std::sync::Arc;
 
 use coracle_object::{Status, Value};
 
+pub use self::log::Log;
+pub use self::simulated_log::{LogLine, SimulatedLogs};
+use crate::admission::{Attempt, Operation};
+use crate::outbound::Peer;
 use crate::{Api, Request};
 
 const CONNECTING: [&str; 5] = ["attach", "exec", "log", "portforward", "proxy"];
 
+/// Where to send a request on to.
+pub struct Destination {
+    pub peer: Arc<Peer>,
+    /// Not escaped.
+    pub path: String,
+    pub parameters: Vec<(&'static str, String)>,
+}
+
+pub fn is_connecting(subresource: &str) -> bool {
+    CONNECTING.contains(&subresource)
+}
+
 impl Request {
     pub fn connects(&self) -> bool {
-        CONNECTING.contains(&self.subresource.as_str())
+        is_connecting(&self.subresource)
     }
 }
 
 impl Api {
-    /// Succeeds only for the log of a Pod that has no node yet, which is empty.
-    pub fn connect(&self, request: &Request, container: &str) -> Result<(), Status> {
-        let (target, subresource) = (request.live()?, request.subresource.as_str());
-        let spec = &target.value["spec"];
-        if matches!(subresource, "attach" | "exec" | "log") {
-            check_container(spec, &request.name, container).map_err(Status::bad_request)?;
-        }
-        match subresource {
-            "log" if spec["nodeName"].is_zero() => Ok(()),
-            _ if subresource != "proxy" && spec["nodeName"].is_zero() => {
-                Err(Status::bad_request(format!("pod {} does not have a host assigned", request.name)))
-            }
-            _ => {
-                let message = format!("{subresource} needs a real kubelet, and Coracle cannot reach one yet");
-                Err(Status::new(501, "NotImplemented", message))
-            }
+    /// Admits an exec, attach, port-forward or proxy request. Admission may change its `options`.
+    pub async fn connect(&self, request: &Request, options: &mut Value) -> Result<Destination, Status> {
+        self.store.catch_up().await.map_err(Status::internal)?;
+        let attempt = Attempt::new(self, request, Operation::Connect, Value::null());
+        self.mutate(&attempt, options).await?;
+        self.approve(&attempt, options).await?;
+        match request.subresource.as_str() {
+            "proxy" => self.proxy_destination(request, options["path"].str()).await,
+            _ => self.stream_destination(request, options),
         }
     }
 }
 
-fn check_container(spec: &Value, pod: &str, container: &str) -> Result<(), String> {
+/// The container that is meant, which need not be named if it is the only one.
+fn container_of<'a>(pod: &'a Value, asked: &'a str) -> Result<&'a str, Status> {
+    let (spec, name) = (&pod["spec"], pod.meta().name());
     let lists = ["initContainers", "containers", "ephemeralContainers"].into_iter();
     let names: Vec<_> = lists.flat_map(|list| spec[list].items()).map(|each| each["name"].str()).collect();
-    match container {
-        "" if spec["containers"].items().len() == 1 => Ok(()),
-        "" => Err(format!("a container name must be specified for pod {pod}, choose one of: [{}]", names.join(" "))),
-        _ if names.contains(&container) => Ok(()),
-        _ => Err(format!("container {container} is not valid for pod {pod}")),
-    }
+    let problem = match (asked, spec["containers"].items()) {
+        ("", [only]) => return Ok(only["name"].str()),
+        ("", _) => format!("a container name must be specified for pod {name}, choose one of: [{}]", names.join(" ")),
+        _ if names.contains(&asked) => return Ok(asked),
+        _ => format!("container {asked} is not valid for pod {name}"),
+    };
+    Err(Status::bad_request(problem))
 }

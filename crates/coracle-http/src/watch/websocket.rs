@@ -19,7 +19,7 @@ use crate::server::Call;
 pub(crate) const TOKEN_PROTOCOL: &str = "base64url.bearer.authorization.k8s.io.";
 
 /// The 101 response, if the request asks for a WebSocket.
-pub(super) fn upgrade(call: &Call, format: Format) -> Option<Response> {
+pub(crate) fn upgrade(call: &Call, format: Format) -> Option<Response> {
     if !call.header(UPGRADE).eq_ignore_ascii_case("websocket") {
         return None;
     }

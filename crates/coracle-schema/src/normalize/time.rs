@@ -12,7 +12,7 @@ const ZERO: DateTime = datetime(1, 1, 1, 0, 0, 0, 0);
 pub(crate) const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
 
 /// The normal form of a time, or `None` if it is in that form.
-pub(super) fn normal(text: &str, micro: bool) -> Result<Option<Value>, String> {
+pub fn normal(text: &str, micro: bool) -> Result<Option<Value>, String> {
     let time = parse(text, micro)?;
     let spelt_normally = text.len() == if micro { 27 } else { 20 } && text.ends_with('Z') && !text.contains(',');
     Ok((!spelt_normally || time == ZERO).then(|| print(time, micro)))

@@ -43,6 +43,7 @@ impl<'a> Subject<'a> {
             Operation::Create => "CREATE",
             Operation::Update => "UPDATE",
             Operation::Delete => "DELETE",
+            Operation::Connect => "CONNECT",
         }
     }
 
@@ -81,6 +82,7 @@ impl<'a> Subject<'a> {
         };
         let options = match delete_options {
             Some(options) => options.to_value(request.options.dry_run),
+            None if *operation == Operation::Connect => Value::Null,
             None => request.options.to_value(&format!("{operation:?}Options")),
         };
         let user = &request.user;

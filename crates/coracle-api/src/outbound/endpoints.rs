@@ -1,0 +1,146 @@
+//! Where a Service's port is really served. Cluster IPs and the addresses of simulated Pods and nodes are made up,
+//! and may belong to strangers: they are never dialled.
+
+use std::sync::Arc;
+
+use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS, NODES, PODS, SERVICES};
+use coracle_object::text::quote;
+use coracle_object::{Key, Str, Value};
+use coracle_store::{Collection, Store};
+
+use super::Outbound;
+
+/// Starts the `providerID` of a simulated node, and the IDs of its containers.
+const SIMULATED: &str = "coracle://";
+
+pub(super) struct Directory {
+    services: Arc<Collection>,
+    slices: Arc<Collection>,
+    endpoints: Arc<Collection>,
+    pods: Arc<Collection>,
+    nodes: Arc<Collection>,
+}
+
+impl Directory {
+    pub fn of(store: &Store) -> Directory {
+        let [services, slices, endpoints, pods, nodes] =
+            [&SERVICES, &ENDPOINT_SLICES, &ENDPOINTS, &PODS, &NODES].map(|resource| store.collection(resource));
+        Directory { services, slices, endpoints, pods, nodes }
+    }
+}
+
+/// A ready endpoint.
+pub(crate) struct Endpoint {
+    pub host: Str,
+    pub port: u16,
+    /// The name of its Pod, or empty.
+    pub pod: Str,
+}
+
+/// Why a Service leads nowhere.
+pub(crate) enum Unserved {
+    NoService,
+    NoPort,
+    NoEndpointLists,
+    NoEndpoints { port_name: Str },
+    Simulated,
+}
+
+pub(crate) fn is_simulated_node(node: &Value) -> bool {
+    node.at("spec.providerID").str().starts_with(SIMULATED)
+}
+
+fn port_number(port: &Value) -> Option<u16> {
+    port.int().try_into().ok().filter(|port| *port != 0)
+}
+
+impl Unserved {
+    pub fn explain(&self, service: &Key, port: u16) -> String {
+        let name = quote(service.name());
+        let problem = match self {
+            Unserved::NoService => format!("service {name} not found"),
+            Unserved::NoPort => return format!("no service port {port} found for service {name}"),
+            _ => format!("no endpoints available for service {name}"),
+        };
+        let why = if matches!(self, Unserved::Simulated) { "its Pods are simulated, and serve nothing: " } else { "" };
+        format!("{problem} ({why}to call a local process, use --route-service {service}=HOST:PORT)")
+    }
+}
+
+impl Outbound {
+    pub(crate) fn routed(&self, service: &Key) -> Option<(Str, u16)> {
+        self.routes.read().get(service).map(|route| (route.host.clone(), route.port))
+    }
+
+    /// A host and port for a call by `ServiceReference`. Several endpoints take turns.
+    pub(crate) fn resolve(&self, key: &Key, port: u16) -> Result<(Str, u16), Unserved> {
+        if let Some(routed) = self.routed(key) {
+            return Ok(routed);
+        }
+        let service = self.directory.services.get(key).ok_or(Unserved::NoService)?;
+        let spec = &service.value["spec"];
+        if spec["type"] == "ExternalName" {
+            return Ok((spec["externalName"].to_str(), port));
+        }
+        let declared = spec["ports"].items().iter().find(|declared| declared["port"].int() == i64::from(port));
+        let endpoints = self.endpoints(key, declared.ok_or(Unserved::NoPort)?["name"].str())?;
+        let chosen = &endpoints[self.turn() % endpoints.len()];
+        Ok((chosen.host.clone(), chosen.port))
+    }
+
+    /// At least one. The Endpoints object counts too, since the controller that mirrors it may be off.
+    pub(crate) fn endpoints(&self, service: &Key, port_name: &str) -> Result<Vec<Endpoint>, Unserved> {
+        let port_in = |list: &Value| {
+            port_number(&list["ports"].items().iter().find(|port| port["name"].str() == port_name)?["port"])
+        };
+        let mut slices = self.directory.slices.all(service.namespace());
+        slices.retain(|slice| slice.value.at("metadata.labels")["kubernetes.io/service-name"] == service.name());
+        let legacy = self.directory.endpoints.get(service);
+        if slices.is_empty() && legacy.is_none() {
+            return Err(Unserved::NoEndpointLists);
+        }
+        let mut found = Vec::new();
+        for slice in &slices {
+            let ready = slice.value["endpoints"].items().iter();
+            let ready = ready.filter(|endpoint| endpoint.at("conditions.ready").as_bool() != Some(false));
+            found.extend(ready.filter_map(|entry| endpoint(entry, &entry["addresses"][0], port_in(&slice.value))));
+        }
+        for subset in legacy.iter().filter(|_| slices.is_empty()).flat_map(|legacy| legacy.value["subsets"].items()) {
+            let ready = subset["addresses"].items().iter();
+            found.extend(ready.filter_map(|entry| endpoint(entry, &entry["ip"], port_in(subset))));
+        }
+        if found.is_empty() {
+            return Err(Unserved::NoEndpoints { port_name: port_name.into() });
+        }
+        found.retain(|endpoint| self.is_real(service.namespace(), endpoint));
+        if found.is_empty() { Err(Unserved::Simulated) } else { Ok(found) }
+    }
+
+    pub(crate) fn is_simulated_pod(&self, pod: &Value) -> bool {
+        let node = self.directory.nodes.get(&Key::parse(pod.at("spec.nodeName").str()));
+        let containers = pod.at("status.containerStatuses").items();
+        node.is_some_and(|node| is_simulated_node(&node.value))
+            || containers.iter().any(|container| container["containerID"].str().starts_with(SIMULATED))
+    }
+
+    fn is_real(&self, namespace: &str, endpoint: &Endpoint) -> bool {
+        let pods = &self.directory.pods;
+        if !endpoint.pod.is_empty() {
+            return pods.get(&Key::new(namespace, &endpoint.pod)).is_some_and(|pod| !self.is_simulated_pod(&pod.value));
+        }
+        // Written by hand, so perhaps copied from something simulated.
+        let is_its_pod = |pod: &Value| *pod.at("status.podIP") == *endpoint.host && self.is_simulated_pod(pod);
+        let is_its_node = |node: &Value| {
+            let mut addresses = node.at("status.addresses").items().iter();
+            is_simulated_node(node) && addresses.any(|address| address["address"] == *endpoint.host)
+        };
+        !pods.all("").iter().any(|pod| is_its_pod(&pod.value))
+            && !self.directory.nodes.all("").iter().any(|node| is_its_node(&node.value))
+    }
+}
+
+fn endpoint(entry: &Value, address: &Value, port: Option<u16>) -> Option<Endpoint> {
+    let target = &entry["targetRef"];
+    let pod = if target["kind"] == "Pod" { target["name"].to_str() } else { Str::new() };
+    Some(Endpoint { host: address.as_str()?.into(), port: port?, pod })
+}

@@ -1,0 +1,63 @@
+//! Finding a Pod's kubelet, and its URLs for exec, attach and port-forward.
+
+use std::sync::Arc;
+
+use coracle_object::resources::NODES;
+use coracle_object::{Status, Value};
+use coracle_store::Object;
+
+use super::{Destination, container_of};
+use crate::outbound::{Address, Peer, Trust, is_simulated_node};
+use crate::{Api, Request};
+
+/// kubeadm's order, and then the names that it leaves out.
+const ADDRESS_TYPES: [&str; 5] = ["InternalIP", "ExternalIP", "Hostname", "InternalDNS", "ExternalDNS"];
+const USUAL_PORT: u16 = 10250;
+
+pub(super) fn address_of(node: &Value) -> Result<Address, Status> {
+    let addresses = node.at("status.addresses").items();
+    let best = ADDRESS_TYPES.iter().find_map(|kind| addresses.iter().find(|address| address["type"] == *kind));
+    let none = || Status::unexplained("no preferred addresses found; known addresses: []");
+    let host = best.ok_or_else(none)?["address"].to_str();
+    let port = node.at("status.daemonEndpoints.kubeletEndpoint.Port").int().try_into().ok().filter(|port| *port != 0);
+    Ok(Address { name: host.clone(), host, port: port.unwrap_or(USUAL_PORT) })
+}
+
+pub(super) fn nothing_runs(request: &Request, node: &str) -> Status {
+    let what = &request.subresource;
+    Status::bad_request(format!("node {node} is simulated and runs no containers: {what} needs a node with a kubelet"))
+}
+
+impl Api {
+    pub(super) fn node_of(&self, request: &Request, pod: &Value) -> Result<Arc<Object>, Status> {
+        let name = pod.at("spec.nodeName").str();
+        // Upstream names the Pod's resource and the node's name.
+        self.stored(&NODES, "", name).ok_or_else(|| Status::not_found(&request.resource.name, name))
+    }
+
+    pub(super) fn kubelet(&self, address: Address, verified: bool) -> Result<Arc<Peer>, Status> {
+        self.outbound.peer(address, Trust::Kubelet { verified }).map_err(Status::internal)
+    }
+
+    pub(super) fn stream_destination(&self, request: &Request, options: &Value) -> Result<Destination, Status> {
+        let (pod, key) = (&request.live()?.value, request.key());
+        let path = match request.subresource.as_str() {
+            "portforward" => format!("/portForward/{key}"),
+            verb => format!("/{verb}/{key}/{}", container_of(pod, options["container"].str())?),
+        };
+        if pod.at("spec.nodeName").is_zero() {
+            return Err(Status::bad_request(format!("pod {} does not have a host assigned", request.name)));
+        }
+        let node = self.node_of(request, pod)?;
+        if is_simulated_node(&node.value) {
+            return Err(nothing_runs(request, node.meta().name()));
+        }
+        let switches = [("stderr", "error"), ("stdin", "input"), ("stdout", "output"), ("tty", "tty")];
+        let switches = switches.into_iter().filter(|(option, _)| options[*option].bool());
+        let ports: Vec<_> = options["ports"].items().iter().map(Value::to_string).collect();
+        let parameters = (options["command"].strings().map(|word| ("command", word.to_owned())))
+            .chain(switches.map(|(_, parameter)| (parameter, "1".to_owned())))
+            .chain((!ports.is_empty()).then(|| ("port", ports.join(","))));
+        Ok(Destination { peer: self.kubelet(address_of(&node.value)?, true)?, path, parameters: parameters.collect() })
+    }
+}
