@@ -15,6 +15,7 @@ use crate::custom::Compiled;
 use crate::derived::Derived;
 use crate::outbound::{Identities, Outbound, ServiceRoute};
 use crate::records::{Contests, Deletions};
+use crate::writers::Writers;
 use crate::{Catalog, Request, Settings, SimulatedLogs};
 
 pub struct Config {
@@ -33,6 +34,7 @@ pub struct Api {
     pub(crate) entropy: Arc<Entropy>,
     pub(crate) tokens: Arc<Tokens>,
     pub(crate) rbac: Rbac,
+    pub(crate) writers: Writers,
     pub(crate) admission: Chain,
     pub(crate) configured: Configured,
     pub(crate) outbound: Arc<Outbound>,
@@ -60,6 +62,7 @@ impl Api {
             contests: Contests::default(),
             configured: Configured::new(&store),
             rbac: Rbac::new(&store),
+            writers: Writers::default(),
             tokens,
             store,
             clock,

@@ -25,6 +25,7 @@ mod services;
 mod settings;
 mod subresource;
 mod write;
+mod writers;
 
 pub use access::{Impersonation, Issuer, Tokens};
 pub use admission::{Chain, type_warnings};
@@ -38,3 +39,4 @@ pub use resource::Resource;
 pub use settings::{AuthorizationMode, RuntimeConfig, Settings};
 pub use subresource::connect::{Destination, Log, LogLine, SimulatedLogs, is_connecting};
 pub use write::{Body, Patch};
+pub use writers::Written;

@@ -16,11 +16,11 @@ type Failure = Box<dyn Error>;
 #[command(next_help_heading = "Cluster")]
 pub struct Connection {
     /// The kubeconfig to use [default: $KUBECONFIG, or ~/.kube/config]
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, global = true, value_name = "PATH")]
     kubeconfig: Option<PathBuf>,
 
     /// The kubeconfig's context to use [default: its current one]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME")]
     context: Option<String>,
 }
 

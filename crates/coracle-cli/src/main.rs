@@ -3,6 +3,7 @@
 mod api_server_flags;
 mod cluster_flags;
 mod connection;
+mod controls;
 mod descriptions;
 mod node_flags;
 mod snapshot;
@@ -39,9 +40,11 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    Up(up::Up),
+    Up(Box<up::Up>),
     #[command(subcommand)]
     Snapshot(snapshot::Snapshot),
+    #[command(flatten)]
+    Control(controls::Control),
 }
 
 fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
@@ -56,6 +59,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     let outcome = match arguments.command {
         Command::Up(up) => runtime.block_on(up.run()),
         Command::Snapshot(snapshot) => runtime.block_on(snapshot.run()),
+        Command::Control(control) => runtime.block_on(control.run()),
     };
     runtime.shutdown_background();
     outcome

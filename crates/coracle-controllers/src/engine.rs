@@ -5,6 +5,7 @@ mod controller;
 mod plan;
 mod queue;
 mod run;
+mod unfinished;
 
 pub use action::{Action, Outcome, Verb};
 pub use controller::{Context, Controller, Failure, Kind, Kinds, Spec, Tier};

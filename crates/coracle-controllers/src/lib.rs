@@ -18,10 +18,12 @@ mod pod;
 mod policy_status;
 mod quota;
 mod registry;
+mod routine;
 mod runner;
 mod scheduler;
 mod service_ranges;
 mod services;
+mod steering;
 #[cfg(test)]
 mod tests;
 mod volumes;
@@ -29,7 +31,9 @@ mod workloads;
 
 pub use nodes::pod_ranges::ClusterCidr;
 pub use registry::{Controllers, UnknownController};
+pub use routine::is_routine;
 pub use runner::{is_ready, run};
+pub use steering::{Idle, Lag, Steering};
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
@@ -41,4 +45,5 @@ pub struct Config {
     pub root_ca_pem: String,
     /// What signs the tokens that go into Secrets.
     pub tokens: Option<std::sync::Arc<coracle_api::Tokens>>,
+    pub steering: std::sync::Arc<Steering>,
 }

@@ -1,5 +1,7 @@
 //! The only part with I/O: feeds the engine, sends its actions through the API, and sleeps for it.
 
+mod backlog;
+
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -10,36 +12,63 @@ use futures_util::FutureExt;
 use rustc_hash::FxHashMap;
 use tokio::task::JoinSet;
 
+use self::backlog::Backlog;
 use crate::Config;
 use crate::engine::{Action, Commit, Done, Engine, Kind, Kinds, Task, Verb};
 use crate::nodes::simulated;
+use crate::steering::{Helm, Idle, Question};
 use coracle_object::resources::{NODES, SERVICE_ACCOUNTS};
 
-/// Runs the controllers until the future is dropped.
-pub async fn run(api: Arc<Api>, config: Config) {
+/// Runs the controllers until the future is dropped. They count as busy from this call, before it is first polled.
+pub fn run(api: Arc<Api>, config: Config) -> impl Future<Output = ()> {
+    let helm = Helm::take(config.steering.clone());
+    drive(api, config, helm)
+}
+
+async fn drive(api: Arc<Api>, config: Config, helm: Helm) {
     let (snapshot, mut feed) = api.store().subscribe();
     let objects = snapshot.into_iter().filter_map(|change| commit(change).into_item()).collect();
     let mut engine = Engine::new(&config, objects, api.store().revision(), &*api.catalog(), api.now());
     let (mut running, mut users) = (JoinSet::new(), FxHashMap::default());
+    let (mut backlog, mut questions) = (Backlog::default(), Vec::new());
     loop {
         for task in engine.poll(&*api.catalog(), api.now()) {
             let user = users.entry(task.spec.account).or_insert_with(|| Arc::new(task.spec.user()));
             running.spawn(carry_out(api.clone(), user.clone(), task));
         }
+        let next_wake = engine.next_wake().into_iter().chain(backlog.next_due()).min();
+        for question in std::mem::take(&mut questions) {
+            match question {
+                Question::WhenIdle(answer) if running.is_empty() && next_wake.is_none_or(|time| time > api.now()) => {
+                    let _ = answer.send(Idle { next_wake, is_behind: backlog.has_news() });
+                }
+                Question::WhenIdle(ref answer) if answer.is_closed() => {}
+                Question::WhenIdle(_) => questions.push(question),
+                Question::WhatIsLeft(horizon, answer) => {
+                    let behind = backlog.has_news().then(|| "a controller-lag fault holds changes back".to_owned());
+                    let _ = answer.send(behind.into_iter().chain(engine.unfinished(horizon)).collect());
+                }
+            }
+        }
         let (mut change, mut finished) = (None, None);
-        let alarm =
-            engine.next_wake().map_or_else(|| std::future::pending().boxed(), |time| api.clock().sleep_until(time));
+        let alarm = next_wake.map_or_else(|| std::future::pending().boxed(), |time| api.clock().sleep_until(time));
         tokio::select! {
             next = feed.recv() => change = next,
             Some(next) = running.join_next() => finished = Some(next),
             () = alarm => {}
+            () = helm.rung() => {}
         }
+        // The feed is read last, so that it holds every write that came before a question or an outcome.
+        questions.extend(helm.questions());
+        let finished: Vec<_> = finished.into_iter().chain(std::iter::from_fn(|| running.try_join_next())).collect();
         // Whatever has piled up is taken in together, so that a key is planned once for all of it.
-        let (catalog, now, waiting) = (api.catalog(), api.now(), feed.len());
-        for change in change.into_iter().chain(std::iter::from_fn(|| feed.try_recv().ok()).take(waiting)) {
+        let (waiting, catalog, now) = (feed.len(), api.catalog(), api.now());
+        let changes = change.into_iter().chain(std::iter::from_fn(|| feed.try_recv().ok()).take(waiting));
+        backlog.receive(changes, helm.lag(), now);
+        while let Some(change) = backlog.pop_due(now) {
             engine.apply(commit(change), &*catalog, now);
         }
-        for (task, done) in finished.into_iter().chain(std::iter::from_fn(|| running.try_join_next())).flatten() {
+        for (task, done) in finished.into_iter().flatten() {
             engine.complete(task, done);
         }
     }

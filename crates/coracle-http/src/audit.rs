@@ -77,7 +77,7 @@ impl AuditLog {
             "objectRef": object,
             "responseStatus": status,
             "requestReceivedTimestamp": format_micro(exchange.received),
-            "stageTimestamp": format_micro(api.now()),
+            "stageTimestamp": format_micro(api.clock().real_now()),
             "annotations": exchange.allowed.map(|allowed| value!({ "authorization.k8s.io/decision": if allowed { "allow" } else { "forbid" } })),
         });
         let mut line = json::to_vec(&event);

@@ -32,7 +32,7 @@ enum Certificate {
 
 impl Peer {
     pub fn of(server: &Server, address: IpAddr, chain: Option<&[CertificateDer]>) -> Peer {
-        let certificate = match chain.map(|chain| server.certificates.user(chain, server.api.now())) {
+        let certificate = match chain.map(|chain| server.certificates.user(chain, server.api.clock().real_now())) {
             None => Certificate::None,
             Some(None) => Certificate::Untrusted,
             Some(Some((user, until))) => Certificate::Trusted { user: Arc::new(user), until },
@@ -45,7 +45,7 @@ impl Server {
     /// Credentials that fail are refused, and never taken for none.
     pub(crate) fn authenticate(&self, peer: &Peer, headers: &HeaderMap) -> Result<Arc<User>, Status> {
         let user = match (&peer.certificate, bearer_token(headers)) {
-            (Certificate::Trusted { user, until }, _) if self.api.now() <= *until => Some(user.clone()),
+            (Certificate::Trusted { user, until }, _) if self.api.clock().real_now() <= *until => Some(user.clone()),
             (_, Some(token)) => self.api.authenticate(&token),
             (Certificate::None, None) => self.api.settings().anonymous.then(|| Arc::new(anonymous())),
             (_, None) => None,

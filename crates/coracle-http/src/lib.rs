@@ -9,6 +9,7 @@ mod control;
 mod documents;
 mod encode;
 mod exchange;
+mod faults;
 mod health;
 mod identity;
 mod limits;
@@ -26,5 +27,6 @@ mod watch;
 
 pub use audit::{AuditLog, AuditPolicy};
 pub use control::{Control, ControlReply, ControlRequest};
+pub use faults::{ActiveFault, Faults, names_resource};
 pub use listener::serve;
 pub use server::Server;

@@ -41,7 +41,7 @@ pub(crate) struct Seat {
     user: Str,
 }
 
-fn too_many() -> Status {
+pub(crate) fn too_many() -> Status {
     Status::new(429, "TooManyRequests", "Too many requests, please try again later.").retry_after(1)
 }
 

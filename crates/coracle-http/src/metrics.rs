@@ -81,7 +81,9 @@ impl Metrics {
             ("verb", VERBS.iter().find(|(verb, _)| *verb == exchange.verb).map_or("other", |(_, label)| label)),
             ("version", target.version),
         ]);
-        self.durations.get_or_create(&series).observe(api.now().duration_since(exchange.received).as_secs_f64());
+        self.durations
+            .get_or_create(&series)
+            .observe(api.clock().real_now().duration_since(exchange.received).as_secs_f64());
         series.insert(0, ("code", Label(exchange.code.to_string().into())));
         self.requests.get_or_create(&series).inc();
     }

@@ -16,6 +16,7 @@ use crate::accept::Offer;
 use crate::audit::AuditLog;
 use crate::control::{self, Control};
 use crate::exchange::Exchange;
+use crate::faults::Faults;
 use crate::identity::Peer;
 use crate::limits::{Class, Limits, Seat};
 use crate::metrics::Metrics;
@@ -33,6 +34,7 @@ pub struct Server {
     pub(crate) limits: Limits,
     pub(crate) metrics: Metrics,
     pub(crate) controls: Vec<(&'static str, Arc<dyn Control>)>,
+    pub(crate) faults: Option<Arc<Faults>>,
     audit_log: Option<AuditLog>,
     /// Has no receiver left once the listener has stopped.
     pub(crate) closing: tokio::sync::watch::Sender<()>,
@@ -65,6 +67,7 @@ impl Server {
             limits: Limits::new(),
             metrics: Metrics::new(),
             controls: Vec::new(),
+            faults: None,
             audit_log: None,
             closing: tokio::sync::watch::Sender::new(()),
         }
@@ -77,6 +80,10 @@ impl Server {
 
     pub fn audited_in(self, audit_log: Option<AuditLog>) -> Server {
         Server { audit_log, ..self }
+    }
+
+    pub fn subject_to(self, faults: Option<Arc<Faults>>) -> Server {
+        Server { faults, ..self }
     }
 
     /// Adds the routes under `/coracle/v1/NAME`.
@@ -113,7 +120,7 @@ impl Server {
         let mut exchange = Exchange {
             head,
             source: peer.address,
-            received: self.api.now(),
+            received: self.api.clock().real_now(),
             verb,
             target,
             dry_run: query.get("dryRun").is_some(),

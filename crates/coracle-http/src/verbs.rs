@@ -3,13 +3,14 @@
 use coracle_api::table::Include;
 use coracle_api::{DeleteOptions, Reply, Request};
 use coracle_object::text::quote;
-use coracle_object::{Status, names};
+use coracle_object::{Status, Value, names};
 use http::Method;
 use http::header::{ACCEPT, USER_AGENT};
 use hyper::body::Incoming;
 
 use crate::accept::{Format, Offer, View};
 use crate::encode::Encoder;
+use crate::faults::Saboteur;
 use crate::path::ResourcePath;
 use crate::response::{self, Response};
 use crate::server::Call;
@@ -81,27 +82,44 @@ fn check_route(request: &Request, path: &ResourcePath, verb: &str, method: &Meth
 
 async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming) -> Result<Response, Status> {
     let (api, query) = (&call.server.api, call.query);
+    let saboteur = Saboteur::of(call, verb);
+    if let Some(saboteur) = saboteur {
+        Box::pin(saboteur.before(request)).await?;
+    }
     if request.connects() {
         return Box::pin(proxy::connect(call, request, body)).await;
     }
     let (encoder, timeout) = (negotiate(call, request, verb)?, query.timeout()?);
     let (code, bytes) = match verb {
         "get" => (200, encoder.object(&api.get_not_older_than(request, query.text("resourceVersion")).await?, true)?),
-        "list" => (200, encoder.list(api.list(request, &query.list_options()?).await?)?),
+        "list" => {
+            let mut options = query.list_options()?;
+            saboteur.inspect(|saboteur| saboteur.make_stale(request, &mut options));
+            (200, encoder.list(api.list(request, &options).await?)?)
+        }
         "watch" => return Box::pin(watch::serve(call, request, encoder, timeout)).await,
         "deletecollection" => {
             let (list, options) = (query.list_options()?, delete_options(call, request, body).await?);
-            (200, encoder.list(Box::pin(api.delete_collection(request, &list, &options)).await?)?)
+            let deleted = Box::pin(api.delete_collection(request, &list, &options)).await?;
+            saboteur.map_or(Ok(()), |saboteur| saboteur.after_write(request, &Value::Null))?;
+            (200, encoder.list(deleted)?)
         }
         _ => {
-            let reply = Box::pin(write(call, request, verb, body)).await?;
+            let reply = Box::pin(write(call, request, verb, body, saboteur)).await?;
+            saboteur.map_or(Ok(()), |saboteur| saboteur.after_write(request, &reply.object.value))?;
             (reply.code, encoder.written(&reply.object)?)
         }
     };
     Ok(response::perhaps_compressed(call, code, encoder.offer.format.media_type(), bytes))
 }
 
-async fn write(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming) -> Result<Reply, Status> {
+async fn write(
+    call: &Call<'_>,
+    request: &mut Request,
+    verb: &str,
+    body: Incoming,
+    saboteur: Option<Saboteur<'_>>,
+) -> Result<Reply, Status> {
     let (api, query) = (&call.server.api, call.query);
     let agent = call.header(USER_AGENT).split('/').next().unwrap_or_default();
     request.agent = agent[..agent.floor_char_boundary(128)].replace('\t', "").into();
@@ -121,6 +139,9 @@ async fn write(call: &Call<'_>, request: &mut Request, verb: &str, body: Incomin
             request.options =
                 query.write_options(if verb == "create" { "CreateOptions" } else { "UpdateOptions" }, false)?;
             let object = body::object(call, request, received.bytes.clone())?;
+            if let Some(saboteur) = saboteur {
+                Box::pin(saboteur.before_creating(request, &object.value)).await?;
+            }
             if verb == "create" { api.create(request, object).await } else { api.update(request, object).await }
         }
     }

@@ -1,5 +1,6 @@
 //! A watch as a stream of encoded events.
 
+mod faulty;
 pub(crate) mod websocket;
 
 use std::collections::VecDeque;
@@ -64,6 +65,7 @@ pub(crate) async fn serve(
     };
     let usual = || Duration::from_secs(LEAST_USUAL_SECONDS + api.entropy().below(LEAST_USUAL_SECONDS));
     let end = Instant::now() + timeout.unwrap_or_else(usual).min(LONGEST);
+    let offer = encoder.offer;
     let mut events = Events {
         watch,
         encoder,
@@ -77,6 +79,7 @@ pub(crate) async fn serve(
     events.next_bookmark = events.bookmark_time().filter(|_| options.bookmarks);
 
     let batches = stream::unfold(events, async |mut events| Some((events.next().await?, events))).boxed();
+    let batches = faulty::expose(call, request, offer, batches);
     if let Some(response) = websocket::upgrade(call, format) {
         websocket::feed(call, format, batches);
         return Ok(response);

@@ -14,11 +14,13 @@ pub mod names;
 mod quantity;
 pub mod resources;
 pub mod selector;
+pub mod span;
 mod status;
 pub mod text;
 pub mod time;
 mod value;
 mod view;
+pub mod wildcard;
 pub mod yaml;
 
 pub use entropy::Entropy;

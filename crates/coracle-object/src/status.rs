@@ -62,6 +62,12 @@ impl Status {
         Status::new(409, "Conflict", message).about(resource, name)
     }
 
+    /// The conflict of a write that was based on an old resourceVersion.
+    pub fn modified(resource: &GroupResource, name: &str) -> Status {
+        let why = "the object has been modified; please apply your changes to the latest version and try again";
+        Status::conflict(resource, name, why)
+    }
+
     pub fn forbidden(resource: &GroupResource, name: &str, why: impl Display) -> Status {
         let message = match (resource.resource.as_str(), name) {
             ("", _) => format!("forbidden: {why}"),

@@ -11,6 +11,11 @@ use crate::text::quote;
 pub trait Clock: Send + Sync {
     fn now(&self) -> Timestamp;
 
+    /// The time that the world outside agrees on, however far a test has moved the clock. Certificates go by it.
+    fn real_now(&self) -> Timestamp {
+        self.now()
+    }
+
     /// Resolves once [`Clock::now`] has reached `deadline`.
     fn sleep_until(&self, deadline: Timestamp) -> Pin<Box<dyn Future<Output = ()> + Send + '_>>;
 }
@@ -29,6 +34,11 @@ pub fn format_micro(time: Timestamp) -> String {
 pub fn add_seconds(time: Timestamp, seconds: i64) -> Timestamp {
     let end = if seconds < 0 { Timestamp::MIN } else { Timestamp::MAX };
     time.checked_add(SignedDuration::from_secs(seconds)).unwrap_or(end)
+}
+
+/// A later time, stopping at the end of the calendar.
+pub fn after(time: Timestamp, span: std::time::Duration) -> Timestamp {
+    time.checked_add(span).unwrap_or(Timestamp::MAX)
 }
 
 /// A span as Go writes it, such as `1h30m` or `-1.5s`, or Go's error.

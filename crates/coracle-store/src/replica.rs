@@ -20,6 +20,13 @@ pub(crate) struct Replica {
 pub(crate) struct Publisher<'a>(MutexGuard<'a, Vec<UnboundedSender<Change>>>);
 
 impl Publisher<'_> {
+    pub fn follow(&mut self) -> UnboundedReceiver<Change> {
+        let (sender, receiver) = unbounded_channel();
+        self.0.retain(|subscriber| !subscriber.is_closed());
+        self.0.push(sender);
+        receiver
+    }
+
     pub fn publish(&mut self, collection: &Collection, key: Key, value: Option<Value>, revision: u64) -> Change {
         let change = collection.apply(key, value, revision);
         self.0.retain(|subscriber| subscriber.send(change.clone()).is_ok());
@@ -85,8 +92,6 @@ impl Replica {
             }));
         }
         snapshot.sort_unstable_by_key(|change| change.revision);
-        let (sender, receiver) = unbounded_channel();
-        publisher.0.push(sender);
-        (snapshot, receiver)
+        (snapshot, publisher.follow())
     }
 }

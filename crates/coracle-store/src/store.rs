@@ -75,6 +75,11 @@ impl Store {
         self.replica.subscribe()
     }
 
+    /// As [`Store::subscribe`], without what there is already.
+    pub fn follow(&self) -> UnboundedReceiver<Change> {
+        self.replica.publisher().follow()
+    }
+
     /// Everything as of one revision, with every write that has been acknowledged.
     pub async fn snapshot(&self) -> Result<Snapshot, CommitError> {
         self.catch_up().await?;

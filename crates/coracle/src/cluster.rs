@@ -7,11 +7,13 @@ use coracle_api::Api;
 use tokio::task::JoinSet;
 
 use crate::Builder;
+use crate::controls::Controls;
 use crate::snapshot::Snapshots;
 
 /// A control plane that runs on the caller's Tokio runtime, and stops when dropped.
 pub struct Cluster {
     pub(crate) api: Arc<Api>,
+    pub(crate) controls: Arc<Controls>,
     pub(crate) tasks: JoinSet<()>,
     pub(crate) url: String,
     pub(crate) kubeconfig: String,

@@ -1,10 +1,10 @@
-//! Why a cluster did not start.
+//! Why a cluster did not start, or did not do as it was told.
 
 use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-/// Each prints as one line that says what to do.
+/// Each prints as one line that says what to do, which [`Error::Unsettled`] follows with a list.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -52,6 +52,16 @@ pub enum Error {
     #[error("invalid {option}: {problem}")]
     #[non_exhaustive]
     Option { option: &'static str, problem: String },
+
+    /// A test control was refused, or could not finish.
+    #[error("{problem}")]
+    #[non_exhaustive]
+    Control { problem: String },
+
+    /// The cluster did not settle in time. The report names what keeps changing, and who writes it.
+    #[error("{report}")]
+    #[non_exhaustive]
+    Unsettled { report: String },
 
     /// Something failed that no option can mend.
     #[error("cannot start: {problem}")]

@@ -13,6 +13,7 @@
 mod builder;
 mod clock;
 mod cluster;
+mod controls;
 mod data_folder;
 mod error;
 mod kubeconfig;
@@ -25,5 +26,6 @@ mod wait;
 
 pub use builder::Builder;
 pub use cluster::Cluster;
+pub use controls::{Fault, FaultReport, Settle};
 pub use error::Error;
 pub use snapshot::Snapshot;

@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use crate::builder::outbound;
-use crate::clock::SystemClock;
+use crate::controls::{Controls, MovableClock};
 use crate::options::Options;
 use crate::snapshot::Snapshots;
 use crate::{Builder, Cluster, Error, data_folder, kubeconfig, manifests, records, wait};
@@ -37,7 +37,7 @@ impl Builder {
         let listener = TcpListener::bind(asked).await.map_err(unbound)?;
         let address = reachable(listener.local_addr().map_err(unbound)?);
 
-        let clock = Arc::new(SystemClock);
+        let clock = Arc::new(MovableClock::default());
         let now = clock.now();
         let codec = self.storage.codec()?;
         let (store, keys) = match (&self.data_dir, self.storage.restored(&codec, now)?) {
@@ -51,7 +51,7 @@ impl Builder {
         let entropy = Entropy::from_seed(random_seed().map_err(Error::start)?);
         let api = Api::new(coracle_api::Config {
             store,
-            clock,
+            clock: clock.clone(),
             entropy,
             tokens: tokens.clone(),
             admission,
@@ -67,13 +67,16 @@ impl Builder {
         let server_roots = own_tls.server_roots(authority.certificate());
         let kubeconfig = kubeconfig::text(&url, &server_roots, &administrator);
         let snapshots = Arc::new(Snapshots { api: api.clone(), keys: keys.into(), codec });
-        let mut cluster = Cluster { api: api.clone(), tasks: JoinSet::new(), url, kubeconfig, snapshots };
+        let controls = Controls::new(api.clone(), clock, self.obstacle_to_test_controls());
+        let mut cluster =
+            Cluster { api: api.clone(), controls: controls.clone(), tasks: JoinSet::new(), url, kubeconfig, snapshots };
         api.bootstrap().await.map_err(Error::start)?;
         api.start_services(address.port()).await.map_err(Error::start)?;
         let config = coracle_controllers::Config {
             controllers,
             nodes: self.nodes,
             cluster_cidr,
+            steering: controls.steering.clone(),
             tokens: Some(tokens),
             root_ca_pem: server_roots,
         };
@@ -85,7 +88,8 @@ impl Builder {
         let clients = Arc::new(ClientCertificates::trusting(&client_roots).map_err(Error::start)?);
         let tls = server_config(&own, clients.clone()).map_err(Error::start)?;
         let server = Arc::new(
-            Server::new(api.clone(), clients, address.to_string())
+            controls
+                .install(Server::new(api.clone(), clients, address.to_string()))
                 .described_by(self.descriptions)
                 .with_control("deletions", Arc::new(records::Deletions(api.clone())))
                 .with_control("contested-fields", Arc::new(records::ContestedFields(api.clone())))

@@ -12,7 +12,7 @@ pub(crate) async fn until(api: &Api, mut holds: impl FnMut() -> bool) -> bool {
     if holds() {
         return true;
     }
-    let (_, mut changes) = api.store().subscribe();
+    let mut changes = api.store().follow();
     let waiting = async {
         while !holds() {
             changes.recv_many(&mut Vec::new(), usize::MAX).await;

@@ -75,7 +75,10 @@ impl Api {
     ) -> Result<Option<coracle_store::Change>, Status> {
         let (collection, expected) = (request.resource.collection.clone(), live.map(|live| live.revision));
         match self.store.commit(Proposal { collection, key, expected, value }).await {
-            Ok(change) => Ok(Some(change)),
+            Ok(change) => {
+                self.writers.announce(request, &change);
+                Ok(Some(change))
+            }
             Err(CommitError::Stale) => Ok(None),
             Err(error @ CommitError::TooDeep(_)) => Err(Status::bad_request(error)),
             Err(error @ CommitError::Unavailable(_)) => Err(Status::internal(error)),

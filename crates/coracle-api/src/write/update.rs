@@ -23,8 +23,7 @@ enum Edit<'a> {
 }
 
 fn modified(request: &Request) -> Status {
-    let why = "the object has been modified; please apply your changes to the latest version and try again";
-    Status::conflict(&request.resource.name, &request.name, why)
+    Status::modified(&request.resource.name, &request.name)
 }
 
 impl Api {

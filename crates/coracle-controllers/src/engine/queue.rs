@@ -75,6 +75,12 @@ impl Queue {
         self.timers.first().map(|(time, _)| *time)
     }
 
+    /// The keys that are being worked on or are due by `horizon`, and why their last plan failed.
+    pub(super) fn unfinished(&self, horizon: Timestamp) -> impl Iterator<Item = (&Key, Option<&Failure>)> {
+        let is_left = move |entry: &Entry| entry.busy || entry.wake.is_some_and(|wake| wake <= horizon);
+        self.entries.iter().filter(move |(_, entry)| is_left(entry)).map(|(key, entry)| (key, entry.failure.as_deref()))
+    }
+
     /// Plans the keys that are due, given a view at `revision`, and releases as many actions as there is room for.
     pub(super) fn poll(&mut self, controller: &mut dyn Controller, context: &Context, revision: u64, out: &mut Output) {
         while self.ahead.first().is_some_and(|(written, _)| *written <= revision) {

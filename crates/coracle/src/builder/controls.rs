@@ -20,3 +20,13 @@ impl Builder {
         self
     }
 }
+
+impl Builder {
+    /// Why the cluster is to have no clock to move and no faults, if it is to have none.
+    pub(crate) fn obstacle_to_test_controls(&self) -> Option<&'static str> {
+        match self.controls.enabled {
+            Some(enabled) => (!enabled).then_some("this one was started with test_controls(false)"),
+            None => self.data_dir.is_some().then_some("this one keeps its objects in a data folder"),
+        }
+    }
+}

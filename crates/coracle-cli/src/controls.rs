@@ -1,0 +1,40 @@
+//! The commands with which a test steers a cluster.
+
+mod clock;
+mod fault;
+mod settle;
+
+use std::error::Error;
+use std::io::Write as _;
+
+use clap::Subcommand;
+use coracle_object::span;
+
+type Outcome = Result<(), Box<dyn Error>>;
+
+#[derive(Subcommand)]
+pub enum Control {
+    Settle(settle::Settle),
+    Clock(clock::Clock),
+    Fault(fault::Fault),
+}
+
+impl Control {
+    pub async fn run(self) -> Outcome {
+        match self {
+            Control::Settle(settle) => settle.run().await,
+            Control::Clock(clock) => clock.run().await,
+            Control::Fault(fault) => fault.run().await,
+        }
+    }
+}
+
+/// Checks a length of time before the cluster is asked, and keeps it as it was written.
+fn duration(text: &str) -> Result<String, String> {
+    span::parse(text).map(|_| text.to_owned())
+}
+
+/// Prints a line. A reader that has gone away, as `head` does, is no failure.
+fn say(line: &str) {
+    let _ = writeln!(std::io::stdout(), "{}", line.replace(char::is_control, " "));
+}

@@ -1,0 +1,96 @@
+//! What a test can do to a cluster. Each control is a method of [`Cluster`](crate::Cluster) and a route.
+
+mod clock;
+mod fault;
+mod faults;
+mod movable_clock;
+mod settle;
+
+use std::sync::Arc;
+
+use coracle_api::Api;
+use coracle_controllers::Steering;
+use coracle_http::{Control, ControlReply, ControlRequest, Faults, Server};
+use coracle_object::text::quote;
+use coracle_object::{Status, Value};
+use futures_util::FutureExt as _;
+use futures_util::future::BoxFuture;
+
+pub use self::fault::Fault;
+pub use self::faults::FaultReport;
+pub(crate) use self::movable_clock::MovableClock;
+pub use self::settle::Settle;
+use crate::Error;
+
+pub(crate) struct Controls {
+    api: Arc<Api>,
+    clock: Arc<MovableClock>,
+    pub steering: Arc<Steering>,
+    faults: Arc<Faults>,
+    /// Why this cluster has no clock to move and no faults, if it has none.
+    obstacle: Option<&'static str>,
+    /// Held while the clock is advanced.
+    advancing: tokio::sync::Mutex<()>,
+    /// Held from a change of the faults until the controllers have been told of it.
+    changing_faults: parking_lot::Mutex<()>,
+}
+
+type Handler = for<'a> fn(&'a Controls, ControlRequest<'a>) -> BoxFuture<'a, Result<Value, Status>>;
+
+const ROUTES: [(&str, Handler); 3] = [
+    ("settle", |controls, request| settle::serve(controls, request).boxed()),
+    ("clock", |controls, request| clock::serve(controls, request).boxed()),
+    ("faults", |controls, request| async move { faults::serve(controls, &request) }.boxed()),
+];
+
+struct Route(Arc<Controls>, Handler);
+
+impl Control for Route {
+    fn serve<'a>(&'a self, request: ControlRequest<'a>) -> BoxFuture<'a, Result<ControlReply, Status>> {
+        self.1(&self.0, request).map(|reply| reply.map(ControlReply::Json)).boxed()
+    }
+}
+
+impl Controls {
+    pub fn new(api: Arc<Api>, clock: Arc<MovableClock>, obstacle: Option<&'static str>) -> Arc<Controls> {
+        Arc::new(Controls {
+            api,
+            clock,
+            obstacle,
+            steering: Arc::default(),
+            faults: Arc::default(),
+            advancing: Default::default(),
+            changing_faults: Default::default(),
+        })
+    }
+
+    pub fn install(self: &Arc<Self>, server: Server) -> Server {
+        let server = server.subject_to(self.obstacle.is_none().then(|| self.faults.clone()));
+        let add = |server: Server, (name, handler)| server.with_control(name, Arc::new(Route(self.clone(), handler)));
+        ROUTES.into_iter().fold(server, add)
+    }
+
+    fn check_is_for_tests(&self) -> Result<(), Status> {
+        self.obstacle.map_or(Ok(()), |obstacle| {
+            let message = format!(
+                "the clock and faults exist only in ephemeral and envtest clusters, and {obstacle}; \
+                 start one with `coracle up --ephemeral` or `coracle run`"
+            );
+            Err(Status::new(403, "Forbidden", message))
+        })
+    }
+}
+
+/// A misspelt field must not pass for an absent one.
+fn check_fields(body: &Value, known: &[&str]) -> Result<(), Status> {
+    let problem = match body.map().keys().find(|field| !known.contains(&field.as_str())) {
+        Some(unknown) => format!("the body has the unknown field {}", quote(unknown)),
+        None if body.is_set() && body.as_map().is_none() => "the body is no JSON object".to_owned(),
+        None => return Ok(()),
+    };
+    Err(Status::bad_request(format!("{problem}; it takes the fields {}", known.join(", "))))
+}
+
+fn refused(status: Status) -> Error {
+    Error::Control { problem: status.to_string() }
+}

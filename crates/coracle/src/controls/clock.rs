@@ -1,0 +1,87 @@
+//! Advancing the clock.
+
+use std::time::{Duration, SystemTime};
+
+use coracle_http::ControlRequest;
+use coracle_object::time::{Clock as _, SignedDuration, Timestamp, format_micro};
+use coracle_object::{Status, Value, span, value};
+
+use super::{Controls, check_fields, refused};
+use crate::{Cluster, Error};
+
+const MOST_YEARS: i32 = 100;
+const YEAR: SignedDuration = SignedDuration::from_hours(365 * 24);
+/// In real time. It ends an advance that has more wake-ups before it than anyone would wait for.
+const PATIENCE: Duration = Duration::from_secs(240);
+
+impl Cluster {
+    /// The cluster's time: the real time, plus all that [`Cluster::advance_clock`] has added.
+    pub fn now(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + self.api.now().duration_since(Timestamp::UNIX_EPOCH).unsigned_abs()
+    }
+
+    /// Moves the clock forward, stopping at each moment that a built-in controller waits for until all are idle.
+    /// So CronJobs, TTLs, back-offs and deadlines fire in order, and at their own times.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), coracle::Error> {
+    /// let cluster = coracle::Cluster::builder().start().await?;
+    /// let (before, hour) = (cluster.now(), Duration::from_secs(3600));
+    /// cluster.advance_clock(hour).await?;
+    /// assert!(cluster.now() >= before + hour);
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub async fn advance_clock(&self, by: Duration) -> Result<(), Error> {
+        self.controls.advance_clock(by).await.map_err(refused)
+    }
+}
+
+pub(super) async fn serve(controls: &Controls, request: ControlRequest<'_>) -> Result<Value, Status> {
+    controls.check_is_for_tests()?;
+    match (request.method, request.rest) {
+        ("GET", "") => {}
+        ("POST", "advance") => {
+            check_fields(&request.body, &["duration"])?;
+            let given = request.body.get("duration");
+            let given = given.ok_or_else(|| Status::bad_request(r#"say how far, as in {"duration": "1h"}"#))?;
+            controls.advance_clock(span::of_value(given).map_err(Status::bad_request)?).await?;
+        }
+        _ => return Err(request.unsupported()),
+    }
+    let clock = &controls.clock;
+    Ok(value!({ "now": format_micro(clock.now()), "offset": span::format(clock.offset().unsigned_abs()) }))
+}
+
+impl Controls {
+    async fn advance_clock(&self, by: Duration) -> Result<(), Status> {
+        self.check_is_for_tests()?;
+        let _alone = self.advancing.lock().await;
+        let start = self.clock.offset();
+        let goal = by.try_into().ok().and_then(|by| start.checked_add(by)).filter(|goal| *goal <= YEAR * MOST_YEARS);
+        let goal = goal.ok_or_else(|| {
+            Status::bad_request(format!("the clock can be at most {MOST_YEARS} years ahead; advance it by less"))
+        })?;
+        tokio::time::timeout(PATIENCE, self.step_to(goal)).await.map_err(|_| {
+            let [done, asked, spent] = [(self.clock.offset() - start).unsigned_abs(), by, PATIENCE].map(span::format);
+            let message = format!(
+                "the clock has advanced by {done} of {asked} after {spent}, because the controllers have so much to \
+                 do; `coracle settle` names what keeps changing, and another advance goes on from here"
+            );
+            Status::new(408, "Timeout", message)
+        })
+    }
+
+    async fn step_to(&self, goal: SignedDuration) {
+        loop {
+            let next_wake = self.steering.idle().await.next_wake;
+            if self.clock.offset() >= goal {
+                return;
+            }
+            let offset = next_wake.map_or(goal, |wake| wake.duration_since(self.clock.real_now()));
+            self.clock.raise_offset(offset.min(goal));
+        }
+    }
+}
