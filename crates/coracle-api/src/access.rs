@@ -1,9 +1,11 @@
 //! Who a caller is and what they may do, all read from the store, so that a change is in force at once.
 
+mod authorization;
 pub(crate) mod default_policy;
 mod escalation;
 mod impersonation;
 mod issuer;
+pub(crate) mod node;
 mod rbac;
 pub(crate) mod reviews;
 pub(crate) mod token_request;

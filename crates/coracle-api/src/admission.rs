@@ -6,6 +6,7 @@ mod default_tolerations;
 mod dynamic;
 mod limit_ranger;
 mod namespace_lifecycle;
+mod node_restriction;
 mod owner_permissions;
 mod pod_security;
 mod priority;
@@ -29,6 +30,7 @@ static PLUGINS: &[&Plugin] = &[
     &namespace_lifecycle::PLUGIN,
     &limit_ranger::PLUGIN,
     &service_account::PLUGIN,
+    &node_restriction::PLUGIN,
     &taint_nodes::PLUGIN,
     &pod_security::PLUGIN,
     &priority::PLUGIN,
@@ -113,7 +115,7 @@ const ABSENT: [&str; 11] = [
 ];
 
 impl Chain {
-    /// Upstream's default plugins, with those named switched on and off. Switching `*` off leaves only those named.
+    /// kubeadm's plugins, with those named switched on and off. Switching `*` off leaves only those named.
     pub fn new(enabled: &[String], disabled: &[String]) -> Result<Chain, String> {
         let known = || PLUGINS.iter().map(|plugin| plugin.name).chain(GATED_OFF).chain(["AlwaysAdmit"]);
         let to_check = disabled.iter().filter(|name| *name != "*" && !ABSENT.contains(&name.as_str()));

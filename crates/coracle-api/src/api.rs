@@ -8,6 +8,7 @@ use coracle_object::time::{Clock, Timestamp};
 use coracle_object::{Entropy, GroupResource, Key, Status, User};
 use coracle_store::{Object, Store};
 
+use crate::access::node::Uses;
 use crate::access::{Rbac, Tokens};
 use crate::admission::Chain;
 use crate::admission::Configured;
@@ -35,6 +36,7 @@ pub struct Api {
     pub(crate) tokens: Arc<Tokens>,
     pub(crate) rbac: Rbac,
     pub(crate) writers: Writers,
+    pub(crate) node_uses: Uses,
     pub(crate) admission: Chain,
     pub(crate) configured: Configured,
     pub(crate) outbound: Arc<Outbound>,
@@ -63,6 +65,7 @@ impl Api {
             configured: Configured::new(&store),
             rbac: Rbac::new(&store),
             writers: Writers::default(),
+            node_uses: Uses::new(&store),
             tokens,
             store,
             clock,

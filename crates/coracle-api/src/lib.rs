@@ -36,6 +36,7 @@ pub use outbound::{Identities, Outgoing, Peer, ServiceRoute, bare_refusal, outgo
 pub use read::{Event, ListOptions, Listing, Watch, table};
 pub use request::{FieldValidation, Reply, Request, WriteOptions};
 pub use resource::Resource;
+pub use services::Advertiser;
 pub use settings::{AuthorizationMode, RuntimeConfig, Settings};
 pub use subresource::connect::{Destination, Log, LogLine, SimulatedLogs, is_connecting};
 pub use write::{Body, Patch};

@@ -1,6 +1,7 @@
 //! Gives Services their cluster IPs and node ports. Each is held by a stored object, so no lock is needed.
 
 mod addresses;
+mod advertising;
 mod holding;
 mod node_ports;
 mod start;
@@ -12,6 +13,7 @@ use coracle_object::{FieldError, GroupResource, Status, Value};
 use futures_util::FutureExt as _;
 use futures_util::future::{BoxFuture, join_all};
 
+pub use self::advertising::Advertiser;
 use self::holding::{Reservations, holdings};
 use crate::write::Effects;
 use crate::{Api, Request};

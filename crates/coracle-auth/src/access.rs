@@ -6,6 +6,12 @@ use coracle_object::{GroupResource, Status, User, names};
 /// The group that may do anything.
 pub const MASTERS: &str = "system:masters";
 pub const AUTHENTICATED: &str = "system:authenticated";
+pub const NODES_GROUP: &str = "system:nodes";
+
+/// The name of the node whose kubelet a user is.
+pub fn node_of(user: &User) -> Option<&str> {
+    user.name.strip_prefix("system:node:").filter(|_| user.is_in(NODES_GROUP))
+}
 
 pub fn anonymous() -> User {
     User::new("system:anonymous", &["system:unauthenticated"])

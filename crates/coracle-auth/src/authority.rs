@@ -1,23 +1,27 @@
 //! The cluster's certificate authority.
 
 mod front_proxy;
+mod signing;
 
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use coracle_object::time::Timestamp;
+use coracle_object::time::{Timestamp, add_seconds};
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose,
 };
-use ring::rand::{SystemRandom, generate};
+use ring::rand::{SecureRandom as _, SystemRandom};
+use x509_parser::certificate::Validity;
 use x509_parser::error::X509Error;
-use x509_parser::prelude::{FromDer as _, X509CertificationRequest};
 use x509_parser::time::ASN1Time;
 
 use crate::write_private_file;
 
 const DAY: i64 = 24 * 3600;
+/// In seconds.
+pub const YEAR: i64 = 365 * DAY;
 
 #[derive(Debug, thiserror::Error)]
 pub enum KeyError {
@@ -40,11 +44,17 @@ pub struct Credentials {
 pub struct Authority {
     certificate: String,
     issuer: Issuer<'static, KeyPair>,
+    validity: Range<Timestamp>,
 }
 
 /// A seed from the operating system.
 pub fn random_seed() -> Result<u64, KeyError> {
-    generate(&SystemRandom::new()).map(|bytes| u64::from_ne_bytes(bytes.expose())).map_err(unusable)
+    random_bytes().map(u64::from_ne_bytes)
+}
+
+pub(crate) fn random_bytes<const N: usize>() -> Result<[u8; N], KeyError> {
+    let mut bytes = [0; N];
+    SystemRandom::new().fill(&mut bytes).map(|()| bytes).map_err(unusable)
 }
 
 /// P-256, which is by far the quickest to make and to shake hands with.
@@ -52,13 +62,25 @@ pub(crate) fn new_key() -> Result<KeyPair, KeyError> {
     KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(unusable)
 }
 
-fn params(common_name: &str, now: Timestamp) -> Result<CertificateParams, KeyError> {
-    let time = |offset: i64| {
-        ASN1Time::from_timestamp(now.as_second() + offset).map(|time| time.to_datetime()).map_err(unusable)
-    };
+fn calendar_time(time: Timestamp) -> Result<ASN1Time, KeyError> {
+    ASN1Time::from_timestamp(time.as_second()).map_err(unusable)
+}
+
+/// When the first certificate in a PEM text counts.
+pub fn validity(pem: &[u8]) -> Option<Range<Timestamp>> {
+    let (_, block) = x509_parser::pem::parse_x509_pem(pem).ok()?;
+    Some(span(block.parse_x509().ok()?.validity()))
+}
+
+fn span(period: &Validity) -> Range<Timestamp> {
+    let time = |time: ASN1Time| add_seconds(Timestamp::UNIX_EPOCH, time.timestamp());
+    time(period.not_before)..time(period.not_after)
+}
+
+fn params(common_name: &str, validity: &Range<Timestamp>) -> Result<CertificateParams, KeyError> {
     let mut params = CertificateParams::default();
-    // A day's slack, for clients whose clocks are behind.
-    (params.not_before, params.not_after) = (time(-DAY)?, time(3650 * DAY)?);
+    params.not_before = calendar_time(validity.start)?.to_datetime();
+    params.not_after = calendar_time(validity.end)?.to_datetime();
     params.distinguished_name = DistinguishedName::new();
     params.distinguished_name.push(DnType::CommonName, common_name);
     params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
@@ -67,12 +89,14 @@ fn params(common_name: &str, now: Timestamp) -> Result<CertificateParams, KeyErr
 
 impl Authority {
     pub fn generate(now: Timestamp) -> Result<Authority, KeyError> {
-        let mut params = params("kubernetes", now)?;
+        // A day's slack, for clients whose clocks are behind.
+        let validity = add_seconds(now, -DAY)..add_seconds(now, 10 * YEAR);
+        let mut params = params("kubernetes", &validity)?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages.push(KeyUsagePurpose::KeyCertSign);
         let key = new_key()?;
         let certificate = params.self_signed(&key).map_err(unusable)?.pem();
-        Ok(Authority { certificate, issuer: Issuer::new(params, key) })
+        Ok(Authority { certificate, issuer: Issuer::new(params, key), validity })
     }
 
     /// Reads `ca.crt` and `ca.key` from a folder, or creates them there.
@@ -113,7 +137,7 @@ impl Authority {
             return Err(damaged(&error));
         }
         let issuer = Issuer::from_ca_cert_pem(certificate, key).map_err(|error| damaged(&error))?;
-        Ok(Authority { issuer, certificate: certificate.to_owned() })
+        Ok(Authority { issuer, certificate: certificate.to_owned(), validity: span(parsed.validity()) })
     }
 
     pub(crate) fn key(&self) -> String {
@@ -125,17 +149,33 @@ impl Authority {
         &self.certificate
     }
 
-    /// `names` are host names and addresses.
+    /// `names` are host names and addresses. It lasts a year.
     pub fn issue_for_server(&self, names: Vec<String>, now: Timestamp) -> Result<Credentials, KeyError> {
-        let mut params = params("kube-apiserver", now)?;
+        let mut params = params("kube-apiserver", &self.lasting(YEAR, now))?;
         params.subject_alt_names = CertificateParams::new(names).map_err(unusable)?.subject_alt_names;
         self.issue(params, ExtendedKeyUsagePurpose::ServerAuth)
     }
 
+    /// For a holder who has no way to renew it: it lasts ten years.
     pub fn issue_for_user(&self, name: &str, group: &str, now: Timestamp) -> Result<Credentials, KeyError> {
-        let mut params = params(name, now)?;
+        self.issue_for_user_lasting(name, group, 10 * YEAR, now)
+    }
+
+    pub fn issue_for_user_lasting(
+        &self,
+        name: &str,
+        group: &str,
+        seconds: i64,
+        now: Timestamp,
+    ) -> Result<Credentials, KeyError> {
+        let mut params = params(name, &self.lasting(seconds, now))?;
         params.distinguished_name.push(DnType::OrganizationName, group);
         self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
+    }
+
+    /// It begins when the authority did, so that a client accepts it however far a test has moved the cluster's clock.
+    fn lasting(&self, seconds: i64, now: Timestamp) -> Range<Timestamp> {
+        self.validity.start.min(add_seconds(now, -DAY))..add_seconds(now, seconds)
     }
 
     fn issue(&self, mut params: CertificateParams, purpose: ExtendedKeyUsagePurpose) -> Result<Credentials, KeyError> {
@@ -146,12 +186,4 @@ impl Authority {
         let certificate = params.signed_by(&key, &self.issuer).map_err(unusable)?.pem();
         Ok(Credentials { certificate, key: key.serialize_pem() })
     }
-}
-
-/// The groups that a PEM certificate request asks for; none if it cannot be read.
-pub fn requested_groups(pem: &[u8]) -> Vec<String> {
-    let Ok((_, block)) = x509_parser::pem::parse_x509_pem(pem) else { return Vec::new() };
-    let Ok((_, request)) = X509CertificationRequest::from_der(&block.contents) else { return Vec::new() };
-    let groups = request.certification_request_info.subject.iter_organization();
-    groups.filter_map(|group| group.as_str().ok()).map(str::to_owned).collect()
 }

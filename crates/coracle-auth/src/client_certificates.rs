@@ -1,4 +1,4 @@
-//! Serving TLS, and knowing a user by their certificate.
+//! Knowing a user by their certificate.
 
 use std::fmt::Write as _;
 use std::sync::Arc;
@@ -7,14 +7,13 @@ use std::time::Duration;
 use coracle_object::time::Timestamp;
 use coracle_object::{Str, User, value};
 use rustls::client::danger::HandshakeSignatureValid;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, UnixTime};
+use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::server::WebPkiClientVerifier;
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
-use rustls::{DigitallySignedStruct, DistinguishedName, RootCertStore, ServerConfig, SignatureScheme};
+use rustls::{DigitallySignedStruct, DistinguishedName, RootCertStore, SignatureScheme};
 
 use crate::authority::unusable;
-use crate::{AUTHENTICATED, Credentials, KeyError, crypto_provider};
+use crate::{AUTHENTICATED, KeyError, crypto_provider};
 
 /// The handshake proves only that the client holds its certificate's key. Whether the certificate counts is
 /// for [`ClientCertificates::user`] to say, so that a bad one gets a 401 and not a dropped connection.
@@ -66,17 +65,6 @@ impl ClientCertificates {
     }
 }
 
-pub fn server_config(own: &Credentials, clients: Arc<ClientCertificates>) -> Result<ServerConfig, KeyError> {
-    let chain =
-        CertificateDer::pem_slice_iter(own.certificate.as_bytes()).collect::<Result<_, _>>().map_err(unusable)?;
-    let key = PrivateKeyDer::from_pem_slice(own.key.as_bytes()).map_err(unusable)?;
-    let builder = ServerConfig::builder_with_provider(crypto_provider()).with_safe_default_protocol_versions();
-    let mut config =
-        builder.map_err(unusable)?.with_client_cert_verifier(clients).with_single_cert(chain, key).map_err(unusable)?;
-    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    Ok(config)
-}
-
 impl ClientCertVerifier for ClientCertificates {
     fn client_auth_mandatory(&self) -> bool {
         false
@@ -121,6 +109,7 @@ impl ClientCertVerifier for ClientCertificates {
 #[cfg(test)]
 mod tests {
     use coracle_object::time::add_seconds;
+    use rustls::pki_types::pem::PemObject as _;
 
     use super::*;
     use crate::Authority;

@@ -4,25 +4,31 @@
 
 mod access;
 mod authority;
+pub mod bootstrap_token;
+mod certificate_request;
 mod client_certificates;
 mod cluster_keys;
 mod outbound;
 mod own_certificate;
 mod private_file;
 pub mod rules;
+mod serving;
 mod signing_key;
 mod token_file;
 mod verifying_key;
 
 pub use access::{
-    AUTHENTICATED, Access, Authorizer, Decision, MASTERS, Target, anonymous, service_account_of, service_account_user,
+    AUTHENTICATED, Access, Authorizer, Decision, MASTERS, NODES_GROUP, Target, anonymous, node_of, service_account_of,
+    service_account_user,
 };
-pub use authority::{Authority, Credentials, KeyError, random_seed, requested_groups};
-pub use client_certificates::{ClientCertificates, server_config};
+pub use authority::{Authority, Credentials, KeyError, YEAR, random_seed, validity};
+pub use certificate_request::{CertificateRequest, certified_names, requested_groups};
+pub use client_certificates::ClientCertificates;
 pub use cluster_keys::ClusterKeys;
 pub use outbound::{client_config, handshake_failure};
-pub use own_certificate::only_certificates;
+pub use own_certificate::{certificate_pem, only_certificates};
 pub use private_file::{create_private_folder, sync_folder, write_private_file};
+pub use serving::{ServingCertificate, server_config};
 pub use signing_key::{SigningKey, unverified_claims};
 pub use token_file::TokenFile;
 pub use verifying_key::VerifyingKey;

@@ -15,12 +15,13 @@ pub(crate) fn chain(pem: &str) -> Result<Vec<CertificateDer<'static>>, KeyError>
 
 /// The chain goes to every client, and its file may hold the private key too.
 pub fn only_certificates(pem: &str) -> Result<String, KeyError> {
-    let block = |certificate: &CertificateDer| {
-        let encoded = to_base64(certificate);
-        let lines: Vec<_> = encoded.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
-        format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
-    };
-    Ok(chain(pem)?.iter().map(block).collect())
+    Ok(chain(pem)?.iter().map(|certificate| certificate_pem(certificate)).collect())
+}
+
+pub fn certificate_pem(der: &[u8]) -> String {
+    let encoded = to_base64(der);
+    let lines: Vec<_> = encoded.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
+    format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
 }
 
 impl Credentials {

@@ -14,6 +14,9 @@ pub struct ClusterFlags {
     #[command(flatten)]
     node_flags: crate::node_flags::NodeFlags,
 
+    #[command(flatten)]
+    name_flags: crate::name_flags::NameFlags,
+
     /// Which controllers to run: all, ownership, none, or a list such as all,-scheduler,-node-lifecycle
     #[arg(long, default_value = "all", value_name = "LIST", allow_hyphen_values = true)]
     controllers: String,
@@ -69,6 +72,7 @@ impl ClusterFlags {
             .descriptions(crate::descriptions::LOAD)
             .legacy_apis(self.legacy_apis);
         builder = self.node_flags.configure(builder);
+        builder = self.name_flags.configure(builder);
         builder = self.api_server.configure(builder);
         builder = self.storage.configure(builder);
         builder = self.apply.into_iter().fold(builder, Builder::apply);

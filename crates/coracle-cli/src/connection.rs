@@ -27,6 +27,8 @@ pub struct Connection {
 pub struct Remote {
     pub client: kube::Client,
     pub url: String,
+    /// What the kubeconfig trusts, as DER.
+    pub authorities: Vec<Vec<u8>>,
 }
 
 /// An error with its causes, which is where the client's libraries say what went wrong.
@@ -54,7 +56,8 @@ impl Connection {
         };
         let config = config.map_err(|error| unusable(&error))?;
         let url = config.cluster_url.to_string().trim_end_matches('/').to_owned();
-        Ok(Remote { client: config.try_into().map_err(|error| unusable(&error))?, url })
+        let authorities = config.root_cert.clone().unwrap_or_default();
+        Ok(Remote { client: config.try_into().map_err(|error| unusable(&error))?, url, authorities })
     }
 }
 
@@ -65,9 +68,26 @@ impl Remote {
     }
 
     pub async fn control_bytes(&self, method: Method, route: &str, body: &Value) -> Result<Vec<u8>, Failure> {
+        self.send(method, &format!("/coracle/v1/{route}"), body).await
+    }
+
+    /// Calls any path of the API. A refusal is a [`Status`].
+    pub async fn call(&self, method: Method, path: &str, body: &Value) -> Result<Value, Failure> {
+        Ok(json::from_slice(&self.send(method, path, body).await?)?)
+    }
+
+    /// An object, or null if there is none.
+    pub async fn find(&self, path: &str) -> Result<Value, Failure> {
+        let found = self.call(Method::GET, path, Value::null()).await;
+        found.or_else(
+            |error| if error.downcast_ref().is_some_and(Status::is_not_found) { Ok(Value::Null) } else { Err(error) },
+        )
+    }
+
+    async fn send(&self, method: Method, path: &str, body: &Value) -> Result<Vec<u8>, Failure> {
         let request = Request::builder()
             .method(method)
-            .uri(format!("/coracle/v1/{route}"))
+            .uri(path)
             .header(ACCEPT, "application/json, */*")
             .header(CONTENT_TYPE, "application/json")
             .body(if body.is_set() { json::to_vec(body) } else { Vec::new() }.into())?;

@@ -5,9 +5,11 @@ mod cluster_flags;
 mod connection;
 mod controls;
 mod descriptions;
+mod name_flags;
 mod node_flags;
 mod snapshot;
 mod storage_flags;
+mod token;
 mod up;
 
 use std::error::Error;
@@ -45,6 +47,7 @@ enum Command {
     Snapshot(snapshot::Snapshot),
     #[command(flatten)]
     Control(controls::Control),
+    Token(token::Token),
 }
 
 fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
@@ -60,6 +63,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         Command::Up(up) => runtime.block_on(up.run()),
         Command::Snapshot(snapshot) => runtime.block_on(snapshot.run()),
         Command::Control(control) => runtime.block_on(control.run()),
+        Command::Token(token) => runtime.block_on(token.run()),
     };
     runtime.shutdown_background();
     outcome

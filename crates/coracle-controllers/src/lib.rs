@@ -3,6 +3,7 @@
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
 mod access;
+mod certificates;
 mod cleanup;
 mod cluster;
 mod conditions;
@@ -29,6 +30,7 @@ mod tests;
 mod volumes;
 mod workloads;
 
+pub use certificates::Certifier;
 pub use nodes::pod_ranges::ClusterCidr;
 pub use registry::{Controllers, UnknownController};
 pub use routine::is_routine;
@@ -46,4 +48,5 @@ pub struct Config {
     /// What signs the tokens that go into Secrets.
     pub tokens: Option<std::sync::Arc<coracle_api::Tokens>>,
     pub steering: std::sync::Arc<Steering>,
+    pub certifier: Option<std::sync::Arc<Certifier>>,
 }

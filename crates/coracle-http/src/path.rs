@@ -67,6 +67,12 @@ impl<'a> ResourcePath<'a> {
     }
 }
 
+/// The node whose objects a request on a collection selects, so that its kubelet can be allowed them.
+pub(crate) fn selected_node(verb: &str, query: &Query) -> Option<String> {
+    matches!(verb, "list" | "watch" | "deletecollection")
+        .then(|| FieldSelector::node_in(query.text("fieldSelector")))?
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

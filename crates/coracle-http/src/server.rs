@@ -158,12 +158,9 @@ impl Server {
         exchange.impersonated = self.impersonated(&caller, &head.headers)?;
         let user = exchange.impersonated.clone().unwrap_or(caller);
         let (verb, target) = (exchange.verb, exchange.target);
-        let permitted = self.api.permit(&Access {
-            user: &user,
-            verb,
-            path: target.is_none().then_some(path),
-            target: target.unwrap_or_default(),
-        });
+        let access =
+            Access { user: &user, verb, path: target.is_none().then_some(path), target: target.unwrap_or_default() };
+        let permitted = self.api.permit_selecting(&access, crate::path::selected_node(verb, query).as_deref());
         exchange.allowed = Some(permitted.is_ok());
         permitted?;
         let class = match verb {

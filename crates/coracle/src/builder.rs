@@ -6,6 +6,7 @@ pub(crate) mod outbound;
 mod settings;
 mod storage;
 
+mod names;
 mod nodes;
 
 use std::net::{IpAddr, Ipv4Addr};
@@ -24,6 +25,7 @@ pub struct Builder {
     pub(crate) storage: storage::StorageOptions,
     pub(crate) kubeconfig_file: Option<PathBuf>,
     pub(crate) nodes: usize,
+    pub(crate) name_options: names::NameOptions,
     pub(crate) node_options: nodes::NodeOptions,
     pub(crate) controls: controls::Controls,
     pub(crate) controllers: String,
@@ -50,6 +52,7 @@ impl Default for Builder {
             storage: storage::StorageOptions::default(),
             kubeconfig_file: None,
             nodes: 3,
+            name_options: names::NameOptions::default(),
             node_options: nodes::NodeOptions::default(),
             controls: controls::Controls::default(),
             controllers: "all".to_owned(),

@@ -3,8 +3,9 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 
-use coracle_api::{Api, Tokens};
-use coracle_auth::{ClientCertificates, ClusterKeys, MASTERS, random_seed, server_config};
+use coracle_api::{Advertiser, Api, Tokens};
+use coracle_auth::{ClientCertificates, ClusterKeys, ServingCertificate, certified_names, random_seed, server_config};
+use coracle_controllers::Certifier;
 use coracle_http::Server;
 use coracle_object::Entropy;
 use coracle_object::time::Clock;
@@ -15,12 +16,9 @@ use tokio::task::JoinSet;
 use crate::builder::outbound;
 use crate::controls::{Controls, MovableClock};
 use crate::options::Options;
+use crate::renewal::Renewal;
 use crate::snapshot::Snapshots;
 use crate::{Builder, Cluster, Error, data_folder, kubeconfig, manifests, records, wait};
-
-/// The names by which Pods reach the API.
-const IN_CLUSTER_NAMES: [&str; 4] =
-    ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"];
 
 impl Builder {
     /// Returns once the cluster is usable: the system namespaces, the `default` ServiceAccount and the nodes
@@ -32,6 +30,7 @@ impl Builder {
         let (settings, issuer, own_tls) = (self.settings()?, self.access.issuer()?, self.access.tls()?);
         let unusable = |problem| Error::Option { option: "--kubelet-certificate-authority", problem };
         let kubelet_authority = self.outbound.read_kubelet_authority().map_err(unusable)?;
+        let names = self.names(settings.service_range.first_host().into())?;
         let asked = SocketAddr::new(self.bind_address, self.port);
         let unbound = |source| Error::Listen { address: asked, source };
         let listener = TcpListener::bind(asked).await.map_err(unbound)?;
@@ -63,15 +62,25 @@ impl Builder {
         api.identify_as(outbound::identities(&authority, &front_proxy, kubelet_authority, now)?);
 
         let url = format!("https://{address}");
-        let administrator = authority.issue_for_user("admin", MASTERS, now).map_err(Error::start)?;
-        let server_roots = own_tls.server_roots(authority.certificate());
-        let kubeconfig = kubeconfig::text(&url, &server_roots, &administrator);
+        let (server_roots, authority) = (own_tls.server_roots(authority.certificate()), Arc::new(authority));
+        let renewal = Renewal {
+            authority: authority.clone(),
+            names: names.certified.clone(),
+            url: url.clone(),
+            server_roots: server_roots.clone(),
+            kubeconfig_file: self.kubeconfig_file.clone(),
+        };
+        let kubeconfig = renewal.kubeconfig(now)?;
         let snapshots = Arc::new(Snapshots { api: api.clone(), keys: keys.into(), codec });
         let controls = Controls::new(api.clone(), clock, self.obstacle_to_test_controls());
         let mut cluster =
             Cluster { api: api.clone(), controls: controls.clone(), tasks: JoinSet::new(), url, kubeconfig, snapshots };
         api.bootstrap().await.map_err(Error::start)?;
         api.start_services(address.port()).await.map_err(Error::start)?;
+        let advertiser = Advertiser::new(api.clone(), (names.advertised, address.port()).into(), false);
+        cluster.tasks.spawn(advertiser.start().await);
+        let brought_names = own_tls.serving.as_ref().and_then(|own| certified_names(&own.certificate));
+        let server_names = [names.certified.clone(), brought_names.unwrap_or_default()].concat();
         let config = coracle_controllers::Config {
             controllers,
             nodes: self.nodes,
@@ -79,14 +88,17 @@ impl Builder {
             steering: controls.steering.clone(),
             tokens: Some(tokens),
             root_ca_pem: server_roots,
+            certifier: Some(Arc::new(Certifier { api: api.clone(), authority: authority.clone(), server_names })),
         };
         cluster.tasks.spawn(coracle_controllers::run(api.clone(), config.clone()));
 
         let client_roots = own_tls.client_roots(authority.certificate());
-        let names = server_names([address.ip(), api.settings().service_range.first_host().into()]);
-        let own = own_tls.serving.map_or_else(|| authority.issue_for_server(names, now), Ok).map_err(Error::start)?;
+        let is_ours = own_tls.serving.is_none();
+        let own = own_tls.serving.map_or_else(|| authority.issue_for_server(names.certified, now), Ok);
+        let own = own.and_then(|own| ServingCertificate::new(&own)).map_err(Error::start)?;
+        cluster.tasks.spawn(renewal.run(is_ours.then(|| own.clone()), api.clock().clone(), now));
         let clients = Arc::new(ClientCertificates::trusting(&client_roots).map_err(Error::start)?);
-        let tls = server_config(&own, clients.clone()).map_err(Error::start)?;
+        let tls = server_config(own, clients.clone()).map_err(Error::start)?;
         let server = Arc::new(
             controls
                 .install(Server::new(api.clone(), clients, address.to_string()))
@@ -119,13 +131,4 @@ fn reachable(bound: SocketAddr) -> SocketAddr {
         IpAddr::V6(Ipv6Addr::UNSPECIFIED) => (Ipv6Addr::LOCALHOST, bound.port()).into(),
         _ => bound,
     }
-}
-
-fn server_names(addresses: [IpAddr; 2]) -> Vec<String> {
-    let fixed = ["localhost", "127.0.0.1", "::1"].into_iter().chain(IN_CLUSTER_NAMES).map(str::to_owned);
-    fixed
-        .chain(addresses.map(|address| address.to_string()))
-        .collect::<std::collections::BTreeSet<_>>()
-        .into_iter()
-        .collect()
 }

@@ -75,6 +75,8 @@ pub fn start_upstream(version: &str, scheduler: bool) -> Result<Cluster> {
         "--authorization-mode=Node,RBAC",
         "--bind-address=127.0.0.1",
         "--cert-dir=.",
+        "--enable-admission-plugins=NodeRestriction",
+        "--enable-bootstrap-token-auth",
         "--endpoint-reconciler-type=none",
         "--service-account-issuer=https://kubernetes.default.svc.cluster.local",
         "--service-account-key-file=accounts.key",
@@ -101,18 +103,22 @@ pub fn start_upstream(version: &str, scheduler: bool) -> Result<Cluster> {
         processes.spawn("scheduler", &mut server(&bin.join("kube-scheduler"), &unthrottled, &["--port=0"]))?;
     }
     let mut controllers = server(&bin.join("kube-controller-manager"), &unthrottled, &["--port=0"]);
-    controllers.args(["--controllers=*,-nodelifecycle", "--root-ca-file=apiserver.crt"]);
+    controllers.args(["--controllers=*,tokencleaner,-nodelifecycle", "--root-ca-file=apiserver.crt"]);
+    controllers.args(["--cluster-signing-cert-file=signer.crt", "--cluster-signing-key-file=accounts.key"]);
     processes.spawn("controllers", controllers.arg("--service-account-private-key-file=accounts.key"))?;
     processes
         .wait_for("the default ServiceAccount", || serves("/api/v1/namespaces/default/serviceaccounts/default"))?;
     Ok(Cluster { start_time: began.elapsed(), client, kubeconfig, processes })
 }
 
-/// Writes the administrator's token, the key that signs ServiceAccounts' tokens, and a kubeconfig.
+/// Writes the administrator's token, the key that signs tokens and certificates, and a kubeconfig.
 fn write_credentials(processes: &Processes, port: u16) -> Result<PathBuf> {
     let openssl = |arguments: &[&str]| shell::output(Command::new("openssl").args(arguments));
     let token = openssl(&["rand", "-hex", "16"])?.trim().to_owned();
     fs::write(processes.file("accounts.key"), openssl(&["genrsa", "2048"])?)?;
+    let key = processes.file("accounts.key").display().to_string();
+    let signer = openssl(&["req", "-x509", "-days", "3650", "-subj", "/CN=signer", "-key", &key])?;
+    fs::write(processes.file("signer.crt"), signer)?;
     fs::write(processes.file("tokens.csv"), format!("{token},admin,admin,system:masters\n"))?;
     let authority = processes.file("apiserver.crt").display().to_string();
     let cluster = value!({ "server": format!("https://127.0.0.1:{port}"), "certificate-authority": authority });

@@ -55,6 +55,17 @@ fn parse(text: &'static str) -> Vec<(GroupResource, Value)> {
     objects
 }
 
+/// The rules of the role `system:node` as it is shipped, whatever has become of the stored one.
+pub(super) fn node_rules() -> &'static [Value] {
+    static RULES: LazyLock<&[Value]> = LazyLock::new(|| {
+        let role = OBJECTS
+            .iter()
+            .find(|(resource, role)| resource.resource == "clusterroles" && role.meta().name() == "system:node");
+        role.map(|(_, role)| role["rules"].items()).unwrap_or_default()
+    });
+    &RULES
+}
+
 impl Api {
     /// Creates what is missing, and gives back the rules and subjects that were taken from the rest.
     pub(crate) async fn restore_default_policy(&self) -> Result<(), Status> {

@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use coracle_auth::{Access, Authorizer, Decision, MASTERS, rules};
-use coracle_object::text::{aggregate, quote};
+use coracle_object::text::quote;
 use coracle_object::{GroupResource, Key, Status, Str, User, Value};
 use coracle_store::{Collection, Object, Store};
 use rustc_hash::FxHashMap;
 
 use crate::derived::Derived;
-use crate::{Api, AuthorizationMode};
 
 pub(super) const GROUP: &str = "rbac.authorization.k8s.io";
 
@@ -101,7 +99,7 @@ fn index(sources: &[Arc<Collection>]) -> Index {
 }
 
 impl Grant {
-    fn describe(&self) -> String {
+    pub fn describe(&self) -> String {
         let (binding, subject) = (&self.mention.0, &self.mention.0.value["subjects"][self.mention.1]);
         let qualified = |name: &str, namespace: &str| {
             quote(&if namespace.is_empty() { name.to_owned() } else { format!("{name}/{namespace}") })
@@ -116,43 +114,5 @@ impl Grant {
             subject["kind"].str(),
             qualified(subject["name"].str(), home),
         )
-    }
-}
-
-impl Api {
-    /// The grant that allows the access, which a master needs none of; or why not.
-    fn decide(&self, access: &Access) -> Result<Option<Grant>, String> {
-        if access.user.is_in(MASTERS) || self.settings.authorizes_by(AuthorizationMode::AlwaysAllow) {
-            return Ok(None);
-        }
-        if !self.settings.authorizes_by(AuthorizationMode::Rbac) {
-            let denies = self.settings.authorizes_by(AuthorizationMode::AlwaysDeny);
-            return Err(if denies { "Everything is forbidden." } else { "" }.to_owned());
-        }
-        let mut problems = Vec::new();
-        for grant in self.rbac.grants(access.user, access.target.namespace) {
-            match &grant.role {
-                Ok(role) if role.value["rules"].items().iter().any(|rule| rules::allows(rule, access)) => {
-                    return Ok(Some(grant));
-                }
-                Ok(_) => {}
-                Err(problem) => problems.push(problem.clone()),
-            }
-        }
-        Err(if problems.is_empty() { String::new() } else { format!("RBAC: {}", aggregate(problems)) })
-    }
-
-    /// As [`Authorizer::authorize`], for a caller that needs no reason for a yes.
-    pub fn permit(&self, access: &Access) -> Result<(), Status> {
-        self.decide(access).map(drop).map_err(|reason| access.refusal(&reason))
-    }
-}
-
-impl Authorizer for Api {
-    fn authorize(&self, access: &Access) -> Decision {
-        match self.decide(access) {
-            Ok(grant) => Decision { allowed: true, reason: grant.as_ref().map(Grant::describe).unwrap_or_default() },
-            Err(reason) => Decision { allowed: false, reason },
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! The resources that answer a question about access, and store nothing.
 
-use coracle_auth::{Access, Authorizer, Target};
+use coracle_auth::{Access, Target, node_of};
 use coracle_kinds::Write;
 use coracle_object::selector::{FieldSelector, Selector};
 use coracle_object::text::aggregate;
@@ -79,7 +79,8 @@ pub(crate) fn access(api: &Api, request: &Request, review: Value) -> Result<Repl
         ["group", "version", "resource", "subresource", "namespace", "name"].map(|part| on_object[part].str());
     let verb = if on_path.is_set() { on_path } else { on_object }["verb"].str();
     let target = Target { group, version, resource, subresource, namespace, name };
-    let decision = api.authorize(&Access { user, verb, path: on_path.is_set().then(|| on_path["path"].str()), target });
+    let access = Access { user, verb, path: on_path.is_set().then(|| on_path["path"].str()), target };
+    let decision = api.authorize_selecting(&access, selected_node(&on_object["fieldSelector"]).as_deref());
     reply(
         request,
         review.clone(),
@@ -87,7 +88,14 @@ pub(crate) fn access(api: &Api, request: &Request, review: Value) -> Result<Repl
     )
 }
 
-/// RBAC looks at no selector, but a review still says which it could not have used.
+fn selected_node(selector: &Value) -> Option<String> {
+    let pins =
+        |term: &&Value| term["key"] == "spec.nodeName" && term["operator"] == "In" && term["values"].items().len() == 1;
+    let listed = selector["requirements"].items().iter().find(pins).map(|term| term["values"][0].str().to_owned());
+    listed.or_else(|| FieldSelector::node_in(selector["rawSelector"].str()))
+}
+
+/// A review says which selectors it could not use.
 fn ignored_selectors(attributes: &Value) -> String {
     let ignored = ["fieldSelector", "labelSelector"].into_iter().filter_map(|name| {
         let (raw, requirements) = (attributes[name]["rawSelector"].str(), attributes[name]["requirements"].items());
@@ -108,7 +116,7 @@ fn ignored_selectors(attributes: &Value) -> String {
 pub(crate) fn rules(api: &Api, request: &Request, review: &Value) -> Result<Reply, Status> {
     let namespace =
         review.at("spec.namespace").as_str().ok_or_else(|| Status::bad_request("no namespace on request"))?;
-    let (mut rules, problems) = match api.settings.authorizes_by(AuthorizationMode::Rbac) {
+    let (mut rules, mut problems) = match api.settings.authorizes_by(AuthorizationMode::Rbac) {
         true => api.rbac.rules(&request.user, namespace),
         false => Default::default(),
     };
@@ -116,10 +124,13 @@ pub(crate) fn rules(api: &Api, request: &Request, review: &Value) -> Result<Repl
         rules.push(value!({ "verbs": ["*"], "apiGroups": ["*"], "resources": ["*"] }));
         rules.push(value!({ "verbs": ["*"], "nonResourceURLs": ["*"] }));
     }
+    let is_node = node_of(&request.user).is_some() && api.settings.authorizes_by(AuthorizationMode::Node);
+    problems.splice(..0, is_node.then(|| Status::unexplained("node authorizer does not support user rule resolution")));
     let with = |list: &str| rules.iter().filter(|rule| !rule[list].is_zero()).collect::<Value>();
     let status = value!({
         "resourceRules": with("resources"),
         "nonResourceRules": with("nonResourceURLs"),
+        "incomplete": is_node,
         "evaluationError": aggregate(problems),
     });
     reply(request, blank(request), status)

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use coracle_auth::bootstrap_token::{BootstrapToken, secret_key};
 use coracle_auth::{SigningKey, TokenFile, VerifyingKey, service_account_user, unverified_claims};
 use coracle_object::resources::{SECRETS, SERVICE_ACCOUNTS};
 use coracle_object::text::{quote, to_base64};
@@ -114,7 +115,7 @@ impl Api {
         let refuse = |why: Option<String>| {
             why.map_or("invalid bearer token".to_owned(), |why| format!("[invalid bearer token, {why}]"))
         };
-        let (claims, user) = match self.tokens.file.user(token) {
+        let (claims, user) = match self.tokens.file.user(token).or_else(|| self.bootstrapper(token)) {
             Some(user) => (Value::Null, user),
             None => self.tokens.open(token).map_err(refuse)?,
         };
@@ -137,6 +138,11 @@ impl Api {
             Some(_) => self.check_bound(&claims),
         };
         standing.map(|()| (user, shared)).map_err(|why| refuse(Some(why)))
+    }
+
+    fn bootstrapper(&self, token: &str) -> Option<Arc<User>> {
+        let token = BootstrapToken::parse(token)?;
+        token.user(&self.store.collection(&SECRETS).get(&secret_key(&token.id))?.value, self.now()).map(Arc::new)
     }
 
     /// A token lives only as long as its account, and as the object that it is bound to.

@@ -16,7 +16,14 @@ use super::{SERVICES, candidates};
 use crate::admission::Chain;
 use crate::{Api, Config, Tokens};
 
-struct Dial(Mutex<Timestamp>);
+pub(super) struct Dial(Mutex<Timestamp>);
+
+impl Dial {
+    pub fn advance(&self, seconds: i64) {
+        let mut now = self.0.lock();
+        *now = add_seconds(*now, seconds);
+    }
+}
 
 impl Clock for Dial {
     fn now(&self) -> Timestamp {
@@ -28,7 +35,7 @@ impl Clock for Dial {
     }
 }
 
-async fn start() -> (Arc<Api>, Arc<Dial>) {
+pub(super) async fn start() -> (Arc<Api>, Arc<Dial>) {
     let clock = Arc::new(Dial(Mutex::new(add_seconds(Timestamp::UNIX_EPOCH, 1))));
     let tokens = Tokens::new(SigningKey::generate().unwrap(), Default::default());
     let config = Config {

@@ -25,7 +25,7 @@ impl Authority {
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature, KeyUsagePurpose::KeyCertSign];
         let certificate = params.self_signed(&key).map_err(unusable)?.pem();
-        Ok(Authority { certificate, issuer: Issuer::new(params, key) })
+        Ok(Authority { certificate, issuer: Issuer::new(params, key), validity: self.validity.clone() })
     }
 }
 

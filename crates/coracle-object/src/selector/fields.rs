@@ -21,6 +21,11 @@ impl FieldSelector {
     pub fn pinned(&self, field: &str) -> Option<&str> {
         self.0.iter().find(|term| term.equal && term.field == field).map(|term| term.value.as_str())
     }
+
+    /// The node to which the text of a selector confines a list.
+    pub fn node_in(text: &str) -> Option<String> {
+        text.parse::<FieldSelector>().ok()?.pinned("spec.nodeName").map(str::to_owned)
+    }
 }
 
 impl FromStr for FieldSelector {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use coracle_auth::{Authorizer as _, Target};
+use coracle_auth::Target;
 use coracle_cel::{Access, Decision, Input};
 use coracle_object::resources::NAMESPACES;
+use coracle_object::selector::FieldSelector;
 use coracle_object::text::unless_empty;
 use coracle_object::{Status, Value, value};
 use coracle_store::Object;
@@ -103,12 +104,12 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// RBAC looks at no selectors, so those of a check make no difference.
 impl coracle_cel::Authorizer for Api {
     fn check(&self, asked: &Access) -> Decision {
         let Access { user, verb, path, group, resource, subresource, namespace, name, .. } = asked;
         let target = Target { group, version: "*", resource, subresource, namespace, name };
-        let decision = self.authorize(&coracle_auth::Access { user, verb, path: path.as_deref(), target });
+        let access = coracle_auth::Access { user, verb, path: path.as_deref(), target };
+        let decision = self.authorize_selecting(&access, FieldSelector::node_in(&asked.field_selector).as_deref());
         Decision { allowed: decision.allowed, reason: decision.reason, error: None }
     }
 }

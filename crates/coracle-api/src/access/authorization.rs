@@ -1,0 +1,64 @@
+//! The authorizers in their order: masters, nodes, and then RBAC.
+
+use coracle_auth::{Access, Authorizer, Decision, MASTERS, node_of, rules};
+use coracle_object::Status;
+use coracle_object::text::aggregate;
+
+use super::node::NodeAccess;
+use super::rbac::Grant;
+use crate::{Api, AuthorizationMode};
+
+impl Api {
+    /// The grant that allows the access, which a master or a node needs none of; or why not.
+    fn decide(&self, access: &Access, selected_node: Option<&str>) -> Result<Option<Grant>, String> {
+        if access.user.is_in(MASTERS) || self.settings.authorizes_by(AuthorizationMode::AlwaysAllow) {
+            return Ok(None);
+        }
+        let mut reasons = Vec::new();
+        if let Some(node) = node_of(access.user).filter(|_| self.settings.authorizes_by(AuthorizationMode::Node)) {
+            let Err(reason) = (NodeAccess { api: self, node, access, selected_node }).judge() else { return Ok(None) };
+            reasons.extend((!reason.is_empty()).then_some(reason));
+        }
+        if !self.settings.authorizes_by(AuthorizationMode::Rbac) {
+            let denies = self.settings.authorizes_by(AuthorizationMode::AlwaysDeny);
+            reasons.extend(denies.then(|| "Everything is forbidden.".to_owned()));
+            return Err(reasons.join("\n"));
+        }
+        let mut problems = Vec::new();
+        for grant in self.rbac.grants(access.user, access.target.namespace) {
+            match &grant.role {
+                Ok(role) if role.value["rules"].items().iter().any(|rule| rules::allows(rule, access)) => {
+                    return Ok(Some(grant));
+                }
+                Ok(_) => {}
+                Err(problem) => problems.push(problem.clone()),
+            }
+        }
+        reasons.extend((!problems.is_empty()).then(|| format!("RBAC: {}", aggregate(problems))));
+        Err(reasons.join("\n"))
+    }
+
+    /// As [`Authorizer::authorize`], for a caller that needs no reason for a yes.
+    pub fn permit(&self, access: &Access) -> Result<(), Status> {
+        self.permit_selecting(access, None)
+    }
+
+    /// `node` is the `spec.nodeName` that the request's field selector asks for, which is the only part of a
+    /// selector that any authorizer looks at.
+    pub fn permit_selecting(&self, access: &Access, node: Option<&str>) -> Result<(), Status> {
+        self.decide(access, node).map(drop).map_err(|reason| access.refusal(&reason))
+    }
+
+    pub(crate) fn authorize_selecting(&self, access: &Access, node: Option<&str>) -> Decision {
+        match self.decide(access, node) {
+            Ok(grant) => Decision { allowed: true, reason: grant.as_ref().map(Grant::describe).unwrap_or_default() },
+            Err(reason) => Decision { allowed: false, reason },
+        }
+    }
+}
+
+impl Authorizer for Api {
+    fn authorize(&self, access: &Access) -> Decision {
+        self.authorize_selecting(access, None)
+    }
+}

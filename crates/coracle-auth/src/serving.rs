@@ -1,0 +1,48 @@
+//! Serving TLS, with a certificate that can be replaced while the server runs.
+
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use rustls::ServerConfig;
+use rustls::pki_types::pem::PemObject as _;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::sign::CertifiedKey;
+
+use crate::authority::unusable;
+use crate::{ClientCertificates, Credentials, KeyError, crypto_provider};
+
+#[derive(Debug)]
+pub struct ServingCertificate(RwLock<Arc<CertifiedKey>>);
+
+fn load(own: &Credentials) -> Result<Arc<CertifiedKey>, KeyError> {
+    let chain =
+        CertificateDer::pem_slice_iter(own.certificate.as_bytes()).collect::<Result<_, _>>().map_err(unusable)?;
+    let key = PrivateKeyDer::from_pem_slice(own.key.as_bytes()).map_err(unusable)?;
+    CertifiedKey::from_der(chain, key, &crypto_provider()).map(Arc::new).map_err(unusable)
+}
+
+impl ServingCertificate {
+    pub fn new(own: &Credentials) -> Result<Arc<ServingCertificate>, KeyError> {
+        Ok(Arc::new(ServingCertificate(RwLock::new(load(own)?))))
+    }
+
+    /// Connections that are open stay open.
+    pub fn replace(&self, own: &Credentials) -> Result<(), KeyError> {
+        *self.0.write() = load(own)?;
+        Ok(())
+    }
+}
+
+impl ResolvesServerCert for ServingCertificate {
+    fn resolve(&self, _: ClientHello) -> Option<Arc<CertifiedKey>> {
+        Some(self.0.read().clone())
+    }
+}
+
+pub fn server_config(own: Arc<ServingCertificate>, clients: Arc<ClientCertificates>) -> Result<ServerConfig, KeyError> {
+    let builder = ServerConfig::builder_with_provider(crypto_provider()).with_safe_default_protocol_versions();
+    let mut config = builder.map_err(unusable)?.with_client_cert_verifier(clients).with_cert_resolver(own);
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    Ok(config)
+}

@@ -1,0 +1,49 @@
+//! Removes a request an hour after it is answered, a day after it is not, or when its certificate expires.
+
+use coracle_object::Key;
+use coracle_object::text::from_base64;
+use coracle_object::time::{Timestamp, add_seconds};
+
+use super::{ACCOUNT, REQUESTS, is_issued};
+use crate::cluster::{Change, Item};
+use crate::conditions;
+use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
+
+const HOUR: i64 = 3600;
+
+pub static SPEC: Spec = Spec::new("csr-cleaner", ACCOUNT, |_| Box::new(Cleaner));
+
+struct Cleaner;
+
+fn end_of(request: &Item) -> Option<Timestamp> {
+    let after = |condition, seconds| {
+        conditions::find(&request["status"], condition)["lastUpdateTime"].time().map(|time| add_seconds(time, seconds))
+    };
+    let certificate = from_base64(request.at("status.certificate").str()).and_then(|pem| coracle_auth::validity(&pem));
+    let ends = [
+        request.at("status.conditions").is_zero().then(|| add_seconds(request.meta().created(), 24 * HOUR)),
+        after("Approved", if is_issued(request) { HOUR } else { 24 * HOUR }),
+        after("Denied", HOUR),
+        after("Failed", HOUR),
+        // Upstream sweeps once a minute, and its clients count on having that long to fetch what they asked for.
+        certificate.map(|validity| validity.end).max(after("Approved", 60)).filter(|_| is_issued(request)),
+    ];
+    ends.into_iter().flatten().min()
+}
+
+impl Controller for Cleaner {
+    fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
+        if change.is(&REQUESTS) {
+            queue.add(&change.item.key);
+        }
+    }
+
+    fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
+        let Some(request) = context.cluster.get(&REQUESTS, key).filter(|request| !request.is_terminating()) else {
+            return;
+        };
+        if end_of(request).is_some_and(|end| plan.has_reached(end, context.now)) {
+            plan.add(Action::delete(request));
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The serving certificate and the kubeconfig file last a year, and are replaced while a third of that is left.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use coracle_auth::{Authority, MASTERS, ServingCertificate, YEAR};
+use coracle_object::time::{Clock, Timestamp, add_seconds};
+
+use crate::{Error, kubeconfig};
+
+const RENEWAL_SECONDS: i64 = YEAR / 3 * 2;
+const RETRY_SECONDS: i64 = 3600;
+
+pub(crate) struct Renewal {
+    pub authority: Arc<Authority>,
+    pub names: Vec<String>,
+    pub url: String,
+    pub server_roots: String,
+    pub kubeconfig_file: Option<PathBuf>,
+}
+
+impl Renewal {
+    /// Only a file can be renewed, so a kubeconfig that has none lasts as long as the authority.
+    pub fn kubeconfig(&self, now: Timestamp) -> Result<String, Error> {
+        let seconds = if self.kubeconfig_file.is_some() { YEAR } else { 10 * YEAR };
+        let administrator =
+            self.authority.issue_for_user_lasting("admin", MASTERS, seconds, now).map_err(Error::start)?;
+        Ok(kubeconfig::text(&self.url, &self.server_roots, &administrator))
+    }
+
+    /// `serving` is `None` for a certificate that the user brought.
+    pub async fn run(self, serving: Option<Arc<ServingCertificate>>, clock: Arc<dyn Clock>, issued: Timestamp) {
+        let mut due = add_seconds(issued, RENEWAL_SECONDS);
+        loop {
+            clock.sleep_until(due).await;
+            let now = clock.now();
+            let outcome = self.renew(serving.as_deref(), now.max(clock.real_now()));
+            match &outcome {
+                Ok(()) => tracing::info!("renewed the server's certificates"),
+                Err(error) => tracing::warn!(%error, "cannot renew the server's certificates; trying again in an hour"),
+            }
+            due = add_seconds(now, if outcome.is_ok() { RENEWAL_SECONDS } else { RETRY_SECONDS });
+        }
+    }
+
+    fn renew(&self, serving: Option<&ServingCertificate>, now: Timestamp) -> Result<(), Error> {
+        if let Some(serving) = serving {
+            let renewed = self.authority.issue_for_server(self.names.clone(), now);
+            renewed.and_then(|own| serving.replace(&own)).map_err(Error::start)?;
+        }
+        self.kubeconfig_file.as_deref().map_or(Ok(()), |file| kubeconfig::write(file, &self.kubeconfig(now)?))
+    }
+}
