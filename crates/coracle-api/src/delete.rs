@@ -1,16 +1,14 @@
 //! DELETE, of an object or of a collection. What it does to an object is `coracle-ownership`'s decision.
 
-mod containers;
 mod options;
 
 use std::sync::Arc;
 
 use coracle_object::{Status, Value, value};
-use coracle_ownership::{DefaultPolicy, Deletion, plan_deletion};
+use coracle_ownership::{DefaultPolicy, Deletion, plan_delete};
 use coracle_store::Object;
 use futures_util::{StreamExt, stream};
 
-pub(crate) use self::containers::holds_contents;
 pub use self::options::DeleteOptions;
 use crate::admission::{Attempt, Operation};
 use crate::{Api, ListOptions, Listing, Reply, Request, Resource};
@@ -18,12 +16,8 @@ use crate::{Api, ListOptions, Listing, Reply, Request, Resource};
 /// Deletes under way at once in one collection, so that they share their fsyncs.
 const CONCURRENT_DELETES: usize = 64;
 
-fn default_policy(resource: &Resource) -> DefaultPolicy {
-    match resource.rules.traits() {
-        traits if !traits.collected => DefaultPolicy::Unsupported,
-        traits if traits.orphans_through.contains(&resource.api_version.as_str()) => DefaultPolicy::Orphan,
-        _ => DefaultPolicy::Delete,
-    }
+pub(crate) fn default_policy(resource: &Resource) -> DefaultPolicy {
+    coracle_ownership::default_policy(&resource.name, &resource.api_version)
 }
 
 fn warn_of_default_policy(request: &Request, options: &DeleteOptions) {
@@ -80,9 +74,7 @@ impl Api {
         let (traits, stored) = (resource.rules.traits(), resource.family.read(&live.value));
         let kept =
             |object| Reply::new(if options.request.orphan_dependents == Some(false) { 202 } else { 200 }, object);
-        let grace = traits.grace_seconds.map(|seconds| seconds(&stored, options.request.grace_seconds));
-        let deletion = containers::plan(resource, &stored, &options.request, now)
-            .unwrap_or_else(|| plan_deletion(&stored, &options.request, default_policy(resource), grace, now));
+        let deletion = plan_delete(&resource.name, &stored, &options.request, default_policy(resource), now);
 
         let last = match deletion {
             Deletion::Unchanged => return Ok(Some(kept(live.clone()))),

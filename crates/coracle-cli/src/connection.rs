@@ -54,7 +54,9 @@ impl Connection {
             }
             Err(error) => Err(error),
         };
-        let config = config.map_err(|error| unusable(&error))?;
+        let mut config = config.map_err(|error| unusable(&error))?;
+        // The client would spend minutes on the 503 of an API that is down.
+        config.default_retry = false;
         let url = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         let authorities = config.root_cert.clone().unwrap_or_default();
         Ok(Remote { client: config.try_into().map_err(|error| unusable(&error))?, url, authorities })

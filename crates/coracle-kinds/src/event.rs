@@ -44,7 +44,7 @@ static KIND: Kind = Kind {
             ("type", "type"),
         ],
     }],
-    traits: Traits { create_on_update: true, collected: false, ..Traits::USUAL },
+    traits: Traits { create_on_update: true, ..Traits::USUAL },
     validate_create: |event, write| {
         validate(event, write);
         event.when(is_strict(write)).with(validate_strict_create);

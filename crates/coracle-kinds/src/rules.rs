@@ -45,16 +45,10 @@ pub struct Traits {
     pub unconditional_update: bool,
     /// A delete answers with the object, and not with a Status.
     pub returns_deleted: bool,
-    /// The collector's finalizers apply; false for Events.
-    pub collected: bool,
-    /// The versions through which a delete orphans dependents unless told otherwise.
-    pub orphans_through: &'static [&'static str],
     /// The warning for a delete that names no propagation policy.
     pub unstated_policy_warning: Option<&'static str>,
     /// The dotted path of a number that orders a table's rows, if their names do not.
     pub rows_ordered_by: Option<&'static str>,
-    /// For kinds that are deleted gracefully: the seconds to allow, given the object and those asked for.
-    pub grace_seconds: Option<fn(&Value, Option<i64>) -> i64>,
 }
 
 impl Traits {
@@ -62,11 +56,8 @@ impl Traits {
         create_on_update: false,
         unconditional_update: true,
         returns_deleted: false,
-        collected: true,
-        orphans_through: &[],
         unstated_policy_warning: None,
         rows_ordered_by: None,
-        grace_seconds: None,
     };
 }
 

@@ -1,5 +1,6 @@
 //! What the garbage collector decides about one object, given its neighbours.
 
+use coracle_object::text::unless_empty;
 use coracle_object::{Meta, OwnerReference};
 
 use crate::{FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Propagation};
@@ -38,6 +39,12 @@ pub enum Verdict<'a> {
     Blocked,
     /// Terminating, and the work that this finalizer stands for is done.
     Finalize(&'static str),
+}
+
+/// Where an owner of a namespaced or a cluster-scoped kind is looked for. A cluster-scoped dependent has no
+/// namespace to look in.
+pub fn owner_namespace(dependent: Meta<'_>, namespaced: bool) -> Option<&str> {
+    if namespaced { unless_empty(dependent.namespace()) } else { Some("") }
 }
 
 /// Whether an object is being deleted in the foreground.

@@ -10,7 +10,7 @@ pub(crate) mod set;
 pub(crate) mod step;
 
 use coracle_object::Value;
-use coracle_schema::{ListKind, ListShape, Shape};
+use coracle_schema::{ListShape, Shape};
 
 /// How a value's parts can be owned.
 #[derive(Clone, Copy)]
@@ -24,19 +24,10 @@ enum Form<'a> {
 /// Null stands for an empty collection. A value that does not fit its shape is a leaf.
 fn form<'a>(shape: &'a Shape, value: &Value) -> Form<'a> {
     match (shape, value) {
-        _ if is_atomic(shape) => Form::Leaf,
+        _ if shape.is_atomic() => Form::Leaf,
         (Shape::Struct(_) | Shape::Map(_) | Shape::Any, Value::Map(_) | Value::Null) => Form::Map,
         (Shape::List(list), Value::List(_) | Value::Null) => Form::List(list),
         _ => Form::Leaf,
-    }
-}
-
-fn is_atomic(shape: &Shape) -> bool {
-    match shape {
-        Shape::Struct(fields) => fields.atomic,
-        Shape::Map(map) => map.atomic,
-        Shape::List(list) => list.kind == ListKind::Atomic,
-        _ => false,
     }
 }
 

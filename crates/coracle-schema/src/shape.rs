@@ -162,6 +162,16 @@ impl From<Struct> for Shape {
 }
 
 impl Shape {
+    /// Whether a manager owns all of such a value or none of it.
+    pub fn is_atomic(&self) -> bool {
+        match self {
+            Shape::Struct(fields) => fields.atomic,
+            Shape::Map(map) => map.atomic,
+            Shape::List(list) => list.kind == ListKind::Atomic,
+            _ => false,
+        }
+    }
+
     pub fn as_struct(&self) -> Option<&Struct> {
         if let Shape::Struct(found) = self { Some(found) } else { None }
     }

@@ -2,10 +2,9 @@
 
 use coracle_object::resources::NAMESPACES;
 use coracle_object::{Cause, Status, Value};
+use coracle_ownership::IMMORTAL_NAMESPACES;
 
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
-
-const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
 
 pub(super) static PLUGIN: Plugin = Plugin {
     name: "NamespaceLifecycle",
@@ -17,7 +16,7 @@ pub(super) static PLUGIN: Plugin = Plugin {
 fn admit(attempt: &Attempt, object: &mut Value) -> Verdict {
     let request = attempt.request;
     if attempt.operation == Operation::Delete {
-        let is_immortal = attempt.is_about("namespaces") && IMMORTAL.contains(&request.name.as_str());
+        let is_immortal = attempt.is_about("namespaces") && IMMORTAL_NAMESPACES.contains(&request.name.as_str());
         return if is_immortal { Err(attempt.forbid(object, "this namespace may not be deleted")) } else { Ok(()) };
     }
     // An access review must not tell whether a namespace exists.

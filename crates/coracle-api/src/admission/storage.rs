@@ -4,15 +4,16 @@ use coracle_kinds::check::resources::amount;
 use coracle_kinds::storage::{class_of, default_class};
 use coracle_object::Value;
 use coracle_object::resources::STORAGE_CLASSES;
+use coracle_ownership::protection;
 
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
 
 const CLAIMS: &str = "persistentvolumeclaims";
 
 const PROTECTED: [(&str, &str); 3] = [
-    (CLAIMS, "kubernetes.io/pvc-protection"),
-    ("persistentvolumes", "kubernetes.io/pv-protection"),
-    ("volumeattributesclasses.storage.k8s.io", "kubernetes.io/vac-protection"),
+    (CLAIMS, protection::CLAIM_FINALIZER),
+    ("persistentvolumes", protection::VOLUME_FINALIZER),
+    ("volumeattributesclasses.storage.k8s.io", protection::ATTRIBUTES_FINALIZER),
 ];
 
 pub(super) static DEFAULT_CLASS: Plugin = Plugin {

@@ -1,7 +1,7 @@
 //! `metav1.DeleteOptions`.
 
 use coracle_object::{ErrorKind, FieldError, GroupResource, Status, Str, Value, value};
-use coracle_ownership::{DeleteRequest, Propagation};
+use coracle_ownership::{DeleteRequest, Propagation, is_container};
 
 use crate::Request;
 use crate::request::{check_dry_run, invalid_options};
@@ -63,7 +63,7 @@ impl DeleteOptions {
         ];
         for (what, wanted, found, guess) in preconditions {
             let Some(wanted) = wanted.as_ref().filter(|wanted| **wanted != found) else { continue };
-            if super::containers::is_container(resource) {
+            if is_container(&resource.name) {
                 let why =
                     format!("Precondition failed: {what} in precondition: {wanted}, {what} in object meta: {found}");
                 return Err(Status::conflict(&resource.name, &request.name, why));

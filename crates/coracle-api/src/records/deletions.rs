@@ -6,11 +6,12 @@ use std::sync::{Arc, OnceLock};
 use coracle_object::resources::{DEFINITIONS, NAMESPACES};
 use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{GroupResource, Key, Str, Value, value};
-use coracle_ownership::Propagation;
+use coracle_ownership::{DefaultPolicy, Propagation};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::Subject;
+use crate::delete::default_policy;
 use crate::{Api, Request};
 
 const MOST_REMEMBERED: usize = 10_000;
@@ -209,5 +210,5 @@ impl Api {
 
 /// Expiring Events would crowd out everything else.
 fn is_recorded(request: &Request) -> bool {
-    !request.options.dry_run && request.resource.rules.traits().collected
+    !request.options.dry_run && default_policy(&request.resource) != DefaultPolicy::Unsupported
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use coracle_auth::Access;
 use coracle_object::text::quote;
 use coracle_object::{FieldError, Status, Value};
-use coracle_ownership::removed_by_update;
+use coracle_ownership::{holds_contents, removed_by_update};
 use coracle_store::Object;
 
 use super::checks::{identify, merge_repeated_owners, place};
@@ -13,7 +13,7 @@ use super::create::clear_system_fields;
 use super::{Form, Patch};
 use crate::admission::{Attempt, Operation};
 use crate::subresource::scale;
-use crate::{Api, Body, Reply, Request, delete};
+use crate::{Api, Body, Reply, Request};
 
 #[derive(Clone, Copy)]
 enum Edit<'a> {
@@ -160,7 +160,7 @@ impl Api {
         let request = attempt.request;
         self.prepare_and_validate(request, &mut object, old)?;
         self.approve(attempt, scale.unwrap_or(&object)).await?;
-        if removed_by_update(old, &object) && !delete::holds_contents(&request.resource, &object) {
+        if removed_by_update(old, &object) && !holds_contents(&request.resource.name, &object) {
             let removed = self.remove(request, live).await?;
             return Ok(removed.map(|revision| Reply { code: 200, object: Object::unstored(object), revision }));
         }

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use coracle_object::{Key, Meta, OwnerReference, Str, Value};
-use coracle_ownership::{Graph, Owner, Propagation, Verdict, judge, references_without, waits_for_dependents};
+use coracle_ownership::{
+    Graph, Owner, Propagation, Verdict, judge, owner_namespace, references_without, waits_for_dependents,
+};
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Change, Item};
@@ -121,11 +123,7 @@ impl Graph for Owners<'_> {
                 _ => Owner::Unresolvable,
             };
         };
-        let namespace = match (kind.namespaced, dependent.namespace()) {
-            (true, "") => return Owner::Unresolvable,
-            (true, namespace) => namespace,
-            (false, _) => "",
-        };
+        let Some(namespace) = owner_namespace(dependent, kind.namespaced) else { return Owner::Unresolvable };
         let is_named = |owner: &&Item| {
             owner.resource == kind.resource && (owner.namespace(), owner.name()) == (namespace, reference.name())
         };

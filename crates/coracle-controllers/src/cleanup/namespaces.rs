@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use coracle_object::time::{SignedDuration, Timestamp};
 use coracle_object::{Key, Str, Value};
-use coracle_ownership::Propagation;
+use coracle_ownership::{NAMESPACE_FINALIZER, Propagation, needs_sweeping};
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Change, Item};
@@ -12,7 +12,6 @@ use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier, Verb};
 use coracle_object::resources::{NAMESPACES, PODS};
 
-const FINALIZER: &str = "kubernetes";
 /// Time for the creations that were admitted just before the namespace was marked to be stored.
 const HEAD_START: SignedDuration = SignedDuration::from_millis(250);
 
@@ -57,7 +56,7 @@ impl Controller for Namespaces {
         if !has_pods {
             content.extend(cluster.resources().into_iter().flat_map(|resource| cluster.within(resource, key.name())));
         }
-        let doomed = content.iter().filter(|item| needs_deleting(item));
+        let doomed = content.iter().filter(|item| needs_sweeping(item.meta()));
         plan.extend(doomed.map(|item| Action::delete_with(item, Propagation::Background).at_any_revision()));
         if plan.has_steps() && context.failure.is_none() {
             return;
@@ -66,19 +65,13 @@ impl Controller for Namespaces {
         let status = status(namespace, if has_pods { &[] } else { &content }, context);
         if status != namespace["status"] {
             plan.report(namespace, status);
-        } else if content.is_empty() && finalizers.strings().any(|finalizer| finalizer == FINALIZER) {
+        } else if content.is_empty() && finalizers.strings().any(|finalizer| finalizer == NAMESPACE_FINALIZER) {
             let mut finalized = namespace.value.clone();
             finalized["spec"]["finalizers"] =
-                finalizers.strings().filter(|&finalizer| finalizer != FINALIZER).collect();
+                finalizers.strings().filter(|&finalizer| finalizer != NAMESPACE_FINALIZER).collect();
             plan.add(Action::update(namespace, finalized).through("finalize"));
         }
     }
-}
-
-/// Deleting again in the background also ends an orphaning or a foreground deletion.
-fn needs_deleting(item: &Item) -> bool {
-    let meta = item.meta();
-    !meta.is_terminating() || (Propagation::asked_by(meta).is_some() && meta.deletion_grace_seconds().unwrap_or(0) == 0)
 }
 
 fn status(namespace: &Item, content: &[&Item], context: &Context) -> Value {

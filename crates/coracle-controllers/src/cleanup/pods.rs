@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{Key, Str, Value};
+use coracle_ownership::protection::is_out_of_service;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Change, Item};
@@ -87,11 +88,6 @@ impl Controller for PodCollector {
 fn removal_rank(pod: &Item) -> Option<(bool, Timestamp, Key)> {
     (Pod(pod).is_finished() && !pod.is_terminating())
         .then(|| (pod["status"]["reason"] != "Evicted", pod.meta().created(), pod.key.clone()))
-}
-
-fn is_out_of_service(node: &Item) -> bool {
-    node["spec"]["taints"].items().iter().any(|taint| taint["key"] == "node.kubernetes.io/out-of-service")
-        && !conditions::is_true(&node["status"], "Ready")
 }
 
 /// Fails the Pod first, so that whoever holds it by a finalizer sees that it has ended.

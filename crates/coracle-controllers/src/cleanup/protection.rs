@@ -2,6 +2,9 @@
 //! VolumeAttributesClass while either names it.
 
 use coracle_object::{GroupResource, Key};
+use coracle_ownership::protection::{
+    ATTRIBUTES_FINALIZER, CLAIM_FINALIZER, VOLUME_FINALIZER, attributes_classes, holds_claim,
+};
 
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier};
@@ -11,7 +14,7 @@ use coracle_object::resources::{ATTRIBUTES_CLASSES, CLAIMS, PODS, VOLUMES};
 pub static CLAIMS_SPEC: Spec = Spec {
     tier: Tier::Ownership,
     ..Spec::new("volume-protection", "pvc-protection-controller", |_| {
-        Box::new(Protection { resource: &CLAIMS, finalizer: "kubernetes.io/pvc-protection", is_in_use: is_mounted })
+        Box::new(Protection { resource: &CLAIMS, finalizer: CLAIM_FINALIZER, is_in_use: is_mounted })
     })
 };
 
@@ -19,7 +22,7 @@ pub static VOLUMES_SPEC: Spec = Spec {
     tier: Tier::Ownership,
     ..Spec::new("volume-protection", "pv-protection-controller", |_| {
         let is_in_use = |volume: &Item, _: &Cluster| volume["status"]["phase"] == "Bound";
-        Box::new(Protection { resource: &VOLUMES, finalizer: "kubernetes.io/pv-protection", is_in_use })
+        Box::new(Protection { resource: &VOLUMES, finalizer: VOLUME_FINALIZER, is_in_use })
     })
 };
 
@@ -27,9 +30,13 @@ pub static ATTRIBUTES_SPEC: Spec = Spec {
     tier: Tier::Ownership,
     ..Spec::new("volume-protection", "volumeattributesclass-protection-controller", |_| {
         let is_in_use = |class: &Item, cluster: &Cluster| {
-            cluster.all(&CLAIMS).chain(cluster.all(&VOLUMES)).flat_map(attributes).any(|name| name == class.name())
+            cluster
+                .all(&CLAIMS)
+                .chain(cluster.all(&VOLUMES))
+                .flat_map(|user| attributes_classes(user))
+                .any(|name| name == class.name())
         };
-        Box::new(Protection { resource: &ATTRIBUTES_CLASSES, finalizer: "kubernetes.io/vac-protection", is_in_use })
+        Box::new(Protection { resource: &ATTRIBUTES_CLASSES, finalizer: ATTRIBUTES_FINALIZER, is_in_use })
     })
 };
 
@@ -47,7 +54,11 @@ impl Controller for Protection {
         } else if *self.resource == CLAIMS && change.is(&PODS) && (change.new.is_none() || item.is_terminating()) {
             Pod(item).claims().for_each(|claim| queue.add(&item.sibling(&claim)));
         } else if *self.resource == ATTRIBUTES_CLASSES && (change.is(&CLAIMS) || change.is(&VOLUMES)) {
-            change.old.into_iter().flat_map(attributes).for_each(|class| queue.add(&Key::parse(class)));
+            change
+                .old
+                .into_iter()
+                .flat_map(|user| attributes_classes(user))
+                .for_each(|class| queue.add(&Key::parse(class)));
         }
     }
 
@@ -63,23 +74,6 @@ impl Controller for Protection {
     }
 }
 
-/// Even a finished Pod holds a claim that it names. It lets go of an ephemeral one once it has shut down,
-/// or a foreground deletion of the Pod would wait for the claim, and the claim for the Pod.
 fn is_mounted(claim: &Item, cluster: &Cluster) -> bool {
-    cluster.pods_claiming(&claim.key).filter(|pod| Pod(pod).is_bound()).any(|pod| {
-        let named =
-            Pod(pod).volumes().iter().any(|volume| volume["persistentVolumeClaim"]["claimName"] == claim.name());
-        let shut_down = pod.meta().deletion_grace_seconds() == Some(0);
-        named || (!shut_down && claim.meta().controller().is_some_and(|owner| owner.uid() == pod.uid))
-    })
-}
-
-/// The VolumeAttributesClasses that a claim or a volume names.
-fn attributes(item: &Item) -> impl Iterator<Item = &str> {
-    const PATHS: [&str; 3] = [
-        "spec.volumeAttributesClassName",
-        "status.currentVolumeAttributesClassName",
-        "status.modifyVolumeStatus.targetVolumeAttributesClassName",
-    ];
-    PATHS.into_iter().filter_map(|path| item.at(path).as_str())
+    cluster.pods_claiming(&claim.key).any(|pod| holds_claim(pod, claim.meta()))
 }

@@ -1,6 +1,7 @@
 //! Deletes the objects of a terminating definition, and then lets it go.
 
 use coracle_object::{GroupResource, Key};
+use coracle_ownership::CLEANUP_FINALIZER;
 use coracle_schema::built_in_resources;
 use rustc_hash::FxHashMap;
 
@@ -8,8 +9,6 @@ use crate::cluster::{Change, Item};
 use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use coracle_object::resources::DEFINITIONS;
-
-const FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
 
 pub static SPEC: Spec = super::spec("definition-cleanup", |_| Box::<Cleanup>::default());
 
@@ -24,7 +23,7 @@ fn resource_of(definition: &Item) -> GroupResource {
 }
 
 fn is_due(definition: &Item) -> bool {
-    definition.is_terminating() && definition.meta().has_finalizer(FINALIZER)
+    definition.is_terminating() && definition.meta().has_finalizer(CLEANUP_FINALIZER)
 }
 
 impl Controller for Cleanup {
@@ -76,7 +75,8 @@ impl Controller for Cleanup {
         } else {
             report(false, "InstanceDeletionCompleted", "removed all instances");
         }
-        object["metadata"]["finalizers"] = definition.meta().finalizers().filter(|name| *name != FINALIZER).collect();
+        object["metadata"]["finalizers"] =
+            definition.meta().finalizers().filter(|name| *name != CLEANUP_FINALIZER).collect();
         plan.report_object(definition, object);
     }
 }

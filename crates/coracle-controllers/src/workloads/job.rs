@@ -26,7 +26,7 @@ use crate::events::Note;
 use coracle_object::resources::{JOBS, PODS};
 
 /// Keeps a Pod until its Job has counted it.
-const FINALIZER: &str = "batch.kubernetes.io/job-tracking";
+const FINALIZER: &str = coracle_ownership::protection::JOB_FINALIZER;
 
 pub static SPEC: Spec = Spec::new("jobs", "job-controller", |_| drive(Jobs::default()));
 

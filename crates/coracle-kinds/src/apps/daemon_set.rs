@@ -9,7 +9,7 @@ use super::workload::{self, CONTAINERS, IMAGES, SELECTOR};
 use crate::check::{At, metadata, percent};
 use crate::defaults::TypeDefault;
 use crate::table::{AGE, Column, NAME, labels_cell};
-use crate::{Alias, Kind, Part, Traits, Write, pod};
+use crate::{Alias, Kind, Part, Write, pod};
 
 const TEMPLATE_GENERATION: Carried = Carried("deprecated.daemonset.template.generation");
 
@@ -27,7 +27,6 @@ pub(super) static KIND: Kind = Kind {
         },
         Alias::same_fields(BETA_2),
     ],
-    traits: Traits { orphans_through: legacy::VERSIONS, ..Traits::USUAL },
     generation: &["spec"],
     unreadable: |set| TEMPLATE_GENERATION.unreadable(set),
     prepare: |set, write| {

@@ -7,7 +7,7 @@ use super::workload::{self, CONTAINERS, IMAGES, SELECTOR};
 use crate::check::{At, metadata, percent};
 use crate::defaults::TypeDefault;
 use crate::table::{AGE, Column, NAME};
-use crate::{Alias, Kind, Part, Traits};
+use crate::{Alias, Kind, Part};
 
 const ROLLBACK_TO: Carried = Carried("deprecated.deployment.rollback.to");
 
@@ -15,7 +15,6 @@ pub(super) static KIND: Kind = Kind {
     api_version: "apps/v1",
     name: "Deployment",
     aliases: &[with_rollback_field(EXTENSIONS), with_rollback_field(BETA_1), Alias::same_fields(BETA_2)],
-    traits: Traits { orphans_through: legacy::VERSIONS, ..Traits::USUAL },
     // Annotations are copied to the ReplicaSets, so the controller must observe them.
     generation: &["spec", "metadata.annotations"],
     unreadable: |deployment| {

@@ -9,7 +9,6 @@ use crate::check::At;
 pub(super) const EXTENSIONS: &str = "extensions/v1beta1";
 pub(super) const BETA_1: &str = "apps/v1beta1";
 pub(super) const BETA_2: &str = "apps/v1beta2";
-pub(super) const VERSIONS: &[&str] = &[EXTENSIONS, BETA_1, BETA_2];
 
 /// The two oldest versions take a missing selector and missing labels from the template.
 pub(super) fn default_from_template(object: &mut Value) {

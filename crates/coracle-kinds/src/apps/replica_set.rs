@@ -7,13 +7,12 @@ use super::workload::{self, CONTAINERS, IMAGES, SELECTOR};
 use crate::check::{At, metadata};
 use crate::defaults::TypeDefault;
 use crate::table::{AGE, Column, NAME};
-use crate::{Alias, Kind, Part, Traits};
+use crate::{Alias, Kind, Part};
 
 pub(super) static KIND: Kind = Kind {
     api_version: "apps/v1",
     name: "ReplicaSet",
     aliases: &[Alias::same_fields(EXTENSIONS), Alias::same_fields(BETA_2)],
-    traits: Traits { orphans_through: legacy::VERSIONS, ..Traits::USUAL },
     generation: &["spec"],
     prepare: workload::prepare_template,
     validate_create: |set, _| {

@@ -8,12 +8,11 @@ use super::workload::{self, CONTAINERS, IMAGES, SELECTOR};
 use crate::check::{At, metadata};
 use crate::defaults::TypeDefault;
 use crate::table::{AGE, Column, NAME, labels_cell};
-use crate::{Kind, Selectable, Traits, pod};
+use crate::{Kind, Selectable, pod};
 
 pub(super) static KIND: Kind = Kind {
     api_version: "v1",
     name: "ReplicationController",
-    traits: Traits { orphans_through: &["v1"], ..Traits::USUAL },
     generation: &["spec"],
     prepare: workload::prepare_template,
     validate_create: |controller, _| validate(controller),

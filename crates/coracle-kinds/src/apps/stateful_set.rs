@@ -10,7 +10,7 @@ use super::workload::{self, CONTAINERS, IMAGES};
 use crate::check::{At, labels, metadata};
 use crate::defaults::TypeDefault;
 use crate::table::{AGE, Column, NAME};
-use crate::{Alias, Kind, Part, Traits, Write, pod, storage};
+use crate::{Alias, Kind, Part, Write, pod, storage};
 
 const RETENTION: &str = "persistentVolumeClaimRetentionPolicy";
 
@@ -18,7 +18,6 @@ pub(super) static KIND: Kind = Kind {
     api_version: "apps/v1",
     name: "StatefulSet",
     aliases: &[Alias::same_fields(BETA_1), Alias::same_fields(BETA_2)],
-    traits: Traits { orphans_through: legacy::VERSIONS, ..Traits::USUAL },
     generation: &["spec"],
     prepare: |set, write| {
         // The field needs a feature that is off.

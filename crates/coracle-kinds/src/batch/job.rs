@@ -19,7 +19,7 @@ const ORPHANING: &str = "child pods are preserved by default when jobs are delet
 pub(super) static KIND: Kind = Kind {
     api_version: "batch/v1",
     name: "Job",
-    traits: Traits { orphans_through: &["batch/v1"], unstated_policy_warning: Some(ORPHANING), ..Traits::USUAL },
+    traits: Traits { unstated_policy_warning: Some(ORPHANING), ..Traits::USUAL },
     generation: &["spec"],
     prepare: |job, write| {
         if write.is_create() && !job.at("spec.manualSelector").bool() {

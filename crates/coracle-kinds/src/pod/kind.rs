@@ -1,6 +1,6 @@
 //! Pod and PodTemplate as kinds.
 
-use coracle_object::{Value, names};
+use coracle_object::names;
 
 use super::{annotations, columns, container, ephemeral, prepare, profiles, resize, spec, status, update, warnings};
 use crate::check::{At, metadata};
@@ -9,7 +9,7 @@ use crate::{Kind, Selectable, Traits};
 pub(super) static POD: Kind = Kind {
     api_version: "v1",
     name: "Pod",
-    traits: Traits { returns_deleted: true, grace_seconds: Some(grace_seconds), ..Traits::USUAL },
+    traits: Traits { returns_deleted: true, ..Traits::USUAL },
     generation: &["spec"],
     status_on_create: true,
     prepare: prepare::prepare,
@@ -56,16 +56,6 @@ pub(super) static TEMPLATE: Kind = Kind {
     columns: columns::OF_TEMPLATE,
     ..Kind::BASE
 };
-
-/// A Pod that has no node, or has finished, has nothing to wait for.
-fn grace_seconds(pod: &Value, asked: Option<i64>) -> i64 {
-    let seconds = asked.unwrap_or(pod["spec"]["terminationGracePeriodSeconds"].int());
-    match seconds {
-        _ if pod["spec"]["nodeName"].is_zero() || status::has_finished(pod) => 0,
-        ..0 => 1,
-        _ => seconds,
-    }
-}
 
 /// What holds for every version of a Pod, beyond what holds for a template.
 pub(super) fn metadata_and_spec(pod: At) {

@@ -4,7 +4,7 @@ use coracle_object::Value;
 use coracle_schema::Shape;
 
 use super::set::{MEMBER, children, map_children, with_self};
-use super::{child, is_atomic, is_declared, step};
+use super::{child, is_declared, step};
 
 fn under<'a>(shape: &'a Shape, step: &str) -> &'a Shape {
     step::field_name(step).map_or_else(|| shape.item().unwrap_or(&Shape::Any), |name| child(shape, name))
@@ -26,7 +26,7 @@ pub(crate) fn with_atomics_whole(shape: &Shape, set: &Value) -> Value {
         }
         match under(shape, step) {
             Shape::Any => node.clone(),
-            shape if is_atomic(shape) => MEMBER,
+            shape if shape.is_atomic() => MEMBER,
             shape => with_atomics_whole(shape, node),
         }
     })

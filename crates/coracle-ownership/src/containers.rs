@@ -2,30 +2,45 @@
 
 use coracle_object::resources::{DEFINITIONS, NAMESPACES};
 use coracle_object::time::Timestamp;
-use coracle_object::{Value, value};
-use coracle_ownership::{DefaultPolicy, DeleteRequest, Deletion, plan_deletion};
+use coracle_object::{GroupResource, Meta, Value, value};
 
-use crate::Resource;
+use crate::{DefaultPolicy, DeleteRequest, Deletion, Propagation, plan_deletion};
 
-const CLEANUP_FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
+/// The namespaces that may not be deleted.
+pub const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-system", "kube-public"];
+/// In a Namespace's `spec.finalizers` until it is empty.
+pub const NAMESPACE_FINALIZER: &str = "kubernetes";
+/// On a CRD until its objects are gone.
+pub const CLEANUP_FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
 
-pub(super) fn is_container(resource: &Resource) -> bool {
-    resource.name == NAMESPACES || resource.name == DEFINITIONS
+pub fn is_container(resource: &GroupResource) -> bool {
+    *resource == NAMESPACES || *resource == DEFINITIONS
 }
 
 /// Whether something other than `metadata.finalizers` keeps the object.
-pub(crate) fn holds_contents(resource: &Resource, object: &Value) -> bool {
-    resource.name == NAMESPACES && !object.at("spec.finalizers").is_zero()
+pub fn holds_contents(resource: &GroupResource, object: &Value) -> bool {
+    *resource == NAMESPACES && !object.at("spec.finalizers").is_zero()
+}
+
+/// Whether the emptying of its namespace has yet to delete an object. It does so in the background, which also ends
+/// an orphaning or a foreground deletion.
+pub fn needs_sweeping(meta: Meta) -> bool {
+    !meta.is_terminating() || (Propagation::asked_by(meta).is_some() && meta.deletion_grace_seconds().unwrap_or(0) == 0)
 }
 
 /// `None` where the ordinary rules decide.
-pub(super) fn plan(resource: &Resource, object: &Value, request: &DeleteRequest, now: Timestamp) -> Option<Deletion> {
+pub(crate) fn plan(
+    resource: &GroupResource,
+    object: &Value,
+    request: &DeleteRequest,
+    now: Timestamp,
+) -> Option<Deletion> {
     if object.meta().is_terminating() || !is_container(resource) {
         return holds_contents(resource, object).then_some(Deletion::Unchanged);
     }
     let mut marked = object.clone();
     marked.set_at("metadata.deletionTimestamp", now);
-    if resource.name == NAMESPACES {
+    if *resource == NAMESPACES {
         marked.set_at("status.phase", "Terminating");
         if let Deletion::Mark(held) = plan_deletion(object, request, DefaultPolicy::Delete, Some(1), now) {
             marked.set_at("metadata.finalizers", held.at("metadata.finalizers"));

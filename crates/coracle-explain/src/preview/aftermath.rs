@@ -1,0 +1,83 @@
+//! What follows a delete by other ways than owner references.
+
+use coracle_object::resources::*;
+use coracle_ownership::Propagation;
+
+use super::{Effect, Fate};
+use crate::outlook::Outlook;
+use crate::words::count;
+use crate::{Id, Object};
+
+/// Something that another controller does next, to an object that the collector does not touch.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Consequence {
+    pub object: Id,
+    /// Words that follow its name.
+    pub detail: String,
+}
+
+pub(super) fn consequences(after: &Outlook, effects: &[Effect]) -> Vec<Consequence> {
+    let gone = effects.iter().filter(|effect| effect.fate == Fate::Deleted);
+    gone.filter_map(|effect| after.model.get(&effect.object.uid)).flat_map(|object| following(after, object)).collect()
+}
+
+fn following(after: &Outlook, gone: &Object) -> Vec<Consequence> {
+    let (id, namespace) = (gone.id(), gone.namespace());
+    let about = |object: &Object, detail: String| Consequence { object: object.id(), detail };
+    let mut all = Vec::new();
+    if gone.is(&CLAIMS) {
+        let volume = after.named(&VOLUMES, "", gone["spec"]["volumeName"].str());
+        all.extend(volume.filter(|it| *it.at("spec.claimRef.uid") == gone.uid()).map(|volume| {
+            about(
+                volume,
+                match volume["spec"]["persistentVolumeReclaimPolicy"].str() {
+                    "Delete" => {
+                        format!("is deleted with its data: it is bound to {id}, and its reclaim policy is Delete")
+                    }
+                    "Recycle" => format!("is wiped: it is bound to {id}, and its reclaim policy is Recycle"),
+                    _ => format!("is released by {id}, and keeps its data"),
+                },
+            )
+        }));
+    } else if gone.is(&SERVICES) {
+        all.extend(
+            after.named(&ENDPOINTS, namespace, gone.name()).map(|it| about(it, format!("is deleted with {id}"))),
+        );
+    } else if gone.is(&SERVICE_ACCOUNTS) {
+        let is_its_token = |it: &&Object| it.meta().annotation("kubernetes.io/service-account.uid") == Some(gone.uid());
+        all.extend(
+            after.list(&SECRETS, namespace).filter(is_its_token).map(|it| about(it, format!("is deleted with {id}"))),
+        );
+    } else if gone.is(&NODES) {
+        let pods = after.list(&PODS, "").filter(|pod| pod["spec"]["nodeName"] == gone.name());
+        all.extend(pods.map(|pod| about(pod, format!("is deleted once {id} has been gone for about a minute"))));
+    }
+    all
+}
+
+/// What a reader might not expect of this delete.
+pub(super) fn notes(after: &Outlook, target: &Object, policy: Option<Propagation>, effects: &[Effect]) -> Vec<String> {
+    let mut notes = Vec::new();
+    let controller = after.model.controller(target).and_then(|owner| after.get(owner.uid()));
+    if let Some(controller) = controller.filter(|owner| !owner.meta().is_terminating()) {
+        notes.push(format!("{} controls {}, and may make it again.", controller.id(), target.id()));
+    }
+    if target.is(&DEFINITIONS)
+        && !target.meta().is_terminating()
+        && policy.is_some_and(|it| it != Propagation::Background)
+    {
+        notes.push(
+            "The first delete of a CustomResourceDefinition ignores the policy, and always takes its objects.".into(),
+        );
+    } else if target.is(&NAMESPACES) && policy == Some(Propagation::Orphan) {
+        notes.push("No policy saves what is in a Namespace.".into());
+    }
+    let racing = effects.iter().filter(|effect| !effect.or_else.is_empty()).count();
+    if racing > 0 {
+        notes.push(format!(
+            "The fate of {} depends on the order in which the controllers get to work.",
+            count(racing, "object")
+        ));
+    }
+    notes
+}

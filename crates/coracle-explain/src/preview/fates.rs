@@ -1,0 +1,104 @@
+//! Reads each object's fate from a finished rehearsal.
+
+use std::collections::BTreeMap;
+
+use coracle_object::Str;
+use coracle_ownership::{is_container, waits_for_dependents};
+
+use super::rehearsal::Rehearsal;
+use super::turn::Via;
+use super::{Effect, Fate};
+use crate::holds::holds;
+use crate::model::named;
+use crate::words::{listed, sampled};
+use crate::{Lookup, Object};
+
+impl Rehearsal<'_> {
+    /// By UID, with the round that settled it.
+    pub fn fates(&self) -> BTreeMap<Str, (Fate, usize)> {
+        let mut fates: BTreeMap<_, _> =
+            self.rounds.iter().filter_map(|(uid, &round)| Some((uid.clone(), (self.fate(uid)?, round)))).collect();
+        let stuck = self.deleted_via.keys().filter_map(|uid| self.outlook.get(uid));
+        for container in stuck.filter(|object| is_container(&object.resource.name)) {
+            for content in self.outlook.contents(container) {
+                let round = self.rounds.get(content.uid()).copied().unwrap_or(usize::MAX);
+                fates.insert(content.uid().into(), (Fate::Blocked, round));
+            }
+        }
+        fates
+    }
+
+    fn fate(&self, uid: &str) -> Option<Fate> {
+        let before = self.outlook.model.get(uid)?;
+        let Some(after) = self.outlook.get(uid) else { return Some(Fate::Deleted) };
+        let (had, has) = (before.meta().owners().len(), after.meta().owners().len());
+        let is_doomed = |owner: &str| match self.outlook.get(owner) {
+            Some(owner) => waits_for_dependents(owner.meta()) && self.deleted_via.contains_key(owner.uid()),
+            None => self.outlook.changed.contains_key(owner),
+        };
+        let loses_an_owner = after.meta().owners().any(|owner| is_doomed(owner.uid()));
+        match after.meta().is_terminating() {
+            true if self.deleted_via.contains_key(uid) || loses_an_owner => Some(Fate::Blocked),
+            _ if has < had && has == 0 => Some(Fate::Orphaned),
+            _ if has < had || loses_an_owner => Some(Fate::Kept),
+            _ => None,
+        }
+    }
+
+    pub fn effect(&self, object: &Object, fate: Fate) -> Effect {
+        let (model, after) = (self.outlook.model, self.outlook.get(object.uid()));
+        let via = self.deleted_via.get(object.uid());
+        let because = match via {
+            Some(Via::Owner(uid) | Via::Container(uid)) => model.get(uid),
+            _ => None,
+        };
+        let holds =
+            after.filter(|it| it.meta().is_terminating()).map(|it| holds(&self.outlook, it)).unwrap_or_default();
+        let detail = match (fate, via, because, after) {
+            (Fate::Blocked, ..) if holds.is_empty() => {
+                "is not deleted until the Pods in its namespace are gone".to_owned()
+            }
+            (Fate::Blocked, ..) => {
+                let each = holds.iter().map(|(cause, awaited)| match awaited.as_slice() {
+                    [] => cause.to_string(),
+                    awaited => format!("{cause}: {}", sampled(awaited.iter().map(|it| it.id()))),
+                });
+                each.collect::<Vec<_>>().join("; ")
+            }
+            (Fate::Deleted, Some(Via::Request), ..) => String::new(),
+            (Fate::Deleted, Some(Via::Owner(_)), Some(owner), _) => format!("owned by {}", owner.id()),
+            (Fate::Deleted, Some(Via::Container(_)), Some(container), _) => format!("part of {}", container.id()),
+            (Fate::Deleted, Some(_), ..) => "has no owner left".to_owned(),
+            (Fate::Deleted, None, ..) => "already terminating".to_owned(),
+            (_, _, _, Some(after)) => self.survival(object, after),
+            _ => String::new(),
+        };
+        let causes = holds.into_iter().map(|(cause, _)| cause).collect();
+        Effect {
+            object: object.id(),
+            fate,
+            step: 0,
+            because: because.map(Object::id),
+            detail,
+            causes,
+            or_else: Vec::new(),
+        }
+    }
+
+    fn survival(&self, before: &Object, after: &Object) -> String {
+        let kept = after.meta().owners();
+        let unresolved = kept.clone().find_map(|owner| match self.outlook.model.owner(after.meta(), owner) {
+            Lookup::Unseen => {
+                Some(format!("stays only if its owner {} exists, which could not be looked at", named(owner)))
+            }
+            lookup @ (Lookup::Unserved | Lookup::OutOfScope) => {
+                Some(format!("the collector leaves it alone: its owner {} {}", named(owner), lookup.problem(owner)?))
+            }
+            _ => None,
+        });
+        unresolved.unwrap_or_else(|| match kept.len() {
+            0 => format!("no longer owned by {}", listed(before.meta().owners().map(named))),
+            _ => format!("still owned by {}", listed(kept.map(named))),
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! The part that talks to a cluster, of any make and age.
+
+mod deleting;
+mod discovery;
+mod listing;
+mod naming;
+mod probing;
+mod questions;
+mod reap;
+mod records;
+mod refresh;
+mod requests;
+mod scan;
+
+use std::sync::Arc;
+
+pub use self::listing::Listing;
+pub use self::naming::Named;
+pub use self::reap::Reaped;
+pub use self::records::Record;
+pub use self::requests::Error;
+use crate::Catalog;
+
+const CONCURRENT_REQUESTS: usize = 16;
+
+/// A cluster, and what it served when it was asked.
+#[derive(Clone)]
+pub struct Source {
+    pub client: kube::Client,
+    pub catalog: Arc<Catalog>,
+    progress: Arc<dyn Fn(Progress) + Send + Sync>,
+}
+
+/// How much of each object a scan reads. No choice reads a Secret's values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    Metadata,
+    /// Whole objects only of the kinds whose spec or status the analyses read.
+    Least,
+    /// Also of the kinds that may report readiness or endpoints.
+    Status,
+}
+
+/// How far a scan has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    pub kinds: usize,
+    pub kinds_done: usize,
+    pub objects: usize,
+}
+
+impl Source {
+    pub async fn discover(client: kube::Client) -> Result<Source, Error> {
+        let catalog = Arc::new(discovery::discover(&client).await?);
+        Ok(Source { client, catalog, progress: Arc::new(drop) })
+    }
+
+    pub fn with_progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Source {
+        Source { progress: Arc::new(report), ..self }
+    }
+}

@@ -1,0 +1,91 @@
+//! Reads objects, with no more of each than is needed.
+
+use std::sync::Arc;
+
+use coracle_object::resources::*;
+use coracle_object::{GroupResource, Str, Value};
+
+use super::requests::{Error, JSON, read, unless_missing, with_query};
+use super::{Detail, Source};
+use crate::cause::API_SERVICES;
+use crate::why::webhooks::CONFIGURATIONS;
+use crate::{Object, Resource, family};
+
+const PAGE: &str = "500";
+const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1, application/json";
+const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, application/json";
+
+pub struct Listing {
+    pub objects: Vec<Object>,
+    /// Where a watch goes on from.
+    pub resource_version: Str,
+}
+
+impl Detail {
+    pub(super) fn reads_whole(self, resource: &GroupResource) -> bool {
+        let analysed = [&CLAIMS, &VOLUMES, &NAMESPACES, &NODES, &CRON_JOBS, &API_SERVICES];
+        match self {
+            Detail::Least => family::resources().chain(analysed).chain(&CONFIGURATIONS).any(|it| it == resource),
+            Detail::Status => ![&SECRETS, &CONFIG_MAPS, &DEFINITIONS, &EVENTS].contains(&resource),
+            Detail::Metadata => false,
+        }
+    }
+
+    /// The `Accept` header for one object, or for a watch.
+    pub fn accept(self, resource: &GroupResource) -> &'static str {
+        if self.reads_whole(resource) { JSON } else { METADATA }
+    }
+}
+
+impl Source {
+    /// The whole object, as the server has it: a Secret comes with its values.
+    pub async fn get_whole(&self, resource: &Resource, namespace: &str, name: &str) -> Result<Option<Value>, Error> {
+        unless_missing(read(&self.client, &resource.path(namespace, name), JSON).await)
+    }
+
+    /// An object with its status, as the model keeps it. A Secret's values are not even fetched.
+    pub async fn get(&self, resource: &Arc<Resource>, namespace: &str, name: &str) -> Result<Option<Object>, Error> {
+        let accept = if resource.name == SECRETS { METADATA } else { JSON };
+        let found = unless_missing(read(&self.client, &resource.path(namespace, name), accept).await)?;
+        Ok(found.map(|value| Object::new(resource, value)))
+    }
+
+    /// A resource's objects in one namespace, or with an empty one in all.
+    pub async fn list(&self, resource: &Arc<Resource>, namespace: &str, detail: Detail) -> Result<Listing, Error> {
+        self.list_selected(resource, namespace, detail, "").await
+    }
+
+    /// The objects with one name, in whichever namespaces.
+    pub(super) async fn namesakes(&self, resource: &Arc<Resource>, name: &str) -> Result<Vec<Object>, Error> {
+        let escaped = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
+        let listing = self.list_selected(resource, "", Detail::Status, &format!("metadata.name={escaped}")).await?;
+        Ok(listing.objects.into_iter().filter(|object| object.name() == name).collect())
+    }
+
+    async fn list_selected(
+        &self,
+        resource: &Arc<Resource>,
+        namespace: &str,
+        detail: Detail,
+        fields: &str,
+    ) -> Result<Listing, Error> {
+        let accept = if detail.reads_whole(&resource.name) { JSON } else { METADATA_LIST };
+        let (mut objects, mut next, mut limit) = (Vec::new(), Str::new(), PAGE);
+        loop {
+            let query = [("limit", limit), ("continue", &next), ("fieldSelector", fields)];
+            let page = match read(&self.client, &with_query(&resource.path(namespace, ""), &query), accept).await {
+                // The list's revision has been compacted away, and only a list in one piece is safe from that.
+                Err(error) if error.code() == Some(410) && !next.is_empty() => {
+                    (objects, next, limit) = (Vec::new(), Str::new(), "");
+                    continue;
+                }
+                page => page?,
+            };
+            objects.extend(page["items"].items().iter().map(|item| Object::new(resource, item.clone())));
+            next = page["metadata"]["continue"].to_str();
+            if next.is_empty() {
+                return Ok(Listing { objects, resource_version: page.meta().resource_version().into() });
+            }
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The scan that each question needs.
+
+use coracle_object::resources::NAMESPACES;
+use coracle_object::time::{SignedDuration, Timestamp};
+
+use super::{Detail, Error, Record, Source};
+use crate::{Checkup, Model, Node, Object, Problem, Tree, check, family, tree};
+
+impl Source {
+    /// [`tree`], with the readiness of the kinds that the scan read only the metadata of.
+    pub async fn tree(&self, model: &mut Model, object: &Object) -> Result<Tree, Error> {
+        let first = tree(model, object);
+        let nodes = first.object.branches.iter().chain(&first.owners).flat_map(Node::all).map(|node| &node.object);
+        let has_more = |resource| Detail::Status.reads_whole(resource) && !Detail::Least.reads_whole(resource);
+        let partial = nodes.filter(|id| has_more(&id.resource.name)).map(|id| id.uid.clone()).collect();
+        self.refresh(model, partial, Detail::Status).await?;
+        Ok(tree(model, object))
+    }
+
+    /// The workloads of an object's namespace, with their Pods and revisions: enough for its history.
+    pub async fn scan_workloads(&self, object: &Object) -> Result<Model, Error> {
+        let mut model = Model::new(self.catalog.clone());
+        self.load_named(&mut model, family::resources(), object.namespace(), Detail::Least).await?;
+        model.insert(object.clone());
+        Ok(model)
+    }
+
+    /// [`check`] on a fresh scan, which is returned for its gaps.
+    pub async fn check(
+        &self,
+        namespace: &str,
+        patience: SignedDuration,
+        now: Timestamp,
+    ) -> Result<(Checkup, Model), Error> {
+        let mut model = self.scan(namespace, Detail::Least).await?;
+        if !namespace.is_empty() && model.covers(&NAMESPACES, "") && model.named(&NAMESPACES, "", namespace).is_none() {
+            return Err(Error::Unfit(format!(
+                "there is no namespace {namespace}; choose another with -n, or all with -A"
+            )));
+        }
+        let record = self.contested_fields().await?;
+        let contested = if let Record::Read(record) = &record { record["items"].items() } else { &[] };
+        let mut checkup = check(&model, namespace, patience, contested, now);
+        // A cascade that was under way during the scan is no fault.
+        let dangling = checkup.findings.iter().filter(|it| it.problem == Problem::DanglingOwner);
+        let dangling: Vec<_> = dangling.map(|it| it.object.uid.clone()).collect();
+        if !checkup.findings.is_empty() {
+            self.refresh(&mut model, dangling, Detail::Least).await?;
+            self.load_webhook_services(&mut model).await?;
+            checkup = check(&model, namespace, patience, contested, now);
+        }
+        if record == Record::Forbidden {
+            checkup
+                .warnings
+                .push("contested fields were not checked: you may not get /coracle/v1/contested-fields".into());
+        }
+        Ok((checkup, model))
+    }
+}

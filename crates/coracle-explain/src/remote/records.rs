@@ -1,0 +1,45 @@
+//! The records that only Coracle keeps.
+
+use coracle_object::Value;
+
+use super::requests::{JSON, read, with_query};
+use super::{Error, Named, Source};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Record {
+    Read(Value),
+    /// The cluster is not Coracle.
+    NotKept,
+    Forbidden,
+}
+
+impl Source {
+    /// `{items, oldest}`: who deleted the objects that have had this name, the newest first.
+    pub async fn deletions(&self, named: &Named) -> Result<Record, Error> {
+        let resource = &self.catalog.get(&named.resource.name).unwrap_or(&named.resource).name;
+        let query = [
+            ("group", resource.group.as_str()),
+            ("resource", &resource.resource),
+            ("namespace", &named.namespace),
+            ("name", &named.name),
+        ];
+        self.record(&with_query("/coracle/v1/deletions", &query)).await
+    }
+
+    /// `{items}`: the fields that have lately gone back and forth between managers.
+    pub async fn contested_fields(&self) -> Result<Record, Error> {
+        self.record("/coracle/v1/contested-fields").await
+    }
+
+    async fn record(&self, path: &str) -> Result<Record, Error> {
+        // Another cluster would answer most users with a 403, as it does for any path that it does not know.
+        if !self.catalog.is_coracle {
+            return Ok(Record::NotKept);
+        }
+        read(&self.client, path, JSON).await.map(Record::Read).or_else(|error| match error.code() {
+            Some(403) => Ok(Record::Forbidden),
+            Some(404) => Ok(Record::NotKept),
+            _ => Err(error),
+        })
+    }
+}
