@@ -2,6 +2,8 @@
 
 pub(crate) mod disk;
 mod disk_format;
+#[cfg(feature = "etcd")]
+pub(crate) mod etcd;
 pub(crate) mod memory;
 
 use std::pin::Pin;
@@ -9,7 +11,7 @@ use std::sync::Arc;
 
 use coracle_object::{Key, Value};
 
-use crate::{Change, Collection, CommitError};
+use crate::{Change, Collection, CommitError, Premise};
 
 /// A compare-and-swap on one key.
 pub struct Proposal {
@@ -37,6 +39,20 @@ pub(crate) trait Backend: Send + Sync {
 
     /// What to wait for until memory holds every write acknowledged anywhere; `None` if it always does.
     fn catch_up(&self) -> Option<Pending<'_, ()>> {
+        None
+    }
+
+    /// Whether other processes write to it too. Only then are premises checked.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    fn holds(&self, _premise: &Premise) -> bool {
+        true
+    }
+
+    /// Why it cannot be reached for now, if it cannot.
+    fn outage(&self) -> Option<String> {
         None
     }
 

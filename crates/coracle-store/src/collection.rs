@@ -1,5 +1,8 @@
 //! The objects of one resource, and a ring of their latest changes.
 
+#[cfg(feature = "etcd")]
+mod shared;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -15,7 +18,7 @@ const RING_BYTES: usize = 32 << 20;
 
 pub struct Collection {
     resource: GroupResource,
-    /// The store's revision, which moves only under some collection's write lock.
+    /// The store's revision, which passes a change only under its collection's write lock.
     pub(crate) store_revision: Arc<AtomicU64>,
     last_change: AtomicU64,
     pub(crate) state: RwLock<State>,

@@ -12,6 +12,15 @@ pub enum CommitError {
     TooDeep(usize),
     #[error("storage is unavailable: {0}")]
     Unavailable(String),
+    /// It may have been stored, or may be yet.
+    #[error("storage did not confirm the write, which may still have been stored: {0}")]
+    Uncertain(String),
+    /// In etcd's words, which clients know.
+    #[error("etcdserver: request is too large")]
+    TooLarge,
+    /// The writer's [`Premise`](crate::Premise) does not hold. Memory already shows why.
+    #[error("what the write was based on has changed")]
+    Superseded,
 }
 
 /// The changes since a revision are no longer all held.

@@ -1,5 +1,8 @@
 //! The copy of everything in memory, which only a backend advances.
 
+#[cfg(feature = "etcd")]
+mod shared;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -13,6 +16,8 @@ use crate::{Change, Collection, Entry, Snapshot};
 pub(crate) struct Replica {
     collections: RwLock<FxHashMap<GroupResource, Arc<Collection>>>,
     revision: Arc<AtomicU64>,
+    /// Where every resource's history starts, if other servers hand out revisions too; otherwise 0.
+    history_start: AtomicU64,
     subscribers: Mutex<Vec<UnboundedSender<Change>>>,
 }
 
@@ -42,6 +47,7 @@ impl Replica {
         Replica {
             collections: RwLock::default(),
             revision: Arc::new(AtomicU64::new(revision)),
+            history_start: AtomicU64::new(0),
             subscribers: Mutex::default(),
         }
     }
@@ -50,12 +56,15 @@ impl Replica {
         self.revision.load(Ordering::Acquire)
     }
 
-    /// A resource's history starts when it is first asked for.
+    /// Unless the backend is shared, a resource's history starts when it is first asked for.
     pub fn collection(&self, resource: &GroupResource) -> Arc<Collection> {
         if let Some(found) = self.collections.read().get(resource) {
             return found.clone();
         }
-        let create = || Arc::new(Collection::new(resource.clone(), self.revision.clone(), self.revision()));
+        let create = || {
+            let floor = Some(self.history_start.load(Ordering::Acquire)).filter(|start| *start != 0);
+            Arc::new(Collection::new(resource.clone(), self.revision.clone(), floor.unwrap_or_else(|| self.revision())))
+        };
         self.collections.write().entry(resource.clone()).or_insert_with(create).clone()
     }
 

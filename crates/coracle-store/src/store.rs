@@ -12,7 +12,7 @@ use crate::backend::memory::Memory;
 use crate::backend::{Backend, Proposal};
 use crate::object::Allowance;
 use crate::replica::Replica;
-use crate::{Change, Codec, Collection, CommitError, DataFile, Encoding, Object, OpenError, Snapshot};
+use crate::{Change, Codec, Collection, CommitError, DataFile, Encoding, Object, OpenError, Premise, Snapshot};
 
 const CACHED_ENCODING_BYTES: usize = 64 << 20;
 
@@ -67,6 +67,21 @@ impl Store {
             Some(pending) => pending.await,
             None => Ok(()),
         }
+    }
+
+    /// Whether other servers write to the same backend, so that memory may be behind.
+    pub fn is_shared(&self) -> bool {
+        self.backend.is_shared()
+    }
+
+    /// Whether it holds as far as memory knows.
+    pub fn holds(&self, premise: &Premise) -> bool {
+        self.backend.holds(premise)
+    }
+
+    /// Why the backend cannot be reached for now, if it cannot.
+    pub fn outage(&self) -> Option<String> {
+        self.backend.outage()
     }
 
     /// Everything there is, oldest first, and then every later change in order. The receiver has no bound,

@@ -36,6 +36,14 @@ struct Bell {
     notify: Notify,
 }
 
+impl Bell {
+    fn ring(&self, unread_after: u64) {
+        if self.unread_after.fetch_min(unread_after, Ordering::Relaxed) == NOTHING {
+            self.notify.notify_one();
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Watchers(FxHashMap<Interest, Vec<Arc<Bell>>>);
 
@@ -45,10 +53,14 @@ impl Watchers {
             return;
         }
         for bell in Interest::of(change).filter_map(|interest| self.0.get(&interest)).flatten() {
-            if bell.unread_after.fetch_min(change.revision - 1, Ordering::Relaxed) == NOTHING {
-                bell.notify.notify_one();
-            }
+            bell.ring(change.revision - 1);
         }
+    }
+
+    /// Tells everyone that whatever follows `revision` may concern them.
+    #[cfg(feature = "etcd")]
+    pub fn wake_all(&self, revision: u64) {
+        self.0.values().flatten().for_each(|bell| bell.ring(revision));
     }
 }
 
