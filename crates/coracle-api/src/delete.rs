@@ -39,7 +39,6 @@ impl Api {
     }
 
     async fn delete_if(&self, request: &Request, options: &DeleteOptions, admit: bool) -> Result<Reply, Status> {
-        self.store.catch_up().await.map_err(Status::internal)?;
         loop {
             let live = request.live()?;
             options.check_preconditions(request, &live.value)?;

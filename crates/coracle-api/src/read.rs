@@ -36,9 +36,11 @@ impl Api {
         }
     }
 
-    /// Makes sure that reads reflect every acknowledged write, and refuses a revision beyond them.
+    /// Waits for a revision that another server has given out, and refuses one that none has.
     async fn reach(&self, revision: u64) -> Result<(), Status> {
-        self.store.catch_up().await.map_err(Status::internal)?;
+        if revision > self.store.revision() {
+            self.catch_up().await?;
+        }
         let current = self.store.revision();
         if revision <= current {
             return Ok(());

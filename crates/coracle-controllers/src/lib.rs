@@ -9,6 +9,7 @@ mod cluster;
 mod conditions;
 mod definitions;
 mod disruption;
+mod election;
 mod engine;
 mod events;
 mod flow_schemas;
@@ -31,6 +32,7 @@ mod volumes;
 mod workloads;
 
 pub use certificates::Certifier;
+pub use election::{Candidate, LEADERSHIP};
 pub use nodes::pod_ranges::ClusterCidr;
 pub use registry::{Controllers, UnknownController};
 pub use routine::is_routine;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use coracle_api::{Api, Catalog, DeleteOptions, Patch, Reply, Request};
 use coracle_object::{Status, User, Value};
 use coracle_ownership::DeleteRequest;
+use coracle_store::Premise;
 use futures_util::FutureExt;
 use rustc_hash::FxHashMap;
 use tokio::task::JoinSet;
@@ -34,7 +35,7 @@ async fn drive(api: Arc<Api>, config: Config, helm: Helm) {
     loop {
         for task in engine.poll(&*api.catalog(), api.now()) {
             let user = users.entry(task.spec.account).or_insert_with(|| Arc::new(task.spec.user()));
-            running.spawn(carry_out(api.clone(), user.clone(), task));
+            running.spawn(Premise::inherited_by(carry_out(api.clone(), user.clone(), task)));
         }
         let next_wake = engine.next_wake().into_iter().chain(backlog.next_due()).min();
         for question in std::mem::take(&mut questions) {
@@ -148,6 +149,7 @@ async fn send(api: &Api, user: Arc<User>, manager: &str, action: &Action) -> Res
             api.delete(&request, &options).await
         }
         Verb::Confirm => {
+            api.catch_up().await?;
             let object = api.get(&request).await?;
             action.confirmed_by(&object.value).map(|()| Reply { code: 200, revision: 0, object })
         }

@@ -11,12 +11,14 @@ use crate::response::{self, Response};
 use crate::server::Call;
 use crate::{encode, health, openapi, refusals, verbs};
 
-pub(crate) fn serve(call: &Call, path: &str) -> Result<Response, Status> {
+pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Status> {
     let catalog = call.server.api.catalog();
     let parts: Vec<_> = path.trim_matches('/').split('/').collect();
     let found = match parts.as_slice() {
-        [endpoint @ ("healthz" | "livez" | "readyz")] => return Ok(health::serve(call, endpoint, None)),
-        [endpoint @ ("healthz" | "livez" | "readyz"), check] => return Ok(health::serve(call, endpoint, Some(check))),
+        [endpoint @ ("healthz" | "livez" | "readyz")] => return Ok(health::serve(call, endpoint, None).await),
+        [endpoint @ ("healthz" | "livez" | "readyz"), check] => {
+            return Ok(health::serve(call, endpoint, Some(check)).await);
+        }
         ["openapi", rest @ ..] => return Ok(openapi::serve(call, catalog.openapi(call.server.descriptions), rest)),
         [""] => Some(index(&catalog)),
         [".well-known", "openid-configuration"] => Some(call.server.api.issuer_configuration(&call.server.address)),

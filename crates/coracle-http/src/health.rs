@@ -1,13 +1,31 @@
 //! `/healthz`, `/livez` and `/readyz`, and each check under them.
 
 use std::fmt::Write as _;
+use std::time::Duration;
+
+use coracle_store::Store;
 
 use crate::response::{self, Response};
 use crate::server::Call;
 
-pub(crate) fn serve(call: &Call, endpoint: &str, only: Option<&str>) -> Response {
+/// As long as upstream waits for etcd in a check.
+pub(crate) const STORAGE_TIME: Duration = Duration::from_secs(2);
+
+/// A restart does not bring etcd back, so its absence is no concern of `/livez`.
+async fn storage_problem(store: &Store, endpoint: &str) -> Option<String> {
+    if endpoint == "livez" {
+        return store.failure();
+    }
+    if let Some(problem) = store.failure().or_else(|| store.outage()) {
+        return Some(problem);
+    }
+    let caught_up = tokio::time::timeout(STORAGE_TIME, store.catch_up()).await;
+    caught_up.map_or(Some("etcd does not answer".to_owned()), |outcome| outcome.err().map(|error| error.to_string()))
+}
+
+pub(crate) async fn serve(call: &Call<'_>, endpoint: &str, only: Option<&str>) -> Response {
     // Storage goes by upstream's name, which probes exclude it by.
-    let checks = [("ping", None), ("etcd", call.server.api.store().failure())];
+    let checks = [("ping", None), ("etcd", storage_problem(call.server.api.store(), endpoint).await)];
     if let Some(name) = only {
         return match checks.into_iter().find(|(known, _)| *known == name) {
             None => response::no_such_page(),

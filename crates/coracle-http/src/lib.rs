@@ -10,6 +10,7 @@ mod documents;
 mod encode;
 mod exchange;
 mod faults;
+mod freshness;
 mod health;
 mod identity;
 mod limits;

@@ -49,6 +49,8 @@ pub(crate) struct Call<'a> {
     pub source: std::net::IpAddr,
     /// Held for as long as the request runs.
     pub seat: Option<Arc<Seat>>,
+    /// The revision that it was admitted at, if other servers may have been further on.
+    pub unverified_since: Option<u64>,
 }
 
 impl Call<'_> {
@@ -131,11 +133,11 @@ impl Server {
             refusal: None,
         };
         let outcome = async {
-            let call = self.admit(peer, &mut exchange, &path, &query)?;
+            let call = self.admit_afresh(peer, &mut exchange, &path, &query).await?;
             match &resource_path {
                 Some(found) => verbs::serve(&call, found, verb, body).await,
                 None if let Some(rest) = path.strip_prefix(control::PREFIX) => control::serve(&call, rest, body).await,
-                None => documents::serve(&call, &path),
+                None => documents::serve(&call, &path).await,
             }
         };
         let mut response =
@@ -146,7 +148,7 @@ impl Server {
     }
 
     /// Who is asking, whether they may, and whether there is room.
-    fn admit<'a>(
+    pub(crate) fn admit<'a>(
         self: &'a Arc<Self>,
         peer: &Peer,
         exchange: &mut Exchange<'a>,
@@ -171,7 +173,7 @@ impl Server {
         };
         // Health checks and the other documents are answered at once, and need no seat.
         let seat = target.map(|_| self.limits.seat(class, &user)).transpose()?.map(Arc::new);
-        Ok(Call { server: self, head, query, user, source: peer.address, seat })
+        Ok(Call { server: self, head, query, user, source: peer.address, seat, unverified_since: None })
     }
 
     fn record(&self, exchange: &Exchange, response: &mut Response) {

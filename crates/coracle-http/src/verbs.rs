@@ -1,5 +1,6 @@
 //! An authorized request on a resource: finding the resource, and calling the verb.
 
+use bytes::Bytes;
 use coracle_api::table::Include;
 use coracle_api::{DeleteOptions, Reply, Request};
 use coracle_object::text::quote;
@@ -14,7 +15,7 @@ use crate::faults::Saboteur;
 use crate::path::ResourcePath;
 use crate::response::{self, Response};
 use crate::server::Call;
-use crate::{body, proxy, refusals, watch};
+use crate::{body, freshness, proxy, refusals, watch};
 
 pub(crate) async fn serve(
     call: &Call<'_>,
@@ -99,7 +100,8 @@ async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming)
         }
         "watch" => return Box::pin(watch::serve(call, request, encoder, timeout)).await,
         "deletecollection" => {
-            let (list, options) = (query.list_options()?, delete_options(call, request, body).await?);
+            let (list, options) =
+                (query.list_options()?, delete_options(call, request, body::read(call, body).await?.bytes)?);
             let deleted = Box::pin(api.delete_collection(request, &list, &options)).await?;
             saboteur.map_or(Ok(()), |saboteur| saboteur.after_write(request, &Value::Null))?;
             (200, encoder.list(deleted)?)
@@ -120,25 +122,36 @@ async fn write(
     body: Incoming,
     saboteur: Option<Saboteur<'_>>,
 ) -> Result<Reply, Status> {
-    let (api, query) = (&call.server.api, call.query);
     let agent = call.header(USER_AGENT).split('/').next().unwrap_or_default();
     request.agent = agent[..agent.floor_char_boundary(128)].replace('\t', "").into();
+    if verb == "patch" {
+        body::check_patch_type(call, request)?;
+    }
+    let received = body::read(call, body).await?;
+    freshness::write(call, request, verb, &received.bytes, saboteur).await
+}
+
+pub(crate) async fn write_once(
+    call: &Call<'_>,
+    request: &mut Request,
+    verb: &str,
+    body: &Bytes,
+    saboteur: Option<Saboteur<'_>>,
+) -> Result<Reply, Status> {
+    let (api, query) = (&call.server.api, call.query);
     match verb {
         "delete" => {
-            let options = delete_options(call, request, body).await?;
+            let options = delete_options(call, request, body.clone())?;
             api.delete(request, &options).await
         }
         "patch" => {
-            body::check_patch_type(call, request)?;
-            let received = body::read(call, body).await?;
             request.options = query.write_options("PatchOptions", body::media_type(call) == body::APPLY)?;
-            api.patch(request, &body::patch(call, received.bytes.clone())?).await
+            api.patch(request, &body::patch(call, body.clone())?).await
         }
         _ => {
-            let received = body::read(call, body).await?;
             request.options =
                 query.write_options(if verb == "create" { "CreateOptions" } else { "UpdateOptions" }, false)?;
-            let object = body::object(call, request, received.bytes.clone())?;
+            let object = body::object(call, request, body.clone())?;
             if let Some(saboteur) = saboteur {
                 Box::pin(saboteur.before_creating(request, &object.value)).await?;
             }
@@ -147,8 +160,8 @@ async fn write(
     }
 }
 
-async fn delete_options(call: &Call<'_>, request: &mut Request, body: Incoming) -> Result<DeleteOptions, Status> {
-    let (options, dry_run) = DeleteOptions::parse(&body::delete_options(call, body::read(call, body).await?.bytes)?)?;
+fn delete_options(call: &Call, request: &mut Request, body: Bytes) -> Result<DeleteOptions, Status> {
+    let (options, dry_run) = DeleteOptions::parse(&body::delete_options(call, body)?)?;
     request.options.dry_run = dry_run;
     Ok(options)
 }

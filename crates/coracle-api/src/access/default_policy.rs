@@ -92,6 +92,10 @@ impl Api {
         if restored == live.value || live.meta().annotation(AUTO_UPDATE) == Some("false") {
             return Ok(());
         }
-        Box::pin(self.update(&self.own_request(resource, namespace, name)?, restored)).await.map(drop)
+        match Box::pin(self.update(&self.own_request(resource, namespace, name)?, restored)).await {
+            // Another server is starting too.
+            Err(refusal) if refusal.is_conflict() => Box::pin(self.restore(resource, wanted)).await,
+            outcome => outcome.map(drop),
+        }
     }
 }

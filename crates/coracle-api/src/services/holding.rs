@@ -85,8 +85,20 @@ impl Holding {
         commit_port(api, &name, None, Some(record)).await
     }
 
-    /// Gives it back, if `holder` has it. What a failure leaves behind is found by [`Holding::release_if_abandoned`].
+    fn is_used_by(self, api: &Api, holder: &Key) -> bool {
+        let service = api.stored(&SERVICES, holder.namespace(), holder.name());
+        service.is_some_and(|service| holdings(&service.value).contains(&self))
+    }
+
+    /// Gives it back, if `holder` has it and does not use it, as it may after a rival write of the same Service.
+    /// What a failure leaves behind is found by [`Holding::release_if_abandoned`].
     pub async fn release(self, api: &Api, holder: &Key) {
+        if !self.is_used_by(api, holder) {
+            self.remove_record(api, holder).await;
+        }
+    }
+
+    pub async fn remove_record(self, api: &Api, holder: &Key) {
         let Some(record) = self.record(api).filter(|record| holder_of(&record.value).as_ref() == Some(holder)) else {
             return;
         };
@@ -107,9 +119,13 @@ impl Holding {
     pub async fn release_if_abandoned(self, api: &Api) {
         let Some(record) = self.record(api) else { return };
         let Some(holder) = holder_of(&record.value) else { return };
-        let service = api.stored(&SERVICES, holder.namespace(), holder.name());
-        let in_use = service.is_some_and(|service| holdings(&service.value).contains(&self));
-        if !in_use && add_seconds(record.meta().created(), LONGEST_WRITE_SECONDS) <= api.now() {
+        let is_old = add_seconds(record.meta().created(), LONGEST_WRITE_SECONDS) <= api.now();
+        // Another server may have stored the Service, or have replaced the record.
+        if is_old
+            && !self.is_used_by(api, &holder)
+            && api.catch_up().await.is_ok()
+            && self.record(api).is_some_and(|now| now.revision == record.revision)
+        {
             self.release(api, &holder).await;
         }
     }
@@ -120,7 +136,7 @@ async fn commit_port(api: &Api, name: &str, expected: Option<u64>, value: Option
     match api.store.commit(Proposal { collection, key, expected, value }).await {
         Ok(_) => Ok(true),
         Err(CommitError::Stale) => Ok(false),
-        Err(error) => Err(Status::internal(error)),
+        Err(error) => Err(crate::shared::refusal(error)),
     }
 }
 

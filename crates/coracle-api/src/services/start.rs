@@ -17,7 +17,14 @@ impl Api {
         let ports = value!([{ "name": "https", "port": 443, "protocol": "TCP", "targetPort": i64::from(port) }]);
         if self.stored(&SERVICES, "default", "kubernetes").is_some() {
             let request = self.own_request(&SERVICES, "default", "kubernetes")?;
-            return self.patch(&request, &Patch::Merge(value!({ "spec": { "ports": ports } }).into())).await.map(drop);
+            return match self.patch(&request, &Patch::Merge(value!({ "spec": { "ports": ports } }).into())).await {
+                // A full etcd is emptied through a server, so one must be able to start on it.
+                Err(refusal) if self.store.is_shared() => {
+                    tracing::warn!(%refusal, "the kubernetes Service keeps its old port");
+                    Ok(())
+                }
+                outcome => outcome.map(drop),
+            };
         }
         // A crash between the two writes of an earlier start must not keep this one from starting.
         let (name, address) =
@@ -36,7 +43,8 @@ impl Api {
             Err(refusal) if refusal.reason == "Invalid" => tracing::warn!(%refusal, "there is no kubernetes Service"),
             outcome => outcome?,
         }
-        Ok(())
+        // Servers that start together may have taken each other's record of the address for a leftover.
+        self.mend_allocations().await
     }
 
     /// Frees what no Service holds, and records again what one holds without a record.

@@ -90,7 +90,7 @@ async fn what_a_crash_left_is_freed_once_no_write_can_still_want_it() {
 async fn a_start_restores_lost_records_and_follows_the_server_to_its_new_port() {
     let (api, _) = start().await;
     create(&api, "web", Some(30001)).await.unwrap();
-    Holding::NodePort(30001).release(&api, &Key::new("default", "web")).await;
+    Holding::NodePort(30001).remove_record(&api, &Key::new("default", "web")).await;
     api.start_services(7443).await.unwrap();
     assert!(create(&api, "other", Some(30001)).await.is_err());
     let own = api.stored(&SERVICES, "default", "kubernetes").unwrap();

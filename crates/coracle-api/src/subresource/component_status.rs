@@ -13,7 +13,7 @@ pub(crate) fn serves(resource: &Resource) -> bool {
 
 /// The components are parts of this process, so only storage can be unwell while it answers.
 pub(crate) fn all(api: &Api) -> impl Iterator<Item = Arc<Object>> {
-    [("scheduler", None), ("controller-manager", None), ("etcd-0", api.store.failure())].into_iter().map(|(name, failure)| {
+    [("scheduler", None), ("controller-manager", None), ("etcd-0", api.store.failure().or_else(|| api.store.outage()))].into_iter().map(|(name, failure)| {
         let condition = match failure {
             None => value!({ "type": "Healthy", "status": "True", "message": "ok" }),
             Some(error) => value!({ "type": "Healthy", "status": "False", "error": error }),

@@ -7,7 +7,7 @@ use coracle_patch::keep_times_if_unchanged;
 use coracle_schema::normalize;
 use coracle_store::{CommitError, Object, Proposal};
 
-use crate::{Api, Request};
+use crate::{Api, Request, shared};
 
 /// etcd's limit. An object that production could not store must not pass here.
 const MOST_STORED_BYTES: usize = 1536 * 1024;
@@ -43,7 +43,7 @@ impl Api {
             // Upstream too would rather lose the record of ownership than the write.
             object.set_at("metadata.managedFields", Value::Null);
             if is_too_large(&object, resource.is_custom) {
-                return Err(Status::unexplained("etcdserver: request is too large"));
+                return Err(shared::refusal(CommitError::TooLarge));
             }
         }
         let written = self.propose(request, key, live, Some(object)).await?.and_then(|change| change.new);
@@ -80,8 +80,7 @@ impl Api {
                 Ok(Some(change))
             }
             Err(CommitError::Stale) => Ok(None),
-            Err(error @ CommitError::TooDeep(_)) => Err(Status::bad_request(error)),
-            Err(error @ CommitError::Unavailable(_)) => Err(Status::internal(error)),
+            Err(error) => Err(shared::refusal(error)),
         }
     }
 }

@@ -8,6 +8,7 @@ use coracle_store::Object;
 use super::Form;
 use super::checks::{merge_repeated_owners, place};
 use crate::admission::{Attempt, Operation};
+use crate::shared::may_be_stored;
 use crate::{Api, Body, Reply, Request, subresource};
 
 /// How often a generated name is drawn before a clash is reported.
@@ -70,7 +71,7 @@ impl Api {
         let Some(effects) = request.resource.effects else { return self.insert_reserved(request, object).await };
         effects.reserve(self, request, &mut object, Value::null()).await?;
         let outcome = self.insert_reserved(request, object.clone()).await;
-        if !matches!(outcome, Ok(Some(_))) && !request.options.dry_run {
+        if !matches!(outcome, Ok(Some(_))) && !may_be_stored(&outcome) && !request.options.dry_run {
             effects.release(self, &object, Value::null()).await;
         }
         outcome

@@ -12,6 +12,7 @@ use super::checks::{identify, merge_repeated_owners, place};
 use super::create::clear_system_fields;
 use super::{Form, Patch};
 use crate::admission::{Attempt, Operation};
+use crate::shared::may_be_stored;
 use crate::subresource::scale;
 use crate::{Api, Body, Reply, Request};
 
@@ -48,7 +49,6 @@ impl Api {
                 Edit::Replace(_) => request.resource.rules.traits().create_on_update,
                 Edit::Patch(patch) => matches!(patch, Patch::Apply { .. }),
             };
-        self.store.catch_up().await.map_err(Status::internal)?;
         loop {
             let live = request.live();
             if let (Edit::Replace(object), true) = (edit, live.is_ok() || may_create) {
@@ -134,7 +134,7 @@ impl Api {
             effects.reserve(self, request, &mut object, &old).await?;
         }
         let outcome = self.replace(&attempt, object.clone(), is_scale.then_some(&sent), &old, live).await;
-        if let Some(effects) = resource.effects.filter(|_| !request.options.dry_run) {
+        if let Some(effects) = resource.effects.filter(|_| !request.options.dry_run && !may_be_stored(&outcome)) {
             match &outcome {
                 Ok(Some(Reply { object: written, .. })) => effects.release(self, &old, &written.value).await,
                 _ => effects.release(self, &object, &old).await,

@@ -19,7 +19,8 @@ impl Collection {
     pub(crate) fn replace(&self, objects: BTreeMap<Key, Arc<Object>>, revision: u64) -> Vec<Change> {
         let mut state = self.state.write();
         let mut gone = std::mem::replace(&mut state.objects, objects);
-        let change = |key, revision, new, previous| Change { resource: self.resource.clone(), key, revision, new, previous };
+        let change =
+            |key, revision, new, previous| Change { resource: self.resource.clone(), key, revision, new, previous };
         let mut differences = Vec::new();
         for (key, new) in &state.objects {
             let previous = gone.remove(key);

@@ -101,7 +101,11 @@ impl Paths {
         if let Some((resource, key)) = rest.strip_prefix("/objects/").and_then(|rest| rest.split_once('/')) {
             return Place::Object(GroupResource::parse(resource), Key::parse(key));
         }
-        if rest == "/format" { Place::Label } else { rest.strip_prefix("/topics/").map_or(Place::Unknown, Place::Topic) }
+        if rest == "/format" {
+            Place::Label
+        } else {
+            rest.strip_prefix("/topics/").map_or(Place::Unknown, Place::Topic)
+        }
     }
 }
 

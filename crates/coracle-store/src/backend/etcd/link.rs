@@ -21,7 +21,10 @@ const BETWEEN_TRIES: Duration = Duration::from_millis(200);
 enum State {
     Up(Arc<Member>),
     /// Requests wait for a member until `give_up`, so that a long outage answers them at once.
-    Away { why: String, give_up: Instant },
+    Away {
+        why: String,
+        give_up: Instant,
+    },
     Closed(String),
 }
 

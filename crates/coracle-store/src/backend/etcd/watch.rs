@@ -20,7 +20,8 @@ impl Shared {
         let (key, range_end) = self.layout.paths.everything();
         let start = WatchRequest { create: Some(WatchStart { key, range_end, start_revision }), progress: None };
         let (ask, mut asked) = tokio::sync::mpsc::channel(1);
-        let mut replies = member.watch(stream::iter([start]).chain(stream::poll_fn(move |cx| asked.poll_recv(cx)))).await?;
+        let mut replies =
+            member.watch(stream::iter([start]).chain(stream::poll_fn(move |cx| asked.poll_recv(cx)))).await?;
         let read = async {
             loop {
                 let reply = replies.message().await?;
