@@ -47,6 +47,14 @@ impl ClusterKeys {
         })
     }
 
+    /// Equal for servers that accept each other's credentials. `signing_key` takes the place of `sa.key`.
+    pub fn fingerprint(&self, signing_key: Option<&SigningKey>) -> Result<String, KeyError> {
+        let (authority, own) = self.parse()?;
+        let mut public: String = authority.certificate().split_whitespace().collect();
+        public.push_str(&signing_key.unwrap_or(&own).public().id());
+        Ok(coracle_object::text::to_base64(ring::digest::digest(&ring::digest::SHA256, public.as_bytes())))
+    }
+
     pub fn parse(&self) -> Result<(Authority, SigningKey), KeyError> {
         let [certificate, key, signing_key] = &self.0;
         let signing_key =

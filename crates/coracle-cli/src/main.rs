@@ -5,6 +5,7 @@ mod cluster_flags;
 mod connection;
 mod controls;
 mod descriptions;
+mod etcd_flags;
 mod name_flags;
 mod node_flags;
 mod snapshot;

@@ -9,10 +9,12 @@ use clap::Args;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::cluster_flags::ClusterFlags;
+use crate::etcd_flags::EtcdFlags;
 
 const EXAMPLES: &str = "Examples:
   coracle up
-  coracle up --ephemeral --port 0 --kubeconfig ./kubeconfig --apply config/crds";
+  coracle up --ephemeral --port 0 --kubeconfig ./kubeconfig --apply config/crds
+  coracle up --etcd http://127.0.0.1:2379 --pki-dir ./pki --kubeconfig ./kubeconfig";
 
 /// Start a cluster, and run it until Ctrl-C or SIGTERM
 #[derive(Args)]
@@ -26,7 +28,7 @@ pub struct Up {
     #[arg(long, default_value = "127.0.0.1", value_name = "IP")]
     bind_address: IpAddr,
 
-    /// Where to write the administrator's kubeconfig, once the cluster is usable [default: in the data folder]
+    /// Where to write the administrator's kubeconfig, once the cluster is usable [default: in the data folder, or a temporary one]
     #[arg(long, value_name = "PATH")]
     kubeconfig: Option<PathBuf>,
 
@@ -40,6 +42,9 @@ pub struct Up {
 
     #[command(flatten)]
     cluster: ClusterFlags,
+
+    #[command(flatten)]
+    etcd: EtcdFlags,
 }
 
 impl Up {
@@ -55,7 +60,9 @@ impl Up {
         tokio::pin!(stopped);
 
         let mut builder = self.cluster.builder().bind_address(self.bind_address).port(self.port);
-        let data_dir = (!self.ephemeral).then(|| self.data_dir.map_or_else(usual_data_dir, Ok)).transpose()?;
+        let has_folder = !self.ephemeral && !self.etcd.is_given();
+        builder = self.etcd.configure(builder);
+        let data_dir = has_folder.then(|| self.data_dir.map_or_else(usual_data_dir, Ok)).transpose()?;
         let scratch;
         let kubeconfig = std::path::absolute(match (self.kubeconfig, &data_dir) {
             (Some(file), _) => file,

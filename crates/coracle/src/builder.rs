@@ -6,6 +6,8 @@ pub(crate) mod outbound;
 mod settings;
 mod storage;
 
+#[cfg(feature = "etcd")]
+mod etcd;
 mod names;
 mod nodes;
 
@@ -23,6 +25,8 @@ pub struct Builder {
     pub(crate) port: u16,
     pub(crate) data_dir: Option<PathBuf>,
     pub(crate) storage: storage::StorageOptions,
+    #[cfg(feature = "etcd")]
+    pub(crate) etcd: etcd::EtcdOptions,
     pub(crate) kubeconfig_file: Option<PathBuf>,
     pub(crate) nodes: usize,
     pub(crate) name_options: names::NameOptions,
@@ -50,6 +54,8 @@ impl Default for Builder {
             port: 0,
             data_dir: None,
             storage: storage::StorageOptions::default(),
+            #[cfg(feature = "etcd")]
+            etcd: etcd::EtcdOptions::default(),
             kubeconfig_file: None,
             nodes: 3,
             name_options: names::NameOptions::default(),

@@ -15,6 +15,7 @@ pub struct Cluster {
     pub(crate) api: Arc<Api>,
     pub(crate) controls: Arc<Controls>,
     pub(crate) tasks: JoinSet<()>,
+    pub(crate) candidate: Option<coracle_controllers::Candidate>,
     pub(crate) url: String,
     pub(crate) kubeconfig: String,
     pub(crate) snapshots: Arc<Snapshots>,
@@ -39,6 +40,9 @@ impl Cluster {
     /// Stops the cluster, and unlike dropping it, waits until its port is free again.
     pub async fn stop(mut self) {
         self.tasks.shutdown().await;
+        if let Some(candidate) = &self.candidate {
+            candidate.resign().await;
+        }
     }
 }
 

@@ -23,6 +23,11 @@ pub enum Error {
     #[non_exhaustive]
     DataFolder { path: PathBuf, problem: String },
 
+    /// etcd could not be reached, or what it holds under the prefix cannot be used.
+    #[error("cannot use the prefix {prefix:?} in etcd: {problem}")]
+    #[non_exhaustive]
+    Etcd { prefix: String, problem: String },
+
     /// A snapshot could not be taken.
     #[error("cannot take a snapshot: {problem}")]
     #[non_exhaustive]

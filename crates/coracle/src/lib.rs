@@ -16,8 +16,11 @@ mod cluster;
 mod controls;
 mod data_folder;
 mod error;
+#[cfg(feature = "etcd")]
+mod etcd;
 mod host_address;
 mod kubeconfig;
+mod leadership;
 mod manifests;
 mod options;
 mod records;

@@ -18,7 +18,7 @@ use crate::controls::{Controls, MovableClock};
 use crate::options::Options;
 use crate::renewal::Renewal;
 use crate::snapshot::Snapshots;
-use crate::{Builder, Cluster, Error, data_folder, kubeconfig, manifests, records, wait};
+use crate::{Builder, Cluster, Error, data_folder, kubeconfig, manifests, records};
 
 impl Builder {
     /// Returns once the cluster is usable: the system namespaces, the `default` ServiceAccount and the nodes
@@ -40,6 +40,10 @@ impl Builder {
         let now = clock.now();
         let codec = self.storage.codec()?;
         let (store, keys) = match (&self.data_dir, self.storage.restored(&codec, now)?) {
+            #[cfg(feature = "etcd")]
+            (_, restored) if self.etcd.is_chosen() => {
+                crate::etcd::open(&self, &codec, restored, own_key.as_ref(), now).await?
+            }
             (Some(folder), restored) => data_folder::open(folder, &codec, restored, now)?,
             (None, Some(restored)) => (Store::forked_from(&restored.objects), restored.keys),
             (None, None) => (Store::in_memory(), ClusterKeys::generate(now).map_err(Error::start)?),
@@ -73,11 +77,19 @@ impl Builder {
         let kubeconfig = renewal.kubeconfig(now)?;
         let snapshots = Arc::new(Snapshots { api: api.clone(), keys: keys.into(), codec });
         let controls = Controls::new(api.clone(), clock, self.obstacle_to_test_controls());
-        let mut cluster =
-            Cluster { api: api.clone(), controls: controls.clone(), tasks: JoinSet::new(), url, kubeconfig, snapshots };
+        let mut cluster = Cluster {
+            api: api.clone(),
+            controls: controls.clone(),
+            tasks: JoinSet::new(),
+            candidate: None,
+            url,
+            kubeconfig,
+            snapshots,
+        };
         api.bootstrap().await.map_err(Error::start)?;
         api.start_services(address.port()).await.map_err(Error::start)?;
-        let advertiser = Advertiser::new(api.clone(), (names.advertised, address.port()).into(), false);
+        let advertiser =
+            Advertiser::new(api.clone(), (names.advertised, address.port()).into(), api.store().is_shared());
         cluster.tasks.spawn(advertiser.start().await);
         let brought_names = own_tls.serving.as_ref().and_then(|own| certified_names(&own.certificate));
         let server_names = [names.certified.clone(), brought_names.unwrap_or_default()].concat();
@@ -90,7 +102,8 @@ impl Builder {
             root_ca_pem: server_roots,
             certifier: Some(Arc::new(Certifier { api: api.clone(), authority: authority.clone(), server_names })),
         };
-        cluster.tasks.spawn(coracle_controllers::run(api.clone(), config.clone()));
+        let own = (api.clone(), config.clone());
+        cluster.run_controllers(address, move || coracle_controllers::run(own.0.clone(), own.1.clone()));
 
         let client_roots = own_tls.client_roots(authority.certificate());
         let is_ours = own_tls.serving.is_none();
@@ -109,7 +122,7 @@ impl Builder {
                 .audited_in(audit_log),
         );
 
-        if !wait::until(&api, || coracle_controllers::is_ready(&api, &config)).await {
+        if !cluster.becomes_usable(&config).await {
             return Err(Error::start(
                 "the nodes or the default ServiceAccount never came up; --log-level debug shows why",
             ));

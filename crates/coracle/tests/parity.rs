@@ -30,6 +30,11 @@ fn on_chosen_backend(builder: Builder, scratch: &Path) -> Result<Builder> {
     Ok(match std::env::var("CORACLE_BACKEND").as_deref() {
         Ok("memory") | Err(_) => builder,
         Ok("disk") => builder.data_dir(scratch),
-        Ok(other) => bail!("CORACLE_BACKEND is {other:?}; choose memory or disk"),
+        #[cfg(feature = "etcd")]
+        Ok("etcd") => {
+            let Ok(url) = std::env::var("CORACLE_ETCD") else { bail!("set CORACLE_ETCD to the URL of an etcd") };
+            builder.etcd([url]).etcd_prefix(scratch.to_string_lossy()).pki_dir(scratch)
+        }
+        Ok(other) => bail!("CORACLE_BACKEND is {other:?}; choose memory, disk or, with that feature, etcd"),
     })
 }

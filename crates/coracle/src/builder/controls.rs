@@ -26,6 +26,8 @@ impl Builder {
     pub(crate) fn obstacle_to_test_controls(&self) -> Option<&'static str> {
         match self.controls.enabled {
             Some(enabled) => (!enabled).then_some("this one was started with test_controls(false)"),
+            #[cfg(feature = "etcd")]
+            None if self.etcd.is_chosen() => Some("this one keeps its objects in etcd"),
             None => self.data_dir.is_some().then_some("this one keeps its objects in a data folder"),
         }
     }

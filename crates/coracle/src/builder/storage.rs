@@ -44,7 +44,7 @@ impl StorageOptions {
 }
 
 impl Builder {
-    /// Starts with a snapshot's objects and keys, in memory or in a data folder that holds no cluster yet.
+    /// Starts with a snapshot's objects and keys, in memory, or in a data folder or etcd prefix that holds no cluster yet.
     /// [`Snapshot`] has an example. The other options are not part of a snapshot.
     pub fn restore(mut self, snapshot: &Snapshot) -> Builder {
         self.storage.origin = Some(Origin::Snapshot(snapshot.clone()));

@@ -44,6 +44,10 @@ impl EtcdPrefix {
         matches!(self.label(), Ok(Some((Label { is_restoring: false, .. }, _))))
     }
 
+    pub fn is_restoring(&self) -> bool {
+        matches!(self.label(), Ok(Some((Label { is_restoring: true, .. }, _))))
+    }
+
     /// With the revision in etcd at which it was written.
     pub(super) fn label(&self) -> Result<Option<(Label, u64)>, EtcdError> {
         self.read.kvs.first().map(|stored| Ok((Label::parse(&stored.value)?, stored.mod_revision))).transpose()
