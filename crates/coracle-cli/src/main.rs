@@ -2,10 +2,12 @@
 
 mod api_server_flags;
 mod cluster_flags;
+mod completions;
 mod connection;
 mod controls;
 mod descriptions;
 mod etcd_flags;
+mod explain;
 mod name_flags;
 mod node_flags;
 mod snapshot;
@@ -18,7 +20,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory as _, Parser, Subcommand};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -48,6 +50,9 @@ enum Command {
     Snapshot(snapshot::Snapshot),
     #[command(flatten)]
     Control(controls::Control),
+    #[command(flatten)]
+    Explain(explain::Explain),
+    Completions(completions::Completions),
     Token(token::Token),
 }
 
@@ -63,6 +68,8 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     let outcome = match arguments.command {
         Command::Up(up) => runtime.block_on(up.run()),
         Command::Snapshot(snapshot) => runtime.block_on(snapshot.run()),
+        Command::Explain(explain) => runtime.block_on(explain.run()),
+        Command::Completions(completions) => Ok(completions.run(Arguments::command())?),
         Command::Control(control) => runtime.block_on(control.run()),
         Command::Token(token) => runtime.block_on(token.run()),
     };

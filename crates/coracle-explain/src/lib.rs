@@ -49,7 +49,7 @@ pub use readiness::Readiness;
 pub use reaping::{Reaping, reaping};
 pub use remote::{Detail, Error, Listing, Named, Progress, Reaped, Record, Source};
 pub use tree::{BrokenReference, Node, Tree, tree};
-pub use why::{Hold, Link, Probe, Probes, Root, Why, why};
+pub use why::{Hold, Link, Probe, Probes, Root, Why, causes, why};
 
 /// The most levels of owners that a tree or a chain follows, which keeps their recursion within a thread's stack.
 const DEEPEST: usize = 200;

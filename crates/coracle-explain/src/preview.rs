@@ -156,6 +156,11 @@ impl Preview {
 }
 
 impl Effect {
+    /// Whether the object is to go, in whichever order the controllers work.
+    pub fn is_doomed(&self) -> bool {
+        self.or_else.iter().chain([&self.fate]).all(|fate| matches!(fate, Fate::Deleted | Fate::Blocked))
+    }
+
     pub fn to_value(&self) -> Value {
         self.object.to_value_with(value!({
             "step": self.step,

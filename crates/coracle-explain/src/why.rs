@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use self::descent::Descent;
 use crate::cause::Duty;
+use crate::holds::holds;
 use crate::outlook::Outlook;
 use crate::{Advice, Cause, Id, Model, Object};
 
@@ -64,6 +65,13 @@ pub fn why(model: &Model, object: &Object, probes: &Probes) -> Why {
         roots.retain(|root| !matches!(root.cause, Cause::Reported { .. }));
     }
     Why { chain, roots }
+}
+
+/// What holds an object, without following that further. Nothing holds one that is not terminating.
+pub fn causes(model: &Model, object: &Object) -> Vec<Cause> {
+    let outlook = Outlook::of(model);
+    let holding = if object.meta().is_terminating() { holds(&outlook, object) } else { Vec::new() };
+    holding.into_iter().map(|(cause, _)| cause).collect()
 }
 
 /// The write that would end a cause, if admission could be in its way: the removal of a finalizer, or else a delete.

@@ -168,8 +168,13 @@ impl Api {
         let served = self.catalog().preferred(resource);
         let resource = served.as_ref().map_or(resource, |served| served.stored_name());
         let all = self.deletions.0.lock();
-        let named =
-            all.oldest_first.iter().rev().filter(|it| it.subject.key == *key && it.subject.resource == *resource);
+        // Once a CRD has gone, no client can look up its plural or its group.
+        let may_be_meant = |it: &Subject| {
+            (resource.group.is_empty() || it.resource.group == resource.group)
+                && (it.resource.resource == resource.resource || it.kind.eq_ignore_ascii_case(&resource.resource))
+        };
+        let is_meant = |it: &Subject| it.resource == *resource || (served.is_none() && may_be_meant(it));
+        let named = all.oldest_first.iter().rev().filter(|it| it.subject.key == *key && is_meant(&it.subject));
         value!({ "items": Value::from_iter(named.map(|deletion| deletion.to_value())), "oldest": all.since })
     }
 

@@ -61,6 +61,7 @@ impl Source {
         detail: Detail,
     ) -> Result<(), Error> {
         let mut progress = Progress { kinds: resources.len(), kinds_done: 0, objects: 0 };
+        (self.progress)(progress);
         let list = |resource: Arc<Resource>| async move { (self.list(&resource, namespace, detail).await, resource) };
         let mut listings = stream::iter(resources).map(list).buffer_unordered(CONCURRENT_REQUESTS);
         while let Some((listing, resource)) = listings.next().await {
