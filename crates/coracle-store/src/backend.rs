@@ -4,6 +4,7 @@ pub(crate) mod disk;
 mod disk_format;
 #[cfg(feature = "etcd")]
 pub(crate) mod etcd;
+mod journal;
 pub(crate) mod memory;
 
 use std::pin::Pin;

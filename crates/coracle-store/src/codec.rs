@@ -38,7 +38,12 @@ pub struct CodecError {
 
 /// An object's name among all resources, to which encryption binds its bytes.
 pub(crate) fn path(resource: &GroupResource, key: &Key) -> String {
-    format!("{resource}/{key}")
+    let dot = if resource.group.is_empty() { "" } else { "." };
+    [&resource.resource, dot, &resource.group, "/", key.as_str()].concat()
+}
+
+pub(crate) fn parse_path(path: &str) -> Option<(GroupResource, Key)> {
+    path.split_once('/').map(|(resource, key)| (GroupResource::parse(resource), Key::parse(key)))
 }
 
 pub(crate) fn is_encrypted(bytes: &[u8]) -> bool {
@@ -63,7 +68,8 @@ impl Codec {
     pub fn encode(&self, resource: &GroupResource, key: &Key, value: &Value) -> Result<Vec<u8>, CodecError> {
         let mut value = value.clone();
         value.set_at("metadata.resourceVersion", Value::Null);
-        let text = json::to_vec(&value);
+        let mut text = Vec::with_capacity(4096);
+        json::write(&mut text, &value);
         let Provider::Key(secret) = &self.providers(resource)[0] else { return Ok(text) };
         let path = path(resource, key);
         let sealed = secret.seal(&text, &path);

@@ -8,6 +8,7 @@ mod witness;
 
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 use redb::Database;
@@ -16,7 +17,7 @@ use tokio::sync::oneshot;
 
 pub use self::data_file::DataFile;
 use self::witness::Witness;
-use super::disk_format::{self, Record};
+use super::disk_format::{Appender, Record};
 use super::{Backend, Pending, Proposal};
 use crate::replica::Replica;
 use crate::{Change, Codec, CommitError, OpenError, Snapshot, Store, codec};
@@ -45,7 +46,8 @@ impl Disk {
         witness: Option<Witness>,
     ) -> Result<Store, OpenError> {
         let (replica, failure) = (Arc::new(contents.to_replica()), Arc::default());
-        let writer = Writer { database, witness, replica: replica.clone(), failure: Arc::clone(&failure) };
+        let writer =
+            Writer { file: Appender::new(database)?, witness, replica: replica.clone(), failure: Arc::clone(&failure) };
         let (queue, jobs) = mpsc::channel();
         let thread = std::thread::Builder::new().name("coracle-disk".into()).spawn(move || writer.run(&jobs));
         let writer = Mutex::new(Some(thread.map_err(OpenError::unreadable)?));
@@ -87,8 +89,29 @@ impl Drop for Disk {
     }
 }
 
+/// A commit costs as much as a dozen writes in it. So while several are writing, it waits a moment for as long as
+/// more keep coming. A lone writer never waits.
+fn gather(first: Job, jobs: &mpsc::Receiver<Job>, last_batch: usize) -> Vec<Job> {
+    const PAUSE: Duration = Duration::from_micros(250);
+    const MOST_PAUSES: usize = 6;
+    const WORTH_A_COMMIT: usize = 16;
+    let mut batch: Vec<_> = std::iter::once(first).chain(jobs.try_iter()).take(MOST_PER_COMMIT).collect();
+    for _ in 0..MOST_PAUSES {
+        let before = batch.len();
+        if before >= WORTH_A_COMMIT || before.max(last_batch) < 3 {
+            break;
+        }
+        std::thread::sleep(PAUSE);
+        batch.extend(jobs.try_iter().take(MOST_PER_COMMIT - before));
+        if batch.len() == before {
+            break;
+        }
+    }
+    batch
+}
+
 struct Writer {
-    database: Database,
+    file: Appender,
     witness: Option<Witness>,
     replica: Arc<Replica>,
     failure: Arc<OnceLock<String>>,
@@ -96,8 +119,11 @@ struct Writer {
 
 impl Writer {
     fn run(mut self, jobs: &mpsc::Receiver<Job>) {
+        let mut writers = 1;
         while let Ok(first) = jobs.recv() {
-            self.commit(std::iter::once(first).chain(jobs.try_iter()).take(MOST_PER_COMMIT).collect());
+            let batch = gather(first, jobs, writers);
+            writers = batch.len();
+            self.commit(batch);
         }
     }
 
@@ -106,7 +132,7 @@ impl Writer {
         // After a failed fsync nobody knows what the file holds, so no later write may succeed.
         if let (None, Some(&last)) = (self.failure.get(), revisions.iter().flatten().next_back()) {
             let accepted = batch.iter().zip(&revisions).filter_map(|(job, revision)| Some((&job.record, (*revision)?)));
-            match disk_format::write(&self.database, accepted, last) {
+            match self.file.write(accepted, last, &self.replica) {
                 Ok(()) => self.witness.iter_mut().for_each(|witness| witness.record(last)),
                 Err(error) => {
                     let advice = "free some space or mend the disk, and then restart Coracle";
