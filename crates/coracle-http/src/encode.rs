@@ -1,5 +1,6 @@
 //! Objects and lists as bytes, in the format and view that the client asked for.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -11,6 +12,7 @@ use coracle_store::{Encoding, Object};
 
 use crate::accept::{Format, Offer, View};
 
+const CHUNK_BYTES: usize = 48 << 10;
 const TYPE_KEYS: [&str; 2] = ["kind", "apiVersion"];
 
 /// Writes `{"kind":…,"apiVersion":…,`. They come first so that a list can cut them off a cached item.
@@ -42,6 +44,11 @@ fn to_json(object: &Value) -> Vec<u8> {
     }
     close(&mut out, b"}\n");
     out
+}
+
+fn cached_json(api: &Api, object: &Object) -> Bytes {
+    let Ok(bytes) = api.store().encoded::<Infallible>(object, Encoding::Json, |value| Ok(to_json(value)));
+    bytes
 }
 
 fn to_protobuf(object: &Value) -> Result<Vec<u8>, Status> {
@@ -87,14 +94,18 @@ impl Encoder {
             (View::MetadataList, _) => {
                 Err(self.wrong_view("PartialObjectMetadataList", "not a list", &self.resource.info.kind))
             }
-            (_, Format::Json) if !pretty => self.cached_json(object),
+            (_, Format::Json) if !pretty => Ok(cached_json(&self.api, object)),
             (_, Format::Protobuf) => self.api.store().encoded(object, Encoding::Protobuf, to_protobuf),
             _ => value(&object.value, self.offer),
         }
     }
 
-    pub fn list(&self, Listing { objects, mut metadata }: Listing) -> Result<Bytes, Status> {
-        let (resource, Offer { format, view, view_version, pretty }) = (&self.resource, self.offer);
+    pub fn list(&self, listing: Listing) -> Result<Bytes, Status> {
+        if self.lists_in_chunks() {
+            return Ok(self.json_chunks(listing).collect::<Vec<_>>().concat().into());
+        }
+        let Listing { objects, metadata } = listing;
+        let (resource, Offer { format, view, view_version, .. }) = (&self.resource, self.offer);
         let list = match view {
             View::Table => self.table().of(&objects, metadata, true),
             View::Metadata => return Err(self.wrong_view("PartialObjectMetadata", "a list", &resource.info.list_kind)),
@@ -106,13 +117,7 @@ impl Encoder {
                 list
             }
             _ => {
-                if resource.is_custom {
-                    metadata.set_default("continue", "");
-                }
-                let mut list = value!({ "kind": &resource.info.list_kind, "apiVersion": &resource.api_version, "metadata": metadata });
-                if format == Format::Json && !pretty {
-                    return self.json_list(&list, &objects);
-                }
+                let mut list = self.without_items(metadata);
                 let mut items: Value = objects.iter().map(|object| &object.value).collect();
                 if !resource.is_custom && format != Format::Protobuf {
                     items.edit_items(|item| item.map_mut().retain(|key, _| !TYPE_KEYS.contains(&key.as_str())));
@@ -124,28 +129,44 @@ impl Encoder {
         value(&list, self.offer)
     }
 
-    /// Joins the items' cached bytes. Those of a built-in list have no kind of their own.
-    fn json_list(&self, list: &Value, objects: &[Arc<Object>]) -> Result<Bytes, Status> {
-        let items = objects.iter().map(|object| self.cached_json(object)).collect::<Result<Vec<_>, _>>()?;
-        let mut skipped = Vec::new();
-        let first = objects.first().filter(|_| !self.resource.is_custom);
-        open_with_type(&mut skipped, first.map_or(Value::null(), |first| &first.value));
-
-        let mut out = Vec::with_capacity(512 + items.iter().map(Bytes::len).sum::<usize>());
-        open_with_type(&mut out, list);
-        write_entry(&mut out, "metadata", &list["metadata"]);
-        out.extend_from_slice(b"\"items\":[");
-        for item in items {
-            out.push(b'{');
-            out.extend_from_slice(item.get(skipped.len()..item.len() - 1).unwrap_or(b"}"));
-            out.push(b',');
-        }
-        close(&mut out, b"]}\n");
-        Ok(out.into())
+    pub fn lists_in_chunks(&self) -> bool {
+        self.offer == Offer::JSON
     }
 
-    fn cached_json(&self, object: &Object) -> Result<Bytes, Status> {
-        self.api.store().encoded(object, Encoding::Json, |value| Ok(to_json(value)))
+    /// Joins the items' cached bytes as they are sent. Those of a built-in list have no kind of their own.
+    pub fn json_chunks(&self, Listing { objects, metadata }: Listing) -> impl Iterator<Item = Bytes> + use<> {
+        let (mut skipped, api, list) = (Vec::new(), self.api.clone(), self.without_items(metadata));
+        let first = objects.first().filter(|_| !self.resource.is_custom);
+        open_with_type(&mut skipped, first.map_or(Value::null(), |first| &first.value));
+        let mut head = Vec::new();
+        open_with_type(&mut head, &list);
+        write_entry(&mut head, "metadata", &list["metadata"]);
+        head.extend_from_slice(b"\"items\":[");
+
+        let (mut objects, mut next) = (objects.into_iter(), Some(head));
+        std::iter::from_fn(move || {
+            let mut out = next.take()?;
+            while out.len() < CHUNK_BYTES
+                && let Some(object) = objects.next()
+            {
+                let item = cached_json(&api, &object);
+                out.push(b'{');
+                out.extend_from_slice(item.get(skipped.len()..item.len() - 1).unwrap_or(b"}"));
+                out.push(b',');
+            }
+            match objects.len() {
+                0 => close(&mut out, b"]}\n"),
+                _ => next = Some(Vec::with_capacity(CHUNK_BYTES + CHUNK_BYTES / 4)),
+            }
+            Some(out.into())
+        })
+    }
+
+    fn without_items(&self, mut metadata: Value) -> Value {
+        if self.resource.is_custom {
+            metadata.set_default("continue", "");
+        }
+        value!({ "kind": &self.resource.info.list_kind, "apiVersion": &self.resource.api_version, "metadata": metadata })
     }
 
     fn table(&self) -> Table<'_> {

@@ -17,6 +17,7 @@ mod limits;
 mod listener;
 mod metrics;
 mod openapi;
+mod outbox;
 mod path;
 mod proxy;
 mod query;

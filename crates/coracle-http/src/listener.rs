@@ -13,8 +13,8 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
-use crate::Server;
 use crate::identity::Peer;
+use crate::{Server, outbox};
 
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 /// Also how long an HTTP/1.1 connection may stay idle.
@@ -60,7 +60,16 @@ async fn connection(stream: TcpStream, from: IpAddr, acceptor: TlsAcceptor, serv
     builder.http2().max_concurrent_streams(MOST_STREAMS).max_header_list_size(BUFFER_BYTES as u32);
     builder.http2().max_send_buf_size(BUFFER_BYTES);
     builder.http1().max_buf_size(BUFFER_BYTES);
-    if let Err(error) = builder.serve_connection_with_upgrades(TokioIo::new(stream), service).await {
+    let served = if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
+        let ((stream, sending), mut sender) = (outbox::batching(stream), JoinSet::new());
+        sender.spawn(sending);
+        let served = builder.serve_connection_with_upgrades(TokioIo::new(stream), service).await;
+        let _ = timeout(HANDSHAKE_TIME, sender.join_next()).await;
+        served
+    } else {
+        builder.serve_connection_with_upgrades(TokioIo::new(stream), service).await
+    };
+    if let Err(error) = served {
         tracing::debug!(%error, "connection ended");
     }
 }

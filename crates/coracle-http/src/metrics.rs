@@ -1,16 +1,19 @@
 //! `/metrics`, under upstream's names.
 
+use std::hash::BuildHasher as _;
 use std::sync::atomic::AtomicU64;
 
 use coracle_api::Api;
 use coracle_auth::Target;
 use coracle_object::Str;
+use parking_lot::RwLock;
 use prometheus_client::encoding::{EncodeLabelValue, LabelValueEncoder, text};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::exchange::Exchange;
 use crate::limits::{Class, Limits};
@@ -47,14 +50,22 @@ fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
     pairs.into_iter().map(|(name, text)| (name, Label(text.into()))).collect()
 }
 
+type Requests = Counter<u64, AtomicU64>;
+
 pub(crate) struct Metrics {
-    requests: Family<Labels, Counter<u64, AtomicU64>>,
+    /// Each series by the hash of its labels, since spelling them out costs a tenth of a GET.
+    known: RwLock<FxHashMap<u64, (Requests, Histogram)>>,
+    requests: Family<Labels, Requests>,
     durations: Family<Labels, Histogram, fn() -> Histogram>,
 }
 
 impl Metrics {
     pub fn new() -> Metrics {
-        Metrics { requests: Family::default(), durations: Family::new_with_constructor(|| Histogram::new(SECONDS)) }
+        Metrics {
+            known: RwLock::default(),
+            requests: Family::default(),
+            durations: Family::new_with_constructor(|| Histogram::new(SECONDS)),
+        }
     }
 
     pub fn record(&self, api: &Api, exchange: &Exchange) {
@@ -71,7 +82,7 @@ impl Metrics {
             Target { namespace: "", .. } => "cluster",
             _ => "namespace",
         };
-        let mut series = labels([
+        let pairs = [
             ("component", if target.resource.is_empty() { "" } else { "apiserver" }),
             ("dry_run", if exchange.dry_run { "All" } else { "" }),
             ("group", target.group),
@@ -80,12 +91,18 @@ impl Metrics {
             ("subresource", target.subresource),
             ("verb", VERBS.iter().find(|(verb, _)| *verb == exchange.verb).map_or("other", |(_, label)| label)),
             ("version", target.version),
-        ]);
-        self.durations
-            .get_or_create(&series)
-            .observe(api.clock().real_now().duration_since(exchange.received).as_secs_f64());
-        series.insert(0, ("code", Label(exchange.code.to_string().into())));
-        self.requests.get_or_create(&series).inc();
+        ];
+        let hash = FxBuildHasher.hash_one((exchange.code, pairs.map(|(_, text)| text)));
+        if !self.known.read().contains_key(&hash) {
+            let mut series = labels(pairs);
+            let durations = self.durations.get_or_create_owned(&series);
+            series.insert(0, ("code", Label(exchange.code.to_string().into())));
+            self.known.write().insert(hash, (self.requests.get_or_create_owned(&series), durations));
+        }
+        if let Some((requests, durations)) = self.known.read().get(&hash) {
+            requests.inc();
+            durations.observe(api.clock().real_now().duration_since(exchange.received).as_secs_f64());
+        }
     }
 
     pub fn serve(&self, api: &Api, limits: &Limits) -> Response {

@@ -7,7 +7,7 @@ use coracle_object::{Status, Value};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use futures_util::StreamExt;
-use futures_util::stream::BoxStream;
+use futures_util::stream::{self, BoxStream};
 use http::header::{
     ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER, VARY, WARNING, X_CONTENT_TYPE_OPTIONS,
 };
@@ -71,25 +71,55 @@ pub(crate) fn refusal(status: &Status, offer: Offer) -> Response {
     response
 }
 
+fn takes_gzip(call: &Call) -> bool {
+    call.header(ACCEPT_ENCODING).split(',').any(|coding| coding.trim() == "gzip")
+}
+
+fn gzipped(mut response: Response) -> Response {
+    response.headers_mut().insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+    response.headers_mut().insert(VARY, HeaderValue::from_static("Accept-Encoding"));
+    response
+}
+
 /// Compressed, if it is large and the client can take that.
 pub(crate) fn perhaps_compressed(call: &Call, code: u16, content_type: &'static str, bytes: Bytes) -> Response {
-    let takes_gzip = || call.header(ACCEPT_ENCODING).split(',').any(|coding| coding.trim() == "gzip");
-    if bytes.len() > LEAST_COMPRESSED_BYTES && takes_gzip() {
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-        if let Ok(compressed) = encoder.write_all(&bytes).and_then(|()| encoder.finish()) {
-            let mut response = whole(code, content_type, compressed);
-            response.headers_mut().insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
-            response.headers_mut().insert(VARY, HeaderValue::from_static("Accept-Encoding"));
-            return response;
-        }
+    if bytes.len() > LEAST_COMPRESSED_BYTES && takes_gzip(call) {
+        return gzipped(whole(code, content_type, compress([bytes].into_iter()).collect::<Vec<_>>().concat()));
     }
     whole(code, content_type, bytes)
+}
+
+/// A body that is known to be large, made as it is sent.
+pub(crate) fn long(
+    call: &Call,
+    content_type: &'static str,
+    chunks: impl Iterator<Item = Bytes> + Send + 'static,
+) -> Response {
+    if takes_gzip(call) {
+        return gzipped(streamed(content_type, stream::iter(compress(chunks)).boxed()));
+    }
+    streamed(content_type, stream::iter(chunks).boxed())
+}
+
+fn compress(mut chunks: impl Iterator<Item = Bytes>) -> impl Iterator<Item = Bytes> {
+    let mut encoder = Some(GzEncoder::new(Vec::new(), Compression::fast()));
+    // Writing to a Vec cannot fail.
+    let parts = std::iter::from_fn(move || match chunks.next() {
+        Some(chunk) => {
+            encoder.as_mut().and_then(|open| open.write_all(&chunk).ok().map(|()| std::mem::take(open.get_mut())))
+        }
+        None => encoder.take()?.finish().ok(),
+    });
+    parts.filter(|part| !part.is_empty()).map(Bytes::from)
 }
 
 /// Each warning once. Past 4,096 characters in all they are cut short, and then left out.
 pub(crate) fn add_warnings(response: &mut Response, mut warnings: Vec<String>) {
     const MOST_CHARACTERS: usize = 4096;
     const MOST_EACH: usize = 256;
+    if warnings.is_empty() {
+        return;
+    }
     let mut seen = std::collections::HashSet::new();
     warnings.retain(|text| !text.is_empty() && !text.contains(char::is_control) && seen.insert(text.clone()));
     let is_over = warnings.iter().map(|text| text.chars().count()).sum::<usize>() > MOST_CHARACTERS;

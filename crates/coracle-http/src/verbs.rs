@@ -17,6 +17,9 @@ use crate::response::{self, Response};
 use crate::server::Call;
 use crate::{body, freshness, proxy, refusals, watch};
 
+/// A longer list is encoded as it is sent, and never held whole.
+const LONG_LIST: usize = 500;
+
 pub(crate) async fn serve(
     call: &Call<'_>,
     path: &ResourcePath<'_>,
@@ -96,7 +99,11 @@ async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming)
         "list" => {
             let mut options = query.list_options()?;
             saboteur.inspect(|saboteur| saboteur.make_stale(request, &mut options));
-            (200, encoder.list(api.list(request, &options).await?)?)
+            let listing = Box::pin(api.list(request, &options)).await?;
+            if listing.objects.len() > LONG_LIST && encoder.lists_in_chunks() {
+                return Ok(response::long(call, Format::Json.media_type(), encoder.json_chunks(listing)));
+            }
+            (200, encoder.list(listing)?)
         }
         "watch" => return Box::pin(watch::serve(call, request, encoder, timeout)).await,
         "deletecollection" => {
