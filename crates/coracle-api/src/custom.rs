@@ -91,6 +91,7 @@ impl Definition {
                 hook_shape: shape.clone(),
                 family: family.clone(),
                 collection: api.store.collection(&name),
+                last_draft: Default::default(),
                 effects: None,
                 info,
                 api_version,

@@ -88,6 +88,10 @@ impl Request {
         self.warnings.lock().push(text.into());
     }
 
+    pub(crate) fn has_warnings(&self) -> bool {
+        !self.warnings.lock().is_empty()
+    }
+
     /// In order, and with repeats.
     pub fn take_warnings(&self) -> Vec<String> {
         std::mem::take(&mut self.warnings.lock())

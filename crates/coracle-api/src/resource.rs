@@ -9,7 +9,7 @@ use coracle_schema::{ResourceInfo, Shape, SubresourceInfo, kind_shape};
 use coracle_store::{Collection, Object, Store};
 
 use crate::family::{BuiltIn, Family};
-use crate::write::{Effects, effects_of};
+use crate::write::{Effects, LastDraft, effects_of};
 
 pub struct Resource {
     pub info: ResourceInfo,
@@ -28,6 +28,7 @@ pub struct Resource {
     pub(crate) hook_shape: LazyShape,
     pub(crate) family: Arc<dyn Family>,
     pub(crate) collection: Arc<Collection>,
+    pub(crate) last_draft: LastDraft,
     pub(crate) effects: Option<&'static dyn Effects>,
 }
 
@@ -65,6 +66,7 @@ impl Resource {
             hook_shape: LazyShape::BuiltIn(kind_shape(kind.api_version, kind.name)?),
             family: Arc::new(BuiltIn(kind)),
             collection: store.collection(&stored),
+            last_draft: LastDraft::default(),
             effects: effects_of(&stored),
             info: info.clone(),
             api_version,
@@ -96,14 +98,24 @@ impl Resource {
         Ok(converted)
     }
 
+    fn serves_as_stored(&self) -> bool {
+        !self.is_custom && self.api_version == self.hook_version
+    }
+
     /// A stored object in this version.
     pub(crate) async fn serve(&self, stored: Arc<Object>) -> Result<Arc<Object>, Status> {
+        if self.serves_as_stored() {
+            return Ok(stored);
+        }
         let served = self.convert(self.family.read(&stored.value), &self.api_version).await?;
         Ok(if served.is_same(&stored.value) { stored } else { Object::unstored(served) })
     }
 
     /// As [`Resource::serve`], with one call to a conversion webhook at most.
     pub(crate) async fn serve_all(&self, objects: &mut [Arc<Object>]) -> Result<(), Status> {
+        if self.serves_as_stored() {
+            return Ok(());
+        }
         let (mut places, mut remote) = (Vec::new(), Vec::new());
         for object in objects {
             let mut value = self.family.read(&object.value);

@@ -4,6 +4,7 @@ mod body;
 mod checks;
 mod commit;
 mod create;
+mod draft;
 mod effects;
 mod form;
 mod patch;
@@ -11,6 +12,7 @@ mod tracking;
 mod update;
 
 pub use body::Body;
+pub(crate) use draft::LastDraft;
 pub(crate) use effects::{Effects, effects_of};
 pub(crate) use form::Form;
 pub use patch::Patch;

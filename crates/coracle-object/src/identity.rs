@@ -41,7 +41,13 @@ pub struct Key(Str);
 
 impl Key {
     pub fn new(namespace: &str, name: &str) -> Key {
-        Key(if namespace.is_empty() { name.into() } else { [namespace, "/", name].concat().into() })
+        let mut text = Str::with_capacity(namespace.len() + usize::from(!namespace.is_empty()) + name.len());
+        if !namespace.is_empty() {
+            text.push_str(namespace);
+            text.push('/');
+        }
+        text.push_str(name);
+        Key(text)
     }
 
     /// Reads what [`Key::as_str`] gives.

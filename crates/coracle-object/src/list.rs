@@ -19,6 +19,7 @@ impl List {
     }
 
     /// Whether both are one allocation, or empty.
+    #[inline]
     pub fn is_same(&self, other: &List) -> bool {
         std::ptr::eq::<[Value]>(&**self, &**other) || (self.is_empty() && other.is_empty())
     }
@@ -27,12 +28,14 @@ impl List {
 impl Deref for List {
     type Target = [Value];
 
+    #[inline]
     fn deref(&self) -> &[Value] {
         self.0.as_deref().map_or(&[], Vec::as_slice)
     }
 }
 
 impl PartialEq for List {
+    #[inline]
     fn eq(&self, other: &List) -> bool {
         self.is_same(other) || **self == **other
     }

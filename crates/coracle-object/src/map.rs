@@ -3,13 +3,27 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::text::order;
 use crate::{Str, Value};
 
 type Entries = Vec<(Str, Value)>;
 
 /// Entries in byte order of their keys, copied on write. An empty map allocates nothing.
 #[derive(Clone, Default)]
-pub struct Map(Option<Arc<Entries>>);
+pub struct Map(Option<Arc<Filled>>);
+
+#[derive(Clone, Default)]
+struct Filled {
+    entries: Entries,
+    /// The [`mark`] of every key, and perhaps more. Most fields that are asked for are absent, and this says so at once.
+    marks: u64,
+}
+
+#[inline]
+fn mark(key: &str) -> u64 {
+    let (first, last) = (key.as_bytes().first().unwrap_or(&0), key.as_bytes().last().unwrap_or(&0));
+    1 << (key.len().wrapping_mul(7).wrapping_add(usize::from(*first) * 3 + usize::from(*last)) % 64)
+}
 
 impl Map {
     pub const fn new() -> Map {
@@ -19,13 +33,14 @@ impl Map {
     /// Takes entries that are already in order, with no key twice.
     pub fn from_sorted(entries: Entries) -> Map {
         debug_assert!(entries.is_sorted_by(|a, b| a.0 < b.0));
-        Map((!entries.is_empty()).then(|| Arc::new(entries)))
+        let marks = entries.iter().fold(0, |marks, (key, _)| marks | mark(key));
+        Map((!entries.is_empty()).then(|| Arc::new(Filled { entries, marks })))
     }
 
     /// Sorts the entries. Of those with one key the last wins, and `repeated` hears of each loser.
     pub fn from_entries(mut entries: Entries, mut repeated: impl FnMut(&Str)) -> Map {
-        if !entries.is_sorted_by(|a, b| a.0 < b.0) {
-            entries.sort_by(|a, b| a.0.cmp(&b.0));
+        if !entries.is_sorted_by(|a, b| order(&a.0, &b.0).is_lt()) {
+            entries.sort_by(|a, b| order(&a.0, &b.0));
             entries.dedup_by(|later, earlier| {
                 let same = later.0 == earlier.0;
                 if same {
@@ -38,41 +53,44 @@ impl Map {
         Map::from_sorted(entries)
     }
 
+    #[inline]
     pub fn entries(&self) -> &[(Str, Value)] {
-        self.0.as_deref().map_or(&[], Vec::as_slice)
+        self.0.as_deref().map_or(&[], |filled| &filled.entries)
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.entries().len()
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.entries().is_empty()
     }
 
+    #[inline]
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Str, &Value)> + ExactSizeIterator + Clone {
         self.entries().iter().map(|(key, value)| (key, value))
     }
 
+    #[inline]
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &Str> + ExactSizeIterator + Clone {
         self.entries().iter().map(|(key, _)| key)
     }
 
+    #[inline]
     pub fn values(&self) -> impl DoubleEndedIterator<Item = &Value> + ExactSizeIterator + Clone {
         self.entries().iter().map(|(_, value)| value)
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&Str, &mut Value)> {
-        self.0.iter_mut().flat_map(|entries| Arc::make_mut(entries).iter_mut()).map(|(key, value)| (&*key, value))
+        self.0.iter_mut().flat_map(|filled| &mut Arc::make_mut(filled).entries).map(|(key, value)| (&*key, value))
     }
 
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
-        let entries = self.entries();
-        // Most keys differ in length, which makes a scan of a struct faster than a search.
-        if entries.len() <= 24 {
-            return entries.iter().find(|entry| entry.0 == key).map(|entry| &entry.1);
-        }
-        self.search(key).ok().map(|index| &entries[index].1)
+        let entries = &self.0.as_deref().filter(|filled| filled.marks & mark(key) != 0)?.entries;
+        entries.get(position(entries, key)?).map(|entry| &entry.1)
     }
 
     pub fn contains_key(&self, key: &str) -> bool {
@@ -82,12 +100,11 @@ impl Map {
     /// The slot of a key, which is added as null if absent.
     pub fn entry(&mut self, key: &str) -> &mut Value {
         let found = self.search(key);
-        let entries = self.make_mut();
         let index = found.unwrap_or_else(|index| {
-            insert_at(entries, index, key.into(), Value::Null);
+            self.insert_at(index, key.into(), Value::Null);
             index
         });
-        &mut entries[index].1
+        &mut self.make_mut()[index].1
     }
 
     /// Takes time in step with the map's size: build a large map with `collect`.
@@ -96,13 +113,14 @@ impl Map {
         match self.search(&key) {
             Ok(index) => Some(std::mem::replace(&mut self.make_mut()[index].1, value)),
             Err(index) => {
-                insert_at(self.make_mut(), index, key, value);
+                self.insert_at(index, key, value);
                 None
             }
         }
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Value> {
+        self.get(key)?;
         let index = self.search(key).ok()?;
         Some(self.make_mut().remove(index).1)
     }
@@ -116,28 +134,46 @@ impl Map {
     }
 
     /// Whether both are one allocation, or empty.
+    #[inline]
     pub fn is_same(&self, other: &Map) -> bool {
         std::ptr::eq(self.entries(), other.entries()) || (self.is_empty() && other.is_empty())
     }
 
     fn search(&self, key: &str) -> Result<usize, usize> {
-        self.entries().binary_search_by(|entry| entry.0.as_str().cmp(key))
+        self.entries().binary_search_by(|entry| order(&entry.0, key))
     }
 
     fn make_mut(&mut self) -> &mut Entries {
-        Arc::make_mut(self.0.get_or_insert_default())
+        &mut Arc::make_mut(self.0.get_or_insert_default()).entries
+    }
+
+    /// Stored objects live long, so a struct gets little spare room; and a shared one is copied only once.
+    fn insert_at(&mut self, index: usize, key: Str, value: Value) {
+        let (marks, filled) = (mark(&key), self.0.get_or_insert_default());
+        if Arc::strong_count(filled) > 1 {
+            let mut entries = Vec::with_capacity(filled.entries.len() + 2);
+            entries.extend_from_slice(&filled.entries);
+            *filled = Arc::new(Filled { entries, marks: filled.marks });
+        }
+        let filled = Arc::make_mut(filled);
+        if filled.entries.len() == filled.entries.capacity() && filled.entries.len() < 32 {
+            filled.entries.reserve_exact(2);
+        }
+        filled.marks |= marks;
+        filled.entries.insert(index, (key, value));
     }
 }
 
-fn insert_at(entries: &mut Entries, index: usize, key: Str, value: Value) {
-    // Stored objects live long, so doubling a struct's room would waste it.
-    if entries.len() == entries.capacity() && entries.len() < 32 {
-        entries.reserve_exact(2);
+fn position(entries: &[(Str, Value)], key: &str) -> Option<usize> {
+    // Most keys differ in length, which makes a scan of a struct faster than a search.
+    if entries.len() <= 24 {
+        return entries.iter().position(|entry| entry.0.len() == key.len() && order(&entry.0, key).is_eq());
     }
-    entries.insert(index, (key, value));
+    entries.binary_search_by(|entry| order(&entry.0, key)).ok()
 }
 
 impl PartialEq for Map {
+    #[inline]
     fn eq(&self, other: &Map) -> bool {
         self.is_same(other) || self.entries() == other.entries()
     }

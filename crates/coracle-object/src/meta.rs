@@ -58,6 +58,7 @@ impl<'a> Meta<'a> {
 }
 
 impl Value {
+    #[inline]
     pub fn meta(&self) -> Meta<'_> {
         Meta(&self["metadata"])
     }

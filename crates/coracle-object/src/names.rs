@@ -32,6 +32,9 @@ fn is_label_word(text: &str) -> bool {
 
 /// A length limit and a shape, which is what most rules are.
 pub fn limited(text: &str, most: usize, well_formed: bool, shape: &str) -> Problems {
+    if well_formed && text.len() <= most {
+        return Problems::new();
+    }
     let too_long = (text.len() > most).then(|| format!("must be no more than {most} characters"));
     too_long.into_iter().chain((!well_formed).then(|| shape.to_owned())).collect()
 }
@@ -43,7 +46,7 @@ pub fn dns_label(text: &str) -> Problems {
 }
 
 pub fn dns_subdomain(text: &str) -> Problems {
-    limited(text, 253, text.split('.').all(is_dns_word), SUBDOMAIN)
+    limited(text, 253, is_dns_word(text) || text.split('.').all(is_dns_word), SUBDOMAIN)
 }
 
 pub fn dns_1035_label(text: &str) -> Problems {

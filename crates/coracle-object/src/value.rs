@@ -40,6 +40,7 @@ const _: () = assert!(size_of::<Value>() <= 16 || size_of::<usize>() != 8);
 
 impl Value {
     /// A `Null` that can be borrowed for any lifetime.
+    #[inline]
     pub fn null() -> &'static Value {
         &NULL
     }
@@ -48,16 +49,19 @@ impl Value {
         Value::Map(Map::new())
     }
 
+    #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Value::Null)
     }
 
     /// Whether a Go pointer would be set.
+    #[inline]
     pub fn is_set(&self) -> bool {
         !self.is_null()
     }
 
     /// Whether this is null, false, zero or empty.
+    #[inline]
     pub fn is_zero(&self) -> bool {
         match self {
             Value::Null => true,
@@ -70,10 +74,12 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn as_bool(&self) -> Option<bool> {
         if let Value::Bool(flag) = self { Some(*flag) } else { None }
     }
 
+    #[inline]
     pub fn as_int(&self) -> Option<i64> {
         if let Value::Int(number) = self { Some(*number) } else { None }
     }
@@ -87,26 +93,32 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn as_str(&self) -> Option<&str> {
         if let Value::String(text) = self { Some(text) } else { None }
     }
 
+    #[inline]
     pub fn as_list(&self) -> Option<&List> {
         if let Value::List(list) = self { Some(list) } else { None }
     }
 
+    #[inline]
     pub fn as_map(&self) -> Option<&Map> {
         if let Value::Map(map) = self { Some(map) } else { None }
     }
 
+    #[inline]
     pub fn bool(&self) -> bool {
         self.as_bool().unwrap_or_default()
     }
 
+    #[inline]
     pub fn int(&self) -> i64 {
         self.as_int().unwrap_or_default()
     }
 
+    #[inline]
     pub fn str(&self) -> &str {
         self.as_str().unwrap_or_default()
     }
@@ -116,26 +128,35 @@ impl Value {
         if let Value::String(text) = self { text.clone() } else { Str::new() }
     }
 
+    #[inline]
     pub fn items(&self) -> &[Value] {
         self.as_list().map_or(&[], |list| list)
     }
 
     /// The items of a list of strings.
+    #[inline]
     pub fn strings(&self) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator + Clone {
         self.items().iter().map(Value::str)
     }
 
+    #[inline]
     pub fn map(&self) -> &Map {
         self.as_map().unwrap_or(&NO_ENTRIES)
     }
 
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.as_map()?.get(key)
     }
 
     /// Follows a dotted path such as `spec.nodeName`.
     pub fn at(&self, path: &str) -> &Value {
-        path.split('.').fold(self, |value, key| &value[key])
+        let (mut value, mut rest) = (self, path);
+        // `split` is built for long texts.
+        while let Some(dot) = rest.bytes().position(|byte| byte == b'.') {
+            (value, rest) = (&value[&rest[..dot]], &rest[dot + 1..]);
+        }
+        &value[rest]
     }
 
     /// Whether lists and maps nest more than `levels` deep. Looks no deeper than that.
@@ -144,6 +165,16 @@ impl Value {
             Value::List(list) => levels == 0 || list.iter().any(|item| item.is_deeper_than(levels - 1)),
             Value::Map(map) => levels == 0 || map.values().any(|child| child.is_deeper_than(levels - 1)),
             _ => false,
+        }
+    }
+
+    /// No less than its JSON would take, if nothing in it needed an escape.
+    pub fn text_bytes(&self) -> usize {
+        match self {
+            Value::String(text) => text.len() + 3,
+            Value::List(list) => list.iter().fold(3, |bytes, item| bytes + item.text_bytes()),
+            Value::Map(map) => map.iter().fold(3, |bytes, (key, child)| bytes + key.len() + 3 + child.text_bytes()),
+            _ => 25,
         }
     }
 
@@ -163,6 +194,7 @@ impl Value {
 impl Index<&str> for Value {
     type Output = Value;
 
+    #[inline]
     fn index(&self, key: &str) -> &Value {
         self.get(key).unwrap_or(&NULL)
     }
@@ -171,6 +203,7 @@ impl Index<&str> for Value {
 impl Index<&Str> for Value {
     type Output = Value;
 
+    #[inline]
     fn index(&self, key: &Str) -> &Value {
         &self[key.as_str()]
     }
@@ -179,6 +212,7 @@ impl Index<&Str> for Value {
 impl Index<usize> for Value {
     type Output = Value;
 
+    #[inline]
     fn index(&self, index: usize) -> &Value {
         self.items().get(index).unwrap_or(&NULL)
     }

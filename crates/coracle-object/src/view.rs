@@ -40,6 +40,7 @@ macro_rules! view {
 
         impl<'a> $name<'a> {$(
             $(#[$field_doc])*
+            #[inline]
             $visibility fn $method(self) -> $type {
                 $crate::View::of(&self.0$([$key])+)
             }
@@ -50,6 +51,7 @@ macro_rules! view {
 macro_rules! scalar_views {
     ($($type:ty => $read:expr,)*) => {$(
         impl<'a> View<'a> for $type {
+            #[inline]
             fn of(value: &'a Value) -> Self {
                 $read(value)
             }

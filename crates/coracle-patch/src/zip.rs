@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::convert::Infallible;
 
-use coracle_object::{Map, Str, Value};
+use coracle_object::{Map, Str, Value, text};
 
 type Pair<'a> = (&'a Str, Option<&'a Value>, Option<&'a Value>);
 
@@ -12,7 +12,7 @@ pub(crate) fn zip<'a>(left: &'a Map, right: &'a Map) -> impl Iterator<Item = Pai
     let (mut left, mut right) = (left.entries(), right.entries());
     std::iter::from_fn(move || {
         let order = match (left.first(), right.first()) {
-            (Some(a), Some(b)) => a.0.as_str().cmp(&b.0),
+            (Some(a), Some(b)) => text::order(&a.0, &b.0),
             (Some(_), None) => Ordering::Less,
             (None, _) => Ordering::Greater,
         };

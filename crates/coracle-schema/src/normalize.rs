@@ -11,6 +11,7 @@ pub(crate) mod time;
 pub(crate) mod trail;
 mod zero;
 
+use coracle_object::text::order;
 use coracle_object::{List, Map, Str, Value};
 
 pub use error::DecodeError;
@@ -95,7 +96,9 @@ impl Walk {
         };
         let mut ahead = parent.fields.as_slice();
         for (key, child) in map.iter() {
-            let Some(place) = ahead.iter().position(|field| field.name == *key) else {
+            let Some(place) =
+                ahead.iter().position(|field| field.name.len() == key.len() && order(&field.name, key).is_eq())
+            else {
                 if self.unknown.len() < MOST_UNKNOWN && !trail.in_union {
                     self.unknown.push(trail.then(Step::Key(key)).path());
                 }

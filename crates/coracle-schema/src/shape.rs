@@ -3,6 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use coracle_object::text::order;
 use coracle_object::{Str, Value};
 
 use crate::table::{self, FieldFacts, StructFacts};
@@ -86,7 +87,7 @@ impl Struct {
     }
 
     pub fn field(&self, name: &str) -> Option<&Field> {
-        self.fields.binary_search_by(|field| field.name.as_str().cmp(name)).ok().map(|index| &self.fields[index])
+        self.fields.binary_search_by(|field| order(&field.name, name)).ok().map(|index| &self.fields[index])
     }
 }
 
@@ -139,6 +140,7 @@ pub enum StructRef {
 
 impl StructRef {
     /// The place of a built-in struct in the table, below [`built_in_count`](crate::built_in_count).
+    #[inline]
     pub fn index(&self) -> Option<usize> {
         if let StructRef::BuiltIn(index) = self { Some(*index) } else { None }
     }
@@ -147,6 +149,7 @@ impl StructRef {
 impl Deref for StructRef {
     type Target = Struct;
 
+    #[inline]
     fn deref(&self) -> &Struct {
         match self {
             StructRef::BuiltIn(index) => table::struct_at(*index),
@@ -172,11 +175,13 @@ impl Shape {
         }
     }
 
+    #[inline]
     pub fn as_struct(&self) -> Option<&Struct> {
         if let Shape::Struct(found) = self { Some(found) } else { None }
     }
 
     /// The shape under a struct's field or a map's key.
+    #[inline]
     pub fn child(&self, key: &str) -> Option<&Shape> {
         match self {
             Shape::Struct(found) => found.field(key).map(|field| &field.shape).or(found.others.as_ref()),

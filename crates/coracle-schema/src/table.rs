@@ -46,6 +46,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     table
 });
 
+#[inline]
 pub(crate) fn struct_at(index: usize) -> &'static Struct {
     let entry = &TABLE.entries[index];
     entry.parsed.get_or_init(|| Box::new(structs::parse(entry.text)))

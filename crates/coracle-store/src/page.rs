@@ -33,7 +33,9 @@ pub struct Page {
 impl Collection {
     /// Every object of a namespace, or of the cluster if `namespace` is empty.
     pub fn all(&self, namespace: &str) -> Vec<Arc<Object>> {
-        self.page(&Scan { namespace, ..Scan::default() }, |_| true).unwrap_or_default().objects
+        let (objects, prefix) = (&self.state.read().objects, Key::new(namespace, ""));
+        let inside = objects.range(&prefix..).take_while(|(key, _)| key.as_str().starts_with(prefix.as_str()));
+        inside.map(|(_, object)| object.clone()).collect()
     }
 
     pub fn page(&self, scan: &Scan, mut matches: impl FnMut(&Object) -> bool) -> Result<Page, Expired> {

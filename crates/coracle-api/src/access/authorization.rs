@@ -1,6 +1,6 @@
 //! The authorizers in their order: masters, nodes, and then RBAC.
 
-use coracle_auth::{Access, Authorizer, Decision, MASTERS, node_of, rules};
+use coracle_auth::{Access, Authorizer, Decision, MASTERS, node_of};
 use coracle_object::Status;
 use coracle_object::text::aggregate;
 
@@ -26,13 +26,10 @@ impl Api {
         }
         let mut problems = Vec::new();
         for grant in self.rbac.grants(access.user, access.target.namespace) {
-            match &grant.role {
-                Ok(role) if role.value["rules"].items().iter().any(|rule| rules::allows(rule, access)) => {
-                    return Ok(Some(grant));
-                }
-                Ok(_) => {}
-                Err(problem) => problems.push(problem.clone()),
+            if grant.allows(access) {
+                return Ok(Some(grant));
             }
+            problems.extend(grant.role.err());
         }
         reasons.extend((!problems.is_empty()).then(|| format!("RBAC: {}", aggregate(problems))));
         Err(reasons.join("\n"))
@@ -46,6 +43,9 @@ impl Api {
     /// `node` is the `spec.nodeName` that the request's field selector asks for, which is the only part of a
     /// selector that any authorizer looks at.
     pub fn permit_selecting(&self, access: &Access, node: Option<&str>) -> Result<(), Status> {
+        if self.settings.authorizes_by(AuthorizationMode::Rbac) && self.rbac.allows(access) {
+            return Ok(());
+        }
         self.decide(access, node).map(drop).map_err(|reason| access.refusal(&reason))
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use coracle_auth::{Access, rules};
 use coracle_object::text::quote;
 use coracle_object::{GroupResource, Key, Status, Str, User, Value};
 use coracle_store::{Collection, Object, Store};
@@ -11,11 +12,8 @@ use crate::derived::Derived;
 
 pub(super) const GROUP: &str = "rbac.authorization.k8s.io";
 
-/// A binding, and the index of one of its subjects.
-type Mention = (Arc<Object>, usize);
-
-/// For each namespace (empty for the cluster), the mentions of each user and of each group.
-type Index = FxHashMap<Str, [FxHashMap<Str, Vec<Mention>>; 2]>;
+/// For each namespace (empty for the cluster), the grants to each user and to each group.
+type Index = FxHashMap<Str, [FxHashMap<Str, Vec<Grant>>; 2]>;
 
 pub(crate) struct Rbac {
     roles: Arc<Collection>,
@@ -24,31 +22,40 @@ pub(crate) struct Rbac {
 }
 
 /// A role that a user holds, or the reason that its binding leads nowhere.
+#[derive(Clone)]
 pub(super) struct Grant {
-    mention: Mention,
+    binding: Arc<Object>,
+    /// The place of the subject in the binding.
+    subject: usize,
     pub role: Result<Arc<Object>, Status>,
 }
 
 impl Rbac {
     pub fn new(store: &Store) -> Rbac {
         let collection = |plural| store.collection(&GroupResource::of(GROUP, plural));
-        let bindings = Derived::new(vec![collection("clusterrolebindings"), collection("rolebindings")]);
+        let bindings =
+            Derived::new(["clusterrolebindings", "rolebindings", "clusterroles", "roles"].map(collection).into());
         Rbac { roles: collection("roles"), cluster_roles: collection("clusterroles"), bindings }
     }
 
     /// The cluster's grants first, and then the namespace's.
     pub(super) fn grants(&self, user: &User, namespace: &str) -> impl Iterator<Item = Grant> {
-        let index = self.bindings.get(|sources, _| index(sources));
-        let mut mentions: Vec<Mention> = Vec::new();
-        for scope in [Some(""), Some(namespace).filter(|name| !name.is_empty())].into_iter().flatten() {
-            let Some([users, groups]) = index.get(scope) else { continue };
-            let of_groups = user.groups.iter().filter_map(|group| groups.get(group));
-            let mut found: Vec<_> = users.get(&user.name).into_iter().chain(of_groups).flatten().cloned().collect();
-            found.sort_by_key(|(binding, subject)| (binding.revision, *subject));
-            found.dedup_by_key(|(binding, _)| binding.revision);
-            mentions.extend(found);
-        }
-        mentions.into_iter().map(|mention| Grant { role: self.role_of(&mention.0.value), mention })
+        let index = self.index();
+        let mut grants: Vec<Grant> = held(&index, user, namespace).cloned().collect();
+        grants.sort_by_key(|Grant { binding, subject, .. }| {
+            (!binding.meta().namespace().is_empty(), binding.revision, *subject)
+        });
+        grants.dedup_by_key(|grant| grant.binding.revision);
+        grants.into_iter()
+    }
+
+    /// Every request asks this, so it orders and copies nothing.
+    pub(super) fn allows(&self, access: &Access) -> bool {
+        held(&self.index(), access.user, access.target.namespace).any(|grant| grant.allows(access))
+    }
+
+    fn index(&self) -> Arc<Index> {
+        self.bindings.get(|sources, _| index(self, &sources[..2]))
     }
 
     /// The error names the role as upstream's authorizer does.
@@ -79,28 +86,41 @@ fn subject_namespace<'a>(subject: &'a Value, binding: &'a Object) -> &'a str {
     Some(subject["namespace"].str()).filter(|own| !own.is_empty()).unwrap_or(binding.meta().namespace())
 }
 
-fn index(sources: &[Arc<Collection>]) -> Index {
+/// In no order, and a binding may come twice.
+fn held<'a>(index: &'a Index, user: &'a User, namespace: &'a str) -> impl Iterator<Item = &'a Grant> {
+    let scopes = [Some(namespace).filter(|name| !name.is_empty()), Some("")].into_iter();
+    scopes.filter_map(|scope| index.get(scope?)).flat_map(|[users, groups]| {
+        users.get(&user.name).into_iter().chain(user.groups.iter().filter_map(|group| groups.get(group))).flatten()
+    })
+}
+
+fn index(rbac: &Rbac, bindings: &[Arc<Collection>]) -> Index {
     let mut index = Index::default();
-    for binding in sources.iter().flat_map(|source| source.all("")) {
+    for binding in bindings.iter().flat_map(|source| source.all("")) {
+        let role = rbac.role_of(&binding.value);
         let [users, groups] = index.entry(binding.meta().namespace().into()).or_default();
         for (place, subject) in binding.value["subjects"].items().iter().enumerate() {
             let name = subject["name"].to_str();
-            let mentions = match subject["kind"].str() {
+            let grants = match subject["kind"].str() {
                 "User" => users.entry(name),
                 "Group" => groups.entry(name),
                 _ => {
                     users.entry(format!("system:serviceaccount:{}:{name}", subject_namespace(subject, &binding)).into())
                 }
             };
-            mentions.or_default().push((binding.clone(), place));
+            grants.or_default().push(Grant { binding: binding.clone(), subject: place, role: role.clone() });
         }
     }
     index
 }
 
 impl Grant {
+    pub fn allows(&self, access: &Access) -> bool {
+        self.role.as_ref().is_ok_and(|role| role.value["rules"].items().iter().any(|rule| rules::allows(rule, access)))
+    }
+
     pub fn describe(&self) -> String {
-        let (binding, subject) = (&self.mention.0, &self.mention.0.value["subjects"][self.mention.1]);
+        let (binding, subject) = (&self.binding, &self.binding.value["subjects"][self.subject]);
         let qualified = |name: &str, namespace: &str| {
             quote(&if namespace.is_empty() { name.to_owned() } else { format!("{name}/{namespace}") })
         };

@@ -1,6 +1,6 @@
 //! Bearer tokens: whose they are, and whether they still count.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use coracle_auth::bootstrap_token::{BootstrapToken, secret_key};
@@ -10,6 +10,7 @@ use coracle_object::text::{quote, to_base64};
 use coracle_object::time::add_seconds;
 use coracle_object::{GroupResource, Str, User, Value, value};
 use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
 
 use crate::{Api, Issuer};
 
@@ -24,7 +25,7 @@ pub struct Tokens {
     pub(super) issuer: Issuer,
     file: TokenFile,
     /// Checking a signature takes longer than most requests, so it is done once. All else is checked each time.
-    signed: RwLock<HashMap<String, (Value, Arc<User>)>>,
+    signed: RwLock<FxHashMap<String, (Value, Arc<User>)>>,
 }
 
 impl Tokens {

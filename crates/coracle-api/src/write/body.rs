@@ -41,6 +41,10 @@ impl Body {
         Ok(Body { value: document.value, repeated_keys: document.duplicates, ..Body::default() })
     }
 
+    pub(super) fn repeats_keys(&self) -> bool {
+        !self.repeated_paths.is_empty() || !self.repeated_keys.is_empty()
+    }
+
     /// `1.0` as `1`, for the bodies that upstream reads without their type and writes out again.
     pub fn with_whole_numbers(mut self) -> Body {
         fn round(value: &mut Value) {

@@ -60,13 +60,15 @@ pub(super) fn merge_repeated_owners(object: &mut Value, request: &Request, after
 }
 
 impl Api {
-    /// The resource's `prepare` and validation. `old` is null on create.
+    /// The resource's `prepare` and validation. `old` is null on create, and `trusted` is a normal value or null.
+    /// Returns the object as it was when last normalised.
     pub(super) fn prepare_and_validate(
         &self,
         request: &Request,
         object: &mut Value,
         old: &Value,
-    ) -> Result<(), Status> {
+        trusted: &Value,
+    ) -> Result<Value, Status> {
         let resource = &request.resource;
         let namespace =
             || self.stored(&NAMESPACES, "", &request.namespace).map(|it| it.value.clone()).unwrap_or_default();
@@ -89,7 +91,7 @@ impl Api {
             keep_system_fields(object, old);
         }
         if !resource.is_custom {
-            normalize(write.shape, object, old).map_err(Status::internal)?;
+            normalize(write.shape, object, trusted).map_err(Status::internal)?;
         }
 
         let findings = resource.rules.validate(object, &write);
@@ -102,8 +104,9 @@ impl Api {
             return Err(Status::invalid(group, object["kind"].str(), object.meta().name(), &errors));
         }
         findings.warnings.into_iter().for_each(|warning| request.warn(warning));
+        let normal = object.clone();
         resource.rules.canonicalize(object);
-        Ok(())
+        Ok(normal)
     }
 }
 

@@ -12,6 +12,12 @@ use crate::{Api, Request, shared};
 /// etcd's limit. An object that production could not store must not pass here.
 const MOST_STORED_BYTES: usize = 1536 * 1024;
 
+/// Earlier states of an object. What it still shares with them needs no second look.
+pub(super) struct Finished<'a> {
+    pub defaulted: &'a Value,
+    pub normal: &'a Value,
+}
+
 impl Api {
     /// Stores an object that is in the hooks' version, in place of `live`. `None` means that `live` is stale.
     /// A write that changes nothing, and a dry run, store nothing.
@@ -21,11 +27,22 @@ impl Api {
         object: Value,
         live: Option<&Arc<Object>>,
     ) -> Result<Option<Arc<Object>>, Status> {
+        let before = live.map_or(Value::null(), |live| &live.value);
+        self.commit_sharing(request, object, live, Finished { defaulted: before, normal: before }).await
+    }
+
+    pub(super) async fn commit_sharing(
+        &self,
+        request: &Request,
+        object: Value,
+        live: Option<&Arc<Object>>,
+        finished: Finished<'_>,
+    ) -> Result<Option<Arc<Object>>, Status> {
         let (resource, before) = (&request.resource, live.map_or(Value::null(), |live| &live.value));
         let mut object = resource.convert(object, resource.family.stored_version()).await?;
-        resource.family.finish(&mut object, before);
+        resource.family.finish(&mut object, if resource.is_custom { before } else { finished.defaulted });
         if !resource.is_custom {
-            normalize(&resource.hook_shape, &mut object, before).map_err(Status::internal)?;
+            normalize(&resource.hook_shape, &mut object, finished.normal).map_err(Status::internal)?;
         }
         if !request.options.dry_run {
             object.set_at("metadata.selfLink", Value::Null);
@@ -89,6 +106,6 @@ impl Api {
 fn is_too_large(object: &Value, is_custom: bool) -> bool {
     let encoded = || if is_custom { None } else { coracle_schema::protobuf::encode(object).ok() };
     // An escape takes at most six bytes for one, so most objects need no encoding to tell.
-    object.weight_beyond(Value::null()) > MOST_STORED_BYTES / 6
+    object.text_bytes() > MOST_STORED_BYTES / 6
         && encoded().unwrap_or_else(|| json::to_vec(object)).len() > MOST_STORED_BYTES
 }

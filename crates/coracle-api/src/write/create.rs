@@ -7,6 +7,7 @@ use coracle_store::Object;
 
 use super::Form;
 use super::checks::{merge_repeated_owners, place};
+use super::commit::Finished;
 use crate::admission::{Attempt, Operation};
 use crate::shared::may_be_stored;
 use crate::{Api, Body, Reply, Request, subresource};
@@ -16,29 +17,30 @@ const NAME_DRAWS: usize = 8;
 
 impl Api {
     pub async fn create(&self, request: &Request, body: impl Into<Body>) -> Result<Reply, Status> {
-        let form = Form::of(request)?;
-        let mut object = form.decode(&body.into(), Value::null())?;
-        place(&mut object, request)?;
-        // In the body of a subresource, the UID is a precondition on the parent.
-        if request.subresource.is_empty() {
-            clear_system_fields(&mut object);
-        }
+        let (form, body) = (Form::of(request)?, body.into());
         if let Some(action) = subresource::action_of(request) {
+            let mut object = form.decode(&body, Value::null())?;
+            place(&mut object, request)?;
+            // In the body of a subresource, the UID is a precondition on the parent.
+            if request.subresource.is_empty() {
+                clear_system_fields(&mut object);
+            }
             // Nobody is shown a Binding again, and the scheduler makes one for every Pod.
             let object = if form.kind == "Binding" { object } else { self.track(&form, Value::null(), object).await };
-            return self.act(action, request, object).await;
+            return Box::pin(self.act(action, request, object)).await;
         }
-        merge_repeated_owners(&mut object, request, false);
-        let object = self.track(&form, Value::null(), object).await;
-        let object = self.admit_new(request, object).await?;
+        let draft = self.draft(&form, &body).await?;
+        let object = self.admit_new(request, draft.object.clone()).await?;
 
+        let trusted = draft.sibling.get().unwrap_or(&draft.object);
         let generates = object.meta().name().is_empty() && !object.meta().generate_name().is_empty();
         let mut named = object.clone();
         for _ in 0..if generates { NAME_DRAWS } else { 1 } {
             if generates {
                 named.set_at("metadata.name", self.entropy.name(object.meta().generate_name()));
             }
-            if let Some(created) = self.insert(request, named.clone()).await? {
+            if let Some(created) = self.insert(request, named.clone(), trusted).await? {
+                draft.sibling.get_or_init(|| created.value.clone());
                 return Ok(Reply::new(201, request.resource.serve(created).await?));
             }
         }
@@ -62,30 +64,43 @@ impl Api {
         Ok(object)
     }
 
-    /// Validates and stores a named object. `None` means that the name is taken.
-    pub(super) async fn insert(&self, request: &Request, mut object: Value) -> Result<Option<Arc<Object>>, Status> {
+    /// Validates and stores a named object, which may share parts with `draft`, a normal and defaulted one.
+    /// `None` means that the name is taken.
+    pub(super) async fn insert(
+        &self,
+        request: &Request,
+        mut object: Value,
+        draft: &Value,
+    ) -> Result<Option<Arc<Object>>, Status> {
         refuse_if_terminating(request, &object)?;
         place(&mut object, request)?;
         object["metadata"].set("uid", self.entropy.uid());
         object["metadata"].set("creationTimestamp", self.now());
-        let Some(effects) = request.resource.effects else { return self.insert_reserved(request, object).await };
+        // Another version has other defaults.
+        let draft = if draft["apiVersion"] == object["apiVersion"] { draft } else { Value::null() };
+        let Some(effects) = request.resource.effects else { return self.insert_reserved(request, object, draft).await };
         effects.reserve(self, request, &mut object, Value::null()).await?;
-        let outcome = self.insert_reserved(request, object.clone()).await;
+        let outcome = self.insert_reserved(request, object.clone(), draft).await;
         if !matches!(outcome, Ok(Some(_))) && !may_be_stored(&outcome) && !request.options.dry_run {
             effects.release(self, &object, Value::null()).await;
         }
         outcome
     }
 
-    async fn insert_reserved(&self, request: &Request, mut object: Value) -> Result<Option<Arc<Object>>, Status> {
-        self.prepare_and_validate(request, &mut object, Value::null())?;
+    async fn insert_reserved(
+        &self,
+        request: &Request,
+        mut object: Value,
+        draft: &Value,
+    ) -> Result<Option<Arc<Object>>, Status> {
+        let normal = self.prepare_and_validate(request, &mut object, Value::null(), draft)?;
         self.approve(&Attempt::new(self, request, Operation::Create, Value::null()), &object).await?;
         if !request.options.dry_run && object.meta().resource_version().parse::<u64>().is_ok_and(|version| version != 0)
         {
             return Err(Status::unexplained("resourceVersion should not be set on objects to be created"));
         }
         refuse_if_terminating(request, &object)?;
-        self.commit(request, object, None).await
+        self.commit_sharing(request, object, None, Finished { defaulted: draft, normal: &normal }).await
     }
 }
 

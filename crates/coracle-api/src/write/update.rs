@@ -9,6 +9,7 @@ use coracle_ownership::{holds_contents, removed_by_update};
 use coracle_store::Object;
 
 use super::checks::{identify, merge_repeated_owners, place};
+use super::commit::Finished;
 use super::create::clear_system_fields;
 use super::{Form, Patch};
 use crate::admission::{Attempt, Operation};
@@ -97,8 +98,8 @@ impl Api {
         clear_system_fields(&mut object);
         object.set_at("metadata.resourceVersion", Value::Null);
         self.permit(&Access { user: &request.user, verb: "create", path: None, target: request.target() })?;
-        let object = self.admit_new(request, object).await?;
-        let Some(created) = self.insert(request, object).await? else { return Ok(None) };
+        let admitted = self.admit_new(request, object.clone()).await?;
+        let Some(created) = self.insert(request, admitted, &object).await? else { return Ok(None) };
         Ok(Some(Reply::new(201, request.resource.serve(created).await?)))
     }
 
@@ -158,13 +159,14 @@ impl Api {
         live: &Arc<Object>,
     ) -> Result<Option<Reply>, Status> {
         let request = attempt.request;
-        self.prepare_and_validate(request, &mut object, old)?;
+        let normal = self.prepare_and_validate(request, &mut object, old, old)?;
         self.approve(attempt, scale.unwrap_or(&object)).await?;
         if removed_by_update(old, &object) && !holds_contents(&request.resource.name, &object) {
             let removed = self.remove(request, live).await?;
             return Ok(removed.map(|revision| Reply { code: 200, object: Object::unstored(object), revision }));
         }
-        Ok(self.commit(request, object, Some(live)).await?.map(|written| Reply::new(200, written)))
+        let finished = Finished { defaulted: &live.value, normal: &normal };
+        Ok(self.commit_sharing(request, object, Some(live), finished).await?.map(|written| Reply::new(200, written)))
     }
 }
 

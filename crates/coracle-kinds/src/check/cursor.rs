@@ -82,7 +82,10 @@ impl<'a> At<'a> {
 
     /// Several fields down: `spec.template.spec`.
     pub fn down(self, path: &'static str) -> At<'a> {
-        path.split('.').fold(self, At::field)
+        match path.bytes().position(|byte| byte == b'.') {
+            Some(dot) => self.field(&path[..dot]).down(&path[dot + 1..]),
+            None => self.field(path),
+        }
     }
 
     /// A map's entry, printed as `[key]`.
@@ -201,7 +204,9 @@ impl At<'_> {
     }
 
     pub fn unsupported(self, supported: &[&str]) {
-        self.error_with_value(ErrorKind::NotSupported, FieldError::supported_values(supported));
+        if !self.is_silent() {
+            self.error_with_value(ErrorKind::NotSupported, FieldError::supported_values(supported));
+        }
     }
 
     pub fn too_long(self, most: usize) {

@@ -123,7 +123,7 @@ fn owner_references(references: At) {
         let is_event = (group, version, owner.kind()) == ("", "v1", "Event");
         reference.ensure(!is_event, "/v1, Kind=Event is disallowed from being an owner");
         if owner.is_controller() {
-            let name = format!("{}/{}", owner.kind(), owner.name());
+            let name = std::fmt::from_fn(move |f| write!(f, "{}/{}", owner.kind(), owner.name()));
             match &controller {
                 None => controller = Some(name),
                 Some(first) => references.invalid(format_args!(

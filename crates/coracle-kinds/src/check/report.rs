@@ -35,7 +35,7 @@ pub struct Report {
 
 impl Report {
     pub fn new(shape: &Shape, namespaced: bool) -> Report {
-        let steps = RefCell::new(Vec::with_capacity(256));
+        let steps = RefCell::new(Vec::with_capacity(512));
         Report { shape: shape.clone(), namespaced, steps, findings: RefCell::default(), bytes: Cell::new(0) }
     }
 

@@ -59,9 +59,9 @@ pub(super) fn drop_unused(value: &mut Value, old: &Value, paths: &[&str]) {
 
 /// A dotted path here passes through every item of a list on its way.
 fn is_used(value: &Value, path: &str) -> bool {
-    match (value, path.split_once('.')) {
-        (Value::List(items), _) => items.iter().any(|item| is_used(item, path)),
-        (Value::Map(_), Some((first, rest))) => is_used(&value[first], rest),
+    match value {
+        Value::List(items) => items.iter().any(|item| is_used(item, path)),
+        Value::Map(_) if let Some((first, rest)) = path.split_once('.') => is_used(&value[first], rest),
         _ => value[path].is_set(),
     }
 }

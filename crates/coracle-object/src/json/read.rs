@@ -29,7 +29,8 @@ pub fn from_slice(text: &[u8]) -> Result<Value, JsonError> {
 pub fn parse(text: &[u8]) -> Result<Parsed, JsonError> {
     // Go reads broken UTF-8 as replacement characters.
     let text = std::str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Into::into);
-    let mut builder = Builder::default();
+    let mut builder =
+        Builder { entries: Vec::with_capacity(32), items: Vec::with_capacity(16), duplicates: Vec::new() };
     let mut parser = serde_json::Deserializer::from_str(&text);
     let parsed = (&mut builder).deserialize(&mut parser).and_then(|value| parser.end().map(|()| value));
     let value = parsed.map_err(|error| JsonError { problem: in_go_words(&error, &text), line: error.line() })?;
@@ -84,7 +85,6 @@ fn in_go_words(error: &serde_json::Error, text: &str) -> String {
 }
 
 /// Children wait on shared stacks, so that each collection is allocated once, at its exact size.
-#[derive(Default)]
 struct Builder {
     entries: Vec<(Str, Value)>,
     items: Vec<Value>,

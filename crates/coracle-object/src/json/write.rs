@@ -1,5 +1,7 @@
 //! JSON as Go prints it: HTML characters escaped, whole floats without a fraction.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::io::Write as _;
 
 use crate::Value;
@@ -36,10 +38,33 @@ pub fn write(out: &mut Vec<u8>, value: &Value) {
                 }
                 write_str(out, key);
                 out.push(b':');
-                write(out, child);
+                if key == "fieldsV1" { write_field_set(out, child) } else { write(out, child) }
             }
             out.push(b'}');
         }
+    }
+}
+
+/// Half of an object's text is its managers' field sets, which most objects of a kind share. So the last few are kept.
+fn write_field_set(out: &mut Vec<u8>, set: &Value) {
+    const REMEMBERED: usize = 8;
+    const MOST_BYTES: usize = 16 << 10;
+    thread_local! {
+        static RECENT: RefCell<VecDeque<(Value, Box<[u8]>)>> = const { RefCell::new(VecDeque::new()) };
+    }
+    let is_known = RECENT.with_borrow(|recent| {
+        recent.iter().find(|(known, _)| known.is_same(set)).map(|(_, text)| out.extend_from_slice(text)).is_some()
+    });
+    if is_known {
+        return;
+    }
+    let start = out.len();
+    write(out, set);
+    if set.as_map().is_some() && out.len() - start <= MOST_BYTES {
+        RECENT.with_borrow_mut(|recent| {
+            recent.truncate(REMEMBERED - 1);
+            recent.push_front((set.clone(), out[start..].into()));
+        });
     }
 }
 
@@ -94,9 +119,23 @@ const SUSPECT: [bool; 256] = {
     table
 };
 
+#[inline]
 pub fn write_str(out: &mut Vec<u8>, text: &str) {
-    out.reserve(text.len() + 2);
+    // Nearly all strings are short and plain, so they are copied and checked in one pass.
+    let (start, mut is_suspect) = (out.len(), false);
     out.push(b'"');
+    out.extend(text.as_bytes().iter().map(|&byte| {
+        is_suspect |= SUSPECT[usize::from(byte)];
+        byte
+    }));
+    if is_suspect {
+        out.truncate(start + 1);
+        write_escaped(out, text);
+    }
+    out.push(b'"');
+}
+
+fn write_escaped(out: &mut Vec<u8>, text: &str) {
     let mut rest = text;
     while let Some(index) = rest.bytes().position(|byte| SUSPECT[usize::from(byte)]) {
         out.extend_from_slice(&rest.as_bytes()[..index]);
@@ -115,7 +154,6 @@ pub fn write_str(out: &mut Vec<u8>, text: &str) {
         rest = characters.as_str();
     }
     out.extend_from_slice(rest.as_bytes());
-    out.push(b'"');
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use crate::{Str, Value};
 
 impl Value {
     /// Equality in constant time: scalars by value, collections by identity. `false` does not mean unequal.
+    #[inline]
     pub fn is_same(&self, other: &Value) -> bool {
         match (self, other) {
             (Value::List(a), Value::List(b)) => a.is_same(b),
@@ -35,6 +36,7 @@ impl Value {
     pub fn weight_beyond(&self, other: &Value) -> usize {
         const HEADER: usize = 48;
         match self {
+            Value::Null | Value::Bool(_) | Value::Int(_) | Value::Float(_) => 0,
             _ if self.is_same(other) => 0,
             Value::String(text) if text.len() > size_of::<Str>() => text.len() + 16,
             Value::List(list) => {
@@ -42,7 +44,9 @@ impl Value {
                 HEADER + list.iter().enumerate().map(item).sum::<usize>()
             }
             Value::Map(map) if !map.is_empty() => {
-                let entry = |(key, child): (&Str, &Value)| 2 * size_of::<Value>() + child.weight_beyond(&other[key]);
+                let entry = |(key, child): (&Str, &Value)| {
+                    2 * size_of::<Value>() + child.weight_beyond(if other.is_null() { other } else { &other[key] })
+                };
                 HEADER + map.iter().map(entry).sum::<usize>()
             }
             _ => 0,

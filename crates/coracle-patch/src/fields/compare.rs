@@ -37,6 +37,9 @@ fn walk(shape: &Shape, old: Option<&Value>, new: Option<&Value>) -> Result<Compa
     if old.zip(new).is_some_and(|(old, new)| old.is_same(new)) {
         return Ok(Comparison::default());
     }
+    if let (None, Some(Value::String(_) | Value::Int(_) | Value::Bool(_))) = (old, new) {
+        return Ok(Comparison { written: MEMBER, removed: Value::Null });
+    }
     let (before, after) = (old.unwrap_or(Value::null()), new.unwrap_or(Value::null()));
     let forms = (form(shape, before), form(shape, after));
     let mut children = Children::default();

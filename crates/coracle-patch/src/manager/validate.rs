@@ -17,6 +17,9 @@ fn too_long(text: &str, limit: usize, path: &str) -> Option<FieldError> {
 
 /// Checks the `fieldManager` option, or an entry's `manager`.
 pub fn validate_field_manager(name: &str, path: &str) -> Vec<FieldError> {
+    if name.len() <= 128 && name.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Vec::new();
+    }
     // Each error repeats the name, so an overlong one is not read to its end.
     let unprintable = name.char_indices().take(256).filter(|&(_, character)| !is_printable(character));
     let invalid = unprintable.map(|(position, character)| {

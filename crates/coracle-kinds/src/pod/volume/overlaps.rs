@@ -58,6 +58,12 @@ fn describe(field: &str, name: &Value) -> String {
 
 /// Each file with the earlier ones that are at, above or below its path.
 fn collisions(files: &[File]) -> Vec<String> {
+    // Most volumes have a few plain names, which need no index.
+    let is_apart =
+        |(index, (path, _)): (usize, &File)| !path.contains('/') && files[..index].iter().all(|other| other.0 != *path);
+    if files.len() <= 8 && files.iter().enumerate().all(is_apart) {
+        return Vec::new();
+    }
     let shown = |(path, origin): &File| {
         let path = quote(path.trim_end_matches('/'));
         origin.map_or(path.clone(), |(field, name)| format!("{path} ({})", describe(field, name)))

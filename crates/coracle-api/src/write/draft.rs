@@ -1,0 +1,62 @@
+//! The body of a create, decoded and with its fields tracked.
+
+use std::sync::{Arc, OnceLock};
+
+use coracle_object::{Status, Str, Value};
+use parking_lot::Mutex;
+
+use super::Form;
+use super::checks::{merge_repeated_owners, place};
+use super::create::clear_system_fields;
+use crate::{Api, Body, FieldValidation};
+
+/// The replicas of a template are one request, sent again and again. Remembering the last saves the work, and lets
+/// them share their trees.
+#[derive(Default)]
+pub(crate) struct LastDraft(Mutex<Option<(Inputs, Arc<Draft>)>>);
+
+pub(super) struct Draft {
+    pub object: Value,
+    /// The first object that was stored from it, which also has what admission adds to each.
+    pub sibling: OnceLock<Value>,
+}
+
+/// All that a draft depends on, beside its resource.
+#[derive(PartialEq)]
+struct Inputs {
+    second: i64,
+    manager: Str,
+    namespace: Str,
+    field_validation: Option<FieldValidation>,
+    body: Value,
+}
+
+impl Api {
+    pub(super) async fn draft(&self, form: &Form<'_>, body: &Body) -> Result<Arc<Draft>, Status> {
+        let request = form.request;
+        let LastDraft(last) = &request.resource.last_draft;
+        let may_recur = body.value.meta().name().is_empty() && !body.repeats_keys();
+        let inputs = may_recur.then(|| Inputs {
+            second: self.now().as_second(),
+            manager: request.manager().into(),
+            namespace: request.namespace.clone(),
+            field_validation: request.options.field_validation,
+            body: body.value.clone(),
+        });
+        if let Some(inputs) = &inputs
+            && let Some((_, draft)) = last.lock().as_ref().filter(|(known, _)| known == inputs)
+        {
+            return Ok(draft.clone());
+        }
+        let mut object = form.decode(body, Value::null())?;
+        place(&mut object, request)?;
+        clear_system_fields(&mut object);
+        merge_repeated_owners(&mut object, request, false);
+        let draft = Arc::new(Draft { object: self.track(form, Value::null(), object).await, sibling: OnceLock::new() });
+        if let Some(inputs) = inputs.filter(|_| !request.has_warnings()) {
+            // The old one is freed outside the lock.
+            let _replaced = last.lock().replace((inputs, draft.clone()));
+        }
+        Ok(draft)
+    }
+}
