@@ -1,4 +1,4 @@
-# Replace CA_BUNDLE with the base64 of a certificate for site-operator.default.svc, or of its authority.
+# Replace CABUNDLE with the base64 of a certificate for site-operator.default.svc, or of its authority.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -9,7 +9,7 @@ webhooks:
     sideEffects: None
     clientConfig:
       service: {namespace: default, name: site-operator, path: /mutate-example-com-v1-site}
-      caBundle: CA_BUNDLE
+      caBundle: CABUNDLE
     rules:
       - {apiGroups: [example.com], apiVersions: [v1], resources: [sites], operations: [CREATE, UPDATE]}
 ---
@@ -23,6 +23,6 @@ webhooks:
     sideEffects: None
     clientConfig:
       service: {namespace: default, name: site-operator, path: /validate-example-com-v1-site}
-      caBundle: CA_BUNDLE
+      caBundle: CABUNDLE
     rules:
       - {apiGroups: [example.com], apiVersions: [v1], resources: [sites], operations: [CREATE, UPDATE]}

@@ -43,7 +43,7 @@ pub fn a_controller_runtime_operator_admits_reconciles_and_cleans_up(_: &Cluster
     kubectl.write("tls.crt", &own.cert.pem())?;
     kubectl.write("tls.key", &own.signing_key.serialize_pem())?;
     let webhooks = std::fs::read_to_string(source.join("webhooks.yaml"))?;
-    kubectl.write("webhooks.yaml", &webhooks.replace("CA_BUNDLE", &to_base64(own.cert.pem())))?;
+    kubectl.write("webhooks.yaml", &webhooks.replace("CABUNDLE", &to_base64(own.cert.pem())))?;
     kubectl.run("apply -f webhooks.yaml")?;
     operator.spawn("operator", &mut Tool::new(program, &cluster)?.command(&format!("-webhook-port {port}")))?;
 
