@@ -9,7 +9,7 @@ use coracle::Builder;
 pub struct ApiServerFlags {
     /// Serve this PEM certificate chain [default: one from the cluster's authority]
     #[arg(long, value_name = "FILE", requires = "tls_private_key_file")]
-    tls_cert_file: Option<PathBuf>,
+    pub tls_cert_file: Option<PathBuf>,
 
     /// The key of --tls-cert-file
     #[arg(long, value_name = "FILE", requires = "tls_cert_file")]

@@ -30,7 +30,7 @@ pub struct ClusterFlags {
 
     /// Admission plugins to switch on, beside Kubernetes' default ones
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    enable_admission_plugins: Vec<String>,
+    pub enable_admission_plugins: Vec<String>,
 
     /// Admission plugins to switch off
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
@@ -61,7 +61,7 @@ pub struct ClusterFlags {
     legacy_apis: bool,
 
     #[command(flatten)]
-    api_server: crate::api_server_flags::ApiServerFlags,
+    pub api_server: crate::api_server_flags::ApiServerFlags,
 }
 
 impl ClusterFlags {

@@ -6,10 +6,12 @@ mod completions;
 mod connection;
 mod controls;
 mod descriptions;
+mod envtest;
 mod etcd_flags;
 mod explain;
 mod name_flags;
 mod node_flags;
+mod run;
 mod snapshot;
 mod storage_flags;
 mod token;
@@ -54,6 +56,9 @@ enum Command {
     Explain(explain::Explain),
     Completions(completions::Completions),
     Token(token::Token),
+    Run(Box<run::Run>),
+    Envtest(envtest::Envtest),
+    ActAs(envtest::ActAs),
 }
 
 fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
@@ -72,13 +77,16 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         Command::Completions(completions) => Ok(completions.run(Arguments::command())?),
         Command::Control(control) => runtime.block_on(control.run()),
         Command::Token(token) => runtime.block_on(token.run()),
+        Command::Run(run) => runtime.block_on(run.run()),
+        Command::Envtest(envtest) => envtest.run(),
+        Command::ActAs(other) => runtime.block_on(other.run()),
     };
     runtime.shutdown_background();
     outcome
 }
 
 fn main() -> ExitCode {
-    match run(Arguments::parse()) {
+    match run(Arguments::parse_from(envtest::arguments())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");

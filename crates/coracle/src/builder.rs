@@ -18,6 +18,17 @@ use coracle_api::openapi::Descriptions;
 
 /// Made by [`Cluster::builder`](crate::Cluster::builder). Unless told otherwise, a cluster lives in memory,
 /// listens on a free loopback port, runs every controller and has three simulated nodes.
+///
+/// ```
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), coracle::Error> {
+/// let only_collects_garbage = coracle::Cluster::builder().controllers("ownership").nodes(0).start().await?;
+///
+/// let refused = coracle::Cluster::builder().apply("no/such/folder").start().await;
+/// assert!(matches!(refused, Err(coracle::Error::Manifest { .. })));
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Builder {

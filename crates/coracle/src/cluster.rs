@@ -38,6 +38,17 @@ impl Cluster {
     }
 
     /// Stops the cluster, and unlike dropping it, waits until its port is free again.
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), coracle::Error> {
+    /// let cluster = coracle::Cluster::builder().start().await?;
+    /// let address = cluster.url().replace("https://", "");
+    /// cluster.stop().await;
+    /// assert!(std::net::TcpStream::connect(address).is_err());
+    /// # Ok(())
+    /// # }
+    /// ```
     pub async fn stop(mut self) {
         self.tasks.shutdown().await;
         if let Some(candidate) = &self.candidate {

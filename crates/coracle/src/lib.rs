@@ -1,11 +1,19 @@
 //! The Kubernetes control plane as a library: start a cluster in milliseconds.
 //!
+//! A cluster runs on the caller's Tokio runtime, stops when dropped, and shares nothing with any other. So each
+//! `#[tokio::test]` can have its own. Any client can use its kubeconfig; with kube-rs that is three lines:
+//!
 //! ```
+//! use k8s_openapi::api::core::v1::Node;
+//!
 //! # #[tokio::main(flavor = "current_thread")]
-//! # async fn main() -> Result<(), coracle::Error> {
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let cluster = coracle::Cluster::builder().nodes(1).start().await?;
-//! assert!(cluster.url().starts_with("https://127.0.0.1:"));
-//! // Hand `cluster.kubeconfig()` to any Kubernetes client. Dropping the cluster stops it.
+//! let kubeconfig = kube::config::Kubeconfig::from_yaml(cluster.kubeconfig())?;
+//! let client = kube::Client::try_from(kubeconfig)?;
+//!
+//! let nodes = kube::Api::<Node>::all(client).list(&Default::default()).await?;
+//! assert_eq!(nodes.items.len(), 1);
 //! # Ok(())
 //! # }
 //! ```

@@ -2,8 +2,12 @@
 
 mod access;
 mod durability;
+mod envtest;
+mod harness;
 mod manifests;
 mod process;
 mod records;
+mod running;
+mod settings;
 mod starting;
 mod transport;

@@ -1,0 +1,120 @@
+//! The stand-in for kube-apiserver: a whole cluster, with no controllers and no nodes unless asked.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use clap::{CommandFactory as _, FromArgMatches as _, Parser};
+use coracle::Builder;
+
+use super::go_flags::Flag;
+use super::storage::Storage;
+use super::{Failure, cert_dir, feature_gates, other_flags};
+use crate::cluster_flags::ClusterFlags;
+
+const AFTER_HELP: &str = "Any other flag gets a warning, or an error if ignoring it would weaken security.
+
+Example:
+  kube-apiserver --etcd-servers=http://127.0.0.1:2379 --cert-dir=certs --authorization-mode=RBAC";
+
+/// Coracle, standing in for kube-apiserver.
+#[derive(Parser)]
+#[command(name = "Kubernetes", bin_name = "kube-apiserver", version = "v1.34.3+coracle")]
+#[command(args_override_self = true, after_help = AFTER_HELP)]
+#[command(mut_arg("nodes", |nodes| nodes.default_value("0").help("How many simulated nodes to run; also CORACLE_NODES")))]
+#[command(mut_arg("controllers", |list| list.default_value("none").help("Which controllers to run; also CORACLE_CONTROLLERS")))]
+#[command(mut_arg("authorization_mode", |modes| modes.default_value("AlwaysAllow").help("Any of RBAC, Node, AlwaysAllow and AlwaysDeny")))]
+struct ApiServer {
+    /// The port to listen on
+    #[arg(long, default_value_t = 6443, value_name = "N")]
+    secure_port: u16,
+
+    /// The address to listen on
+    #[arg(long, default_value = "127.0.0.1", value_name = "IP")]
+    bind_address: IpAddr,
+
+    /// The folder with apiserver.crt and apiserver.key, which are made if both are missing
+    #[arg(long, value_name = "DIR")]
+    cert_dir: Option<PathBuf>,
+
+    #[command(flatten)]
+    storage: Storage,
+
+    /// Run only these admission plugins
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    admission_control: Vec<String>,
+
+    /// NAME=BOOL for each gate; one that differs from its default gets a warning
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    feature_gates: Vec<String>,
+
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+pub async fn run(flags: Vec<Flag>) -> Result<(), Failure> {
+    let server = ApiServer::read(from_environment()?.into_iter().chain(flags))?;
+    let _cluster = server.builder().await?.start().await?;
+    std::future::pending().await
+}
+
+/// A suite passes its environment on, so these need no change to it. An empty one is not set.
+fn from_environment() -> Result<[Flag; 2], String> {
+    let [nodes, controllers] =
+        ["CORACLE_NODES", "CORACLE_CONTROLLERS"].map(|name| std::env::var(name).unwrap_or_default());
+    if !nodes.is_empty() && nodes.parse::<usize>().is_err() {
+        return Err(format!("invalid CORACLE_NODES: {nodes:?} is not a number of nodes, such as 3"));
+    }
+    Ok([("nodes", nodes), ("controllers", controllers)]
+        .map(|(name, value)| Flag { name: name.into(), value: Some(value) }))
+}
+
+impl ApiServer {
+    /// Gives clap the flags that it knows, in its own spelling, and judges the others.
+    fn read(flags: impl Iterator<Item = Flag>) -> Result<ApiServer, String> {
+        let mut command = ApiServer::command();
+        command.build();
+        let mut known = vec!["kube-apiserver".to_owned()];
+        for flag in flags {
+            let name = if flag.asks_for_help() { "help" } else { &flag.name };
+            match (command.get_arguments().find(|argument| argument.get_long() == Some(name)), &flag.value) {
+                // To Go, an empty value is the same as none.
+                (_, Some(value)) if value.is_empty() => {}
+                (None, _) => other_flags::warning(&flag)?.into_iter().for_each(|warning| tracing::warn!("{warning}")),
+                (Some(switch), _)
+                    if !switch.get_action().takes_values()
+                        && let Some(on) = flag.switch() =>
+                {
+                    known.retain(|earlier| *earlier != format!("--{name}"));
+                    known.extend(on.then(|| format!("--{name}")));
+                }
+                (Some(_), Some(value)) => known.push(format!("--{name}={value}")),
+                (Some(_), None) => known.push(format!("--{name}")),
+            }
+        }
+        Ok(ApiServer::from_arg_matches(&command.get_matches_from(known)).unwrap_or_else(|error| error.exit()))
+    }
+
+    async fn builder(self) -> Result<Builder, Failure> {
+        for entry in self.feature_gates.iter().filter(|entry| !entry.trim().is_empty()) {
+            feature_gates::warning(entry)?.into_iter().for_each(|warning| tracing::warn!("{warning}"));
+        }
+        let has_certificate = self.cluster.api_server.tls_cert_file.is_some();
+        // kubeadm switches this on, and so does `up`, but kube-apiserver does not.
+        let mut enabled = self.cluster.enable_admission_plugins.iter().chain(&self.admission_control);
+        let restricts_nodes = enabled.any(|name| name == "NodeRestriction");
+        let mut builder =
+            self.cluster.builder().bind_address(self.bind_address).port(self.secure_port).test_controls(true);
+        if !restricts_nodes {
+            builder = builder.disable_admission_plugin("NodeRestriction");
+        }
+        if !self.admission_control.is_empty() {
+            builder = builder.disable_admission_plugin("*");
+            builder = self.admission_control.into_iter().fold(builder, Builder::enable_admission_plugin);
+        }
+        if let Some(folder) = self.cert_dir.as_ref().filter(|_| !has_certificate) {
+            let (certificate, key) = cert_dir::serving_files(folder, self.bind_address)?;
+            builder = builder.tls_files(certificate, key);
+        }
+        Ok(self.storage.configure(builder, self.cert_dir.as_deref()).await?)
+    }
+}

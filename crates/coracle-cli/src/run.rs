@@ -1,0 +1,85 @@
+//! `coracle run`.
+
+mod child;
+
+use std::error::Error;
+use std::ffi::OsString;
+use std::net::IpAddr;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use clap::Args;
+use tempfile::TempPath;
+
+use self::child::Signals;
+use crate::cluster_flags::ClusterFlags;
+
+const EXAMPLES: &str = "The exit code is the command's, or 128 and the number of the signal that ended it.
+
+Examples:
+  coracle run -- kubectl get nodes
+  coracle run --nodes 1 --apply config/crds -- go test ./e2e/...";
+
+/// Run a command against a fresh cluster, with KUBECONFIG set, and leave nothing behind
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Run {
+    /// The port to listen on; 0 picks a free one
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    port: u16,
+
+    /// The address to listen on
+    #[arg(long, default_value = "127.0.0.1", value_name = "IP")]
+    bind_address: IpAddr,
+
+    /// Where to keep the administrator's kubeconfig while the command runs [default: in a temporary folder]
+    #[arg(long, value_name = "PATH")]
+    kubeconfig: Option<PathBuf>,
+
+    /// Changes nothing, as the cluster is always in memory
+    #[arg(long = "ephemeral")]
+    _ephemeral: bool,
+
+    #[command(flatten)]
+    cluster: ClusterFlags,
+
+    /// The program and its arguments
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub async fn run(self) -> Result<(), Box<dyn Error>> {
+        std::process::exit(self.exit_code().await?)
+    }
+
+    async fn exit_code(self) -> Result<i32, Box<dyn Error>> {
+        let mut signals = Signals::listen()?;
+        let scratch =
+            tempfile::Builder::new().prefix("coracle-").permissions(PermissionsExt::from_mode(0o700)).tempdir();
+        let scratch = scratch.map_err(|error| format!("cannot make a temporary folder: {error}; set TMPDIR"))?;
+        let kubeconfig = self.kubeconfig.unwrap_or_else(|| scratch.path().join("kubeconfig"));
+        if kubeconfig.metadata().is_ok_and(|found| !found.is_file() || found.len() > 0) {
+            return Err(
+                format!("{} exists, and would be lost; choose another --kubeconfig", kubeconfig.display()).into()
+            );
+        }
+        let kubeconfig = TempPath::try_from_path(kubeconfig)?;
+
+        let builder = self.cluster.builder().bind_address(self.bind_address).port(self.port);
+        let cluster = tokio::select! {
+            started = builder.kubeconfig_file(&kubeconfig).start() => started?,
+            signal = signals.next() => return Ok(128 + signal.signal),
+        };
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]).env("KUBECONFIG", &kubeconfig);
+        // Otherwise kubectl keeps a discovery cache for each port under ~/.kube, and trusts it when a port comes again.
+        if std::env::var_os("KUBECACHEDIR").is_none() {
+            command.env("KUBECACHEDIR", scratch.path().join("cache"));
+        }
+        let code = child::supervise(command, signals, [scratch.path(), &kubeconfig]).await?;
+        cluster.stop().await;
+        Ok(code)
+    }
+}

@@ -1,0 +1,84 @@
+//! Standing between a command and whoever started it, so that neither notices.
+
+use std::io;
+use std::os::unix::process::{CommandExt as _, ExitStatusExt as _};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithOrigin;
+use signal_hook::low_level::siginfo::Origin;
+use tokio::io::AsyncWriteExt as _;
+use tokio::process::Child;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+/// The signals to pass on. Unlike Tokio's, these say who sent them.
+pub struct Signals(UnboundedReceiver<Origin>);
+
+impl Signals {
+    pub fn listen() -> io::Result<Signals> {
+        let mut signals = SignalsInfo::<WithOrigin>::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+        let (sender, receiver) = unbounded_channel();
+        std::thread::spawn(move || signals.forever().try_for_each(|origin| sender.send(origin)));
+        Ok(Signals(receiver))
+    }
+
+    pub async fn next(&mut self) -> Origin {
+        self.0.recv().await.expect("the sending thread lives as long as the receiver")
+    }
+}
+
+/// Runs the command to its end, and gives the exit code that a shell would.
+pub async fn supervise(mut command: Command, mut signals: Signals, scratch: [&Path; 2]) -> io::Result<i32> {
+    // Under a terminal the command stays in our process group, so that it can read there and be suspended with us.
+    // Elsewhere it gets a group of its own, so that a signal reaches its children too.
+    let has_terminal = std::fs::File::open("/dev/tty").is_ok();
+    if !has_terminal {
+        command.process_group(0);
+    }
+    let mut undertaker = undertaker(scratch).ok();
+    let program = command.get_program().to_owned();
+    let mut child = match tokio::process::Command::from(command).spawn() {
+        Ok(child) => child,
+        Err(error) => {
+            eprintln!("error: cannot run {program:?}: {error}; check its name, and PATH");
+            return Ok(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 });
+        }
+    };
+    let id = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("nothing has waited for it yet");
+    let send = |signal| if has_terminal { kill_process(id, signal) } else { kill_process_group(id, signal) };
+    if let Some(input) = undertaker.as_mut().and_then(|shell| shell.stdin.as_mut()) {
+        let _ = input.write_all(format!("{}{id}\n", if has_terminal { "" } else { "-" }).as_bytes()).await;
+    }
+
+    let status = loop {
+        tokio::select! {
+            status = child.wait() => break status?,
+            origin = signals.next() => {
+                // A key such as Ctrl-C has reached the command already, and many take a second one as "stop at once".
+                let is_typed = has_terminal && origin.process.is_none() && [SIGINT, SIGQUIT].contains(&origin.signal);
+                if !is_typed && let Some(signal) = Signal::from_named_raw(origin.signal) {
+                    let _ = send(signal);
+                }
+            }
+        }
+    };
+    if !has_terminal {
+        // What it left running in the background has no cluster any more.
+        let _ = send(Signal::TERM);
+    }
+    if let Some(mut undertaker) = undertaker {
+        undertaker.kill().await?;
+    }
+    Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
+}
+
+/// Is told the command's ID. Ends the command and removes our files if we are killed outright, which it sees as the end of its input.
+fn undertaker(scratch: [&Path; 2]) -> io::Result<Child> {
+    let script = r#"read -r target && { read -r _; kill -s TERM -- "$target"; }; rm -rf -- "$1"; rm -f -- "$2""#;
+    let mut shell = tokio::process::Command::new("/bin/sh");
+    shell.args(["-c", script, "coracle-run"]).args(scratch).process_group(0);
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+}
