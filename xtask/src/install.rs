@@ -27,13 +27,14 @@ pub fn helm() -> Result<PathBuf> {
     Ok(conda("kubernetes-helm", "4.2.0")?.join("helm"))
 }
 
-/// A Python that has this requirement.
-pub fn python_with(requirement: &str) -> Result<PathBuf> {
+/// A Python that has these requirements, given with spaces between.
+pub fn python_with(requirements: &str) -> Result<PathBuf> {
     let create = |folder: &Path| {
         shell::output(Command::new("python3").args(["-m", "venv"]).arg(folder))?;
-        shell::output(Command::new(folder.join("bin/pip")).args(["install", "--quiet", requirement])).map(drop)
+        shell::output(Command::new(folder.join("bin/pip")).args(["install", "--quiet"]).args(requirements.split(' ')))
+            .map(drop)
     };
-    Ok(once(&format!("python-{}", requirement.replace("==", "-")), create)?.join("bin/python"))
+    Ok(once(&format!("python-{}", requirements.replace("==", "-").replace(' ', "-")), create)?.join("bin/python"))
 }
 
 /// Upstream serves streaming lists only over etcd 3.5 or later, which conda-forge does not have everywhere.

@@ -1,5 +1,6 @@
 //! `cargo xtask interop`: real clients against the `coracle` binary.
 
+mod harnesses;
 mod helm;
 mod kubectl;
 mod libraries;
@@ -41,11 +42,17 @@ const ON_A_NEW_CLUSTER: &[(&str, SharedStart)] = tests![
 /// Each starts what it needs.
 #[rustfmt::skip]
 const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
+    harnesses::an_envtest_suite_passes_on_upstreams_binaries,
+    harnesses::the_same_envtest_suite_passes_on_coracle,
+    harnesses::with_ownership_the_envtest_suite_sees_children_and_a_namespace_go,
+    harnesses::the_pytest_fixture_starts_and_steers_clusters,
 ];
 
 /// The same, but too slow for CI.
 #[rustfmt::skip]
 const SLOW: &[(&str, OwnStart)] = tests![
+    harnesses::fabric8s_kube_api_test_starts_on_coracle,
+    harnesses::a_kopf_operator_passes_under_pytest_from_the_installed_wheel,
 ];
 
 #[derive(clap::Args)]

@@ -1,5 +1,6 @@
 //! Running other programs.
 
+use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -12,16 +13,20 @@ pub fn root() -> PathBuf {
     here.parent().map_or(here.clone(), Path::to_owned)
 }
 
-/// Cargo, without the variables that describe this crate. Build scripts such as ring's watch them, so with them
-/// this build and one typed by hand would each throw the other's work away.
 pub fn cargo() -> Command {
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    outside_cargo(std::env::var_os("CARGO").unwrap_or("cargo".into()))
+}
+
+/// A build tool, without the variables that describe this crate. Build scripts such as ring's watch them, so with them
+/// this build and one typed by hand would each throw the other's work away.
+pub fn outside_cargo(program: impl AsRef<OsStr>) -> Command {
+    let mut tool = Command::new(program);
     for (name, _) in std::env::vars_os() {
         if ["CARGO_MANIFEST_", "CARGO_PKG_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
-            cargo.env_remove(name);
+            tool.env_remove(name);
         }
     }
-    cargo
+    tool
 }
 
 /// Runs a command to its end, whether or not it succeeds.

@@ -1,7 +1,7 @@
 //! The `coracle` binary.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -37,6 +37,10 @@ impl Coracle {
         let executable = |line: &str| Some(json::from_slice(line.as_bytes()).ok()?["executable"].as_str()?.into());
         let built = messages.ok().and_then(|messages| messages.lines().rev().find_map(executable));
         built.map(Coracle).context("cannot build `coracle`")
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
     }
 
     /// In memory, and with the controllers that upstream runs when it is recorded.
