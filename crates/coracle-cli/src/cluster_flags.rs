@@ -17,6 +17,9 @@ pub struct ClusterFlags {
     #[command(flatten)]
     name_flags: crate::name_flags::NameFlags,
 
+    #[command(flatten)]
+    pod_rules: crate::controls::PodRuleFlags,
+
     /// Which controllers to run: all, ownership, none, or a list such as all,-scheduler,-node-lifecycle
     #[arg(long, default_value = "all", value_name = "LIST", allow_hyphen_values = true)]
     controllers: String,
@@ -73,6 +76,7 @@ impl ClusterFlags {
             .legacy_apis(self.legacy_apis);
         builder = self.node_flags.configure(builder);
         builder = self.name_flags.configure(builder);
+        builder = self.pod_rules.configure(builder);
         builder = self.api_server.configure(builder);
         builder = self.storage.configure(builder);
         builder = self.apply.into_iter().fold(builder, Builder::apply);

@@ -2,6 +2,8 @@
 
 mod clock;
 mod fault;
+mod node;
+mod pod_rule;
 mod settle;
 
 use std::error::Error;
@@ -10,6 +12,8 @@ use std::io::Write as _;
 use clap::Subcommand;
 use coracle_object::span;
 
+pub use self::pod_rule::PodRuleFlags;
+
 type Outcome = Result<(), Box<dyn Error>>;
 
 #[derive(Subcommand)]
@@ -17,6 +21,8 @@ pub enum Control {
     Settle(settle::Settle),
     Clock(clock::Clock),
     Fault(fault::Fault),
+    PodRule(pod_rule::PodRule),
+    Node(node::Node),
 }
 
 impl Control {
@@ -25,6 +31,8 @@ impl Control {
             Control::Settle(settle) => settle.run().await,
             Control::Clock(clock) => clock.run().await,
             Control::Fault(fault) => fault.run().await,
+            Control::PodRule(rule) => rule.run().await,
+            Control::Node(node) => node.run().await,
         }
     }
 }

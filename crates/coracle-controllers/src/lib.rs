@@ -33,7 +33,10 @@ mod workloads;
 
 pub use certificates::Certifier;
 pub use election::{Candidate, LEADERSHIP};
+pub use nodes::behaviour::{CannedLogs, ImageRule};
+pub use nodes::failure::FAILED as NODE_FAILED;
 pub use nodes::pod_ranges::ClusterCidr;
+pub use nodes::simulated::is_simulated;
 pub use registry::{Controllers, UnknownController};
 pub use routine::is_routine;
 pub use runner::{is_ready, run};

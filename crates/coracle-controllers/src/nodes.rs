@@ -1,8 +1,10 @@
 //! Nodes: the health and the taints of all of them, and the simulation of Coracle's own.
 
 mod addresses;
+pub mod behaviour;
 mod containers;
 pub mod eviction;
+pub mod failure;
 pub mod heartbeats;
 pub mod kubelet;
 pub mod lifecycle;
@@ -10,4 +12,5 @@ mod outage;
 pub mod pod_ranges;
 mod pod_status;
 pub mod simulated;
+mod stopwatch;
 pub mod unready_pods;

@@ -56,6 +56,7 @@ static REGISTRY: &[&Spec] = &[
     &nodes::eviction::SPEC,
     &nodes::simulated::SPEC,
     &nodes::kubelet::SPEC,
+    &nodes::failure::SPEC,
     &crate::policy_status::SPEC,
     &events::expiry::SPEC,
     &flow_schemas::SPEC,

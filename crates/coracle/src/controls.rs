@@ -4,12 +4,15 @@ mod clock;
 mod fault;
 mod faults;
 mod movable_clock;
+mod nodes;
+mod pod_rule;
+mod pod_rules;
 mod settle;
 
 use std::sync::Arc;
 
 use coracle_api::Api;
-use coracle_controllers::Steering;
+use coracle_controllers::{CannedLogs, Steering};
 use coracle_http::{Control, ControlReply, ControlRequest, Faults, Server};
 use coracle_object::text::quote;
 use coracle_object::{Status, Value};
@@ -19,6 +22,7 @@ use futures_util::future::BoxFuture;
 pub use self::fault::Fault;
 pub use self::faults::FaultReport;
 pub(crate) use self::movable_clock::MovableClock;
+pub use self::pod_rule::PodRule;
 pub use self::settle::Settle;
 use crate::Error;
 
@@ -37,10 +41,12 @@ pub(crate) struct Controls {
 
 type Handler = for<'a> fn(&'a Controls, ControlRequest<'a>) -> BoxFuture<'a, Result<Value, Status>>;
 
-const ROUTES: [(&str, Handler); 3] = [
+const ROUTES: [(&str, Handler); 5] = [
     ("settle", |controls, request| settle::serve(controls, request).boxed()),
     ("clock", |controls, request| clock::serve(controls, request).boxed()),
     ("faults", |controls, request| async move { faults::serve(controls, &request) }.boxed()),
+    ("pod-rules", |controls, request| pod_rules::serve(controls, request).boxed()),
+    ("nodes", |controls, request| nodes::serve(controls, request).boxed()),
 ];
 
 struct Route(Arc<Controls>, Handler);
@@ -53,6 +59,7 @@ impl Control for Route {
 
 impl Controls {
     pub fn new(api: Arc<Api>, clock: Arc<MovableClock>, obstacle: Option<&'static str>) -> Arc<Controls> {
+        api.simulate_logs(Arc::new(CannedLogs::new(&api)));
         Arc::new(Controls {
             api,
             clock,

@@ -39,6 +39,6 @@ mod wait;
 
 pub use builder::Builder;
 pub use cluster::Cluster;
-pub use controls::{Fault, FaultReport, Settle};
+pub use controls::{Fault, FaultReport, PodRule, Settle};
 pub use error::Error;
 pub use snapshot::Snapshot;

@@ -26,6 +26,7 @@ impl Builder {
     pub async fn start(self) -> Result<Cluster, Error> {
         let Options { controllers, routes, admission, manifests, token_file, signing_key: own_key, audit_log } =
             Options::check(&self)?;
+        let pod_rules = self.controls.pod_rules()?;
         let cluster_cidr = self.node_options.cluster_cidr()?;
         let (settings, issuer, own_tls) = (self.settings()?, self.access.issuer()?, self.access.tls()?);
         let unusable = |problem| Error::Option { option: "--kubelet-certificate-authority", problem };
@@ -126,6 +127,9 @@ impl Builder {
             return Err(Error::start(
                 "the nodes or the default ServiceAccount never came up; --log-level debug shows why",
             ));
+        }
+        if !pod_rules.is_empty() {
+            controls.add_pod_rules(&pod_rules).await.map_err(Error::start)?;
         }
         manifests::apply(&api, manifests, config.controllers.runs("service-accounts")).await?;
         // Connections have been waiting in the backlog, so the first answer already comes from a usable cluster.

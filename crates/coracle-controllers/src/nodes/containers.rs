@@ -1,64 +1,136 @@
-//! The status of a simulated container.
+//! The life of a simulated container: from its status and the time, its next status.
 
-use std::hash::BuildHasher;
+mod back_off;
+mod report;
 
-use coracle_object::{Value, value};
-use rustc_hash::FxBuildHasher;
+use std::time::Duration;
 
-/// What a container is to be doing.
+use coracle_object::Value;
+pub use report::repository;
+
+use super::behaviour::{Behaviour, Ending};
+use super::stopwatch::Stopwatch;
+use crate::cluster::Item;
+
+/// The exit codes of processes that SIGTERM and SIGKILL ended.
+pub const TERMINATED: i64 = 143;
+const KILLED: i64 = 137;
+
 #[derive(Clone, Copy, PartialEq)]
-pub enum Activity {
-    Running,
-    Exited(i64),
+pub enum Role {
+    Init,
+    Sidecar,
+    Main,
+    Ephemeral,
 }
 
-/// The status of `container` in the Pod with this UID. It keeps the times of `previous`, which may be null.
-pub fn status(pod_uid: &str, container: &Value, previous: &Value, activity: Activity, now: &Value) -> Value {
-    let (name, image, state) = (&container["name"], &container["image"], &previous["state"]);
-    // A new image restarts a running container.
-    let restarted = state["running"].is_set() && previous["image"] != *image;
-    if state["terminated"].is_set() || (state["running"].is_set() && activity == Activity::Running && !restarted) {
-        let mut status = previous.clone();
-        status.set("resources", &container["resources"]);
-        return status;
+pub struct Container<'a> {
+    pub pod: &'a Item,
+    pub spec: &'a Value,
+    pub role: Role,
+    pub behaviour: Behaviour,
+    /// Its status so far, or null.
+    pub previous: &'a Value,
+}
+
+/// An order to stop.
+pub struct Stop {
+    pub since: Value,
+    /// `None` leaves a slow container no time, and still does not count as killing it.
+    pub grace: Option<Duration>,
+    pub code: i64,
+}
+
+impl Container<'_> {
+    pub fn restarts_after(&self, code: i64) -> bool {
+        match (self.role, self.pod["spec"]["restartPolicy"].str()) {
+            (Role::Sidecar, _) | (Role::Main, "Always") => true,
+            (Role::Main | Role::Init, "Always" | "OnFailure") => code != 0,
+            _ => false,
+        }
     }
-    let restarts = previous["restartCount"].int() + i64::from(restarted);
-    let id = Value::from(format!("coracle://{}", digest((pod_uid, name.str(), restarts))));
-    let exit = |code: i64, id: &Value| {
-        value!({ "terminated": {
-            "exitCode": code,
-            "reason": if code == 0 { "Completed" } else { "Error" },
-            "startedAt": state["running"].get("startedAt").unwrap_or(now),
-            "finishedAt": now,
-            "containerID": id,
-        } })
-    };
-    let requests = &container["resources"]["requests"];
-    value!({
-        "name": name,
-        "image": image,
-        "imageID": format!("{}@sha256:{}", repository(image.str()), digest(image.str())),
-        "containerID": &id,
-        "ready": activity == Activity::Running,
-        "started": activity == Activity::Running,
-        "restartCount": restarts,
-        "resources": &container["resources"],
-        "allocatedResources": requests,
-        "lastState": if restarted { exit(0, &previous["containerID"]) } else { previous["lastState"].map().into() },
-        "state": match activity {
-            Activity::Running => value!({ "running": { "startedAt": now } }),
-            Activity::Exited(code) => exit(code, &id),
-        },
-    })
-}
 
-fn repository(image: &str) -> &str {
-    let image = image.split_once('@').map_or(image, |(name, _)| name);
-    image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(image, |(name, _)| name)
-}
+    /// Unless it is told otherwise, only a container that something waits for is taken to end.
+    fn ending(&self) -> Option<Ending> {
+        let meta = self.pod.meta();
+        let is_awaited = self.role == Role::Init
+            || (self.role == Role::Main
+                && self.pod["spec"]["restartPolicy"] != "Always"
+                && (meta.controller().is_some_and(|owner| owner.kind() == "Job")
+                    || meta.annotation("helm.sh/hook").is_some()));
+        self.behaviour.ending(is_awaited.then_some(Ending::QUICK_SUCCESS))
+    }
 
-/// As long as a SHA-256, which is all that readers of these fields expect of it.
-fn digest(of: impl std::hash::Hash + Copy) -> String {
-    let [a, b, c, d] = [1, 2, 3, 4].map(|part: u8| FxBuildHasher.hash_one((part, of)));
-    format!("{a:016x}{b:016x}{c:016x}{d:016x}")
+    /// Its status while an init container before it is not done.
+    pub fn wait(&self) -> Value {
+        self.waiting("PodInitializing", "", self.previous.at("lastState.terminated"))
+    }
+
+    /// Its status when it has been free to run since `turn`.
+    pub fn run(&self, turn: &Value, watch: &mut Stopwatch) -> Value {
+        let (state, last) = (&self.previous["state"], self.previous.at("lastState.terminated"));
+        let has_new_image = self.previous["image"] != self.spec["image"];
+        if state["running"].is_set() {
+            return match self.ending() {
+                _ if has_new_image => self.create(turn, &self.exit(0, watch.now), watch),
+                Some(end) if watch.has_passed(state.at("running.startedAt"), end.after) => {
+                    self.terminated(self.exit(end.code, watch.now))
+                }
+                _ => self.still_running(watch),
+            };
+        }
+        let end = match state.get("terminated") {
+            Some(end) if !self.restarts_after(end["exitCode"].int()) => return self.terminated(end.clone()),
+            Some(end) => end,
+            None if state.at("waiting.reason") == "CrashLoopBackOff" => last,
+            None => return self.create(turn, last, watch),
+        };
+        if has_new_image { self.create(turn, end, watch) } else { self.restart(end, watch) }
+    }
+
+    pub fn stop(&self, stop: &Stop, watch: &mut Stopwatch) -> Value {
+        let (state, slowness) = (&self.previous["state"], self.behaviour.slow_termination);
+        if state["running"].is_null() {
+            let end = state.get("terminated").or(self.previous["lastState"].get("terminated"));
+            self.terminated(end.cloned().unwrap_or_else(|| report::never_started(KILLED, watch.now)))
+        } else if watch.has_passed(&stop.since, slowness.min(stop.grace.unwrap_or_default())) {
+            let is_killed = stop.grace.is_some_and(|grace| slowness > grace);
+            self.terminated(self.exit(if is_killed { KILLED } else { stop.code }, watch.now))
+        } else {
+            self.still_running(watch)
+        }
+    }
+
+    /// Pulls the image and starts it. `last` is how the run before ended, or null.
+    fn create(&self, turn: &Value, last: &Value, watch: &mut Stopwatch) -> Value {
+        let since = last.get("finishedAt").unwrap_or(turn);
+        if !watch.has_passed(since, self.behaviour.slow_start) {
+            let has_init = !self.pod["spec"]["initContainers"].is_zero();
+            self.waiting(if has_init { "PodInitializing" } else { "ContainerCreating" }, "", last)
+        } else if self.behaviour.image_pull_failure {
+            self.fail_to_pull(since, last, watch)
+        } else {
+            self.start(last, watch)
+        }
+    }
+
+    fn start(&self, last: &Value, watch: &mut Stopwatch) -> Value {
+        let status = self.started(last, watch.now);
+        let started = Container { previous: &status, behaviour: self.behaviour.clone(), ..*self };
+        // An ordinary Pod is up in one write, whatever init containers it has.
+        if self.role == Role::Init && self.ending() == Some(Ending::QUICK_SUCCESS) {
+            return started.terminated(started.exit(0, watch.now));
+        }
+        started.still_running(watch)
+    }
+
+    fn still_running(&self, watch: &mut Stopwatch) -> Value {
+        // It would otherwise be ready for an instant, which a rollout takes for progress.
+        let is_doomed = |end: Ending| end.after.is_zero() && (end.code != 0 || self.restarts_after(end.code));
+        let is_ready = matches!(self.role, Role::Main | Role::Sidecar)
+            && !self.behaviour.never_ready
+            && !self.ending().is_some_and(is_doomed)
+            && watch.has_passed(self.previous.at("state.running.startedAt"), self.behaviour.slow_readiness);
+        self.report(self.previous["state"].clone(), is_ready)
+    }
 }

@@ -66,7 +66,7 @@ impl Controller for Heartbeats {
     }
 }
 
-fn silent_status(node: &Item, now: Timestamp) -> Value {
+pub(super) fn silent_status(node: &Item, now: Timestamp) -> Value {
     let mut status = node["status"].clone();
     for kind in KUBELET_CONDITIONS {
         let old = conditions::find(&node["status"], kind);

@@ -1,13 +1,14 @@
 //! The status that a kubelet would report for a Pod whose containers do as they are told.
 
-use coracle_object::text::quote;
-use coracle_object::time::Timestamp;
+mod readiness;
+
 use coracle_object::{Value, value};
 use rustc_hash::FxHashMap;
 
-use super::containers::{self, Activity};
+use super::behaviour::Script;
+use super::containers::{Container, Role, Stop};
+use super::stopwatch::Stopwatch;
 use crate::cluster::Item;
-use crate::conditions;
 use crate::pod::is_sidecar;
 
 /// The lists of containers in a spec, and of their statuses.
@@ -29,74 +30,114 @@ pub fn set_addresses(status: &mut Value, host: &str, pod: &str) {
     }
 }
 
-/// The Pod's status with its main containers doing `activity`. What is already so stays as it is.
-pub fn status(pod: &Item, activity: Activity, now: Timestamp) -> Value {
-    let (mut status, time) = (pod["status"].clone(), Value::from(now));
-    let phase = match activity {
-        Activity::Running => "Running",
-        Activity::Exited(0) => "Succeeded",
-        Activity::Exited(_) => "Failed",
-    };
-    status.set("phase", phase);
+/// A container and its new status.
+type Member<'a> = (Container<'a>, Value);
+
+/// The Pod's next status. What is already so stays as it is.
+pub fn status(pod: &Item, script: &Script, stop: Option<&Stop>, watch: &mut Stopwatch) -> Value {
+    let mut status = pod["status"].clone();
     status.set("observedGeneration", &pod["metadata"]["generation"]);
-    status.set_default("startTime", &time);
-    for (list, statuses) in CONTAINER_LISTS {
-        let previous = by_name(&pod["status"][statuses]);
-        let one = |container: &Value| {
-            let prepares = list == "initContainers" && !is_sidecar(container);
-            let previous = previous.get(container["name"].str()).copied().unwrap_or(Value::null());
-            let activity = if prepares { Activity::Exited(0) } else { activity };
-            let mut status = containers::status(&pod.uid, container, previous, activity, &time);
-            // An init container counts as ready once it has succeeded, and an ephemeral one never does.
-            if list != "containers" && !is_sidecar(container) {
-                status.set("ready", prepares);
-            }
-            status
+    status.set_default("startTime", watch.now);
+    // Since when the next container has been free to start, unless an init container is in its way.
+    let mut turn = Some(status["startTime"].clone());
+    let mut members = Vec::new();
+    for container in containers(pod, script) {
+        let next = match (stop, &turn) {
+            (Some(stop), _) => container.stop(stop, watch),
+            (None, Some(turn)) => container.run(turn, watch),
+            (None, None) if container.role == Role::Ephemeral => container.run(&status["startTime"], watch),
+            (None, None) => container.wait(),
         };
-        let mut all: Vec<_> = pod["spec"][list].items().iter().map(one).collect();
+        let member = (container, next);
+        turn = turn.filter(|_| !is_in_the_way(&member)).map(|turn| made_way_at(&member).cloned().unwrap_or(turn));
+        members.push(member);
+    }
+    let phase = if stop.is_some() { phase_while_stopping(pod, &members) } else { phase(&members) };
+    if matches!(phase, "Succeeded" | "Failed") {
+        dismiss_helpers(&mut members, watch);
+    }
+    status.set("phase", phase);
+    readiness::set_conditions(pod, &members, &mut status, watch.now);
+    let roles: [&[Role]; 3] = [&[Role::Init, Role::Sidecar], &[Role::Main], &[Role::Ephemeral]];
+    for ((list, statuses), roles) in CONTAINER_LISTS.into_iter().zip(roles) {
+        let listed = members.iter().filter(|(container, _)| roles.contains(&container.role));
+        let mut all: Vec<_> = listed.map(|(_, status)| status.clone()).collect();
         if list == "containers" {
             all.sort_by(|a, b| a["name"].total_cmp(&b["name"]));
         }
         status.set(statuses, (!all.is_empty()).then_some(all));
     }
-
-    let running = activity == Activity::Running;
-    let ended = match activity {
-        Activity::Running => "",
-        Activity::Exited(0) => "PodCompleted",
-        Activity::Exited(_) => "PodFailed",
-    };
-    let closed_gates = closed_gates(pod);
-    let ready = match running && !closed_gates.is_empty() {
-        true => conditions::new("Ready", false, "ReadinessGatesNotReady", &closed_gates),
-        false => conditions::new("Ready", running, ended, ""),
-    };
-    // A kubelet lists its own conditions after those of others, and `PodScheduled` last.
-    let scheduled = conditions::find(&pod["status"], "PodScheduled");
-    conditions::remove(&mut status, "PodScheduled");
-    for condition in [
-        conditions::new("PodReadyToStartContainers", running, "", ""),
-        conditions::new("Initialized", true, if activity == Activity::Exited(0) { ended } else { "" }, ""),
-        ready,
-        conditions::new("ContainersReady", running, ended, ""),
-    ] {
-        conditions::set_on_pod(&mut status, condition, pod.meta().generation(), now);
-    }
-    status["conditions"].items_mut().extend(scheduled.is_set().then(|| scheduled.clone()));
-    conditions::set_on_pod(&mut status, conditions::new("PodScheduled", true, "", ""), pod.meta().generation(), now);
     status
 }
 
-fn closed_gates(pod: &Item) -> String {
-    let problem = |gate: &Value| {
-        let kind = gate["conditionType"].str();
-        match conditions::find(&pod["status"], kind)["status"].as_str() {
-            Some("True") => None,
-            Some(other) => {
-                Some(format!("the status of pod readiness gate {} is not \"True\", but {other}", quote(kind)))
-            }
-            None => Some(format!("corresponding condition of pod readiness gate {} does not exist.", quote(kind))),
-        }
-    };
-    pod["spec"]["readinessGates"].items().iter().filter_map(problem).collect::<Vec<_>>().join(", ")
+/// In the order in which they start.
+fn containers<'a>(pod: &'a Item, script: &'a Script) -> impl Iterator<Item = Container<'a>> {
+    CONTAINER_LISTS.into_iter().flat_map(move |(list, statuses)| {
+        let previous = by_name(&pod["status"][statuses]);
+        pod["spec"][list].items().iter().map(move |spec| {
+            let role = match list {
+                "initContainers" if is_sidecar(spec) => Role::Sidecar,
+                "initContainers" => Role::Init,
+                "containers" => Role::Main,
+                _ => Role::Ephemeral,
+            };
+            let previous = previous.get(spec["name"].str()).copied().unwrap_or(Value::null());
+            Container { pod, spec, role, behaviour: script.behaviour(spec, role == Role::Main), previous }
+        })
+    })
+}
+
+fn exit_code(status: &Value) -> Option<i64> {
+    status["state"].get("terminated").map(|end| end["exitCode"].int())
+}
+
+/// An init container must succeed before the next container starts, and a sidecar must have started.
+fn is_in_the_way((container, status): &Member) -> bool {
+    match container.role {
+        Role::Init => exit_code(status) != Some(0),
+        Role::Sidecar => status["containerID"].is_null(),
+        Role::Main | Role::Ephemeral => false,
+    }
+}
+
+fn made_way_at<'a>((container, status): &'a Member) -> Option<&'a Value> {
+    match container.role {
+        Role::Init => status["state"]["terminated"].get("finishedAt"),
+        Role::Sidecar if status["restartCount"].int() == 0 => status["state"]["running"].get("startedAt"),
+        _ => None,
+    }
+}
+
+fn phase(members: &[Member]) -> &'static str {
+    let of_role = |role| members.iter().filter(move |(container, _)| container.role == role);
+    let final_code = |(container, status): &Member| exit_code(status).filter(|&code| !container.restarts_after(code));
+    let has_yet_to_run =
+        |(_, status): &Member| status["state"]["waiting"].is_set() && status["lastState"]["terminated"].is_null();
+    if of_role(Role::Init).filter_map(final_code).any(|code| code != 0) {
+        "Failed"
+    } else if of_role(Role::Main).any(has_yet_to_run) {
+        "Pending"
+    } else if of_role(Role::Main).any(|member| final_code(member).is_none()) {
+        "Running"
+    } else {
+        outcome(members)
+    }
+}
+
+fn phase_while_stopping<'a>(pod: &'a Item, members: &[Member]) -> &'a str {
+    let is_running = members.iter().any(|(_, status)| status["state"]["running"].is_set());
+    if is_running { pod["status"]["phase"].str() } else { outcome(members) }
+}
+
+fn outcome(members: &[Member]) -> &'static str {
+    let mut main = members.iter().filter(|(container, _)| container.role == Role::Main);
+    if main.all(|(_, status)| exit_code(status) == Some(0)) { "Succeeded" } else { "Failed" }
+}
+
+/// Sidecars and ephemeral containers end with the Pod.
+fn dismiss_helpers(members: &mut [Member], watch: &mut Stopwatch) {
+    let stop = Stop { since: Value::Null, grace: None, code: 0 };
+    for (container, status) in members.iter_mut().filter(|(_, status)| status["state"]["running"].is_set()) {
+        *status = Container { previous: status, behaviour: Default::default(), ..*container }.stop(&stop, watch);
+    }
 }

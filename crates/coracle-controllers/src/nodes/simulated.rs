@@ -95,16 +95,7 @@ fn node(number: usize, now: Timestamp) -> Value {
             "kubeletVersion": VERSION,
         },
     });
-    for (kind, holds, reason, message) in [
-        ("MemoryPressure", false, "KubeletHasSufficientMemory", "kubelet has sufficient memory available"),
-        ("DiskPressure", false, "KubeletHasNoDiskPressure", "kubelet has no disk pressure"),
-        ("PIDPressure", false, "KubeletHasSufficientPID", "kubelet has sufficient PID available"),
-        ("Ready", true, "KubeletReady", "kubelet is posting ready status"),
-    ] {
-        let mut condition = conditions::new(kind, holds, reason, message);
-        condition.set("lastHeartbeatTime", now);
-        conditions::set(&mut status, condition, now);
-    }
+    report_healthy(&mut status, now);
     let labels = value!({
         "kubernetes.io/hostname": &name,
         "kubernetes.io/arch": "amd64",
@@ -119,4 +110,18 @@ fn node(number: usize, now: Timestamp) -> Value {
         "spec": { "providerID": format!("{PROVIDER}{name}") },
         "status": status,
     })
+}
+
+/// Sets the conditions that a kubelet keeps on a node where all is well.
+pub fn report_healthy(status: &mut Value, now: Timestamp) {
+    for (kind, holds, reason, message) in [
+        ("MemoryPressure", false, "KubeletHasSufficientMemory", "kubelet has sufficient memory available"),
+        ("DiskPressure", false, "KubeletHasNoDiskPressure", "kubelet has no disk pressure"),
+        ("PIDPressure", false, "KubeletHasSufficientPID", "kubelet has sufficient PID available"),
+        ("Ready", true, "KubeletReady", "kubelet is posting ready status"),
+    ] {
+        let mut condition = conditions::new(kind, holds, reason, message);
+        condition.set("lastHeartbeatTime", now);
+        conditions::set(status, condition, now);
+    }
 }

@@ -1,11 +1,20 @@
 //! The choices about the controls that tests have over a cluster.
 
+use std::path::PathBuf;
+
+use coracle_controllers::ImageRule;
+use coracle_object::yaml;
+
 use super::Builder;
+use crate::options::{invalid, read};
+use crate::{Error, PodRule};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Controls {
     /// `None` leaves it to where the cluster keeps its objects.
-    pub enabled: Option<bool>,
+    enabled: Option<bool>,
+    pod_rules: Vec<PodRule>,
+    pod_rule_files: Vec<PathBuf>,
 }
 
 impl Builder {
@@ -19,9 +28,24 @@ impl Builder {
         self.controls.enabled = Some(enabled);
         self
     }
-}
 
-impl Builder {
+    /// Adds a rule on an image before anything is applied. May be called again.
+    ///
+    /// ```
+    /// let builder = coracle::Cluster::builder().pod_rule(coracle::PodRule::image("db").never_ready());
+    /// ```
+    pub fn pod_rule(mut self, rule: PodRule) -> Builder {
+        self.controls.pod_rules.push(rule);
+        self
+    }
+
+    /// Adds the rules in a YAML or JSON file: a list of maps, each with an `image` and its settings. May be called
+    /// again. The rules of [`Builder::pod_rule`] come after these.
+    pub fn pod_rules_file(mut self, file: impl Into<PathBuf>) -> Builder {
+        self.controls.pod_rule_files.push(file.into());
+        self
+    }
+
     /// Why the cluster is to have no clock to move and no faults, if it is to have none.
     pub(crate) fn obstacle_to_test_controls(&self) -> Option<&'static str> {
         match self.controls.enabled {
@@ -31,4 +55,26 @@ impl Builder {
             None => self.data_dir.is_some().then_some("this one keeps its objects in a data folder"),
         }
     }
+}
+
+impl Controls {
+    pub fn pod_rules(&self) -> Result<Vec<ImageRule>, Error> {
+        let mut rules = Vec::new();
+        for file in &self.pod_rule_files {
+            rules.extend(read("--pod-rules-file", file, parse_rules)?);
+        }
+        for PodRule(rule) in &self.pod_rules {
+            rules.push(ImageRule::parse(rule).map_err(invalid("Pod rule"))?);
+        }
+        Ok(rules)
+    }
+}
+
+/// Each document is a list of rules, or one rule.
+fn parse_rules(text: &str) -> Result<Vec<ImageRule>, String> {
+    let documents = yaml::documents(text.as_bytes()).map_err(|error| error.to_string())?;
+    let rules = documents.iter().map(|document| &document.value).filter(|value| value.is_set());
+    let rules =
+        rules.flat_map(|value| if value.as_list().is_some() { value.items() } else { std::slice::from_ref(value) });
+    rules.map(ImageRule::parse).collect()
 }
