@@ -1,6 +1,7 @@
 //! The engine against a model of the API server, with time and the order of events in the test's hands.
 
 mod batch;
+mod behaviours;
 mod cleanup;
 mod engine;
 mod lifecycle;

@@ -1,6 +1,7 @@
 //! `coracle up`, run as a user runs it.
 
 mod access;
+mod controls;
 mod durability;
 mod envtest;
 mod harness;

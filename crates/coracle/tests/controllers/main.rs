@@ -1,5 +1,12 @@
 //! What the controllers do that upstream cannot show, through the real API.
 
+mod clock;
+mod faults;
+mod nodes;
+mod rig;
+mod settling;
+mod watch_faults;
+
 use std::time::Duration;
 
 use coracle::Cluster;
