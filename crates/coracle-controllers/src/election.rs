@@ -7,13 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coracle_api::Api;
+use coracle_object::resources::LEASES;
 use coracle_object::time::format_micro;
-use coracle_object::{GroupResource, Status, Str, Value, value};
+use coracle_object::{Status, Str, Value, value};
 use coracle_store::{Cursor, Interest, Object, Premise, Proposal, Topic};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-static LEASES: GroupResource = GroupResource::of("coordination.k8s.io", "leases");
 const NAMESPACE: &str = "kube-system";
 const NAME: &str = "coracle-controllers";
 /// Shorter than upstream's 15 s, since a needless change of leader is harmless.

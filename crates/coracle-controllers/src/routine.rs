@@ -1,10 +1,9 @@
 //! The writes that go on in a cluster where nothing is happening.
 
-use coracle_object::resources::{CONFIG_MAPS, ENDPOINTS, EVENTS, NODES};
-use coracle_object::{GroupResource, Value, json};
+use coracle_object::resources::{CONFIG_MAPS, ENDPOINTS, EVENTS, LEASES, NODES, SERVER_HEARTBEATS};
+use coracle_object::{Value, json};
 use coracle_store::Change;
 
-static LEASES: GroupResource = GroupResource::of("coordination.k8s.io", "leases");
 /// Where clients kept their leader's record before there were Leases.
 const LEADER: &str = "control-plane.alpha.kubernetes.io/leader";
 
@@ -12,6 +11,7 @@ const LEADER: &str = "control-plane.alpha.kubernetes.io/leader";
 pub fn is_routine(change: &Change) -> bool {
     let resource = &change.resource;
     let (old, new) = match (&change.previous, &change.new) {
+        _ if *resource == SERVER_HEARTBEATS => return true,
         (Some(old), Some(new)) => (&old.value, &new.value),
         (_, new) => return *resource == EVENTS && new.is_none(),
     };

@@ -28,7 +28,11 @@ pub static DISRUPTION_BUDGETS: GroupResource = GroupResource::of("policy", "podd
 pub static CRON_JOBS: GroupResource = GroupResource::of("batch", "cronjobs");
 pub static ENDPOINT_SLICES: GroupResource = GroupResource::of("discovery.k8s.io", "endpointslices");
 pub static JOBS: GroupResource = GroupResource::of("batch", "jobs");
+pub static LEASES: GroupResource = GroupResource::of("coordination.k8s.io", "leases");
 pub static STORAGE_CLASSES: GroupResource = GroupResource::of("storage.k8s.io", "storageclasses");
 
 pub static IP_ADDRESSES: GroupResource = GroupResource::of("networking.k8s.io", "ipaddresses");
 pub static SERVICE_RANGES: GroupResource = GroupResource::of("networking.k8s.io", "servicecidrs");
+
+/// A collection that is not served.
+pub static SERVER_HEARTBEATS: GroupResource = GroupResource::of("internal.coracle", "serverheartbeats");

@@ -11,17 +11,15 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS};
+use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS, SERVER_HEARTBEATS};
 use coracle_object::time::{Timestamp, add_seconds};
-use coracle_object::{GroupResource, Key, Status, value};
+use coracle_object::{Key, Status, value};
 use coracle_store::{CommitError, Cursor, Interest, Proposal};
 use futures_util::future::select_all;
 
 use super::SERVICES;
 use crate::Api;
 
-/// A collection that is not served.
-static HEARTBEATS: GroupResource = GroupResource::of("internal.coracle", "serverheartbeats");
 const BEAT_SECONDS: i64 = 4;
 const SILENCE_SECONDS: i64 = 15;
 
@@ -85,7 +83,7 @@ impl Advertiser {
             }
         }
         listing::publish(&api, endpoints.as_deref(), &servers).await?;
-        for heartbeat in api.store.collection(&HEARTBEATS).all("") {
+        for heartbeat in api.store.collection(&SERVER_HEARTBEATS).all("") {
             if !heartbeat.meta().name().parse().is_ok_and(|server| servers.contains(&server)) {
                 self.write_heartbeat(heartbeat.meta().key(), None).await?;
             }
@@ -94,7 +92,7 @@ impl Advertiser {
     }
 
     fn is_alive(&mut self, server: SocketAddr, now: Timestamp) -> bool {
-        let beat = self.api.stored(&HEARTBEATS, "", &server.to_string()).map(|heartbeat| heartbeat.revision);
+        let beat = self.api.stored(&SERVER_HEARTBEATS, "", &server.to_string()).map(|heartbeat| heartbeat.revision);
         let heard = self.heard.entry(server).or_insert((beat, now));
         if heard.0 != beat {
             *heard = (beat, now);
@@ -103,7 +101,7 @@ impl Advertiser {
     }
 
     async fn write_heartbeat(&self, key: Key, time: Option<Timestamp>) -> Result<(), Status> {
-        let collection = self.api.store.collection(&HEARTBEATS);
+        let collection = self.api.store.collection(&SERVER_HEARTBEATS);
         let expected = collection.get(&key).map(|heartbeat| heartbeat.revision);
         let metadata = value!({ "name": key.name(), "uid": self.api.entropy.uid() });
         let value = time.map(|time| value!({ "metadata": metadata, "renewTime": time }));

@@ -1,8 +1,8 @@
 //! Marks a real node's conditions Unknown once neither its Lease nor its status has been renewed for a while.
 
-use coracle_object::resources::NODES;
+use coracle_object::resources::{LEASES, NODES};
 use coracle_object::time::{Timestamp, add_seconds};
-use coracle_object::{GroupResource, Key, Value, value};
+use coracle_object::{Key, Value, value};
 use rustc_hash::FxHashMap;
 
 use super::simulated::is_simulated;
@@ -11,7 +11,6 @@ use crate::conditions;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 
-static LEASES: GroupResource = GroupResource::of("coordination.k8s.io", "leases");
 const LEASE_NAMESPACE: &str = "kube-node-lease";
 const GRACE_SECONDS: i64 = 50;
 /// For a node that has yet to report whether it is ready.

@@ -109,7 +109,10 @@ fn a_simulated_pod_follows_its_gates_its_image_and_its_deletion() {
     world.act(Action::delete(&pod));
     world.settle();
     assert_eq!((Pod(world.read(&pod)).phase(), world.read(&pod).meta().deletion_grace_seconds()), ("Failed", Some(0)));
-    assert_eq!(world.events("Killing"), ["Stopping container main"]);
+    assert_eq!(
+        world.events("Killing"),
+        ["Container main definition changed, will be restarted", "Stopping container main"]
+    );
 }
 
 #[test]

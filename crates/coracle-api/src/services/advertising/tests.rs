@@ -43,7 +43,7 @@ async fn each_living_server_is_listed_and_the_last_one_writes_nothing() {
     let revision = api.store.revision();
     run_for(60, &clock, &mut servers[..1]).await;
     assert_eq!((api.store.revision(), servers[0].reconcile().await.unwrap()), (revision, None));
-    assert_eq!(api.store.collection(&HEARTBEATS).len(), 1);
+    assert_eq!(api.store.collection(&SERVER_HEARTBEATS).len(), 1);
 }
 
 #[tokio::test]
