@@ -53,7 +53,7 @@ pub fn etcd() -> Result<PathBuf> {
 }
 
 /// The `bin` folder of a conda-forge package.
-fn conda(package: &str, version: &str) -> Result<PathBuf> {
+pub fn conda(package: &str, version: &str) -> Result<PathBuf> {
     let create = |prefix: &Path| {
         let mut command = Command::new("micromamba");
         command.args(["create", "--quiet", "--yes", "--override-channels", "--channel=conda-forge", "--prefix"]);
@@ -63,7 +63,7 @@ fn conda(package: &str, version: &str) -> Result<PathBuf> {
 }
 
 /// A folder of the cache, which `install` makes unless an earlier run finished doing so.
-fn once(name: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+pub fn once(name: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let cache = cache()?;
     fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
     let lock = File::create(cache.join(format!("{name}.lock")))?;

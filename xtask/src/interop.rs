@@ -5,6 +5,7 @@ mod helm;
 mod kubectl;
 mod libraries;
 mod operators;
+pub mod real_node;
 mod tool;
 mod version_skew;
 
@@ -53,6 +54,8 @@ const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
 const SLOW: &[(&str, OwnStart)] = tests![
     harnesses::fabric8s_kube_api_test_starts_on_coracle,
     harnesses::a_kopf_operator_passes_under_pytest_from_the_installed_wheel,
+    real_node::a_stock_kubelet_joins_by_token_and_runs_containers,
+    real_node::coredns_resolves_services_for_pods,
 ];
 
 #[derive(clap::Args)]

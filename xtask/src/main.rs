@@ -7,6 +7,7 @@ mod growth;
 mod install;
 mod interop;
 mod parallel;
+mod real_node;
 mod record;
 mod replay;
 mod serve;
@@ -31,6 +32,8 @@ enum Task {
     Differ(differ::Options),
     /// Run kubectl, Helm and the client libraries against the `coracle` binary
     Interop(interop::Options),
+    /// Run a command, or a shell, beside a real node that has joined Coracle in private namespaces
+    RealNode(real_node::Options),
     /// Measure upstream and Coracle on the same work
     Bench(bench::Options),
     /// Time a normal client, and watch memory, under stalled watchers and a flood of bad requests
@@ -46,6 +49,7 @@ fn main() -> ExitCode {
         Task::Replay(options) => replay::run(&options),
         Task::Differ(options) => differ::run(&options),
         Task::Interop(options) => interop::run(&options),
+        Task::RealNode(options) => real_node::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Siege(options) => siege::run(&options),
         Task::Growth => growth::run(),

@@ -5,6 +5,18 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::Result;
 
+/// The error of a test that this machine cannot run.
+#[derive(Debug)]
+pub struct Skipped(pub String);
+
+impl std::fmt::Display for Skipped {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Skipped {}
+
 #[derive(Default)]
 pub struct Tally {
     passed: AtomicUsize,
@@ -15,6 +27,10 @@ impl Tally {
     pub fn add<T>(&self, name: &str, outcome: Result<T>) -> Option<T> {
         match &outcome {
             Ok(_) => println!("ok    {name}"),
+            Err(why) if why.is::<Skipped>() => {
+                println!("skip  {name}\n      {why}");
+                return None;
+            }
             Err(error) => println!("FAIL  {name}\n      {}", format!("{error:#}").trim_end().replace('\n', "\n      ")),
         }
         if outcome.is_ok() { &self.passed } else { &self.failed }.fetch_add(1, Relaxed);

@@ -55,7 +55,8 @@ impl Coracle {
         let kubeconfig = processes.file("kubeconfig");
         let began = Instant::now();
         let mut up = Command::new(&self.0);
-        processes.spawn("coracle", up.args(["up", "--port=0", "--kubeconfig"]).arg(&kubeconfig).args(flags))?;
+        let free_port = (!flags.iter().any(|flag| flag.starts_with("--port"))).then_some("--port=0");
+        processes.spawn("coracle", up.args(["up", "--kubeconfig"]).arg(&kubeconfig).args(free_port).args(flags))?;
         processes.wait_for("Coracle's kubeconfig", || kubeconfig.exists())?;
         Ok(Cluster { start_time: began.elapsed(), client: Client::from_file(&kubeconfig)?, kubeconfig, processes })
     }

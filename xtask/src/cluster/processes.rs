@@ -37,6 +37,13 @@ impl Processes {
         Ok(())
     }
 
+    /// Kills the process of this name, if there is one.
+    pub fn stop(&mut self, name: &str) {
+        for (_, mut child) in self.children.extract_if(.., |(own, _)| *own == name) {
+            let _ = child.kill().and_then(|()| child.wait());
+        }
+    }
+
     pub fn wait_for(&mut self, what: &str, mut done: impl FnMut() -> bool) -> Result<()> {
         let came = wait_until(Duration::from_secs(180), || self.check_alive().map(|()| done()))?;
         ensure!(came, "gave up waiting for {what}");
