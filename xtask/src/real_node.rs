@@ -5,6 +5,8 @@ mod programs;
 
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, bail, ensure};
 pub use machine::Machine;
@@ -69,7 +71,7 @@ pub fn isolate(coracle: &Coracle, arguments: impl IntoIterator<Item = OsString>)
     enter.args(["real-node", "--inside"]).arg(std::env::current_dir()?).args(arguments);
     enter.env("CORACLE", coracle.path()).env("TMPDIR", scratch.file("")).current_dir(scratch.file(""));
     // Ctrl-C ends what is inside, and this process stays to remove the files.
-    signal_hook::flag::register(signal_hook::consts::SIGINT, Default::default())?;
+    signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::new(AtomicBool::new(false)))?;
     match enter.status()?.code() {
         Some(0) => Ok(()),
         Some(UNPRIVILEGED) => skip("the message above says which is lacking"),

@@ -5,10 +5,12 @@ mod pods;
 mod tokens;
 
 use std::fmt::Display;
+use std::sync::Arc;
 
 use coracle_auth::{CertificateRequest, node_of};
-use coracle_object::Value;
 use coracle_object::text::{from_base64, quote};
+use coracle_object::{GroupResource, Status, Value};
+use coracle_store::Object;
 
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
 use crate::access::node::LEASE_NAMESPACE;
@@ -63,6 +65,12 @@ impl NodeWrite<'_> {
     /// The refusal begins with the node's name.
     fn node_must(&self, holds: bool, otherwise: impl Display) -> Verdict {
         self.require(holds, format_args!("node {} {otherwise}", quote(self.node)))
+    }
+
+    /// Upstream's refusal names the resource in the singular.
+    fn look_up(&self, resource: &GroupResource, namespace: &str, name: &str) -> Result<Arc<Object>, Status> {
+        let singular = || GroupResource::new(&*resource.group, resource.resource.trim_end_matches('s'));
+        self.attempt.api.stored(resource, namespace, name).ok_or_else(|| Status::not_found(&singular(), name))
     }
 
     fn is_create(&self) -> bool {

@@ -131,7 +131,7 @@ fn needs_secret(volume: &Value) -> bool {
     let names_one = |source: &Value| {
         ["secretName", "secretRef.name", "nodePublishSecretRef.name", "secret.name"]
             .iter()
-            .any(|path| source.at(path).is_set())
+            .any(|path| !source.at(path).is_zero())
     };
     volume.map().values().chain(volume.at("projected.sources").items()).any(names_one)
 }

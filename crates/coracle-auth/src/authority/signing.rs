@@ -56,7 +56,9 @@ impl Authority {
             yasna::parse_der(der, |sequence| sequence.collect_sequence_of(|part| part.read_der())).map_err(unusable)
         };
         let join = |parts: &[Vec<u8>]| {
-            yasna::construct_der_seq(|sequence| parts.iter().for_each(|part| sequence.next().write_der(part)))
+            yasna::construct_der(|whole| {
+                whole.write_sequence(|sequence| parts.iter().for_each(|part| sequence.next().write_der(part)))
+            })
         };
         let mut outer = parts(draft)?;
         let mut content = parts(&outer[0])?;

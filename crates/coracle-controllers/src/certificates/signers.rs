@@ -43,7 +43,7 @@ impl Signer {
         let has_usual_usages = usages.symmetric_difference(&usual).all(|&usage| usage == ENCIPHERMENT);
         let unusual = format!("usages did not match [{}]", Vec::from_iter(usual).join(" "));
         let name =
-            (!asked.common_name.starts_with("system:node:"), "subject common name does not begin with 'system:node:'");
+            (!asked.common_name.starts_with("system:node:"), "subject common name does not begin with system:node:");
         let faults = [
             (asked.groups != [NODES_GROUP], "subject organization is not system:nodes"),
             (!is_client && !has_hosts && !has_addresses, "DNS or IP subjectAltName is required"),

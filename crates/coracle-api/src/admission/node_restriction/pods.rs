@@ -1,8 +1,8 @@
 //! A kubelet creates only mirror Pods, and touches no Pod of another node.
 
+use coracle_object::Value;
 use coracle_object::resources::{NODES, PODS};
 use coracle_object::text::quote;
-use coracle_object::{Status, Value};
 
 use super::NodeWrite;
 use crate::access::node::{configmaps_in, secrets_in};
@@ -12,7 +12,7 @@ const MIRROR: &str = "kubernetes.io/config.mirror";
 
 /// What makes a volume, or a source of a projected one, need an API object, and how a refusal names that.
 const REFERRING_VOLUMES: [(&str, &str); 14] = [
-    ("configMap", "configmaps (via configmap volumes)"),
+    ("configMap", "configmaps"),
     ("secret", "secrets (via secret volumes)"),
     ("csi", "csidrivers (via CSI volumes)"),
     ("glusterfs", "endpoints (via glusterFS volumes)"),
@@ -28,7 +28,7 @@ const REFERRING_VOLUMES: [(&str, &str); 14] = [
     ("storageos.secretRef", "secrets (via storageOS volumes)"),
 ];
 const REFERRING_SOURCES: [(&str, &str); 5] = [
-    ("configMap", "configmaps (via projected volumes)"),
+    ("configMap", "configmaps"),
     ("secret", "secrets (via projected volumes)"),
     ("serviceAccountToken", "serviceaccounts (via projected volumes)"),
     ("clusterTrustBundle", "clustertrustbundles"),
@@ -82,8 +82,7 @@ impl NodeWrite<'_> {
                 )
             }
             ("eviction", _) => {
-                let pod = self.attempt.api.stored(&PODS, &request.namespace, &request.name);
-                let pod = pod.ok_or_else(|| Status::not_found(&PODS, &request.name))?;
+                let pod = self.look_up(&PODS, &request.namespace, &request.name)?;
                 self.require(
                     is_own(&pod.value),
                     format!("node {node} can only evict pods with spec.nodeName set to itself"),
@@ -114,7 +113,7 @@ impl NodeWrite<'_> {
         };
         self.node_must(owner.is_controller(), "can only create pods with a controller owner reference set to itself")?;
         self.node_must(!owner.blocks_owner_deletion(), "must not set blockOwnerDeletion on an owner reference")?;
-        let registered = self.attempt.api.stored(&NODES, "", node).ok_or_else(|| Status::not_found(&NODES, node))?;
+        let registered = self.look_up(&NODES, "", node)?;
         let (named, actual) = (owner.uid(), registered.meta().uid());
         self.require(named == actual, format_args!("node {node} UID mismatch: expected {named} got {actual}"))?;
         let reference = first_reference(&self.object["spec"]);

@@ -3,7 +3,7 @@
 use coracle_auth::{Access, Target};
 use coracle_object::resources::{CLAIMS, PODS, VOLUMES};
 use coracle_object::text::quote;
-use coracle_object::{GroupResource, Status, Str, Value};
+use coracle_object::{GroupResource, Status, Value};
 
 use super::NodeWrite;
 use crate::access::node::claim_of;
@@ -19,11 +19,9 @@ impl NodeWrite<'_> {
         let is_to_a_pod = bound["apiVersion"] == "v1" && bound["kind"] == "Pod" && !name.is_empty();
         self.require(is_to_a_pod, "node requested token not bound to a pod")?;
         self.require(!uid.is_empty(), "node requested token with a pod binding without a uid")?;
-        let pod = self.attempt.api.stored(&PODS, &request.namespace, name);
-        let pod = &pod.ok_or_else(|| Status::not_found(&GroupResource::of("", "pod"), name))?.value;
+        let pod = &self.look_up(&PODS, &request.namespace, name)?.value;
         let replaced = format!(
-            "the UID in the bound object reference ({uid}) does not match the UID in record ({}). The object might have been deleted and then recreated",
-            pod.meta().uid()
+            "the UID in the bound object reference ({uid}) does not match the UID in record. The object might have been deleted and then recreated"
         );
         self.require(uid == pod.meta().uid(), replaced)?;
         self.require(
@@ -46,22 +44,35 @@ impl NodeWrite<'_> {
             quote(audience),
             request.user.name
         );
-        self.require(self.needs_audience(pod, audience) || self.attempt.api.permit(&granted).is_ok(), otherwise)
+        let is_needed = self.needs_audience(pod, audience).map_err(|missing| {
+            self.attempt.forbid(self.object, format!("error validating audience {}: {missing}", quote(audience)))
+        })?;
+        self.require(is_needed || self.attempt.api.permit(&granted).is_ok(), otherwise)
     }
 
-    fn needs_audience(&self, pod: &Value, audience: &str) -> bool {
-        pod.at("spec.volumes").items().iter().any(|volume| {
-            let projected = volume.at("projected.sources").items().iter().map(|source| &source["serviceAccountToken"]);
-            let driver = self.driver_of(pod, volume).and_then(|name| self.attempt.api.stored(&DRIVERS, "", &name));
-            let of_driver = driver.iter().flat_map(|driver| driver.value.at("spec.tokenRequests").items());
-            projected.chain(of_driver).any(|token| token.is_set() && token["audience"].str() == audience)
-        })
+    fn needs_audience(&self, pod: &Value, audience: &str) -> Result<bool, Status> {
+        let (volumes, mut missing) = (pod.at("spec.volumes").items(), None);
+        let is_for_it = |token: &Value| token.is_set() && token["audience"].str() == audience;
+        let mut projected = volumes.iter().flat_map(|volume| volume.at("projected.sources").items());
+        let is_needed = projected.any(|source| is_for_it(&source["serviceAccountToken"]))
+            || volumes.iter().any(|volume| {
+                let driver = self.driver_of(pod, volume).unwrap_or_else(|error| {
+                    missing.get_or_insert(error);
+                    Value::Null
+                });
+                driver.at("spec.tokenRequests").items().iter().any(is_for_it)
+            });
+        missing.filter(|_| !is_needed).map_or(Ok(is_needed), Err)
     }
 
-    fn driver_of(&self, pod: &Value, volume: &Value) -> Option<Str> {
-        let Some(claim) = claim_of(pod, volume) else { return volume.at("csi.driver").as_str().map(Str::from) };
-        let claim = self.attempt.api.stored(&CLAIMS, pod.meta().namespace(), &claim)?;
-        let bound = self.attempt.api.stored(&VOLUMES, "", claim.value.at("spec.volumeName").str())?;
-        bound.value.at("spec.csi.driver").as_str().map(Str::from)
+    /// The CSIDriver that mounts a volume, or null.
+    fn driver_of(&self, pod: &Value, volume: &Value) -> Result<Value, Status> {
+        let mut source = volume.clone();
+        if let Some(claim) = claim_of(pod, volume) {
+            let claim = self.look_up(&CLAIMS, pod.meta().namespace(), &claim)?;
+            source = self.look_up(&VOLUMES, "", claim.value.at("spec.volumeName").str())?.value["spec"].clone();
+        }
+        let Some(name) = source.at("csi.driver").as_str() else { return Ok(Value::Null) };
+        Ok(self.look_up(&DRIVERS, "", name)?.value.clone())
     }
 }
