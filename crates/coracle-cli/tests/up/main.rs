@@ -5,6 +5,7 @@ mod controls;
 mod durability;
 mod envtest;
 mod harness;
+mod joining;
 mod manifests;
 mod process;
 mod records;
