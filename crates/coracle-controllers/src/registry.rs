@@ -46,6 +46,7 @@ static REGISTRY: &[&Spec] = &[
     &crate::access::token_secrets::SPEC,
     &crate::access::token_cleaner::SPEC,
     &crate::certificates::approval::SPEC,
+    &crate::certificates::approval::SERVING_SPEC,
     &crate::certificates::signing::SPEC,
     &crate::certificates::cleaner::SPEC,
     &scheduler::SPEC,

@@ -62,7 +62,10 @@ impl Target {
             (Some(parts), None) => parts,
             (None, Some(name)) => (self.object.as_str(), name.as_str()),
             (None, None) => {
-                return Err(format!("{} names no object; write TYPE/NAME, such as deployment/web", quote(&self.object)));
+                return Err(format!(
+                    "{} names no object; write TYPE/NAME, such as deployment/web",
+                    quote(&self.object)
+                ));
             }
             (Some(_), Some(_)) => return Err("name one object, as TYPE/NAME or as TYPE NAME".into()),
         };

@@ -10,15 +10,23 @@ use coracle_object::{Key, Str, User, Value};
 use super::signers::Signer;
 use super::{ACCOUNT, Certifier, REQUESTS, asked_in, has, is_issued, serving};
 use crate::cluster::{Change, Item};
-use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
+use crate::{Config, conditions};
 
-pub static SPEC: Spec = Spec::new("csr-approving", ACCOUNT, |config| {
-    Box::new(Approval { certifier: config.certifier.clone(), pending: BTreeSet::new() })
-});
+pub static SPEC: Spec = Spec::new("csr-approving", ACCOUNT, |config| approval(Signer::KubeletClient, config));
+/// Upstream has no such controller, so none of its default roles may approve for this signer.
+pub static SERVING_SPEC: Spec = Spec {
+    component: ACCOUNT,
+    ..Spec::new("kubelet-serving-approving", "system:apiserver", |config| approval(Signer::KubeletServing, config))
+};
+
+fn approval(signer: Signer, config: &Config) -> Box<dyn Controller> {
+    Box::new(Approval { signer, certifier: config.certifier.clone(), pending: BTreeSet::new() })
+}
 
 struct Approval {
+    signer: Signer,
     certifier: Option<Arc<Certifier>>,
     /// A new binding or address may let these through.
     pending: BTreeSet<Key>,
@@ -36,7 +44,8 @@ fn requester(spec: &Value) -> User {
 impl Controller for Approval {
     fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
         let key = &change.item.key;
-        if change.is(&REQUESTS) && change.new.is_some_and(is_pending) {
+        let is_ours = |request: &Item| is_pending(request) && Signer::of(&request["spec"]) == Some(self.signer);
+        if change.is(&REQUESTS) && change.new.is_some_and(is_ours) {
             self.pending.insert(key.clone());
             queue.add(key);
         } else if change.is(&REQUESTS) {
@@ -53,7 +62,10 @@ impl Controller for Approval {
         let request = context.cluster.get(&REQUESTS, key).filter(|request| is_pending(request));
         let Some((request, certifier)) = request.zip(self.certifier.as_ref()) else { return };
         let (spec, user) = (&request["spec"], requester(&request["spec"]));
-        let Some((signer, asked)) = Signer::of(spec).zip(asked_in(request)) else { return };
+        let Some((signer, asked)) = Signer::of(spec).filter(|&signer| signer == self.signer).zip(asked_in(request))
+        else {
+            return;
+        };
         let approval = match (signer, node_of(&user)) {
             _ if signer.check(spec, &asked).is_err() => None,
             (Signer::KubeletClient, _) => approve_client(certifier, &user, &asked),

@@ -79,6 +79,9 @@ impl Spec {
     }
 
     pub fn user(&self) -> User {
+        if self.account == "system:apiserver" {
+            return User::new(self.account, &["system:masters", "system:authenticated"]);
+        }
         if self.account.starts_with("system:") {
             return User::new(self.account, &["system:authenticated"]);
         }
