@@ -5,7 +5,7 @@ mod signing;
 
 use std::io;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use coracle_object::time::{Timestamp, add_seconds};
 use rcgen::{
@@ -16,8 +16,6 @@ use ring::rand::{SecureRandom as _, SystemRandom};
 use x509_parser::certificate::Validity;
 use x509_parser::error::X509Error;
 use x509_parser::time::ASN1Time;
-
-use crate::write_private_file;
 
 const DAY: i64 = 24 * 3600;
 /// In seconds.
@@ -97,30 +95,6 @@ impl Authority {
         let key = new_key()?;
         let certificate = params.self_signed(&key).map_err(unusable)?.pem();
         Ok(Authority { certificate, issuer: Issuer::new(params, key), validity })
-    }
-
-    /// Reads `ca.crt` and `ca.key` from a folder, or creates them there.
-    pub fn load_or_generate(folder: &Path, now: Timestamp) -> Result<Authority, KeyError> {
-        let (certificate_file, key_file) = (folder.join("ca.crt"), folder.join("ca.key"));
-        let about = |path: &Path| {
-            let path = path.to_owned();
-            |source| KeyError::File { path, source }
-        };
-        match std::fs::read_to_string(&certificate_file) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                let authority = Authority::generate(now)?;
-                // The certificate goes last, so that a start that is cut short leaves none without its key.
-                write_private_file(&key_file, authority.key(), true).map_err(about(&key_file))?;
-                write_private_file(&certificate_file, &authority.certificate, true)
-                    .map_err(about(&certificate_file))?;
-                Ok(authority)
-            }
-            certificate => {
-                let certificate = certificate.map_err(about(&certificate_file))?;
-                let key = std::fs::read_to_string(&key_file).map_err(about(&key_file))?;
-                Authority::from_pem(&certificate, &key)
-            }
-        }
     }
 
     pub(crate) fn from_pem(certificate: &str, key: &str) -> Result<Authority, KeyError> {

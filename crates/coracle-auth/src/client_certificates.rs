@@ -112,13 +112,14 @@ mod tests {
     use rustls::pki_types::pem::PemObject as _;
 
     use super::*;
-    use crate::Authority;
+    use crate::{Authority, ClusterKeys};
 
     #[test]
     fn only_a_current_certificate_of_the_reloaded_authority_names_a_user() {
         let (folder, now) = (tempfile::tempdir().unwrap(), "2030-01-01T00:00:00Z".parse().unwrap());
-        let first = Authority::load_or_generate(folder.path(), now).unwrap();
-        let reloaded = Authority::load_or_generate(folder.path(), now).unwrap();
+        let keys = ClusterKeys::generate(now).unwrap();
+        keys.write(folder.path()).unwrap();
+        let [first, reloaded] = [keys, ClusterKeys::read(folder.path()).unwrap()].map(|keys| keys.parse().unwrap().0);
         let clients = ClientCertificates::trusting(first.certificate()).unwrap();
         let user = |authority: &Authority, when| {
             let pem = authority.issue_for_user("ann", "team", now).unwrap().certificate;

@@ -11,7 +11,7 @@ use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject as _;
 
 use crate::authority::{new_key, unusable};
-use crate::{KeyError, VerifyingKey, write_private_file};
+use crate::{KeyError, VerifyingKey};
 
 enum Pair {
     P256(EcdsaKeyPair),
@@ -40,14 +40,6 @@ impl SigningKey {
         let key =
             std::fs::read_to_string(file).and_then(|pem| SigningKey::from_pem(&pem).map_err(std::io::Error::other));
         key.map_err(|source| KeyError::File { path: file.to_owned(), source })
-    }
-
-    pub fn load_or_generate(file: &Path) -> Result<SigningKey, KeyError> {
-        if !file.exists() {
-            let pem = new_key()?.serialize_pem();
-            write_private_file(file, &pem, true).map_err(|source| KeyError::File { path: file.to_owned(), source })?;
-        }
-        SigningKey::load(file)
     }
 
     pub(crate) fn from_pem(pem: &str) -> Result<SigningKey, KeyError> {

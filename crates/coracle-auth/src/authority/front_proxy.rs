@@ -35,10 +35,11 @@ mod tests {
 
     #[test]
     fn the_front_proxy_authority_survives_a_restart_and_is_no_other_clusters() {
-        let (folder, now) = (tempfile::tempdir().unwrap(), "2030-01-01T00:00:00Z".parse().unwrap());
+        let now = "2030-01-01T00:00:00Z".parse().unwrap();
+        let keys = crate::ClusterKeys::generate(now).unwrap();
         let derived = |authority: Authority| authority.for_front_proxy().unwrap().certificate;
-        let first = derived(Authority::load_or_generate(folder.path(), now).unwrap());
-        assert_eq!(first, derived(Authority::load_or_generate(folder.path(), now).unwrap()));
+        let first = derived(keys.parse().unwrap().0);
+        assert_eq!(first, derived(keys.parse().unwrap().0));
         assert_ne!(first, derived(Authority::generate(now).unwrap()));
     }
 }
