@@ -112,7 +112,7 @@ impl DataFolder<'_> {
         }
     }
 
-    fn restore(&self, Restored { objects, keys }: Restored) -> Result<(Store, ClusterKeys), Error> {
+    fn restore(&self, Restored { objects, keys, .. }: Restored) -> Result<(Store, ClusterKeys), Error> {
         let mark = self.path.join(RESTORING);
         write_private_file(&mark, "", true).map_err(|error| self.unusable(error))?;
         let opened = self.with_keys(self.new_database(objects), keys)?;

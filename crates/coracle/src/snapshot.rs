@@ -1,13 +1,15 @@
 //! A whole cluster as a value, and as a file.
 
 mod taking;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs};
 
 use coracle_auth::{ClusterKeys, write_private_file};
-use coracle_object::time::Timestamp;
+use coracle_object::time::{Timestamp, format_micro};
 use coracle_object::{Map, json, value};
 use coracle_store::{Archive, Codec};
 
@@ -42,6 +44,7 @@ pub struct Snapshot {
 pub(crate) struct Restored {
     pub objects: coracle_store::Snapshot,
     pub keys: ClusterKeys,
+    pub taken: Timestamp,
 }
 
 impl Snapshot {
@@ -86,7 +89,7 @@ impl Snapshot {
 
     fn to_bytes(&self) -> Result<Vec<u8>, String> {
         let keys: Map = ClusterKeys::FILES.into_iter().zip(&self.keys.0).collect();
-        let attachment = json::to_vec(&value!({ "keys": keys, "taken": coracle_object::time::format(self.taken) }));
+        let attachment = json::to_vec(&value!({ "keys": keys, "taken": format_micro(self.taken) }));
         self.objects.to_bytes(attachment.into()).map_err(|error| error.to_string())
     }
 
@@ -100,7 +103,11 @@ impl Snapshot {
     }
 
     pub(crate) fn open(&self, codec: &Codec, now: Timestamp) -> Result<Restored, String> {
-        Ok(Restored { objects: self.objects.open(codec)?.restored_at(now), keys: ClusterKeys::clone(&self.keys) })
+        Ok(Restored {
+            objects: self.objects.open(codec)?.restored_at(now),
+            keys: ClusterKeys::clone(&self.keys),
+            taken: self.taken,
+        })
     }
 }
 

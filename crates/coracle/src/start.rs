@@ -40,7 +40,12 @@ impl Builder {
         let clock = Arc::new(MovableClock::default());
         let now = clock.now();
         let codec = self.storage.codec()?;
-        let (store, keys) = match (&self.data_dir, self.storage.restored(&codec, now)?) {
+        let restored = self.storage.restored(&codec, now)?;
+        if let (Some(restored), None) = (&restored, self.obstacle_to_test_controls()) {
+            // The original's clock may have been advanced, and its objects must not be from the future.
+            clock.raise_offset(restored.taken.duration_since(now));
+        }
+        let (store, keys) = match (&self.data_dir, restored) {
             #[cfg(feature = "etcd")]
             (_, restored) if self.etcd.is_chosen() => {
                 crate::etcd::open(&self, &codec, restored, own_key.as_ref(), now).await?
