@@ -2,6 +2,7 @@
 
 mod bench;
 mod cluster;
+mod crash;
 mod differ;
 mod growth;
 mod install;
@@ -38,6 +39,8 @@ enum Task {
     Bench(bench::Options),
     /// Time a normal client, and watch memory, under stalled watchers and a flood of bad requests
     Siege(siege::Options),
+    /// Kill the binary again and again under concurrent writers, and check that nothing is lost
+    Crash(crash::Options),
     /// Check that ten times the input costs about ten times as much
     Growth,
 }
@@ -52,6 +55,7 @@ fn main() -> ExitCode {
         Task::RealNode(options) => real_node::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Siege(options) => siege::run(&options),
+        Task::Crash(options) => crash::run(&options),
         Task::Growth => growth::run(),
     };
     outcome.unwrap_or_else(|error| {

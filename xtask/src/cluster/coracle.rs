@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use coracle_object::json;
@@ -48,6 +48,13 @@ impl Coracle {
         let mut flags = vec!["--ephemeral", "--nodes=0", "--controllers", needs.controllers()];
         flags.extend(needs.legacy_apis.then_some("--legacy-apis"));
         self.start(&flags)
+    }
+
+    pub fn kill_while_starting(&self, flags: &[&str], after: Duration) -> Result<()> {
+        let mut processes = Processes::new()?;
+        processes.spawn("coracle", Command::new(&self.0).args(["up", "--port=0"]).args(flags))?;
+        std::thread::sleep(after);
+        processes.check_alive()
     }
 
     pub fn start(&self, flags: &[&str]) -> Result<Cluster> {

@@ -61,9 +61,48 @@ fn old_credentials_and_running_pods_survive_a_restart() {
     let second = Up::start(folder.path(), &["--data-dir=data"]);
     assert_eq!(second.get("/api/v1/pods")["items"], pods);
     assert_eq!(std::fs::read(folder.path().join("data/pki/ca.crt")).unwrap(), authority);
-    let review = second.post(
-        "/apis/authentication.k8s.io/v1/tokenreviews",
-        &value!({ "spec": { "token": token.at("status.token") } }),
-    );
-    assert_eq!(review.at("status.user.username"), "system:serviceaccount:default:default");
+    assert_eq!(second.user_of(token.at("status.token").str()), "system:serviceaccount:default:default");
+}
+
+#[test]
+fn a_rollout_and_a_cascade_that_were_cut_off_finish_after_a_restart() {
+    const WEB: &str = "/apis/apps/v1/namespaces/default/deployments/web";
+    let (folder, web) = (tempdir().unwrap(), concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/web.yaml"));
+    let start = |flags: &[&str]| Up::start(folder.path(), &[&["--data-dir=data"], flags].concat());
+    let wait_for_images = |up: &Up, expected: &[&str]| {
+        let has_them = || {
+            let pods = up.get("/api/v1/pods");
+            let mut images: Vec<_> =
+                pods["items"].items().iter().map(|pod| pod["spec"]["containers"][0]["image"].str()).collect();
+            images.sort_unstable();
+            Ok(images == expected)
+        };
+        assert!(wait_until(PATIENCE, has_them).unwrap(), "{expected:?}");
+    };
+    wait_for_images(&start(&["--apply", web]), &["nginx:1.27"; 3]);
+
+    // Without the scheduler the rollout gets no further than its first new Pod.
+    let up = start(&["--controllers=all,-scheduler"]);
+    let patch = value!({ "spec": { "template": { "spec": { "containers": [{ "name": "web", "image": "new" }] } } } });
+    up.client.expect(&Request::new("PATCH", WEB).json(&patch)).unwrap();
+    wait_for_images(&up, &["new", "nginx:1.27", "nginx:1.27", "nginx:1.27"]);
+    drop(up);
+    let up = start(&[]);
+    wait_for_images(&up, &["new"; 3]);
+
+    // A finalizer stops the cascade at its last Pod, and goes while no collector runs.
+    let pod = format!("/api/v1/namespaces/default/pods/{}", up.get("/api/v1/pods")["items"][0].meta().name());
+    let hold = |finalizers| Request::new("PATCH", &pod).json(&value!({ "metadata": { "finalizers": finalizers } }));
+    up.client.expect(&hold(vec!["example.com/hold"])).unwrap();
+    up.client.expect(&Request::new("DELETE", format!("{WEB}?propagationPolicy=Foreground"))).unwrap();
+    wait_for_images(&up, &["new"]);
+    drop(up);
+    let up = start(&["--controllers=none"]);
+    up.client.expect(&hold(Vec::new())).unwrap();
+    assert!(up.get(WEB).meta().is_terminating());
+    drop(up);
+    let up = start(&[]);
+    assert!(wait_until(PATIENCE, || Ok(up.client.get(WEB)?.code == 404)).unwrap());
+    assert!(up.get("/apis/apps/v1/replicasets")["items"].items().is_empty());
+    wait_for_images(&up, &[]);
 }

@@ -2,8 +2,11 @@
 
 mod access;
 mod controls;
+mod data_folder;
 mod durability;
+mod encryption;
 mod envtest;
+mod formats;
 mod harness;
 mod joining;
 mod manifests;
@@ -11,5 +14,6 @@ mod process;
 mod records;
 mod running;
 mod settings;
+mod snapshots;
 mod starting;
 mod transport;

@@ -1,10 +1,11 @@
 //! Starting and stopping the binary.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
-use coracle_object::Value;
+use coracle_object::{Value, json, value};
 use coracle_parity::{Client, Request, wait_until};
 
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -32,6 +33,16 @@ pub fn refusal(folder: &Path, flags: &[&str]) -> String {
     text
 }
 
+/// The content of every file under a folder.
+pub fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths
+        .flat_map(
+            |path| if path.is_dir() { files_in(&path) } else { [(path.clone(), std::fs::read(path).unwrap())].into() },
+        )
+        .collect()
+}
+
 impl Up {
     pub fn start(folder: &Path, flags: &[&str]) -> Up {
         let kubeconfig = folder.join("kubeconfig");
@@ -52,6 +63,24 @@ impl Up {
 
     pub fn post(&self, path: &str, object: &Value) -> Value {
         self.client.expect(&Request::new("POST", path).json(object)).unwrap()
+    }
+
+    pub fn url(&self) -> String {
+        let config = json::from_slice(&std::fs::read(&self.kubeconfig).unwrap()).unwrap();
+        config["clusters"][0].at("cluster.server").str().to_owned()
+    }
+
+    pub fn user_of(&self, token: &str) -> String {
+        let review = self.post("/apis/authentication.k8s.io/v1/tokenreviews", &value!({ "spec": { "token": token } }));
+        review.at("status.user.username").str().to_owned()
+    }
+
+    /// Into a file beside its kubeconfig.
+    pub fn save_snapshot(&self, name: &str) {
+        let mut save = Command::new(env!("CARGO_BIN_EXE_coracle"));
+        save.args(["snapshot", "save"]).arg(self.kubeconfig.with_file_name(name)).env("KUBECONFIG", &self.kubeconfig);
+        let output = save.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
 
     pub fn signal(&mut self, name: &str) -> ExitStatus {
