@@ -4,6 +4,7 @@ mod writer;
 
 use std::collections::HashSet;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -14,6 +15,7 @@ use self::writer::Writer;
 use crate::cluster::{Coracle, Profile};
 use crate::shell;
 
+const PATIENCE: Duration = Duration::from_secs(120);
 const WRITERS: u64 = 6;
 const WEB: &str = "/apis/apps/v1/namespaces/default/deployments/web";
 
@@ -48,25 +50,32 @@ pub fn run(options: &Options) -> Result<ExitCode> {
                 .json(&value!({ "spec": { "template": { "spec": { "containers": containers } } } })),
         )?;
 
+        // By count and not by time, so that a slow machine writes as much.
+        let (answered, goal) = (AtomicU32::new(0), rng.u32(20..100));
         let revisions = std::thread::scope(|scope| {
-            let running: Vec<_> =
-                writers.iter_mut().map(|writer| scope.spawn(|| writer.write_until_killed(&client))).collect();
-            std::thread::sleep(Duration::from_millis(rng.u64(50..500)));
+            let running: Vec<_> = writers
+                .iter_mut()
+                .map(|writer| scope.spawn(|| writer.write_until_killed(&client, &answered)))
+                .collect();
+            let reached = wait_until(PATIENCE, || Ok(answered.load(Ordering::Relaxed) >= goal));
             drop(cluster);
-            running.into_iter().map(|writer| writer.join().expect("a writer panicked")).collect::<Result<Vec<_>>>()
+            let revisions = running.into_iter().map(|writer| writer.join().expect("a writer panicked"));
+            let revisions = revisions.collect::<Result<Vec<_>>>()?;
+            ensure!(reached?, "the writes stalled in round {round}");
+            Ok(revisions)
         });
         let (revisions, mut seen) = (revisions?.concat(), HashSet::new());
         let reused = revisions.iter().find(|revision| **revision <= newest || !seen.insert(**revision));
         ensure!(reused.is_none(), "revision {reused:?} was given out again in round {round}");
-        acknowledged += revisions.len();
+        acknowledged += answered.into_inner();
         newest = revisions.into_iter().fold(newest, u64::max);
     }
     let cluster = coracle.start(&[&data_dir])?;
     writers.iter_mut().try_for_each(|writer| writer.check(&cluster.client))?;
-    ensure!(wait_until(Duration::from_secs(120), || has_rolled_out(&cluster.client))?, "the rollout never finished");
+    ensure!(wait_until(PATIENCE, || has_rolled_out(&cluster.client))?, "the rollout never finished");
     let kibibytes = folder.path().join("objects.redb").metadata()?.len() >> 10;
     println!(
-        "{} kills, {acknowledged} acknowledged creates and updates: no write lost, no revision reused; the file has {kibibytes} KiB",
+        "{} kills, {acknowledged} acknowledged writes: none lost, no revision reused; the file has {kibibytes} KiB",
         options.rounds
     );
     Ok(ExitCode::SUCCESS)

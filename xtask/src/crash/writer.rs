@@ -1,6 +1,7 @@
 //! A client that creates, changes and deletes ConfigMaps of its own, and remembers what it was promised.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use anyhow::{Result, ensure};
 use coracle_object::{Str, Value, value};
@@ -27,7 +28,7 @@ impl Writer {
     }
 
     /// Returns the revisions of its creates and updates.
-    pub fn write_until_killed(&mut self, client: &Client) -> Result<Vec<u64>> {
+    pub fn write_until_killed(&mut self, client: &Client, answered: &AtomicU32) -> Result<Vec<u64>> {
         let mut revisions = Vec::new();
         loop {
             let name = format!("writer-{}-{}", self.number, self.rng.u8(..20));
@@ -44,6 +45,7 @@ impl Writer {
                 return Ok(revisions);
             };
             ensure!(reply.is_success(), "{} {name}: {}", request.method, reply.body["message"]);
+            answered.fetch_add(1, Ordering::Relaxed);
             if data.is_null() {
                 self.promised.remove(&name);
             } else {
