@@ -27,6 +27,14 @@ pub fn helm() -> Result<PathBuf> {
     Ok(conda("kubernetes-helm", "4.2.0")?.join("helm"))
 }
 
+/// It comes from the system.
+pub fn chromium() -> Result<PathBuf> {
+    let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    let names = ["chromium", "chromium-browser", "google-chrome"].into_iter();
+    let on_path = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name))).find(|it| it.is_file());
+    env::var_os("CHROMIUM").map(PathBuf::from).or(on_path).context("install Chromium, or name a browser in CHROMIUM")
+}
+
 /// A Python that has these requirements, given with spaces between.
 pub fn python_with(requirements: &str) -> Result<PathBuf> {
     let create = |folder: &Path| {

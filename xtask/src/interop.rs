@@ -6,6 +6,7 @@ mod kubectl;
 mod libraries;
 mod operators;
 pub mod real_node;
+mod page;
 mod tool;
 mod version_skew;
 
@@ -47,6 +48,7 @@ const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
     harnesses::the_same_envtest_suite_passes_on_coracle,
     harnesses::with_ownership_the_envtest_suite_sees_children_and_a_namespace_go,
     harnesses::the_pytest_fixture_starts_and_steers_clusters,
+    page::a_browser_explores_the_owner_graph,
 ];
 
 /// The same, but too slow for CI.

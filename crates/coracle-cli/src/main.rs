@@ -15,6 +15,7 @@ mod run;
 mod snapshot;
 mod storage_flags;
 mod token;
+mod ui;
 mod up;
 
 use std::error::Error;
@@ -54,6 +55,7 @@ enum Command {
     Control(controls::Control),
     #[command(flatten)]
     Explain(explain::Explain),
+    Ui(ui::Ui),
     Completions(completions::Completions),
     Token(token::Token),
     Run(Box<run::Run>),
@@ -74,6 +76,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         Command::Up(up) => runtime.block_on(up.run()),
         Command::Snapshot(snapshot) => runtime.block_on(snapshot.run()),
         Command::Explain(explain) => runtime.block_on(explain.run()),
+        Command::Ui(ui) => runtime.block_on(ui.run()),
         Command::Completions(completions) => Ok(completions.run(Arguments::command())?),
         Command::Control(control) => runtime.block_on(control.run()),
         Command::Token(token) => runtime.block_on(token.run()),

@@ -90,6 +90,10 @@ impl Model {
         self.unlisted.insert(resource.clone(), problem);
     }
 
+    pub(crate) fn forget_miss(&mut self, resource: &GroupResource) {
+        self.unlisted.remove(resource);
+    }
+
     /// Whatever could not be discovered or listed.
     pub fn gaps(&self) -> Vec<Gap> {
         let unlisted =

@@ -3,6 +3,7 @@
 mod deleting;
 mod discovery;
 mod listing;
+mod live;
 mod naming;
 mod probing;
 mod questions;

@@ -1,0 +1,125 @@
+"""Drives `coracle ui` in Chromium, on the objects of page.yaml.
+
+page.py CORACLE KUBECTL CHROMIUM [SCREENSHOT]
+"""
+
+import json
+import subprocess
+import sys
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+from playwright.sync_api import Locator, Page, expect, sync_playwright
+
+CORACLE, KUBECTL, CHROMIUM, *SCREENSHOT = sys.argv[1:]
+PATIENCE_MS = 120_000
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+def kubectl(command: str, text: str = "") -> str:
+    argv = [KUBECTL, "--namespace=shop", *command.split()]
+    return subprocess.run(argv, input=text, text=True, stdout=subprocess.PIPE, check=True).stdout
+
+
+def prepare() -> None:
+    kubectl("apply -f -", Path(__file__).with_name("page.yaml").read_text())
+    kubectl("wait --for=condition=Available deployment --all --timeout=120s")
+    pod = kubectl("get pods -l app=payments -o name").split()[0]
+    kubectl(f'patch {pod} --field-manager=ledger -p {{"metadata":{{"finalizers":["example.com/flush"]}}}}')
+    kubectl("delete deployment payments --cascade=foreground --wait=false")
+
+
+def status(url: str, method: str = "GET", host: str = "127.0.0.1") -> int:
+    try:
+        return int(urllib.request.urlopen(urllib.request.Request(url, method=method, headers={"Host": host})).status)
+    except urllib.error.HTTPError as refusal:
+        return refusal.code
+
+
+def card(page: Page, kind: str, name: str) -> Locator:
+    return page.locator(f'.card[title^="{kind}/{name}"]').first
+
+
+def why_names_the_root_cause(page: Page) -> None:
+    page.select_option("#namespace", "shop")
+    expect(page.locator("#stuck h2")).to_have_text("3 objects terminating")
+    card(page, "Deployment", "payments").click()
+    expect(page.locator(".cause")).to_contain_text("example.com/flush, set by ledger")
+    for file in SCREENSHOT:
+        page.screenshot(path=file)
+
+
+def a_preview_changes_nothing(page: Page) -> None:
+    card(page, "Deployment", "web").click()
+    page.get_by_role("button", name="Preview a delete").click()
+    expect(page.locator("#panel")).to_contain_text("10 objects would be deleted")
+    expect(card(page, "Pod", "web")).to_contain_text("would be deleted")
+    page.get_by_role("button", name="Orphan").click()
+    expect(page.locator("#panel")).to_contain_text("1 object would be orphaned")
+    assert len(kubectl("get pods -l app=web -o name").split()) == 8
+
+
+def html_stays_text(page: Page) -> None:
+    page.fill("#search", "banner")
+    card(page, "ConfigMap", "banner").click()
+    page.get_by_role("button", name="Field owners").click()
+    row = page.locator(".fields tr", has_text="<img src=x onerror=")
+    expect(row).to_contain_text("<script>window.ran = true</script>")
+    expect(row.locator("th")).to_have_text("kubectl-client-side-apply")
+    card(page, "Role", "<b>banner").click()
+    expect(page.locator("#panel h2")).to_have_text("<b>banner")
+    assert page.locator("main img, main b, aside img, aside b, aside script").count() == 0
+    assert page.evaluate("window.ran") is None
+
+
+def a_secret_keeps_its_values(page: Page) -> None:
+    page.fill("#search", "secret/login")
+    with page.expect_response("**/fields?*") as answer:
+        card(page, "Secret", "login").click()
+    expect(page.locator(".fields")).to_contain_text('password: "<hidden>"')
+    sent = answer.value.text() + page.request.get(page.url + "graph").text()
+    assert "hunter2" not in sent and "aHVudGVyMg" not in sent
+
+
+def it_follows_a_large_cluster(page: Page) -> None:
+    page.fill("#search", "")
+    spec = {"schedulerName": "none", "containers": [{"name": "main", "image": "crowd:1"}]}
+    template = {"metadata": {"labels": {"app": "crowd"}}, "spec": spec}
+    crowd = {"apiVersion": "v1", "kind": "ReplicationController", "metadata": {"name": "crowd"}}
+    kubectl("create -f -", json.dumps({**crowd, "spec": {"replicas": 5000, "template": template}}))
+    page.fill("#search", "crowd")
+    page.get_by_role("button", name="4,995 more").click()
+    page.locator("#viewport").evaluate("viewport => viewport.scrollTop = viewport.scrollHeight")
+    expect(page.get_by_role("button", name="Show fewer")).to_be_in_viewport()
+    assert page.locator(".card").count() < 60
+
+
+def main() -> None:
+    prepare()
+    expect.set_options(timeout=PATIENCE_MS)
+    with subprocess.Popen([CORACLE, "ui"], stdout=subprocess.PIPE, text=True) as server, sync_playwright() as driver:
+        try:
+            assert server.stdout
+            link = server.stdout.readline().strip()
+            assert (status(link.split("?")[0]), status(link + "0"), status(link, host="example.com")) == (403, 403, 403)
+            browser = driver.chromium.launch(executable_path=CHROMIUM, args=QUIET, timeout=PATIENCE_MS)
+            page = browser.new_page(viewport={"width": 1440, "height": 720})
+            page.set_default_timeout(PATIENCE_MS)
+            problems: list[str] = []
+            page.on("pageerror", lambda error: problems.append(str(error)))
+            page.on("console", lambda message: problems.append(message.text) if message.type == "error" else None)
+            page.goto(link)
+            assert (status(link), status(page.url + "graph"), status(page.url, "POST")) == (403, 403, 405)
+            why_names_the_root_cause(page)
+            a_preview_changes_nothing(page)
+            html_stays_text(page)
+            a_secret_keeps_its_values(page)
+            it_follows_a_large_cluster(page)
+            assert not problems, problems
+        finally:
+            server.terminate()
+    assert server.returncode == 0
+
+
+main()
