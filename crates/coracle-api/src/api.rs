@@ -12,6 +12,7 @@ use crate::access::node::Uses;
 use crate::access::{Rbac, Tokens};
 use crate::admission::Chain;
 use crate::admission::Configured;
+use crate::aggregation::Aggregation;
 use crate::custom::Compiled;
 use crate::derived::Derived;
 use crate::outbound::{Identities, Outbound, ServiceRoute};
@@ -40,6 +41,7 @@ pub struct Api {
     pub(crate) admission: Chain,
     pub(crate) configured: Configured,
     pub(crate) outbound: Arc<Outbound>,
+    pub(crate) aggregation: Aggregation,
     pub(crate) simulated_logs: OnceLock<Arc<dyn SimulatedLogs>>,
     pub(crate) built_in: Catalog,
     pub(crate) settings: Settings,
@@ -59,6 +61,7 @@ impl Api {
         let outbound = Arc::new(Outbound::new(&store));
         Api {
             outbound,
+            aggregation: Aggregation::new(&store),
             simulated_logs: OnceLock::new(),
             deletions: Deletions::new(clock.now()),
             contests: Contests::default(),

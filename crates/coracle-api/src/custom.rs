@@ -2,7 +2,7 @@
 //! moment that it is Established.
 
 mod family;
-mod versions;
+pub(crate) mod versions;
 mod webhook;
 
 use std::sync::Arc;

@@ -1,11 +1,16 @@
 //! The catalog as clients ask for it: one document per group and version, or all in one.
 
+mod groups;
+
 use std::sync::Arc;
 
 use coracle_object::{Str, Value, join_api_version, value};
 use coracle_schema::{ResourceInfo, SubresourceInfo};
+use futures_util::future::join_all;
 
-use crate::{Catalog, Resource};
+pub(crate) use self::groups::version_order;
+use self::groups::{Group, Tie, groups};
+use crate::{Api, Catalog, Resource};
 
 fn unless_empty(texts: &[Str]) -> Option<Vec<Str>> {
     (!texts.is_empty()).then(|| texts.to_vec())
@@ -55,22 +60,25 @@ pub fn core_versions(server_address: &str) -> Value {
     value!({ "kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": addresses })
 }
 
-fn group_entry(catalog: &Catalog, name: &str) -> Option<Value> {
+fn group_entry(Group { name, versions }: &Group) -> Value {
     let entry = |version: &Str| value!({ "groupVersion": join_api_version(name, version), "version": version });
-    let versions: Vec<_> = catalog.versions(name).into_iter().map(entry).collect();
-    Some(value!({ "name": name, "preferredVersion": versions.first()?, "versions": versions }))
+    let versions: Vec<_> = versions.iter().map(entry).collect();
+    value!({ "name": name, "preferredVersion": versions.first(), "versions": versions })
 }
 
 /// `/apis`.
-pub fn group_list(catalog: &Catalog) -> Value {
-    let named = catalog.groups().into_iter().filter(|name| !name.is_empty());
-    let groups: Value = named.filter_map(|name| group_entry(catalog, name)).collect();
-    value!({ "kind": "APIGroupList", "apiVersion": "v1", "groups": groups })
+pub fn group_list(api: &Api) -> Value {
+    let named: Value = groups(api, &api.catalog(), Tie::ServiceName)
+        .iter()
+        .filter(|group| !group.name.is_empty())
+        .map(group_entry)
+        .collect();
+    value!({ "kind": "APIGroupList", "apiVersion": "v1", "groups": named })
 }
 
 /// `/apis/GROUP`.
-pub fn group(catalog: &Catalog, name: &str) -> Option<Value> {
-    let mut group = group_entry(catalog, name)?;
+pub fn group(api: &Api, name: &str) -> Option<Value> {
+    let mut group = group_entry(groups(api, &api.catalog(), Tie::ServiceName).iter().find(|group| group.name == name)?);
     group.set("kind", "APIGroup");
     group.set("apiVersion", "v1");
     Some(group)
@@ -115,17 +123,24 @@ pub fn resource_list(catalog: &Catalog, group: &str, version: &str) -> Option<Va
 }
 
 /// `/api` or `/apis` in one document, of `apidiscovery.k8s.io` in the given version.
-pub fn aggregated(catalog: &Catalog, core: bool, api_version: &str) -> Value {
-    let group = |name: &Str| {
+pub async fn aggregated(api: &Api, core: bool, api_version: &str) -> Value {
+    let (catalog, extensions) = (api.catalog(), if core { Arc::default() } else { api.extensions() });
+    let fetching: Vec<_> = extensions.iter().map(|extension| api.version_discovery(extension)).collect();
+    let remote: Vec<_> =
+        extensions.iter().map(|extension| extension.api_version()).zip(join_all(fetching).await).collect();
+    let group = |Group { name, versions }: &Group| {
         let version = |version: &Str| {
+            if let Some((_, entry)) = remote.iter().find(|(served, _)| *served == join_api_version(name, version)) {
+                return entry.clone();
+            }
             let resources: Value =
                 catalog.members(name, version).into_iter().map(|resource| aggregated_resource(resource)).collect();
             value!({ "version": version, "resources": resources, "freshness": "Current" })
         };
-        let versions: Value = catalog.versions(name).into_iter().map(version).collect();
-        value!({ "metadata": { "name": (!core).then_some(name) }, "versions": versions })
+        value!({ "metadata": { "name": (!core).then_some(name) }, "versions": versions.iter().map(version).collect::<Value>() })
     };
-    let items: Value = catalog.groups().into_iter().filter(|name| name.is_empty() == core).map(group).collect();
+    let items: Value =
+        groups(api, &catalog, Tie::GroupName).iter().filter(|group| group.name.is_empty() == core).map(group).collect();
     value!({ "kind": "APIGroupDiscoveryList", "apiVersion": api_version, "metadata": {}, "items": items })
 }
 

@@ -7,6 +7,7 @@
 
 mod access;
 mod admission;
+mod aggregation;
 mod api;
 mod bootstrap;
 mod catalog;
@@ -30,6 +31,7 @@ mod writers;
 
 pub use access::{Impersonation, Issuer, Tokens};
 pub use admission::{Chain, type_warnings};
+pub use aggregation::{Extension, vouch_for};
 pub use api::{Api, Config};
 pub use catalog::Catalog;
 pub use delete::DeleteOptions;

@@ -23,6 +23,7 @@ pub(crate) use self::endpoints::{Endpoint, Unserved, is_simulated_node};
 pub(crate) use self::peer::Address;
 pub use self::peer::{Outgoing, Peer, outgoing};
 pub use self::reply::bare_refusal;
+pub(crate) use self::reply::read as read_reply;
 pub use self::route::ServiceRoute;
 pub use self::trust::Identities;
 pub(crate) use self::trust::Trust;

@@ -4,3 +4,4 @@ pub mod collector;
 pub mod namespaces;
 pub mod pods;
 pub mod protection;
+mod sweeps;

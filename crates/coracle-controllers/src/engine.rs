@@ -2,6 +2,7 @@
 
 mod action;
 mod controller;
+mod inquiry;
 mod plan;
 mod queue;
 mod run;
@@ -11,6 +12,7 @@ pub use action::{Action, Outcome, Verb};
 pub use controller::{Context, Controller, Failure, Kind, Kinds, Spec, Tier};
 use coracle_object::time::Timestamp;
 use coracle_object::{GroupResource, Key, Value};
+pub use inquiry::{Answer, Inquiry, Question};
 pub use plan::Plan;
 use queue::Output;
 pub use queue::{Done, Queue};

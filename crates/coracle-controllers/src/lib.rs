@@ -3,6 +3,8 @@
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
 mod access;
+mod aggregation;
+mod autoscaler;
 mod certificates;
 mod cleanup;
 mod cluster;
@@ -15,6 +17,7 @@ mod events;
 mod flow_schemas;
 mod namespace_defaults;
 mod nodes;
+mod outside;
 mod placement;
 mod pod;
 mod policy_status;
@@ -50,6 +53,9 @@ pub struct Config {
     pub cluster_cidr: ClusterCidr,
     /// What each namespace's `kube-root-ca.crt` holds.
     pub root_ca_pem: String,
+    /// What signs the certificates of clients, and that of this server towards aggregated APIs.
+    pub client_ca_pem: String,
+    pub front_proxy_ca_pem: String,
     /// What signs the tokens that go into Secrets.
     pub tokens: Option<std::sync::Arc<coracle_api::Tokens>>,
     pub steering: std::sync::Arc<Steering>,

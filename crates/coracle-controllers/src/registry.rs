@@ -14,6 +14,9 @@ use crate::{
 static REGISTRY: &[&Spec] = &[
     &definitions::naming::SPEC,
     &definitions::cleanup::SPEC,
+    &crate::aggregation::authentication::SPEC,
+    &crate::aggregation::availability::SPEC,
+    &crate::aggregation::registration::SPEC,
     &cleanup::collector::SPEC,
     &cleanup::namespaces::SPEC,
     &cleanup::protection::CLAIMS_SPEC,
@@ -31,6 +34,7 @@ static REGISTRY: &[&Spec] = &[
     &workloads::job::tracking::SPEC,
     &workloads::job::ttl::SPEC,
     &workloads::cron_job::SPEC,
+    &crate::autoscaler::SPEC,
     &crate::service_ranges::SPEC,
     &services::endpoints::SPEC,
     &services::slices::SPEC,

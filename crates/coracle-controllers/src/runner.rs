@@ -148,6 +148,12 @@ async fn send(api: &Api, user: Arc<User>, manager: &str, action: &Action) -> Res
             };
             api.delete(&request, &options).await
         }
+        Verb::Ask(inquiry) => {
+            inquiry.resolve(
+                Box::pin(crate::outside::answer(api, request.user.clone(), manager, key, &inquiry.question)).await,
+            );
+            Ok(Reply { code: 200, revision: 0, object: coracle_store::Object::unstored(Value::Null) })
+        }
         Verb::Confirm => {
             api.catch_up().await?;
             let object = api.get(&request).await?;

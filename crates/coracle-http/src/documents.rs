@@ -19,7 +19,9 @@ pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Statu
         [endpoint @ ("healthz" | "livez" | "readyz"), check] => {
             return Ok(health::serve(call, endpoint, Some(check)).await);
         }
-        ["openapi", rest @ ..] => return Ok(openapi::serve(call, catalog.openapi(call.server.descriptions), rest)),
+        ["openapi", rest @ ..] => {
+            return Ok(openapi::serve(call, catalog.openapi(call.server.descriptions), rest).await);
+        }
         [""] => Some(index(&catalog)),
         [".well-known", "openid-configuration"] => Some(call.server.api.issuer_configuration(&call.server.address)),
         ["openid", "v1", "jwks"] => {
@@ -27,15 +29,15 @@ pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Statu
         }
         ["metrics"] => return Ok(call.server.metrics.serve(&call.server.api, &call.server.limits)),
         ["version"] => Some(version()),
-        [root @ ("api" | "apis")] if let Some(response) = aggregated(call, &catalog, *root == "api")? => {
+        [root @ ("api" | "apis")] if let Some(response) = aggregated(call, *root == "api").await? => {
             return Ok(response);
         }
         ["api"] => Some(discovery::core_versions(&call.server.address)),
-        ["apis"] => Some(discovery::group_list(&catalog)),
+        ["apis"] => Some(discovery::group_list(&call.server.api)),
         ["api", version] => {
             Some(discovery::resource_list(&catalog, "", version).ok_or_else(refusals::no_such_resource)?)
         }
-        ["apis", group] => discovery::group(&catalog, group),
+        ["apis", group] => discovery::group(&call.server.api, group),
         ["apis", group, version] => match discovery::resource_list(&catalog, group, version) {
             None if catalog.is_built_in_group(group) => return Err(refusals::no_such_resource()),
             found => found,
@@ -52,10 +54,10 @@ pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Statu
     response::document(&document, Offer { pretty: verbs::is_read_by_a_person(call), ..offer })
 }
 
-fn aggregated(call: &Call, catalog: &Catalog, core: bool) -> Result<Option<Response>, Status> {
+async fn aggregated(call: &Call<'_>, core: bool) -> Result<Option<Response>, Status> {
     let best = Offer::all(&call.head.headers).into_iter().find(|offer| offer.format == Format::Json);
     let Some(offer) = best.filter(|offer| offer.view == View::AggregatedDiscovery) else { return Ok(None) };
-    let bytes = encode::value(&discovery::aggregated(catalog, core, offer.view_version), offer)?;
+    let bytes = encode::value(&discovery::aggregated(&call.server.api, core, offer.view_version).await, offer)?;
     Ok(Some(response::perhaps_compressed(
         call,
         200,

@@ -16,14 +16,18 @@ const V2_PROTOBUF_OLD_NAME: &str = "application/com.github.proto-openapi.spec.v2
 const YEAR_SECONDS: i64 = 365 * 24 * 60 * 60;
 
 /// `path` is what follows `/openapi/`.
-pub(crate) fn serve(call: &Call, documents: &Documents, path: &[&str]) -> Response {
+pub(crate) async fn serve(call: &Call<'_>, documents: &Documents, path: &[&str]) -> Response {
     match path {
         ["v2"] => match negotiate(call.header(ACCEPT), &[JSON, V2_PROTOBUF, V2_PROTOBUF_OLD_NAME]) {
             Some(JSON) => unless_cached(call, JSON, documents.v2_json()),
             Some(_) => unless_cached(call, V2_PROTOBUF, documents.v2_protobuf()),
             None => empty(406),
         },
-        ["v3"] => response::whole(200, JSON, json::to_vec(&documents.index())),
+        ["v3"] => {
+            let mut index = documents.index();
+            call.server.api.extension_openapi().await.iter().for_each(|(path, link)| index["paths"].set(path, link));
+            response::whole(200, JSON, json::to_vec(&index))
+        }
         ["v3", rest @ ..] => v3(call, documents, &rest.join("/")),
         _ => response::no_such_page(),
     }

@@ -1,6 +1,7 @@
 //! Requests that go on to another server: a kubelet, a Pod, a Service or an aggregated API.
 
 mod channels;
+mod extension;
 mod forward;
 mod log;
 mod options;
@@ -16,6 +17,7 @@ use http::header::HOST;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 
+pub(crate) use self::extension::{extension_for, hand_on};
 use crate::response::{self, Response};
 use crate::server::Call;
 
@@ -65,12 +67,7 @@ async fn through(
     let (peer, path) = (&destination.peer, forward::escape(&destination.path));
     let mut onward = forward::request(call, peer, &format!("{path}{query}"), body.boxed_unsync())?;
     let own_host = call.head.uri.authority().map_or(call.header(HOST), |authority| authority.as_str());
-    let uri = format!("{prefix}{path}");
-    for (name, text) in
-        [("host", own_host), ("x-forwarded-host", own_host), ("x-forwarded-proto", "https"), ("x-forwarded-uri", &uri)]
-    {
-        text.parse().ok().and_then(|value| onward.headers_mut().insert(name, value));
-    }
+    forward::tell_origin(&mut onward, own_host, &format!("{prefix}{path}"));
     let reply = forward::send(call, peer, onward).await.map_err(|why| unreached(call, why))?;
     Ok(rewrite::Links { prefix: &prefix, own_host, backend: &peer.authority() }.in_reply(call, reply).await)
 }

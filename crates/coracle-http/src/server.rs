@@ -23,7 +23,7 @@ use crate::metrics::Metrics;
 use crate::path::ResourcePath;
 use crate::query::Query;
 use crate::response::{self, Response};
-use crate::{documents, verbs};
+use crate::{documents, proxy, verbs};
 
 pub struct Server {
     pub(crate) api: Arc<Api>,
@@ -134,6 +134,9 @@ impl Server {
         };
         let outcome = async {
             let call = self.admit_afresh(peer, &mut exchange, &path, &query).await?;
+            if let Some(extension) = proxy::extension_for(&call, &path) {
+                return Box::pin(proxy::hand_on(&call, &extension, &path, body)).await;
+            }
             match &resource_path {
                 Some(found) => verbs::serve(&call, found, verb, body).await,
                 None if let Some(rest) = path.strip_prefix(control::PREFIX) => control::serve(&call, rest, body).await,

@@ -22,6 +22,8 @@ pub static DEPLOYMENTS: GroupResource = GroupResource::of("apps", "deployments")
 pub static REPLICA_SETS: GroupResource = GroupResource::of("apps", "replicasets");
 pub static STATEFUL_SETS: GroupResource = GroupResource::of("apps", "statefulsets");
 
+pub static API_SERVICES: GroupResource = GroupResource::of("apiregistration.k8s.io", "apiservices");
+pub static AUTOSCALERS: GroupResource = GroupResource::of("autoscaling", "horizontalpodautoscalers");
 pub static ATTRIBUTES_CLASSES: GroupResource = GroupResource::of("storage.k8s.io", "volumeattributesclasses");
 pub static DEFINITIONS: GroupResource = GroupResource::of("apiextensions.k8s.io", "customresourcedefinitions");
 pub static DISRUPTION_BUDGETS: GroupResource = GroupResource::of("policy", "poddisruptionbudgets");

@@ -99,6 +99,7 @@ impl Builder {
         cluster.tasks.spawn(advertiser.start().await);
         let brought_names = own_tls.serving.as_ref().and_then(|own| certified_names(&own.certificate));
         let server_names = [names.certified.clone(), brought_names.unwrap_or_default()].concat();
+        let client_roots = own_tls.client_roots(authority.certificate());
         let config = coracle_controllers::Config {
             controllers,
             nodes: self.nodes,
@@ -106,12 +107,13 @@ impl Builder {
             steering: controls.steering.clone(),
             tokens: Some(tokens),
             root_ca_pem: server_roots,
+            client_ca_pem: client_roots.clone(),
+            front_proxy_ca_pem: front_proxy.certificate().to_owned(),
             certifier: Some(Arc::new(Certifier { api: api.clone(), authority: authority.clone(), server_names })),
         };
         let own = (api.clone(), config.clone());
         cluster.run_controllers(address, move || coracle_controllers::run(own.0.clone(), own.1.clone()));
 
-        let client_roots = own_tls.client_roots(authority.certificate());
         let is_ours = own_tls.serving.is_none();
         let own = own_tls.serving.map_or_else(|| authority.issue_for_server(names.certified, now), Ok);
         let own = own.and_then(|own| ServingCertificate::new(&own)).map_err(Error::start)?;

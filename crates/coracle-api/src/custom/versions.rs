@@ -8,7 +8,7 @@ use coracle_object::{Str, Value};
 type Maturity = Option<(u8, u64, u64)>;
 
 /// Stable before beta before alpha, each newest first, and then names of any other form by the alphabet.
-pub(super) fn rank(version: &Str) -> (Reverse<Maturity>, Str) {
+pub(crate) fn rank(version: &Str) -> (Reverse<Maturity>, Str) {
     let number = |digits: &str| digits.parse::<u64>().ok();
     let parts = version.strip_prefix('v').and_then(|rest| {
         let staged =

@@ -7,10 +7,11 @@ use coracle_object::{Key, Str, Value};
 use coracle_ownership::{NAMESPACE_FINALIZER, Propagation, needs_sweeping};
 use rustc_hash::FxHashMap;
 
+use super::sweeps::{Sweeps, Swept};
 use crate::cluster::{Change, Item};
 use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier, Verb};
-use coracle_object::resources::{NAMESPACES, PODS};
+use coracle_object::resources::{API_SERVICES, NAMESPACES, PODS};
 
 /// Time for the creations that were admitted just before the namespace was marked to be stored.
 const HEAD_START: SignedDuration = SignedDuration::from_millis(250);
@@ -22,12 +23,16 @@ pub static SPEC: Spec =
 struct Namespaces {
     /// When the emptying of each terminating namespace may begin.
     terminating: FxHashMap<Str, Timestamp>,
+    sweeps: Sweeps,
 }
 
 impl Controller for Namespaces {
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let item = change.item;
-        if !change.is(&NAMESPACES) {
+        if change.is(&API_SERVICES) {
+            self.sweeps.forget_all();
+            self.terminating.keys().for_each(|name| queue.add(&Key::parse(name)));
+        } else if !change.is(&NAMESPACES) {
             if self.terminating.contains_key(item.namespace()) {
                 queue.add(&Key::parse(item.namespace()));
             }
@@ -38,6 +43,7 @@ impl Controller for Namespaces {
             queue.add(&item.key);
         } else {
             self.terminating.remove(item.name());
+            self.sweeps.forget(item.name());
         }
     }
 
@@ -62,10 +68,19 @@ impl Controller for Namespaces {
             return;
         }
         // Upstream counts what remains only once the Pods are gone.
-        let status = status(namespace, if has_pods { &[] } else { &content }, context);
+        let swept = if has_pods || plan.has_steps() {
+            Some(Swept::default())
+        } else {
+            self.sweeps.of(namespace, context, plan)
+        };
+        let Some(swept) = swept else { return };
+        let status = status(namespace, if has_pods { &[] } else { &content }, &swept, context);
         if status != namespace["status"] {
             plan.report(namespace, status);
-        } else if content.is_empty() && finalizers.strings().any(|finalizer| finalizer == NAMESPACE_FINALIZER) {
+        } else if content.is_empty()
+            && swept.is_clean()
+            && finalizers.strings().any(|finalizer| finalizer == NAMESPACE_FINALIZER)
+        {
             let mut finalized = namespace.value.clone();
             finalized["spec"]["finalizers"] =
                 finalizers.strings().filter(|&finalizer| finalizer != NAMESPACE_FINALIZER).collect();
@@ -74,18 +89,27 @@ impl Controller for Namespaces {
     }
 }
 
-fn status(namespace: &Item, content: &[&Item], context: &Context) -> Value {
+fn status(namespace: &Item, content: &[&Item], swept: &Swept, context: &Context) -> Value {
     let resources = tally(
-        content.iter().map(|item| (&item.resource.resource, &item.resource.group)),
+        (content.iter().map(|item| (item.resource.resource.as_str(), item.resource.group.as_str())))
+            .chain(swept.remaining().iter().map(|left| (left["resource"].str(), left["group"].str()))),
         |(resource, group), count| format!("{resource}.{group} has {count} resource instances"),
     );
-    let finalizers = tally(content.iter().flat_map(|item| item.meta().finalizers()), |finalizer, count| {
-        format!("{finalizer} in {count} resource instances")
-    });
+    let elsewhere = swept.remaining().iter().flat_map(|left| left["finalizers"].strings());
+    let finalizers =
+        tally(content.iter().flat_map(|item| item.meta().finalizers()).chain(elsewhere), |finalizer, count| {
+            format!("{finalizer} in {count} resource instances")
+        });
     let refusal = context.failure.filter(|failure| matches!(failure.action.verb, Verb::Delete { .. }));
+    let refusals: Vec<_> =
+        refusal.map(|failure| failure.refusal.to_string()).into_iter().chain(swept.failures()).collect();
     let problem = |reason, message: Option<String>| Some((reason, message?));
     let table = [
-        ("NamespaceDeletionDiscoveryFailure", ("ResourcesDiscovered", "All resources successfully discovered"), None),
+        (
+            "NamespaceDeletionDiscoveryFailure",
+            ("ResourcesDiscovered", "All resources successfully discovered"),
+            problem("DiscoveryFailed", swept.discovery_failure()),
+        ),
         (
             "NamespaceDeletionGroupVersionParsingFailure",
             ("ParsedGroupVersions", "All legacy kube types successfully parsed"),
@@ -96,7 +120,13 @@ fn status(namespace: &Item, content: &[&Item], context: &Context) -> Value {
             ("ContentDeleted", "All content successfully deleted, may be waiting on finalization"),
             problem(
                 "ContentDeletionFailed",
-                refusal.map(|failure| format!("Failed to delete all resource types, 1 remaining: {}", failure.refusal)),
+                (!refusals.is_empty()).then(|| {
+                    format!(
+                        "Failed to delete all resource types, {} remaining: {}",
+                        refusals.len(),
+                        refusals.join(", ")
+                    )
+                }),
             ),
         ),
         (

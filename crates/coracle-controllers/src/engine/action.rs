@@ -20,6 +20,8 @@ pub enum Verb {
     },
     /// Reads the object past the view, and fails with a conflict if it was replaced or is terminating.
     Confirm,
+    /// Never fails: a refusal is part of the answer.
+    Ask(super::Inquiry),
 }
 
 /// The name of the object that was written, or the refusal.
@@ -57,7 +59,7 @@ impl Action {
         }
     }
 
-    fn on(item: &Item, verb: Verb) -> Action {
+    pub(super) fn on(item: &Item, verb: Verb) -> Action {
         let action = Action::new(&item.resource, item.key.clone(), verb);
         Action { uid: Some(item.uid.clone()), revision: Some(item.revision), ..action }
     }

@@ -52,6 +52,7 @@ impl Server {
             return Err(Status::conflict(resource, name, "the object has been modified"));
         }
         let next = match &action.verb {
+            Verb::Ask(_) => return Ok(name.into()),
             Verb::Confirm => return action.confirmed_by(&live).map(|()| name.into()),
             Verb::Create(_) if Pod(&live).is_bound() || live.is_terminating() => {
                 return Err(Status::conflict(resource, name, "bound"));

@@ -91,6 +91,15 @@ pub(super) fn request(
     onward.header("x-forwarded-for", hops.collect::<Vec<_>>().join(", ")).body(body).map_err(Status::bad_request)
 }
 
+/// Tells the other server the URL that it is known by.
+pub(super) fn tell_origin(request: &mut http::Request<Outgoing>, host: &str, path: &str) {
+    for (name, text) in
+        [("host", host), ("x-forwarded-host", host), ("x-forwarded-proto", "https"), ("x-forwarded-uri", path)]
+    {
+        text.parse().ok().and_then(|value| request.headers_mut().insert(name, value));
+    }
+}
+
 pub(super) async fn send(call: &Call<'_>, peer: &Arc<Peer>, request: http::Request<Outgoing>) -> Result<Reply, String> {
     tokio::select! {
         reply = peer.send(request) => reply,

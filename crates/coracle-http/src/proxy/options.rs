@@ -39,11 +39,12 @@ fn ports(query: &Query) -> Result<Value, Status> {
 }
 
 pub(super) fn of_log(query: &Query) -> Result<Value, Status> {
-    let since = unless_empty(query.text("sinceTime")).map(|text| coracle_schema::normal_time(text, false));
+    let since = unless_empty(query.text("sinceTime"))
+        .map(|text| coracle_schema::normal_time(text, false).map(|changed| changed.unwrap_or(text.into())));
     let mut options = value!({
         "container": query.get("container"),
         "sinceSeconds": query.number("sinceSeconds")?,
-        "sinceTime": since.transpose().map_err(Status::bad_request)?.flatten(),
+        "sinceTime": since.transpose().map_err(Status::bad_request)?,
         "tailLines": query.number("tailLines")?,
         "limitBytes": query.number("limitBytes")?,
         "stream": query.get("stream"),

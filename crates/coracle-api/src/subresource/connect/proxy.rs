@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use coracle_object::resources::SERVICES;
+use coracle_object::resources::{ENDPOINTS, PODS, SERVICES};
 use coracle_object::text::quote;
 use coracle_object::{Key, Status, Str, Value};
 use coracle_store::Object;
@@ -70,7 +70,14 @@ impl Api {
             }
             Err(_) => wanted.port,
         };
-        let none = || unavailable(format!("no endpoints available for service {}", quote(&wanted.request.name)));
+        let none = || {
+            let listed = self.stored(&ENDPOINTS, wanted.key.namespace(), name);
+            let has_some = listed.is_some_and(|listed| !listed.value["subsets"].is_zero());
+            unavailable(format!(
+                "no endpoints available for service {}",
+                quote(if has_some { &wanted.request.name } else { name })
+            ))
+        };
         let mut endpoints = self.outbound.endpoints(&wanted.key, port_name).map_err(|unserved| match unserved {
             Unserved::NoEndpointLists => Status::not_found(&SERVICES, name),
             Unserved::Simulated => unavailable(unserved.explain(&wanted.key, 0)),
@@ -84,7 +91,7 @@ impl Api {
 
     fn is_of_its_pod(&self, wanted: &Wanted, endpoint: &Endpoint) -> bool {
         let has_address = |pod: &Value| pod.at("status.podIPs").items().iter().any(|own| own["ip"] == *endpoint.host);
-        let pod = self.stored(&coracle_object::resources::PODS, wanted.key.namespace(), &endpoint.pod);
+        let pod = self.stored(&PODS, wanted.key.namespace(), &endpoint.pod);
         endpoint.host.parse().is_ok_and(is_global_unicast) && pod.is_some_and(|pod| has_address(&pod.value))
     }
 

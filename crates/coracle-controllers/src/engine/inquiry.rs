@@ -1,0 +1,52 @@
+//! What a plan may ask of the world beyond the view. The answer is there when its key is next planned.
+
+use std::sync::{Arc, OnceLock};
+
+use coracle_object::time::Timestamp;
+use coracle_object::{Status, Value};
+
+use super::{Action, Plan};
+use crate::cluster::Item;
+
+/// Each is about the object that it is asked for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Question {
+    /// Of an APIService: null if its server answers, and otherwise a `reason` and a `message`.
+    Availability,
+    /// Of a Namespace: empties it in the aggregated APIs, and tells what is left.
+    Sweep,
+    /// Of an autoscaler: the Scale of the target that this refers to.
+    Scale { target: Value },
+    /// Sets the target's replicas, whatever else has changed in it.
+    Rescale { target: Value, replicas: i64 },
+    /// A GET in the best version of an aggregated group.
+    Read { group: &'static str, segments: Vec<String>, parameters: Vec<(&'static str, String)> },
+}
+
+pub type Answer = Result<Value, Status>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inquiry {
+    pub question: Question,
+    answer: Arc<OnceLock<Answer>>,
+}
+
+impl Inquiry {
+    pub fn resolve(&self, answer: Answer) {
+        self.answer.get_or_init(|| answer);
+    }
+
+    pub fn answer(&self) -> Answer {
+        self.answer.get().cloned().unwrap_or_else(|| Err(Status::internal("the request was never answered")))
+    }
+}
+
+impl Plan {
+    /// Adds the question to the current step, and plans again once the steps are over.
+    pub fn ask(&mut self, about: &Item, question: Question, now: Timestamp) -> Inquiry {
+        let inquiry = Inquiry { question, answer: Arc::default() };
+        self.add(Action::on(about, super::Verb::Ask(inquiry.clone())));
+        self.wake_at(now);
+        inquiry
+    }
+}
