@@ -104,7 +104,9 @@ fn nested(listed: &[Value]) -> Vec<Value> {
             resources.push(
                 value!({ "resource": parent, "responseKind": nothing, "scope": scope(entry), "singularResource": "" }),
             );
-            resources.len() - 1
+            let made_up = resources.len() - 1;
+            resources[made_up]["verbs"] = Value::Null;
+            made_up
         });
         let part = value!({ "subresource": name, "responseKind": kind(entry), "verbs": &entry["verbs"] });
         resources[index]["subresources"].items_mut().push(part);
