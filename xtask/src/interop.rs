@@ -4,10 +4,12 @@ mod harnesses;
 mod helm;
 mod kubectl;
 mod libraries;
+mod nodes;
 mod operators;
 pub mod real_node;
 mod page;
 mod tool;
+mod upstream_controllers;
 mod version_skew;
 
 use std::process::ExitCode;
@@ -49,6 +51,8 @@ const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
     harnesses::with_ownership_the_envtest_suite_sees_children_and_a_namespace_go,
     harnesses::the_pytest_fixture_starts_and_steers_clusters,
     page::a_browser_explores_the_owner_graph,
+    nodes::kubectl_drains_a_node_as_far_as_a_budget_allows,
+    upstream_controllers::they_complete_a_rollout_and_a_cascade,
 ];
 
 /// The same, but too slow for CI.

@@ -11,6 +11,7 @@ mod parallel;
 mod real_node;
 mod record;
 mod replay;
+mod scheduling;
 mod serve;
 mod shell;
 mod siege;
@@ -31,6 +32,8 @@ enum Task {
     Replay(replay::Options),
     /// Send generated objects to upstream and to Coracle, and shrink each disagreement
     Differ(differ::Options),
+    /// Put generated clusters to upstream's scheduler and to Coracle's, and compare their decisions
+    Scheduling(scheduling::Options),
     /// Run kubectl, Helm and the client libraries against the `coracle` binary
     Interop(interop::Options),
     /// Run a command, or a shell, beside a real node that has joined Coracle in private namespaces
@@ -51,6 +54,7 @@ fn main() -> ExitCode {
         Task::Record(options) => record::run(&options),
         Task::Replay(options) => replay::run(&options),
         Task::Differ(options) => differ::run(&options),
+        Task::Scheduling(options) => scheduling::run(&options),
         Task::Interop(options) => interop::run(&options),
         Task::RealNode(options) => real_node::run(&options),
         Task::Bench(options) => bench::run(&options),

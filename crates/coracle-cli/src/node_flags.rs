@@ -1,10 +1,16 @@
 //! The flags about nodes.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use coracle::Builder;
 
 #[derive(Args)]
 pub struct NodeFlags {
+    /// Take the simulated nodes from a YAML file: groups: [{name, count, zones, labels, taints, capacity}]
+    #[arg(long, value_name = "FILE", conflicts_with = "nodes")]
+    nodes_file: Option<PathBuf>,
+
     /// The range of which each real node gets a /24 for its Pods [default: 10.244.0.0/16]
     #[arg(long, value_name = "CIDR")]
     cluster_cidr: Option<String>,
@@ -12,6 +18,7 @@ pub struct NodeFlags {
 
 impl NodeFlags {
     pub fn configure(self, builder: Builder) -> Builder {
+        let builder = self.nodes_file.into_iter().fold(builder, Builder::nodes_file);
         self.cluster_cidr.into_iter().fold(builder, Builder::cluster_cidr)
     }
 }

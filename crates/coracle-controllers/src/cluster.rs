@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use coracle_object::selector::Selector;
 use coracle_object::{GroupResource, Key, Str};
+pub use index::demanded_labels;
 use index::{Index, Slot, Term};
 pub use item::{Change, Item};
 use rustc_hash::FxHashMap;

@@ -38,6 +38,7 @@ pub use certificates::Certifier;
 pub use election::{Candidate, LEADERSHIP};
 pub use nodes::behaviour::{CannedLogs, ImageRule};
 pub use nodes::failure::FAILED as NODE_FAILED;
+pub use nodes::groups::NodeGroups;
 pub use nodes::pod_ranges::ClusterCidr;
 pub use nodes::simulated::is_simulated;
 pub use registry::{Controllers, UnknownController};
@@ -48,8 +49,9 @@ pub use steering::{Idle, Lag, Steering};
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     pub controllers: Controllers,
-    /// How many simulated nodes to keep.
+    /// How many simulated nodes to keep, counting through the groups.
     pub nodes: usize,
+    pub node_groups: NodeGroups,
     pub cluster_cidr: ClusterCidr,
     /// What each namespace's `kube-root-ca.crt` holds.
     pub root_ca_pem: String,

@@ -1,10 +1,14 @@
 //! Whether a Pod may be on a node, as far as selectors, affinity and taints go.
 
+use std::collections::BTreeSet;
+
 use coracle_object::selector::{Operator, Requirement, Selector};
 use coracle_object::{Str, Value};
 
-use crate::cluster::Item;
+use crate::cluster::{Item, demanded_labels};
 
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
 pub const NO_SCHEDULE: &str = "NoSchedule";
 pub const NO_EXECUTE: &str = "NoExecute";
 
@@ -14,16 +18,16 @@ pub const REQUIRED_TERMS: &str =
 const PREFERRED_TERMS: &str = "affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution";
 
 /// A Pod's `nodeSelector` and node affinity, read once for all nodes.
-pub struct Affinity<'a> {
+pub struct Affinity {
     selector: Selector,
     /// One must match, if there are any.
-    required: Vec<Term<'a>>,
-    preferred: Vec<(i64, Term<'a>)>,
+    required: Vec<Term>,
+    preferred: Vec<(i64, Term)>,
 }
 
-impl<'a> Affinity<'a> {
-    pub fn of(spec: &'a Value) -> Affinity<'a> {
-        let weighted = |term: &'a Value| (term["weight"].int(), Term::of(&term["preference"]));
+impl Affinity {
+    pub fn of(spec: &Value) -> Affinity {
+        let weighted = |term: &Value| (term["weight"].int(), Term::of(&term["preference"]));
         Affinity {
             selector: Selector::from_map(spec["nodeSelector"].map()),
             required: spec.at(REQUIRED_TERMS).items().iter().map(Term::of).collect(),
@@ -31,42 +35,59 @@ impl<'a> Affinity<'a> {
         }
     }
 
-    pub fn admits(&self, node: &Item) -> bool {
-        self.selector.matches(node.meta().labels())
+    pub fn admits(&self, node: &Value) -> bool {
+        (self.selector.selects_everything() || self.selector.matches(node.meta().labels()))
             && (self.required.is_empty() || self.required.iter().any(|term| term.matches(node)))
+    }
+
+    /// Labels that every admitted node has.
+    pub fn demanded_labels(&self) -> impl Iterator<Item = (&str, &str)> {
+        let sole_term = self.required.first().filter(|_| self.required.len() == 1);
+        [&self.selector].into_iter().chain(sole_term.map(|term| &term.labels)).flat_map(demanded_labels)
+    }
+
+    /// The only nodes that may be admitted, if every term names its node.
+    pub fn named_nodes(&self) -> Option<BTreeSet<&str>> {
+        let mut named = BTreeSet::new();
+        for term in &self.required {
+            let mut names = term.names.iter().filter(|(_, is_in)| *is_in).map(|(name, _)| name.as_str());
+            let first = names.next()?;
+            named.extend(names.all(|name| name == first).then_some(first));
+        }
+        (!self.required.is_empty()).then_some(named)
     }
 
     pub fn has_preferences(&self) -> bool {
         !self.preferred.is_empty()
     }
 
-    pub fn preference_for(&self, node: &Item) -> i64 {
+    pub fn preference_for(&self, node: &Value) -> i64 {
         self.preferred.iter().filter(|(_, term)| term.matches(node)).map(|(weight, _)| weight).sum()
     }
 }
 
-struct Term<'a> {
+struct Term {
     labels: Selector,
-    /// Validation allows only `metadata.name`, with `In` or `NotIn`.
-    names: &'a [Value],
+    /// Validation allows no field but the name, and one value for it, which it must be or must not be.
+    names: Vec<(Str, bool)>,
 }
 
-impl<'a> Term<'a> {
+impl Term {
     /// An empty or malformed term matches nothing.
-    fn of(term: &'a Value) -> Term<'a> {
+    fn of(term: &Value) -> Term {
         let requirement = |expression: &Value| {
             let values = expression["values"].items().iter().map(Value::to_str).collect();
             Requirement::new(expression["key"].str(), Operator::named(expression["operator"].str())?, values).ok()
         };
         let requirements: Option<Vec<_>> = term["matchExpressions"].items().iter().map(requirement).collect();
         let labels = requirements.filter(|_| !term.is_zero()).map_or(Selector::nothing(), Selector::all_of);
-        Term { labels, names: term["matchFields"].items() }
+        let name = |field: &Value| (field["values"][0].to_str(), field["operator"] == "In");
+        Term { labels, names: term["matchFields"].items().iter().map(name).collect() }
     }
 
-    fn matches(&self, node: &Item) -> bool {
-        let holds =
-            |field: &Value| field["values"].strings().any(|name| name == node.name()) == (field["operator"] == "In");
-        self.names.iter().all(holds) && self.labels.matches(node.meta().labels())
+    fn matches(&self, node: &Value) -> bool {
+        self.names.iter().all(|(name, is_in)| (name == node.meta().name()) == *is_in)
+            && self.labels.matches(node.meta().labels())
     }
 }
 
@@ -81,7 +102,7 @@ pub fn zone_of(node: &Item) -> (Str, Str) {
     let label = |old, new| node.meta().label(old).or(node.meta().label(new)).unwrap_or_default().into();
     (
         label("failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"),
-        label("failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"),
+        label("failure-domain.beta.kubernetes.io/zone", ZONE),
     )
 }
 
@@ -101,4 +122,9 @@ pub fn toleration_of<'a>(spec: &'a Value, taint: &Value) -> Option<&'a Value> {
 
 pub fn tolerates_all(spec: &Value, node: &Item, effect: &str) -> bool {
     taints(node, effect).all(|taint| toleration_of(spec, taint).is_some())
+}
+
+/// Whether a taint keeps a new Pod with this spec off its node.
+pub fn bars(taint: &Value, spec: &Value) -> bool {
+    [NO_SCHEDULE, NO_EXECUTE].contains(&taint["effect"].str()) && toleration_of(spec, taint).is_none()
 }

@@ -60,6 +60,7 @@ static REGISTRY: &[&Spec] = &[
     &nodes::pod_ranges::SPEC,
     &nodes::eviction::SPEC,
     &nodes::simulated::SPEC,
+    &nodes::leases::SPEC,
     &nodes::kubelet::SPEC,
     &nodes::failure::SPEC,
     &crate::policy_status::SPEC,

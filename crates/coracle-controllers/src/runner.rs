@@ -16,6 +16,7 @@ use tokio::task::JoinSet;
 use self::backlog::Backlog;
 use crate::Config;
 use crate::engine::{Action, Commit, Done, Engine, Kind, Kinds, Task, Verb};
+use crate::nodes::groups::Member;
 use crate::nodes::simulated;
 use crate::steering::{Helm, Idle, Question};
 use coracle_object::resources::{NODES, SERVICE_ACCOUNTS};
@@ -77,10 +78,10 @@ async fn drive(api: Arc<Api>, config: Config, helm: Helm) {
 
 /// Whether the simulated nodes can take Pods, and the `default` ServiceAccount is there for them if it is to be.
 pub fn is_ready(api: &Api, config: &Config) -> bool {
-    let has_started = |number| {
-        api.stored(&NODES, "", &simulated::name(number)).is_some_and(|node| !simulated::is_starting(&node.value))
+    let has_started = |member: Member| {
+        api.stored(&NODES, "", &member.name()).is_some_and(|node| simulated::is_in_place(&node.value, member))
     };
-    (1..=config.nodes).rev().all(has_started)
+    config.node_groups.members(config.nodes).into_iter().rev().all(has_started)
         && (!config.controllers.runs("service-accounts")
             || api.stored(&SERVICE_ACCOUNTS, "default", "default").is_some())
 }

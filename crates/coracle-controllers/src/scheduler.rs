@@ -1,30 +1,47 @@
-//! Assigns Pods to nodes.
+//! Assigns Pods to nodes, and makes room for the important ones.
+//!
+//! The ledger follows every change, so that an attempt reads sums and never Pods. Pods take their turns from the
+//! backlog, one at a time and the most important first, while their bindings are written concurrently.
 
-mod choice;
+mod account;
+mod amounts;
+mod applicant;
+mod attempt;
+mod audience;
+mod backlog;
+mod counter;
+mod counters;
+mod decision;
+mod directory;
+mod exclusive;
 mod filters;
 mod ledger;
+mod neighbours;
+mod preemption;
+mod rejection;
+mod resident;
+mod scores;
+mod search;
+mod spread;
+mod victims;
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use coracle_object::time::SignedDuration;
-use coracle_object::{Key, Str};
-use filters::Applicant;
-use ledger::{Demand, Ledger};
-use rustc_hash::FxHashMap;
+use coracle_object::resources::{CLAIMS, NAMESPACES, NODES, PODS};
+use coracle_object::{Key, Value};
 
-use crate::cluster::{Change, Item};
-use crate::conditions;
-use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
-use crate::placement::Affinity;
+use self::backlog::Backlog;
+use self::decision::Precedent;
+use self::ledger::Ledger;
+use self::rejection::News;
+use self::resident::{Resident, may_be_resized};
+use self::search::Search;
+use crate::cluster::{Change, Cluster, Item};
+use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::pod::Pod;
-use crate::volumes::placement::Storage;
-use coracle_object::resources::{CLAIMS, NODES, PODS, STORAGE_CLASSES, VOLUMES};
+use crate::volumes::stock::Stock;
 
 const NAME: &str = "default-scheduler";
-/// Each waiting Pod delays the retry of all of them by this, so that retries take a bounded share of the time.
-const RETRY_DELAY_PER_POD: SignedDuration = SignedDuration::from_millis(1);
 
 pub static SPEC: Spec = Spec {
     component: NAME,
@@ -34,101 +51,115 @@ pub static SPEC: Spec = Spec {
 
 #[derive(Default)]
 struct Scheduler {
+    /// A Pod is in it from the moment that its node is chosen.
     ledger: Ledger,
-    /// Pods that are booked onto a node while the view has yet to show their binding.
-    promised: FxHashMap<Key, (Str, Demand)>,
-    /// Pods that fit nowhere, the most important first.
-    waiting: BTreeSet<(Reverse<i64>, Key)>,
+    stock: Stock,
+    backlog: Backlog,
+    search: Search,
+    precedent: Option<Precedent>,
 }
 
 impl Controller for Scheduler {
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
-        let item = change.item;
-        let may_help = if change.is(&PODS) {
-            self.observe_pod(change, queue)
-        } else if change.is(&NODES) && change.touches(&["metadata.labels", "spec", "status.allocatable"]) {
-            self.ledger.set_node(item.name(), change.new);
-            true
-        } else if change.is(&CLAIMS) {
-            context.cluster.pods_claiming(&item.key).filter(|pod| needs_node(pod)).for_each(|pod| queue.add(&pod.key));
-            false
-        } else {
-            change.is(&STORAGE_CLASSES) || change.is(&VOLUMES)
-        };
-        if may_help {
-            let delay = RETRY_DELAY_PER_POD.saturating_mul(self.waiting.len().try_into().unwrap_or(i32::MAX));
-            for (rank, (_, key)) in (0..).zip(std::mem::take(&mut self.waiting)) {
-                let time = context.now.checked_add(delay + SignedDuration::from_nanos(rank));
-                queue.add_at(&key, time.unwrap_or(context.now));
+        let (item, cluster) = (change.item, context.cluster);
+        if change.is(&PODS) {
+            self.observe_pod(change, cluster);
+        } else if change.is(&NODES) {
+            if change.touches(&["metadata.labels", "spec.taints", "spec.unschedulable", "status.allocatable"]) {
+                self.ledger.set_node(item.name(), change.new.map_or(Value::null(), |node| node), cluster);
             }
+        } else if change.is(&NAMESPACES) {
+            if change.touches(&["metadata.labels"]) {
+                self.ledger.relabel_namespace();
+            }
+        } else if change.is(&CLAIMS) {
+            cluster.pods_claiming(&item.key).filter(|pod| needs_node(pod)).for_each(|pod| self.backlog.add(pod));
+        } else if self.stock.observe(change) {
+            self.ledger.news |= News::STORAGE;
+        }
+        if self.has_work() {
+            queue.add(&Key::default());
         }
     }
 
+    /// The empty key stands for giving the next Pod its turn.
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
-        self.withdraw_promise(key);
+        self.ledger.tidy();
+        if key.as_str().is_empty() {
+            return self.dispatch(context, plan);
+        }
         let Some(pod) = context.cluster.get(&PODS, key).filter(|pod| needs_node(pod)) else { return };
-        let storage = Storage::of(pod, context.cluster);
-        let applicant = Applicant { pod, storage, demand: Demand::of(pod), affinity: Affinity::of(&pod["spec"]) };
-        match choice::choose(&applicant, &self.ledger, context.cluster) {
-            Ok(node) => {
-                if applicant.storage.is_pending() {
-                    // The Pod is planned again as its claims are bound.
-                    plan.extend(applicant.storage.provide(node).into_iter().flatten());
-                } else {
-                    let note =
-                        Note::normal(pod, "Scheduled", format!("Successfully assigned {key} to {}", node.name()));
-                    plan.add(Action::bind(pod, node.name()).noting_success(note.during("Binding")));
-                }
-                let node = Str::from(node.name());
-                self.ledger.book(&node, &applicant.demand, 1);
-                self.promised.insert(key.clone(), (node, applicant.demand));
-            }
-            Err(why) => {
-                let mut status = pod["status"].clone();
-                let condition = conditions::new("PodScheduled", false, "Unschedulable", &why);
-                conditions::set_on_pod(&mut status, condition, pod.meta().generation(), context.now);
-                plan.report(pod, status);
-                plan.note(Note::warning(pod, "FailedScheduling", why).during("Scheduling"));
-                self.waiting.insert(rank(pod));
-            }
+        let (spot, promised) = (self.backlog.leave(key), self.ledger.home_of(key));
+        self.withdraw(key, context.cluster);
+        self.attempt(pod, spot, promised, context, plan);
+        if self.has_work() {
+            plan.hand_on(Key::default());
         }
     }
 }
 
 impl Scheduler {
-    /// Returns whether room may have been freed.
-    fn observe_pod(&mut self, change: &Change, queue: &mut Queue) -> bool {
-        let item = change.item;
-        let [old, new] =
-            [change.old, change.new].map(|pod| pod.filter(|pod| Pod(pod).is_bound() && !Pod(pod).is_finished()));
-        let mut freed = false;
-        if old.is_some() != new.is_some() || change.touches(&["spec", "metadata.ownerReferences"]) {
-            for (pod, sign) in [(old, -1), (new, 1)] {
-                pod.inspect(|pod| self.ledger.book(Pod(pod).node(), &Demand::of(pod), sign));
-            }
-            freed = old.is_some();
+    /// Also forgets the news that nobody waits for.
+    fn has_work(&mut self) -> bool {
+        if !self.backlog.awaits(self.ledger.news) {
+            self.ledger.news = News::default();
         }
-        if change.new.is_some_and(needs_node) {
-            if change.touches(&["spec", "metadata.labels"]) {
-                queue.add(&item.key);
-            }
-        } else if change.old.is_some_and(needs_node) {
-            self.waiting.remove(&rank(item));
-            freed |= self.withdraw_promise(&item.key) && new.is_none();
-        }
-        freed
+        self.backlog.has_due() || !self.ledger.news.is_empty()
     }
 
-    fn withdraw_promise(&mut self, key: &Key) -> bool {
-        self.promised.remove(key).map(|(node, demand)| self.ledger.book(&node, &demand, -1)).is_some()
+    fn dispatch(&mut self, context: &Context, plan: &mut Plan) {
+        if !self.ledger.news.is_empty() {
+            match self.backlog.rest_end(context.now) {
+                Some(end) => plan.wake_at(end),
+                None => self.backlog.announce(std::mem::take(&mut self.ledger.news)),
+            }
+        }
+        if let Some(pod) = self.backlog.take_next() {
+            plan.hand_on(pod);
+            plan.hand_on(Key::default());
+        }
+    }
+
+    fn observe_pod(&mut self, change: &Change, cluster: &Cluster) {
+        let (key, resident) = (&change.item.key, || Arc::new(Resident::of(change.item)));
+        let is_altered = change.touches(&["spec", "metadata.labels", "metadata.deletionTimestamp"]);
+        if let Some(pod) = change.new.filter(|pod| needs_node(pod)) {
+            if let Some(id) = self.ledger.home_of(key).filter(|_| is_altered) {
+                self.ledger.house(&self.ledger.nodes[id].name.clone(), resident(), cluster);
+            }
+            if is_altered || !change.old.is_some_and(needs_node) {
+                self.backlog.add(pod);
+            }
+            if change.touches(&["status.nominatedNodeName"]) && self.ledger.home_of(key).is_none() {
+                match pod["status"]["nominatedNodeName"].as_str() {
+                    Some(node) => self.ledger.nominate(node, resident()),
+                    None => self.ledger.end_nomination(key),
+                }
+            }
+            return;
+        }
+        if change.old.is_some_and(needs_node) {
+            self.ledger.end_nomination(key);
+            self.backlog.leave(key).inspect(|spot| self.backlog.wake_after(spot));
+        }
+        match change.new.filter(|pod| Pod(pod).is_bound() && !Pod(pod).is_finished()) {
+            Some(pod) if is_altered || may_be_resized(pod) => {
+                self.ledger.house(Pod(pod).node(), resident(), cluster);
+                self.ledger.tidy();
+            }
+            Some(_) => {}
+            None => self.withdraw(key, cluster),
+        }
+    }
+
+    fn withdraw(&mut self, pod: &Key, cluster: &Cluster) {
+        if self.ledger.remove(pod, cluster).is_some_and(|resident| self.stock.release(&resident.claims)) {
+            self.ledger.news |= News::STORAGE;
+        }
     }
 }
 
 fn needs_node(pod: &Item) -> bool {
     let spec = &pod["spec"];
     !Pod(pod).is_bound() && Pod(pod).is_active() && spec["schedulerName"] == NAME && spec["schedulingGates"].is_zero()
-}
-
-fn rank(pod: &Item) -> (Reverse<i64>, Key) {
-    (Reverse(pod["spec"]["priority"].int()), pod.key.clone())
 }

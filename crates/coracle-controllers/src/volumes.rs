@@ -8,6 +8,7 @@ pub mod placement;
 mod plugins;
 pub mod provisioner;
 mod reclaim;
+pub mod stock;
 
 use std::collections::BTreeSet;
 
@@ -15,7 +16,6 @@ use coracle_kinds::storage::class_of;
 use coracle_object::Key;
 
 use self::binding::{COMPLETED, claim_key};
-pub use self::claims::binds_late;
 use self::offers::Offers;
 use crate::cluster::{Change, Item};
 use crate::engine::{Context, Controller, Plan, Queue, Spec};

@@ -27,7 +27,7 @@ impl Builder {
         let Options { controllers, routes, admission, manifests, token_file, signing_key: own_key, audit_log } =
             Options::check(&self)?;
         let pod_rules = self.controls.pod_rules()?;
-        let cluster_cidr = self.node_options.cluster_cidr()?;
+        let (cluster_cidr, groups) = (self.node_options.cluster_cidr()?, self.node_options.groups()?);
         let (settings, issuer, own_tls) = (self.settings()?, self.access.issuer()?, self.access.tls()?);
         let unusable = |problem| Error::Option { option: "--kubelet-certificate-authority", problem };
         let kubelet_authority = self.outbound.read_kubelet_authority().map_err(unusable)?;
@@ -102,7 +102,8 @@ impl Builder {
         let client_roots = own_tls.client_roots(authority.certificate());
         let config = coracle_controllers::Config {
             controllers,
-            nodes: self.nodes,
+            nodes: groups.as_ref().map_or(self.nodes, |groups| groups.node_count()),
+            node_groups: groups.unwrap_or_default(),
             cluster_cidr,
             steering: controls.steering.clone(),
             tokens: Some(tokens),

@@ -90,7 +90,8 @@ pub fn labels_of(object: &Value) -> impl Iterator<Item = Label<'_>> {
     object.meta().labels().iter().map(|(key, value)| (key.as_str(), value.str()))
 }
 
-fn demanded_labels(selector: &Selector) -> impl Iterator<Item = Label<'_>> {
+/// The labels that everything it matches has.
+pub fn demanded_labels(selector: &Selector) -> impl Iterator<Item = Label<'_>> {
     selector.requirements().iter().filter_map(|requirement| match (requirement.operator, &requirement.values[..]) {
         (Operator::Equals | Operator::In, [value]) => Some((requirement.key.as_str(), value.as_str())),
         _ => None,

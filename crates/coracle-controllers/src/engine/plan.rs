@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use coracle_object::time::Timestamp;
-use coracle_object::{Str, Value};
+use coracle_object::{Key, Str, Value};
 
 use super::Action;
 use crate::cluster::Item;
@@ -20,6 +20,7 @@ pub struct Plan {
     pub(super) reported: Vec<Note>,
     pub(super) wake: Option<Timestamp>,
     pub(super) guard: Option<Str>,
+    pub(super) next_keys: Vec<Key>,
 }
 
 impl Plan {
@@ -66,6 +67,11 @@ impl Plan {
     /// For an Event about a change of status, which a refused report would otherwise repeat.
     pub fn note_once_reported(&mut self, note: Note) {
         self.reported.push(note);
+    }
+
+    /// Has a key of the same controller planned soon, without waiting for this plan's actions.
+    pub fn hand_on(&mut self, key: Key) {
+        self.next_keys.push(key);
     }
 
     /// Plans again at this time, at the latest.

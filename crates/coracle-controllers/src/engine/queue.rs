@@ -133,6 +133,7 @@ impl Queue {
             self.resting.insert(key.clone(), later(context.now, REST_PER_READ, reads));
         }
         out.notes.append(&mut plan.notes);
+        plan.next_keys.drain(..).for_each(|next| self.add(&next));
         plan.wake.inspect(|&time| self.add_at(key, time));
         Some(Box::new(Run::new(plan)))
     }

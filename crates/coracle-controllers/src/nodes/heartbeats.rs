@@ -11,7 +11,7 @@ use crate::conditions;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 
-const LEASE_NAMESPACE: &str = "kube-node-lease";
+pub const LEASE_NAMESPACE: &str = "kube-node-lease";
 const GRACE_SECONDS: i64 = 50;
 /// For a node that has yet to report whether it is ready.
 const STARTUP_GRACE_SECONDS: i64 = 60;

@@ -21,7 +21,9 @@ use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::pod::Pod;
 
-pub static SPEC: Spec = kubelet_spec(|_| Box::<Kubelet>::default());
+pub static SPEC: Spec = kubelet_spec(|config| {
+    Box::new(Kubelet { addresses: Addresses::outside(&config.cluster_cidr), ..Kubelet::default() })
+});
 
 #[derive(Default)]
 struct Kubelet {

@@ -1,11 +1,12 @@
 //! Registers the simulated Nodes.
 
-use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 
 use coracle_object::time::Timestamp;
 use coracle_object::{Key, Value, value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::groups::{Member, Traits};
 use super::lifecycle::{NOT_READY, set_taints};
 use crate::cluster::Change;
 use crate::conditions;
@@ -14,7 +15,6 @@ use coracle_object::resources::NODES;
 
 /// A `providerID` cannot be changed once it is set, which makes it a mark that no edit loses.
 const PROVIDER: &str = "coracle://";
-const NAME_PREFIX: &str = "coracle-";
 const VERSION: &str = "v1.34.3+coracle";
 const FIRST_ADDRESS: Ipv4Addr = Ipv4Addr::new(172, 18, 0, 1);
 
@@ -24,71 +24,94 @@ pub const fn kubelet_spec(build: fn(&crate::Config) -> Box<dyn Controller>) -> S
     Spec { tier: Tier::Always, component: "kubelet", field_manager: "kubelet", ..spec }
 }
 
-pub static SPEC: Spec =
-    kubelet_spec(|config| Box::new(Registrar { count: config.nodes, unregistered: (1..=config.nodes).collect() }));
-
-pub fn name(number: usize) -> String {
-    format!("{NAME_PREFIX}{number}")
-}
+pub static SPEC: Spec = kubelet_spec(|config| Box::new(Registrar::new(config)));
 
 pub fn is_simulated(node: &Value) -> bool {
     node["spec"]["providerID"].str().strip_prefix(PROVIDER) == Some(node.meta().name())
 }
 
 /// Whether a ready node still has the taint that admission gives every new one.
-pub fn is_starting(node: &Value) -> bool {
+fn is_starting(node: &Value) -> bool {
     is_simulated(node)
         && conditions::is_true(&node["status"], "Ready")
         && node["spec"]["taints"].items().iter().any(|taint| taint["key"] == NOT_READY)
 }
 
+/// Whether a Node is as its group says, and can take Pods. One that a client has made under its name is left as it is.
+pub fn is_in_place(node: &Value, member: Member) -> bool {
+    !is_simulated(node) || (!is_starting(node) && Traits::of(node) == member.traits())
+}
+
 struct Registrar {
-    count: usize,
+    wanted: FxHashMap<Key, Traits>,
     /// As with a kubelet, a Node that is deleted later stays deleted until the next start.
-    unregistered: BTreeSet<usize>,
+    unregistered: FxHashSet<Key>,
+    in_order: Vec<Key>,
+    /// The highest that a Node has or was given.
+    last_address: Ipv4Addr,
+}
+
+impl Registrar {
+    fn new(config: &crate::Config) -> Registrar {
+        let members = config.node_groups.members(config.nodes);
+        let in_order: Vec<_> = members.iter().map(|member| Key::parse(&member.name())).collect();
+        let wanted = in_order.iter().cloned().zip(members.into_iter().map(Member::traits)).collect();
+        Registrar { wanted, unregistered: in_order.iter().cloned().collect(), in_order, last_address: FIRST_ADDRESS }
+    }
 }
 
 impl Controller for Registrar {
     fn start(&mut self, queue: &mut Queue) {
-        self.unregistered.iter().for_each(|&number| queue.add(&Key::parse(&name(number))));
+        std::mem::take(&mut self.in_order).iter().for_each(|key| queue.add(key));
     }
 
     fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
         if change.is(&NODES) && is_simulated(change.item) {
+            let address = change.item["status"]["addresses"][0]["address"].str().parse().ok();
+            self.last_address = address.map_or(self.last_address, |own| self.last_address.max(own));
             queue.add(&change.item.key);
         }
     }
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
-        let Some(number) = key.name().strip_prefix(NAME_PREFIX).and_then(|digits| digits.parse().ok()) else { return };
+        let wanted = self.wanted.get(key);
         let Some(node) = context.cluster.get(&NODES, key) else {
-            return plan.extend(
-                self.unregistered.contains(&number).then(|| Action::create(&NODES, node(number, context.now))),
-            );
+            if let Some(traits) = wanted.filter(|_| self.unregistered.contains(key)) {
+                self.last_address = Ipv4Addr::from_bits(self.last_address.to_bits().wrapping_add(1));
+                let mut node = node(key.name(), self.last_address, context.now);
+                traits.apply_to(&mut node);
+                plan.add(Action::create(&NODES, node));
+            }
+            return;
         };
-        self.unregistered.remove(&number);
-        if number > self.count && !node.is_terminating() && is_simulated(node) {
-            plan.extend(context.cluster.pods_on(node.name()).map(Action::force_delete));
-            plan.add(Action::delete(node));
-        } else if is_starting(node) {
-            // `node-lifecycle` would do this, but may be off.
-            let others = node["spec"]["taints"].items().iter().filter(|taint| taint["key"] != NOT_READY);
-            plan.extend(set_taints(node, others.cloned().collect()));
+        self.unregistered.remove(key);
+        match wanted {
+            _ if node.is_terminating() || !is_simulated(node) => {}
+            None => {
+                plan.extend(context.cluster.pods_on(node.name()).map(Action::force_delete));
+                plan.add(Action::delete(node));
+            }
+            Some(traits) if *traits != Traits::of(node) => {
+                let mut changed = node.value.clone();
+                traits.apply_to(&mut changed);
+                // The copy of the traits is written last, so that a change that is cut short is made again.
+                plan.add(Action::update_status(node, changed["status"].clone()));
+                plan.then().add(Action::update(node, changed));
+            }
+            Some(_) if is_starting(node) => {
+                // `node-lifecycle` would do this, but may be off.
+                let others = node["spec"]["taints"].items().iter().filter(|taint| taint["key"] != NOT_READY);
+                plan.extend(set_taints(node, others.cloned().collect()));
+            }
+            Some(_) => {}
         }
     }
 }
 
-fn node(number: usize, now: Timestamp) -> Value {
-    let name = name(number);
-    let address = Ipv4Addr::from_bits(FIRST_ADDRESS.to_bits().wrapping_add(number as u32));
-    let size = value!({ "cpu": "256", "memory": "1Ti", "ephemeral-storage": "4Ti", "pods": "10k" });
+fn node(name: &str, address: Ipv4Addr, now: Timestamp) -> Value {
     let mut status = value!({
-        "capacity": &size,
-        "allocatable": size,
-        "addresses": [{ "type": "InternalIP", "address": address.to_string() }, { "type": "Hostname", "address": &name }],
+        "addresses": [{ "type": "InternalIP", "address": address.to_string() }, { "type": "Hostname", "address": name }],
         "nodeInfo": {
-            "architecture": "amd64",
-            "operatingSystem": "linux",
             "osImage": "Coracle simulated node",
             "kernelVersion": "simulated",
             "containerRuntimeVersion": "coracle://simulated",
@@ -96,17 +119,10 @@ fn node(number: usize, now: Timestamp) -> Value {
         },
     });
     report_healthy(&mut status, now);
-    let labels = value!({
-        "kubernetes.io/hostname": &name,
-        "kubernetes.io/arch": "amd64",
-        "kubernetes.io/os": "linux",
-        "beta.kubernetes.io/arch": "amd64",
-        "beta.kubernetes.io/os": "linux",
-    });
     value!({
         "apiVersion": "v1",
         "kind": "Node",
-        "metadata": { "name": &name, "labels": labels },
+        "metadata": { "name": name },
         "spec": { "providerID": format!("{PROVIDER}{name}") },
         "status": status,
     })

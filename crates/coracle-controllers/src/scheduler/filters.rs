@@ -1,94 +1,84 @@
 //! The reasons why a Pod cannot go on a node, in the order in which upstream looks for them.
 
-use std::borrow::Cow;
+use std::sync::LazyLock;
 
-use coracle_object::text::quote;
-use coracle_object::value;
+use coracle_object::{Str, Value, value};
 
-use super::ledger::{Account, Demand};
-use crate::cluster::{Cluster, Item};
-use crate::placement::{Affinity, NO_EXECUTE, NO_SCHEDULE, tolerates_all, toleration_of};
-use crate::pod::Pod;
-use crate::volumes::binds_late;
-use crate::volumes::placement::Storage;
-use coracle_object::resources::CLAIMS;
+use super::account::Account;
+use super::applicant::Applicant;
+use super::exclusive::disks_collide;
+use super::ledger::Ledger;
+use super::rejection::{News, Rejection};
+use crate::placement::{NO_SCHEDULE, bars};
 
-/// A Pod that wants a node.
-pub struct Applicant<'a> {
-    pub pod: &'a Item,
-    pub demand: Demand,
-    pub affinity: Affinity<'a>,
-    pub storage: Storage<'a>,
+const CLAIM_IN_USE: &str =
+    "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod";
+
+static CORDON: LazyLock<Value> =
+    LazyLock::new(|| value!({ "key": "node.kubernetes.io/unschedulable", "effect": NO_SCHEDULE }));
+
+pub fn rejection(pod: &Applicant, node: &Account, ledger: &Ledger) -> Option<Rejection> {
+    unwelcome(pod, node)
+        .or_else(|| host_ports(pod, node))
+        .or_else(|| resources(pod, node))
+        .or_else(|| exclusive_volumes(pod, node, ledger))
+        .or_else(|| volumes(pod, node))
+        .or_else(|| pod.spread.rejection(node, ledger))
+        .or_else(|| pod.neighbours.rejection(node, ledger))
 }
 
-pub struct Rejection {
-    pub reasons: Vec<Cow<'static, str>>,
-    /// Whether removing other Pods could make room.
-    pub is_crowded: bool,
-}
-
-type Filter = fn(&Applicant, &Item, &Account) -> Option<Rejection>;
-
-const FILTERS: [Filter; 6] = [cordon, taints, affinity, host_ports, resources, volumes];
-
-pub fn rejection(applicant: &Applicant, node: &Item, account: &Account) -> Option<Rejection> {
-    FILTERS.iter().find_map(|filter| filter(applicant, node, account))
-}
-
-pub fn unsuited(reason: &'static str) -> Rejection {
-    Rejection { reasons: vec![reason.into()], is_crowded: false }
-}
-
-fn cordon(applicant: &Applicant, node: &Item, _: &Account) -> Option<Rejection> {
-    let taint = || value!({ "key": "node.kubernetes.io/unschedulable", "effect": NO_SCHEDULE });
-    (node["spec"]["unschedulable"].bool() && toleration_of(&applicant.pod["spec"], &taint()).is_none())
-        .then(|| unsuited("node(s) were unschedulable"))
-}
-
-fn taints(applicant: &Applicant, node: &Item, _: &Account) -> Option<Rejection> {
-    let tolerated = [NO_SCHEDULE, NO_EXECUTE].iter().all(|effect| tolerates_all(&applicant.pod["spec"], node, effect));
-    (!tolerated).then(|| unsuited("node(s) had untolerated taint(s)"))
-}
-
-fn affinity(applicant: &Applicant, node: &Item, _: &Account) -> Option<Rejection> {
-    (!applicant.affinity.admits(node)).then(|| unsuited("node(s) didn't match Pod's node affinity/selector"))
-}
-
-fn host_ports(applicant: &Applicant, _: &Item, account: &Account) -> Option<Rejection> {
-    let taken = applicant.demand.ports.iter().any(|wanted| account.ports.keys().any(|used| used.collides_with(wanted)));
-    taken.then(|| Rejection {
-        is_crowded: true,
-        ..unsuited("node(s) didn't have free ports for the requested pod ports")
-    })
-}
-
-fn resources(applicant: &Applicant, _: &Item, account: &Account) -> Option<Rejection> {
-    let allocatable = |name: &str| account.allocatable.get(name).copied().unwrap_or(0);
-    let mut rejection = Rejection { reasons: Vec::new(), is_crowded: true };
-    if account.pods >= allocatable("pods") / 1000 {
-        rejection.reasons.push("Too many pods".into());
+fn unwelcome(pod: &Applicant, node: &Account) -> Option<Rejection> {
+    if node.is_cordoned && bars(&CORDON, pod.spec) {
+        Some(Rejection::unsuited("node(s) were unschedulable"))
+    } else if node.taints.iter().any(|taint| bars(taint, pod.spec)) {
+        Some(Rejection::unsuited("node(s) had untolerated taint(s)"))
+    } else {
+        let is_admitted = pod.affinity.admits(&node.node);
+        (!is_admitted).then(|| Rejection::unsuited("node(s) didn't match Pod's node affinity/selector"))
     }
-    for (name, &amount) in applicant.demand.amounts.iter().filter(|(_, amount)| **amount > 0) {
-        if amount + account.requested.get(name).unwrap_or(&0) > allocatable(name) {
-            rejection.reasons.push(format!("Insufficient {name}").into());
-            rejection.is_crowded &= amount <= allocatable(name);
-        }
+}
+
+fn host_ports(pod: &Applicant, node: &Account) -> Option<Rejection> {
+    let is_taken = pod.resident.ports.iter().any(|wanted| node.ports.iter().any(|used| used.collides_with(wanted)));
+    is_taken.then(|| Rejection::crowded("node(s) didn't have free ports for the requested pod ports"))
+}
+
+fn resources(pod: &Applicant, node: &Account) -> Option<Rejection> {
+    let (wanted, taken, there) = (&pod.resident.requests, &node.requested, &node.allocatable);
+    let (mut reasons, mut is_crowded) = (Vec::new(), true);
+    if node.residents.len() as i128 >= node.most_pods {
+        reasons.push(Str::from_static_str("Too many pods"));
     }
-    (!rejection.reasons.is_empty()).then_some(rejection)
-}
-
-fn volumes(applicant: &Applicant, node: &Item, _: &Account) -> Option<Rejection> {
-    applicant.storage.conflict(node).map(unsuited)
-}
-
-/// What keeps a Pod off every node alike.
-pub fn claim_problem(pod: &Item, cluster: &Cluster) -> Option<String> {
-    Pod(pod).claims().find_map(|name| match cluster.get(&CLAIMS, &pod.sibling(&name)) {
-        None => Some(format!("persistentvolumeclaim {} not found", quote(&name))),
-        Some(claim) if claim.is_terminating() => {
-            Some(format!("persistentvolumeclaim {} is being deleted", quote(&name)))
+    let mut check = |wanted: i128, taken: i128, there: i128, reason: &dyn Fn() -> Str| {
+        if wanted > 0 && wanted + taken > there {
+            reasons.push(reason());
+            is_crowded &= wanted <= there;
         }
-        Some(claim) if claim["status"]["phase"] == "Bound" || binds_late(claim, cluster) => None,
-        Some(_) => Some("pod has unbound immediate PersistentVolumeClaims".into()),
-    })
+    };
+    check(wanted.cpu, taken.cpu, there.cpu, &|| Str::from_static_str("Insufficient cpu"));
+    check(wanted.memory, taken.memory, there.memory, &|| Str::from_static_str("Insufficient memory"));
+    for (name, amount) in &wanted.others {
+        check(*amount, taken.other(name), there.other(name), &|| format!("Insufficient {name}").into());
+    }
+    let remedy = if is_crowded { News::ROOM } else { News::default() };
+    (!reasons.is_empty()).then_some(Rejection { reasons, is_crowded, remedy })
+}
+
+fn exclusive_volumes(pod: &Applicant, node: &Account, ledger: &Ledger) -> Option<Rejection> {
+    let used = || node.residents.values().flat_map(|resident| &resident.disks);
+    if pod.resident.disks.iter().any(|wanted| used().any(|used| disks_collide(wanted, used))) {
+        return Some(Rejection::crowded("node(s) had no available disk"));
+    }
+    pod.storage.for_one_pod.iter().any(|claim| ledger.is_claim_in_use(claim)).then(|| Rejection::crowded(CLAIM_IN_USE))
+}
+
+fn volumes(pod: &Applicant, node: &Account) -> Option<Rejection> {
+    if pod.resident.claims.is_empty() {
+        return None;
+    }
+    if pod.storage.exceeds_limit(&node.name, node.residents.values().flat_map(|resident| &resident.claims)) {
+        return Some(Rejection::crowded("node(s) exceed max volume count").until(News::STORAGE));
+    }
+    let reasons: Vec<_> = pod.storage.conflicts(&node.node).into_iter().map(Str::from_static_str).collect();
+    (!reasons.is_empty()).then_some(Rejection { reasons, is_crowded: false, remedy: News::STORAGE })
 }

@@ -1,133 +1,119 @@
-//! What each Pod takes of its node, and what is taken on each node.
+//! Which Pod is on which node, or is about to be, and all the sums that follow from that.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod nominations;
+mod tallies;
 
-use coracle_kinds::pod::requests;
-use coracle_object::{Str, Value};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use coracle_object::{Key, Value};
 use rustc_hash::FxHashMap;
 
-use crate::cluster::Item;
-use crate::pod::{Pod, is_sidecar};
+use super::counters::Counters;
+use super::directory::{Directory, NodeId};
+use super::rejection::News;
+use super::resident::Resident;
+use crate::cluster::Cluster;
 
-/// Thousandths, by the name of the resource.
-pub type Amounts = BTreeMap<Str, i128>;
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct HostPort {
-    number: i64,
-    protocol: Str,
-    /// Empty for every address.
-    address: Str,
+#[derive(Default)]
+pub struct Ledger {
+    pub nodes: Directory,
+    /// For the rules of Pods that were scheduled lately, the Pods that each rule speaks of.
+    pub tallies: Counters,
+    /// For each affinity term of a resident, the Pods that hold it.
+    pub stances: Counters,
+    /// What has changed since the waiting Pods were last told.
+    pub news: News,
+    homes: FxHashMap<Key, NodeId>,
+    nominations: FxHashMap<Key, NodeId>,
+    claim_users: BTreeMap<Key, i64>,
+    priorities: BTreeMap<i64, i64>,
+    /// How many domains a spread constraint has, until a node changes.
+    domains: FxHashMap<String, usize>,
+    version: u64,
 }
 
-impl HostPort {
-    pub fn collides_with(&self, other: &HostPort) -> bool {
-        (self.number, &self.protocol) == (other.number, &other.protocol)
-            && (self.address == other.address || self.address.is_empty() || other.address.is_empty())
+impl Ledger {
+    /// Changes whenever what fits may have.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// A null node is one that has gone.
+    pub fn set_node(&mut self, name: &str, node: &Value, cluster: &Cluster) {
+        let id = self.nodes.open(name);
+        let residents: Vec<_> = self.nodes[id].residents.values().cloned().collect();
+        residents.iter().for_each(|resident| self.count(id, resident, -1, cluster));
+        self.nodes.set_node(id, node);
+        residents.iter().for_each(|resident| self.count(id, resident, 1, cluster));
+        self.nodes.close_if_unused(id);
+        self.domains.clear();
+        self.version += 1;
+        self.news |= News::NODES;
+    }
+
+    pub fn home_of(&self, pod: &Key) -> Option<NodeId> {
+        self.homes.get(pod).copied()
+    }
+
+    /// Puts a Pod on a node, in place of any former state of it.
+    pub fn house(&mut self, node: &str, resident: Arc<Resident>, cluster: &Cluster) {
+        let home = self.home_of(&resident.key).map(|id| &self.nodes[id]);
+        if home.is_some_and(|home| home.name == node && home.residents.get(&resident.key) == Some(&resident)) {
+            return;
+        }
+        self.remove(&resident.key, cluster);
+        let id = self.nodes.open(node);
+        self.homes.insert(resident.key.clone(), id);
+        self.book(id, &resident, 1);
+        self.count(id, &resident, 1, cluster);
+    }
+
+    pub fn remove(&mut self, pod: &Key, cluster: &Cluster) -> Option<Arc<Resident>> {
+        let id = self.homes.remove(pod)?;
+        let resident = self.nodes[id].residents.get(pod)?.clone();
+        self.book(id, &resident, -1);
+        self.count(id, &resident, -1, cluster);
+        self.nodes.close_if_unused(id);
+        self.news |= News::ROOM;
+        Some(resident)
+    }
+
+    /// Puts a Pod on a node with a change of 1 and takes it off with -1, for a trial that is undone afterwards.
+    ///
+    /// As upstream, a trial that takes a terminating Pod off lowers the spread counts, which never included it.
+    pub fn suppose(&mut self, id: NodeId, resident: &Arc<Resident>, change: i64, cluster: &Cluster) {
+        self.book(id, resident, change);
+        self.count_stances(id, resident, change);
+        for tally in self.tallies.concerning(resident, cluster) {
+            self.tallies[tally].count(&self.nodes[id], change);
+        }
+    }
+
+    fn book(&mut self, id: NodeId, resident: &Arc<Resident>, change: i64) {
+        if change > 0 {
+            self.nodes[id].enter(resident);
+        } else {
+            self.nodes[id].leave(resident);
+        }
+        resident.claims.iter().for_each(|claim| add(&mut self.claim_users, claim, change));
+        add(&mut self.priorities, &resident.priority, change);
+        self.version += 1;
+    }
+
+    pub fn is_claim_in_use(&self, claim: &Key) -> bool {
+        self.claim_users.contains_key(claim)
+    }
+
+    pub fn has_pods_below(&self, priority: i64) -> bool {
+        self.priorities.keys().next().is_some_and(|&lowest| lowest < priority)
     }
 }
 
-pub struct Demand {
-    pub amounts: Amounts,
-    pub ports: Vec<HostPort>,
-    /// The UID of its controller, or "".
-    pub family: Str,
-}
-
-impl Demand {
-    pub fn of(item: &Item) -> Demand {
-        let pod = Pod(item);
-        let amounts = requests(&item["spec"]).into_iter().map(|(name, amount)| (name, amount.milli_value().into()));
-        let listening = pod.init_containers().iter().filter(|container| is_sidecar(container)).chain(pod.containers());
-        let ports =
-            listening.flat_map(|container| container["ports"].items()).filter(|port| port["hostPort"].int() > 0);
-        let host_port = |port: &Value| HostPort {
-            number: port["hostPort"].int(),
-            protocol: port["protocol"].to_str(),
-            address: if port["hostIP"] == "0.0.0.0" { Str::new() } else { port["hostIP"].to_str() },
-        };
-        let family = item.meta().controller().map(|controller| controller.0["uid"].to_str()).unwrap_or_default();
-        Demand { amounts: amounts.collect(), ports: ports.map(host_port).collect(), family }
-    }
-}
-
-fn amounts(list: &Value) -> Amounts {
-    list.map()
-        .iter()
-        .filter_map(|(name, amount)| Some((name.clone(), amount.quantity()?.milli_value().into())))
-        .collect()
-}
-
-fn add<K: Ord + Clone>(totals: &mut BTreeMap<K, i128>, amounts: &BTreeMap<K, i128>, sign: i128) {
-    amounts.iter().for_each(|(key, amount)| count(totals, key, sign * amount));
-}
-
-fn count<K: Ord + Clone>(totals: &mut BTreeMap<K, i128>, key: &K, change: i128) {
+fn add<K: Ord + Clone>(totals: &mut BTreeMap<K, i64>, key: &K, change: i64) {
     let total = totals.entry(key.clone()).or_default();
     *total += change;
     if *total == 0 {
         totals.remove(key);
-    }
-}
-
-#[derive(Default)]
-pub struct Account {
-    /// Pods can be bound to a node that does not exist.
-    pub node: Option<Item>,
-    pub allocatable: Amounts,
-    pub requested: Amounts,
-    pub pods: i128,
-    pub ports: BTreeMap<HostPort, i128>,
-    pub families: BTreeMap<Str, i128>,
-}
-
-#[derive(Default)]
-pub struct Ledger {
-    accounts: FxHashMap<Str, Account>,
-    /// The nodes that exist, by their number of Pods.
-    by_load: BTreeSet<(i128, Str)>,
-}
-
-impl Ledger {
-    pub fn set_node(&mut self, name: &str, node: Option<&Item>) {
-        self.edit(name, |account| {
-            account.allocatable = node.map(|node| amounts(&node["status"]["allocatable"])).unwrap_or_default();
-            account.node = node.cloned();
-        });
-    }
-
-    /// Books a Pod onto a node with a sign of 1, and off it with -1.
-    pub fn book(&mut self, node: &str, demand: &Demand, sign: i128) {
-        self.edit(node, |account| {
-            account.pods += sign;
-            add(&mut account.requested, &demand.amounts, sign);
-            demand.ports.iter().for_each(|port| count(&mut account.ports, port, sign));
-            count(&mut account.families, &demand.family, sign);
-        });
-    }
-
-    pub fn node_count(&self) -> usize {
-        self.by_load.len()
-    }
-
-    pub fn get(&self, name: &str) -> Option<(&Item, &Account)> {
-        let account = self.accounts.get(name)?;
-        Some((account.node.as_ref()?, account))
-    }
-
-    pub fn emptiest_first(&self) -> impl Iterator<Item = (&Item, &Account)> {
-        self.by_load.iter().filter_map(|(_, name)| self.get(name))
-    }
-
-    fn edit(&mut self, name: &str, change: impl FnOnce(&mut Account)) {
-        let name = Str::from(name);
-        let account = self.accounts.entry(name.clone()).or_default();
-        self.by_load.remove(&(account.pods, name.clone()));
-        change(account);
-        if account.node.is_some() {
-            self.by_load.insert((account.pods, name));
-        } else if account.pods == 0 {
-            self.accounts.remove(&name);
-        }
     }
 }

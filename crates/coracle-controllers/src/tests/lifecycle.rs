@@ -132,3 +132,13 @@ fn a_cluster_range_must_have_room_for_a_node_and_leave_the_services_alone() {
         assert!(text.parse::<crate::ClusterCidr>().unwrap_err().contains(problem), "{text}");
     }
 }
+
+#[test]
+fn simulated_nodes_renew_leases_only_for_upstreams_controller_manager() {
+    let mut world = World::new("node-lifecycle", 1);
+    world.advance(600);
+    assert!(world.all("Lease").is_empty() && world.engine.next_wake().is_none());
+    world.create(object("Lease", "kube-controller-manager", value!({ "metadata": { "namespace": "kube-system" } })));
+    world.advance(30);
+    assert_eq!(world.all("Lease")[0]["spec"]["renewTime"].time(), Some(world.now));
+}

@@ -33,7 +33,7 @@ fn replicas_are_spread_and_get_addresses_of_their_own() {
 fn freed_room_goes_to_the_most_important_waiting_pod() {
     let mut world = World::new("all", 1);
     world.settle();
-    let first = world.create(asking("first", "200", 0));
+    let first = world.create(asking("first", "200", 9));
     let (humble, urgent) = (world.create(asking("humble", "200", 0)), world.create(asking("urgent", "200", 9)));
     world.settle();
     assert_eq!(

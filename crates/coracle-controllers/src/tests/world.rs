@@ -19,7 +19,7 @@ pub struct World {
     pub requests: VecDeque<Task>,
     /// Carried out, which the engine has yet to hear.
     pub replies: VecDeque<(Task, Done)>,
-    config: Config,
+    pub config: Config,
 }
 
 impl World {

@@ -39,17 +39,22 @@ impl Offers {
 
     /// The best volume for a claim. No other claim is offered it until [`Offers::release`].
     pub fn take(&mut self, claim: &Item) -> Option<Item> {
+        let (rank, volume) = self.suiting(claim).next().map(|(rank, volume)| (rank.clone(), volume.clone()))?;
+        self.promised.insert(rank.clone());
+        self.taken.insert(claim.key.clone(), rank);
+        Some(volume)
+    }
+
+    /// What is on offer to a claim, the best first.
+    pub fn suiting<'a>(&'a self, claim: &'a Item) -> impl Iterator<Item = (&'a Rank, &'a Item)> {
         let class = class_of(claim).unwrap_or("");
         let selector = selector_of(claim);
         let offered = self.free.range((class.into(), 0, Quantity::default(), Key::default())..);
-        let (rank, volume) = offered.take_while(|(rank, _)| rank.0 == class).find(|(rank, volume)| {
+        offered.take_while(move |(rank, _)| rank.0 == class).filter(move |(rank, volume)| {
             !self.promised.contains(*rank)
                 && selector.matches(volume.meta().labels())
                 && mismatch(volume, claim, true).is_none()
-        })?;
-        self.promised.insert(rank.clone());
-        self.taken.insert(claim.key.clone(), rank.clone());
-        Some(volume.clone())
+        })
     }
 
     /// Returns whether the claim had been promised a volume.
@@ -58,11 +63,11 @@ impl Offers {
     }
 }
 
-pub fn is_free(volume: &Item) -> bool {
+fn is_free(volume: &Item) -> bool {
     volume["spec"]["claimRef"].is_null() && volume["status"]["phase"] == "Available"
 }
 
-pub fn selector_of(claim: &Item) -> Selector {
+fn selector_of(claim: &Item) -> Selector {
     claim["spec"].get("selector").and_then(|selector| Selector::from_label_selector(selector).ok()).unwrap_or_default()
 }
 

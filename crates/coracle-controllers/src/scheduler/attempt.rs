@@ -1,0 +1,114 @@
+//! One attempt to schedule one Pod, and the writes that follow from it.
+
+use std::sync::Arc;
+
+use coracle_object::resources::PODS;
+use coracle_object::time::SignedDuration;
+use coracle_object::{Str, Value};
+
+use super::backlog::Spot;
+use super::decision::Decision;
+use super::directory::NodeId;
+use super::resident::Resident;
+use super::victims::Victims;
+use super::{NAME, Scheduler, preemption};
+use crate::cluster::Item;
+use crate::conditions;
+use crate::engine::{Action, Context, Plan};
+use crate::events::Note;
+
+/// The rest that a failed attempt earns: several times what it costs.
+const REST_PER_FAILURE: SignedDuration = SignedDuration::from_micros(200);
+const REST_PER_NODE: SignedDuration = SignedDuration::from_nanos(500);
+
+impl Scheduler {
+    /// `spot` is where the Pod has waited, and `promised` the node that it was about to go to.
+    pub(super) fn attempt(
+        &mut self,
+        pod: &Item,
+        spot: Option<Spot>,
+        promised: Option<NodeId>,
+        context: &Context,
+        plan: &mut Plan,
+    ) {
+        let resident = Arc::new(Resident::of(pod));
+        let is_different = match self.decide(pod, &resident, promised, context.cluster) {
+            Decision::Place { node, provision } => {
+                let node = self.ledger.nodes[node].name.clone();
+                self.ledger.end_nomination(&pod.key);
+                self.ledger.house(&node, resident, context.cluster);
+                match provision {
+                    // The Pod is planned again as its claims are bound.
+                    Some(provision) => plan.extend(self.stock.promise(provision)),
+                    None => bind(pod, &node, context, plan),
+                }
+                true
+            }
+            Decision::Refuse { refusal, victims } => {
+                if let Some(victims) = victims {
+                    self.preempt(pod, &resident, &victims, context, plan);
+                } else if !refusal.keeps_nomination {
+                    self.ledger.end_nomination(&pod.key);
+                }
+                let mut status = unscheduled(pod, "Unschedulable", &refusal.message, context);
+                let nominated = self.ledger.nomination_of(&pod.key).map(|id| &self.ledger.nodes[id].name);
+                status.set("nominatedNodeName", nominated);
+                let wish = self.wish(pod, &resident, context.cluster).unwrap_or_else(|| pod.key.as_str().into());
+                let is_different = status != pod["status"] || spot.as_ref().is_some_and(|spot| spot.wish != wish);
+                plan.report(pod, status);
+                plan.note_once_reported(failure(pod, refusal.message));
+                self.backlog.join(pod, wish, refusal.remedy, spot.as_ref());
+                let nodes = self.ledger.nodes.all().len().try_into().unwrap_or(i32::MAX);
+                self.backlog.earn_rest(REST_PER_FAILURE + REST_PER_NODE.saturating_mul(nodes), context.now);
+                is_different
+            }
+        };
+        spot.filter(|_| is_different).inspect(|spot| self.backlog.wake_after(spot));
+    }
+
+    fn preempt(&mut self, pod: &Item, resident: &Arc<Resident>, victims: &Victims, context: &Context, plan: &mut Plan) {
+        let account = &self.ledger.nodes[victims.node];
+        let node = account.name.clone();
+        let displaced: Vec<_> = account.nominees.iter().filter(|it| it.priority < resident.priority).cloned().collect();
+        self.ledger.nominate(&node, resident.clone());
+        for nominee in displaced {
+            self.ledger.end_nomination(&nominee.key);
+            context.cluster.get(&PODS, &nominee.key).inspect(|nominee| self.backlog.add(nominee));
+        }
+
+        let staying = || victims.pods.iter().filter(|victim| !victim.is_terminating());
+        let message = format!("{NAME}: preempting to accommodate a higher priority pod");
+        for victim in staying() {
+            let why = conditions::new("DisruptionTarget", true, preemption::REASON, &message);
+            let mut status = victim["status"].clone();
+            conditions::set_on_pod(&mut status, why, victim.meta().generation(), context.now);
+            plan.add(Action::update_status(victim, status));
+        }
+        plan.then().extend(staying().map(|victim| {
+            let note = Note::normal(victim, "Preempted", format!("Preempted by pod {} on node {node}", pod.uid));
+            Action::delete(victim).at_any_revision().noting_success(note.during("Preempting"))
+        }));
+    }
+}
+
+fn bind(pod: &Item, node: &Str, context: &Context, plan: &mut Plan) {
+    if let Some(refused) = context.failure.filter(|failure| failure.action.subresource == "binding") {
+        let message = format!("running Bind plugin \"DefaultBinder\": {}", refused.refusal);
+        let status = unscheduled(pod, "SchedulerError", &message, context);
+        if status != pod["status"] {
+            plan.add(Action::update_status(pod, status).noting_success(failure(pod, message)));
+        }
+    }
+    let note = Note::normal(pod, "Scheduled", format!("Successfully assigned {} to {node}", pod.key));
+    plan.then().add(Action::bind(pod, node).noting_success(note.during("Binding")));
+}
+
+fn unscheduled(pod: &Item, reason: &str, message: &str, context: &Context) -> Value {
+    let (mut status, condition) = (pod["status"].clone(), conditions::new("PodScheduled", false, reason, message));
+    conditions::set_on_pod(&mut status, condition, pod.meta().generation(), context.now);
+    status
+}
+
+fn failure(pod: &Item, message: String) -> Note {
+    Note::warning(pod, "FailedScheduling", message).during("Scheduling")
+}

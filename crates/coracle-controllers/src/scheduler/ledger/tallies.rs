@@ -1,0 +1,90 @@
+//! The counts by topology domain: beginning one for a rule, keeping it, and dropping it.
+
+use rustc_hash::FxHashSet;
+
+use super::Ledger;
+use crate::cluster::Cluster;
+use crate::scheduler::audience::Audience;
+use crate::scheduler::counter::Counter;
+use crate::scheduler::counters::CounterId;
+use crate::scheduler::directory::NodeId;
+use crate::scheduler::neighbours::held_terms;
+use crate::scheduler::rejection::News;
+use crate::scheduler::resident::Resident;
+
+impl Ledger {
+    /// The counter for a rule. Only its first use looks at Pods, and then at those of its audience.
+    pub fn tally(&mut self, rule: String, cluster: &Cluster, make: impl FnOnce() -> Counter) -> CounterId {
+        self.tallies.find_or_add(rule, || {
+            let mut counter = make();
+            let members = counter.audiences[0].members(cluster);
+            let housed = members.into_iter().filter_map(|pod| {
+                let node = &self.nodes[*self.homes.get(&pod.key)?];
+                Some((node.residents.get(&pod.key)?, node))
+            });
+            for (resident, node) in housed.collect::<Vec<_>>() {
+                if counter.concerns(resident, cluster) && !counter.overlooks(resident) {
+                    counter.count(node, 1);
+                }
+            }
+            counter
+        })
+    }
+
+    pub(super) fn count(&mut self, id: NodeId, resident: &Resident, change: i64, cluster: &Cluster) {
+        self.count_stances(id, resident, change);
+        for tally in self.tallies.concerning(resident, cluster) {
+            let tally = &mut self.tallies[tally];
+            if !tally.overlooks(resident) {
+                tally.count(&self.nodes[id], change);
+            }
+            if tally.is_awaited {
+                self.news |= News::COMPANY;
+            }
+        }
+    }
+
+    pub(super) fn count_stances(&mut self, id: NodeId, resident: &Resident, change: i64) {
+        let namespace = resident.key.namespace();
+        for (weight, term) in held_terms(&resident.affinity) {
+            let stance = self.stances.find_or_add(format!("{weight:?} {namespace} {term}"), || {
+                let mut counter = Counter::new(term, namespace);
+                counter.weight = weight;
+                counter
+            });
+            self.stances[stance].count(&self.nodes[id], change);
+        }
+    }
+
+    /// How many domains have a node in a tally's scope. `scope` must spell out that and the topology.
+    pub fn domains(&mut self, scope: String, tally: CounterId) -> usize {
+        let counter = &self.tallies[tally];
+        *self.domains.entry(scope).or_insert_with(|| {
+            let nodes = self.nodes.all().iter().map(|&id| &self.nodes[id]);
+            let nodes = nodes.filter(|node| counter.scope.as_ref().is_none_or(|scope| scope.includes(node)));
+            nodes.filter_map(|node| node.domain(&counter.topology)).collect::<FxHashSet<_>>().len()
+        })
+    }
+
+    /// Drops the tallies that a change to a namespace's labels may have made wrong.
+    pub fn relabel_namespace(&mut self) {
+        let is_affected = |counter: &Counter| counter.audiences.iter().any(Audience::reads_namespace_labels);
+        if self.tallies.any(is_affected) {
+            self.tallies.retain(|counter, _| !is_affected(counter));
+        }
+        self.version += 1;
+        self.news |= News::ROOM | News::COMPANY;
+    }
+
+    /// Drops what is no longer used. The Pods that wait for a tally are told, so that they ask for it again.
+    pub fn tidy(&mut self) {
+        if self.tallies.is_crowded() {
+            self.tallies.retain(|_, was_asked_for| was_asked_for);
+            self.domains.clear();
+            self.news |= News::COMPANY;
+        }
+        if self.stances.is_crowded() {
+            self.stances.retain(|counter, _| !counter.is_empty());
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! How many volumes of a CSI driver one node can have.
+
+use coracle_kinds::storage::class_of;
+use coracle_object::resources::{CLAIMS, STORAGE_CLASSES, VOLUMES};
+use coracle_object::{Key, Value};
+use rustc_hash::FxHashSet;
+
+use super::Storage;
+use crate::cluster::Item;
+use crate::volumes::plugins::external_name;
+use crate::volumes::stock::CSI_NODES;
+
+/// A driver, and what tells one of its volumes from the others.
+type Attachment<'a> = (&'a str, &'a str);
+
+fn of_volume(volume: &Item) -> Option<Attachment<'_>> {
+    volume["spec"].get("csi").map(|csi| (csi["driver"].str(), csi["volumeHandle"].str()))
+}
+
+impl<'a> Storage<'a> {
+    /// `in_use` has the claims of the Pods on the node.
+    pub fn exceeds_limit<'k>(&self, node: &str, in_use: impl Iterator<Item = &'k Key>) -> bool {
+        let drivers = self.cluster.named(&CSI_NODES, node).map_or(&[][..], |it| it["spec"]["drivers"].items());
+        let limit =
+            |name: &str| drivers.iter().find(|it| it["name"] == name)?["allocatable"].get("count").map(Value::int);
+        let wanted = self.claims.iter().filter_map(|claim| self.of_claim(claim));
+        let wanted: FxHashSet<_> = wanted.filter(|(driver, _)| limit(driver).is_some()).collect();
+        if wanted.is_empty() {
+            return false;
+        }
+        let mounted = in_use.filter_map(|claim| self.of_claim(self.cluster.get(&CLAIMS, claim)?));
+        let attached =
+            self.stock.attached_to(node).iter().filter_map(|it| of_volume(self.cluster.named(&VOLUMES, it)?));
+        let there: FxHashSet<_> = mounted.chain(attached).collect();
+        wanted.difference(&there).any(|(driver, _)| {
+            Some(wanted.union(&there).filter(|(other, _)| other == driver).count() as i64) > limit(driver)
+        })
+    }
+
+    /// A claim without a volume counts for the one that its class would make.
+    fn of_claim(&self, claim: &'a Item) -> Option<Attachment<'a>> {
+        if let Some(volume) = self.cluster.named(&VOLUMES, claim["spec"]["volumeName"].str()) {
+            return of_volume(volume);
+        }
+        let class = self.cluster.named(&STORAGE_CLASSES, class_of(claim)?)?;
+        Some((external_name(class["provisioner"].str()).ok()?, &claim.uid))
+    }
+}
