@@ -13,7 +13,7 @@ use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::{DigitallySignedStruct, DistinguishedName, RootCertStore, SignatureScheme};
 
 use crate::authority::unusable;
-use crate::{AUTHENTICATED, KeyError, crypto_provider};
+use crate::{AUTHENTICATED, KeyError, crypto_provider, version_one};
 
 /// The handshake proves only that the client holds its certificate's key. Whether the certificate counts is
 /// for [`ClientCertificates::user`] to say, so that a bad one gets a 401 and not a dropped connection.
@@ -40,7 +40,9 @@ impl ClientCertificates {
         let now = UnixTime::since_unix_epoch(Duration::from_secs(now.as_second().try_into().ok()?));
         let (_, parsed) = x509_parser::parse_x509_certificate(leaf).ok()?;
         // As Go does, trust a certificate that is itself among the authorities, whoever signed it.
-        if self.authorities.iter().any(|trusted| trusted == leaf) {
+        if self.authorities.iter().any(|trusted| trusted == leaf)
+            || version_one::is_signed_by_any(&parsed, &self.authorities)
+        {
             let lifetime = parsed.validity().not_before.timestamp()..=parsed.validity().not_after.timestamp();
             let for_clients =
                 parsed.extended_key_usage().ok()?.is_none_or(|uses| uses.value.any || uses.value.client_auth);
@@ -89,7 +91,8 @@ impl ClientCertVerifier for ClientCertificates {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.chains.verify_tls12_signature(message, certificate, signature)
+        version_one::verify_handshake(message, certificate, signature)
+            .unwrap_or_else(|| self.chains.verify_tls12_signature(message, certificate, signature))
     }
 
     fn verify_tls13_signature(
@@ -98,7 +101,8 @@ impl ClientCertVerifier for ClientCertificates {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.chains.verify_tls13_signature(message, certificate, signature)
+        version_one::verify_handshake(message, certificate, signature)
+            .unwrap_or_else(|| self.chains.verify_tls13_signature(message, certificate, signature))
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -16,6 +16,7 @@ mod serving;
 mod signing_key;
 mod token_file;
 mod verifying_key;
+mod version_one;
 
 pub use access::{
     AUTHENTICATED, Access, Authorizer, Decision, MASTERS, NODES_GROUP, Target, anonymous, node_of, service_account_of,
