@@ -4,27 +4,36 @@ The Deployment is owned, so the garbage collector removes it. The listing is in 
 cannot reach, so a finalizer does.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import kopf
 from kubernetes import client
 
-APPLY = {"field_manager": "site-operator", "force": True, "_content_type": "application/apply-patch+yaml"}
+
+def create_or_patch(create: Callable[..., Any], patch: Callable[..., Any], namespace: str, body: Any) -> None:
+    try:
+        create(namespace, body)
+    except client.ApiException as refusal:
+        if refusal.status != 409:
+            raise
+        patch(body["metadata"]["name"], namespace, body)
 
 
 @kopf.on.create("example.com", "sites")
 @kopf.on.update("example.com", "sites")
 def bring_up(body: kopf.Body, patch: kopf.Patch, **_: Any) -> None:
-    name, namespace, image = body.meta.name, body.meta.namespace, body.spec["image"]
-    listing = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"image": image}}
-    client.CoreV1Api().patch_namespaced_config_map(f"{namespace}.{name}", "kube-public", listing, **APPLY)
+    core, apps = client.CoreV1Api(), client.AppsV1Api()
+    name, namespace, image = body.meta["name"], body.meta["namespace"], body.spec["image"]
+    listing = {"metadata": {"name": f"{namespace}.{name}"}, "data": {"image": image}}
+    create_or_patch(core.create_namespaced_config_map, core.patch_namespaced_config_map, "kube-public", listing)
 
     labels = {"example.com/site": name}
     template = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "site", "image": image}]}}
     spec = {"replicas": body.spec.get("replicas", 1), "selector": {"matchLabels": labels}, "template": template}
-    deployment = {"apiVersion": "apps/v1", "kind": "Deployment", "spec": spec}
+    deployment = {"metadata": {"name": name}, "spec": spec}
     kopf.append_owner_reference(deployment)
-    client.AppsV1Api().patch_namespaced_deployment(name, namespace, deployment, **APPLY)
+    create_or_patch(apps.create_namespaced_deployment, apps.patch_namespaced_deployment, namespace, deployment)
     patch.status["observedGeneration"] = body.meta["generation"]
 
 
