@@ -5,6 +5,8 @@ set -euo pipefail
 
 mkdir -p image/files/{bin,tmp}
 cp /usr/bin/busybox "$@" image/files/bin
+# A position-independent Go program needs no library, but still the loader.
+cp --parents --dereference /lib*/ld-linux*.so.* image/files
 cd image
 for applet in $(busybox --list); do
   [ -e "files/bin/$applet" ] || ln -s busybox "files/bin/$applet"
