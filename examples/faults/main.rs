@@ -13,9 +13,9 @@ type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
 const DATABASES: [&str; 6] = ["accounts", "billing", "catalog", "orders", "search", "users"];
 
-/// A third of the Jobs that are created are stored, and yet their creator is told of a timeout.
+/// Every Job is stored, and yet half of the time its creator is told of a timeout.
 fn lost_replies(seed: u64) -> Fault {
-    Fault::lost_reply().verb("create").resource("jobs").probability(0.33).seed(seed)
+    Fault::lost_reply().verb("create").resource("jobs").probability(0.5).seed(seed)
 }
 
 /// Asks for a backup of each database in a new cluster, and returns those that did not get exactly one Job.

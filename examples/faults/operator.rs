@@ -17,7 +17,7 @@ pub enum Naming {
     Derived,
 }
 
-/// Reconciles every request, and tries again after an error, as every operator does.
+/// Reconciles every request, and tries again after a refusal, as every operator does.
 pub async fn run(client: &Client, naming: Naming) -> kube::Result<()> {
     let requests = Api::<ConfigMap>::default_namespaced(client.clone());
     loop {
@@ -26,8 +26,9 @@ pub async fn run(client: &Client, naming: Naming) -> kube::Result<()> {
             return Ok(());
         }
         for request in waiting {
-            if let Err(error) = reconcile(client, &request, naming).await {
-                println!("  {} will be tried again: {error}", request.name_any());
+            match reconcile(client, &request, naming).await {
+                Err(kube::Error::Api(status)) => println!("  {}: {}, trying again", request.name_any(), status.reason),
+                outcome => outcome?,
             }
         }
     }
