@@ -81,7 +81,8 @@ pub fn demanding(name: &str, rng: &mut Rng) -> Value {
             pod["spec"]["affinity"].set(kind, terms(rng));
         }
     }
-    let constraints: Vec<_> = TOPOLOGIES.iter().filter_map(|key| one_in(rng, 3).then(|| spread(key, rng))).collect();
+    let constraints = TOPOLOGIES.map(|key| one_in(rng, 3).then(|| spread(key, rng)));
+    let constraints: Vec<_> = constraints.into_iter().flatten().collect();
     pod["spec"].set("topologySpreadConstraints", (!constraints.is_empty()).then_some(constraints));
     pod
 }

@@ -79,11 +79,16 @@ fn node(number: usize, rng: &mut Rng) -> Value {
 
 /// Each has started on a day of its own, so that upstream never chooses among victims by chance.
 fn tenants(text: &mut Text, rng: &mut Rng) {
-    let mut guarded = 0;
+    let (mut guarded, mut has_listener) = (0, [false; NODES]);
     for number in 1..=TENANTS {
         let name = format!("tenant-{number}");
         let mut pod = pods::tenant(&name, rng);
-        pod.set_at("spec.nodeName", format!("$ns-{}", rng.usize(..NODES)));
+        let node = rng.usize(..NODES);
+        pod.set_at("spec.nodeName", format!("$ns-{node}"));
+        // No kubelet runs two Pods on one port, and upstream's scheduler cannot keep count of them.
+        if pod["spec"]["containers"][0]["ports"].is_set() && std::mem::replace(&mut has_listener[node], true) {
+            pod.at_mut("spec.containers").items_mut()[0].remove("ports");
+        }
         text.create("v1/pods", &pod);
         let ready = value!([{ "type": "Ready", "status": "True" }]);
         let status =

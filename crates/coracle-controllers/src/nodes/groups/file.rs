@@ -45,7 +45,7 @@ fn group(group: &Field) -> Result<Group, Mistake> {
     let group = group.clone().with_only(&["name", "count", "zones", "labels", "taints", "capacity"])?;
     let count = group.get("count");
     let number = if count.value.is_null() { Some(1) } else { count.value.as_int().and_then(|it| it.try_into().ok()) };
-    let count: usize = number.ok_or_else(|| count.mistake("must be a whole number, 0 or more"))?;
+    let count: usize = number.ok_or_else(|| count.mistake("must be a whole number, 0 or more, without quotes"))?;
     let is_node_name = |name: &str| {
         let longest = format!("{name}-{count}");
         [names::dns_subdomain(name), names::label_value(&longest)].concat()
