@@ -11,7 +11,7 @@ use anyhow::Result;
 pub use coracle::{Coracle, Profile};
 use coracle_parity::Client;
 pub use processes::Processes;
-pub use upstream::{Reference, start_upstream};
+pub use upstream::{Reference, start_upstream, start_upstream_api_server};
 
 /// A usable cluster. Dropping it kills what was started for it, and removes its files.
 pub struct Cluster {

@@ -8,6 +8,7 @@ mod nodes;
 mod operators;
 mod page;
 pub mod real_node;
+mod ownership;
 mod tool;
 mod upstream_controllers;
 mod version_skew;
@@ -26,6 +27,7 @@ type OwnStart = fn(&Coracle) -> Result<()>;
 macro_rules! tests {
     ($($test:path),* $(,)?) => { &[$((stringify!($test), $test)),*] };
 }
+use tests;
 
 /// Each gets a new cluster, with the default nodes and controllers.
 const ON_A_NEW_CLUSTER: &[(&str, SharedStart)] = tests![
@@ -53,6 +55,7 @@ const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
     page::a_browser_explores_the_owner_graph,
     nodes::kubectl_drains_a_node_as_far_as_a_budget_allows,
     upstream_controllers::they_complete_a_rollout_and_a_cascade,
+    ownership::every_command_explains_coracle,
 ];
 
 /// The same, but too slow for CI.
@@ -62,6 +65,10 @@ const SLOW: &[(&str, OwnStart)] = tests![
     harnesses::a_kopf_operator_passes_under_pytest_from_the_installed_wheel,
     real_node::a_stock_kubelet_joins_by_token_and_runs_containers,
     real_node::coredns_resolves_services_for_pods,
+    ownership::every_command_explains_upstream_1_34,
+    ownership::every_command_explains_upstream_1_17,
+    ownership::overlapping_deployments_are_reaped_with_no_controller_manager,
+    ownership::previews_name_what_upstream_then_does,
 ];
 
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use coracle_object::{Status, Value, json};
-use http::header::{ACCEPT, CONTENT_TYPE};
+use http::header::{ACCEPT, CONTENT_TYPE, HeaderValue, USER_AGENT};
 use http::{Method, Request};
 use http_body_util::BodyExt as _;
 use kube::config::{KubeConfigOptions, Kubeconfig};
@@ -57,6 +57,7 @@ impl Connection {
         let mut config = config.map_err(|error| unusable(&error))?;
         // The client would spend minutes on the 503 of an API that is down.
         config.default_retry = false;
+        config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("coracle/", env!("CARGO_PKG_VERSION")))));
         let url = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         let authorities = config.root_cert.clone().unwrap_or_default();
         Ok(Remote { client: config.try_into().map_err(|error| unusable(&error))?, url, authorities })

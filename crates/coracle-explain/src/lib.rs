@@ -31,6 +31,8 @@ mod preview;
 mod readiness;
 mod reaping;
 mod remote;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod why;
 pub mod words;

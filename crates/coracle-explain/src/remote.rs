@@ -12,6 +12,7 @@ mod records;
 mod refresh;
 mod requests;
 mod scan;
+mod stopping;
 
 use std::sync::Arc;
 
@@ -22,7 +23,7 @@ pub use self::records::Record;
 pub use self::requests::Error;
 use crate::Catalog;
 
-const CONCURRENT_REQUESTS: usize = 16;
+const CONCURRENT_REQUESTS: usize = 8;
 
 /// A cluster, and what it served when it was asked.
 #[derive(Clone)]

@@ -48,6 +48,15 @@ impl Reference {
 
 /// No kubelet runs, so the node lifecycle controller is off: it would taint every Node.
 pub fn start_upstream(version: &str, scheduler: bool) -> Result<Cluster> {
+    start(version, scheduler, true)
+}
+
+/// With no controller manager, and so no collector.
+pub fn start_upstream_api_server(version: &str) -> Result<Cluster> {
+    start(version, false, false)
+}
+
+fn start(version: &str, scheduler: bool, has_controllers: bool) -> Result<Cluster> {
     let (bin, etcd) = (install::servers(version)?, install::etcd()?);
     let mut processes = Processes::new()?;
     let [etcd_port, peer_port, port] = free_ports()?;
@@ -91,6 +100,9 @@ pub fn start_upstream(version: &str, scheduler: bool) -> Result<Cluster> {
     let client = Client::from_file(&kubeconfig)?;
     let serves = |path| client.get(path).is_ok_and(|reply| reply.is_success());
     processes.wait_for("a ready API server", || serves("/readyz"))?;
+    if !has_controllers {
+        return Ok(Cluster { start_time: began.elapsed(), client, kubeconfig, processes });
+    }
 
     let unthrottled = [
         "--kubeconfig=kubeconfig",

@@ -90,7 +90,7 @@ impl Delete {
             return self.preview(&session, &model, &object);
         }
         let Made { mut json, mut lines, doomed, warnings, mut model } = match self.reap {
-            true => self.reap(&session, model, &object).await?,
+            true => self.reap(&session, &model, &object).await?,
             false => self.delete(&session, model, &object).await?,
         };
         let patience = if self.wait { self.timeout } else { Duration::ZERO };
@@ -154,7 +154,7 @@ impl Delete {
         Ok(Made { json, lines: vec![line.and(".")], doomed, warnings, model })
     }
 
-    async fn reap(&self, session: &Session, model: Model, object: &Object) -> Result<Made, Failure> {
+    async fn reap(&self, session: &Session, model: &Model, object: &Object) -> Result<Made, Failure> {
         let done = session.source.reap(model, object, self.scale_timeout).await?;
         let scaled = || plain("Scaled ").then(text::object(&object.id(), home(object))).and(" to zero");
         let mut lines = match done.was_observed {

@@ -70,7 +70,7 @@ pub struct ScanProgress(ProgressBar);
 
 impl ScanProgress {
     pub fn new() -> ScanProgress {
-        let style = ProgressStyle::with_template("Scanning {bar:20} {pos}/{len} kinds, {msg}");
+        let style = ProgressStyle::with_template("Scanning {bar:20} {pos}/{len} kinds, {msg}, {elapsed}");
         ScanProgress(ProgressBar::hidden().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())))
     }
 
@@ -79,7 +79,11 @@ impl ScanProgress {
         if progress.kinds_done == progress.kinds {
             bar.finish_and_clear();
             bar.set_draw_target(ProgressDrawTarget::hidden());
-            return bar.reset();
+            bar.reset();
+            return bar.unset_length();
+        }
+        if bar.length().is_none() {
+            bar.reset_elapsed();
         }
         if bar.is_hidden() && bar.elapsed() > QUICK {
             bar.set_draw_target(ProgressDrawTarget::stderr());

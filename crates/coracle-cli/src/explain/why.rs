@@ -2,7 +2,7 @@
 
 use clap::Args;
 use coracle_explain::words::sampled;
-use coracle_explain::{Cause, Link, Object, Record, Root};
+use coracle_explain::{Cause, Link, Model, Object, Record, Root};
 use coracle_object::Value;
 
 use super::session::{Scope, Session, Target, home};
@@ -40,7 +40,10 @@ impl Why {
     }
 
     async fn explain(&self, session: &Session, object: &Object, record: &Record) -> Outcome {
-        let mut model = session.source.scan_around(object, self.scope.all_namespaces).await?;
+        let mut model = match object.meta().is_terminating() {
+            true => session.source.scan_around(object, self.scope.all_namespaces).await?,
+            false => Model::new(session.source.catalog.clone()),
+        };
         let (why, home) = (session.source.why(&mut model, object).await?, home(object));
         let recorded = if let Record::Read(record) = record { record["items"].items() } else { &[] };
         let lines = || {

@@ -9,6 +9,7 @@ mod envtest;
 mod formats;
 mod harness;
 mod joining;
+mod explain;
 mod manifests;
 mod process;
 mod records;

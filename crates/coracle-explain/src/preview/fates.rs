@@ -33,7 +33,7 @@ impl Rehearsal<'_> {
         let Some(after) = self.outlook.get(uid) else { return Some(Fate::Deleted) };
         let (had, has) = (before.meta().owners().len(), after.meta().owners().len());
         let is_doomed = |owner: &str| match self.outlook.get(owner) {
-            Some(owner) => waits_for_dependents(owner.meta()) && self.deleted_via.contains_key(owner.uid()),
+            Some(owner) => waits_for_dependents(owner.meta()) && self.cascading.contains(owner.uid()),
             None => self.outlook.changed.contains_key(owner),
         };
         let loses_an_owner = after.meta().owners().any(|owner| is_doomed(owner.uid()));

@@ -20,6 +20,8 @@ pub(super) struct Rehearsal<'a> {
     /// Each object that the delete concerns, with the round in which it was last changed.
     pub rounds: FxHashMap<Str, usize>,
     pub deleted_via: FxHashMap<Str, Via>,
+    /// The owners whose dependents have been looked at.
+    pub cascading: FxHashSet<Str>,
     due: FxHashSet<Str>,
     round: usize,
     now: Timestamp,
@@ -34,10 +36,9 @@ impl<'a> Rehearsal<'a> {
         now: Timestamp,
         mut is_ready: impl FnMut(&Object) -> bool,
     ) -> Rehearsal<'a> {
-        let (rounds, deleted_via, due) = Default::default();
-        let mut this = Rehearsal { outlook: Outlook::of(model), rounds, deleted_via, due, round: 0, now };
+        let (rounds, deleted_via, cascading, due) = Default::default();
+        let mut this = Rehearsal { outlook: Outlook::of(model), rounds, deleted_via, cascading, due, round: 0, now };
         this.make(Move::Delete(target.uid().into(), request, Via::Request));
-        // A deletion that was already under way is carried on too.
         this.wake_dependents(target);
         this.due.insert(target.uid().into());
         this.rounds.insert(target.uid().into(), 0);
@@ -105,8 +106,18 @@ impl<'a> Rehearsal<'a> {
         self.due.extend(waiting);
     }
 
+    /// A foreground deletion that was already under way is followed down too.
     fn wake_dependents(&mut self, owner: &Object) {
-        self.due.extend(self.outlook.referring_to(owner.uid()).map(|dependent| Str::from(dependent.uid())));
+        let mut owners = vec![Str::from(owner.uid())];
+        self.cascading.extend(owners.clone());
+        while let Some(owner) = owners.pop() {
+            for dependent in self.outlook.referring_to(&owner) {
+                self.due.insert(dependent.uid().into());
+                if waits_for_dependents(dependent.meta()) && self.cascading.insert(dependent.uid().into()) {
+                    owners.push(dependent.uid().into());
+                }
+            }
+        }
     }
 }
 

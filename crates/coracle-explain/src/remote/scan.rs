@@ -2,14 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use coracle_object::resources::{EVENTS, NAMESPACES};
 use coracle_object::{GroupResource, Str};
 use futures_util::{StreamExt as _, stream};
+use tokio::time::timeout;
 
 use super::{CONCURRENT_REQUESTS, Detail, Error, Listing, Progress, Source};
 use crate::{Lookup, Model, Object, Resource};
 
+/// Progress is reported at least this often, even while one long list holds the scan up.
+const TICK: Duration = Duration::from_millis(200);
 /// How many missing owners get a second look.
 const MOST_SECOND_LOOKS: usize = 500;
 
@@ -61,10 +65,11 @@ impl Source {
         detail: Detail,
     ) -> Result<(), Error> {
         let mut progress = Progress { kinds: resources.len(), kinds_done: 0, objects: 0 };
-        (self.progress)(progress);
         let list = |resource: Arc<Resource>| async move { (self.list(&resource, namespace, detail).await, resource) };
         let mut listings = stream::iter(resources).map(list).buffer_unordered(CONCURRENT_REQUESTS);
-        while let Some((listing, resource)) = listings.next().await {
+        while progress.kinds_done < progress.kinds {
+            (self.progress)(progress);
+            let Ok(Some((listing, resource))) = timeout(TICK, listings.next()).await else { continue };
             match listing {
                 Ok(Listing { objects, .. }) => {
                     progress.objects += objects.len();
@@ -74,8 +79,8 @@ impl Source {
                 Err(error) => model.miss(&resource.name, error.brief()),
             }
             progress.kinds_done += 1;
-            (self.progress)(progress);
         }
+        (self.progress)(progress);
         Ok(())
     }
 
