@@ -40,13 +40,20 @@ pub(crate) fn duty(outlook: &Outlook, object: &Object, finalizer: &str) -> Optio
     })
 }
 
+/// How far the emptying of a namespace has come.
+pub(crate) fn emptying(outlook: &Outlook, namespace: &Object) -> Duty {
+    let has_pods = outlook.list(&PODS, namespace.name()).next().is_some();
+    if has_pods && outlook.model.catalog.empties_pods_first() { Duty::NamespacePods } else { Duty::Namespace }
+}
+
 /// What the controller waits for before it takes its finalizer off.
 pub(crate) fn awaited<'a>(outlook: &'a Outlook, object: &'a Object, duty: Duty) -> Vec<&'a Object> {
     let uid = object.uid();
     match duty {
         Duty::Foreground => outlook.referring_to(uid).filter(|dependent| blocks(dependent.meta(), uid)).collect(),
         Duty::Orphan => outlook.referring_to(uid).collect(),
-        Duty::Namespace | Duty::Definition => outlook.foremost_contents(object),
+        Duty::NamespacePods => outlook.list(&PODS, object.name()).collect(),
+        Duty::Namespace | Duty::Definition => outlook.contents(object),
         Duty::Claim => outlook.list(&PODS, object.namespace()).filter(|pod| holds_claim(pod, object.meta())).collect(),
         Duty::Volume => {
             let claim = outlook.get(object.at("spec.claimRef.uid").str());
@@ -79,9 +86,9 @@ fn of_namespace<'a>(outlook: &'a Outlook, namespace: &'a Object, finalizer: &str
         return vec![(Cause::NamespaceFinalizer { name: finalizer.into() }, Vec::new())];
     }
     let failures = outlook.model.catalog.failures_holding_namespaces();
-    let emptying = Some(of_duty(outlook, namespace, Duty::Namespace));
+    let contents = Some(of_duty(outlook, namespace, emptying(outlook, namespace)));
     let down = failures.iter().map(|gap| (Cause::unavailable_api(outlook.model, gap), Vec::new()));
-    emptying.filter(|(_, contents)| !contents.is_empty() || failures.is_empty()).into_iter().chain(down).collect()
+    contents.filter(|(_, left)| !left.is_empty() || failures.is_empty()).into_iter().chain(down).collect()
 }
 
 fn is_tracked_by_job_controller(outlook: &Outlook, pod: &Object) -> bool {

@@ -1,6 +1,6 @@
 //! The model with imagined changes laid over it.
 
-use coracle_object::resources::{DEFINITIONS, NAMESPACES, PODS};
+use coracle_object::resources::{DEFINITIONS, NAMESPACES};
 use coracle_object::{GroupResource, Meta, OwnerReference, Str};
 use coracle_ownership::{DefaultPolicy, Graph, Owner, default_policy};
 use rustc_hash::FxHashMap;
@@ -59,13 +59,6 @@ impl<'a> Outlook<'a> {
             return self.model.within(container.name()).filter_map(|object| self.current(object)).collect();
         }
         self.list(&GroupResource::parse(container.name()), "").collect()
-    }
-
-    /// The contents that are deleted next.
-    pub fn foremost_contents<'s>(&'s self, container: &'s Object) -> Vec<&'s Object> {
-        let pods_first = container.is(&NAMESPACES) && self.model.catalog.empties_pods_first();
-        let pods: Vec<_> = self.list(&PODS, container.name()).take_while(|_| pods_first).collect();
-        if pods.is_empty() { self.contents(container) } else { pods }
     }
 
     pub fn containers(&self, object: &Object) -> impl Iterator<Item = &Object> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use clap::{ArgAction, Args, ValueEnum};
 use coracle_explain::words::count;
 use coracle_explain::{Fate, Id, Model, Object, Propagation, overlap_warnings, preview, reaping};
+use coracle_object::resources::EVENTS;
 use coracle_object::{Value, span, value};
 
 use super::preview::{of_delete, of_reap, reaped};
@@ -133,7 +134,9 @@ impl Delete {
     async fn delete(&self, session: &Session, model: Model, object: &Object) -> Result<Made, Failure> {
         let plan = preview(&model, object, Some(self.policy()), session.now);
         session.source.delete(object, self.policy()).await?;
-        let doomed: Vec<_> = plan.effects.iter().filter(|it| it.is_doomed()).map(|it| it.object.clone()).collect();
+        let doomed = plan.effects.iter().filter(|it| it.is_doomed()).map(|it| it.object.clone());
+        // A Namespace's Events would crowd out all else, and it waits for them itself.
+        let doomed: Vec<_> = doomed.filter(|id| id.resource.name != EVENTS || *id == plan.target).collect();
         let orphaned: Vec<_> = plan.with_fate(Fate::Orphaned).map(|it| it.object.to_value()).collect();
         let mut line = plain("Deleting ").then(text::object(&plan.target, home(object)));
         line = line.and(format_args!(" (cascade={})", plan.policy.name().to_lowercase()));

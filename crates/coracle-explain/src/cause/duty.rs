@@ -9,6 +9,8 @@ pub enum Duty {
     Foreground,
     Orphan,
     Namespace,
+    /// The first part of emptying a namespace, since 1.33.
+    NamespacePods,
     Definition,
     Claim,
     Volume,
@@ -21,7 +23,7 @@ impl Duty {
         match self {
             Duty::Foreground => FOREGROUND_FINALIZER,
             Duty::Orphan => ORPHAN_FINALIZER,
-            Duty::Namespace => NAMESPACE_FINALIZER,
+            Duty::Namespace | Duty::NamespacePods => NAMESPACE_FINALIZER,
             Duty::Definition => CLEANUP_FINALIZER,
             Duty::Claim => CLAIM_FINALIZER,
             Duty::Volume => VOLUME_FINALIZER,
@@ -33,7 +35,7 @@ impl Duty {
     pub(crate) fn controller(self) -> &'static str {
         match self {
             Duty::Foreground | Duty::Orphan => "the garbage collector",
-            Duty::Namespace => "the namespace controller",
+            Duty::Namespace | Duty::NamespacePods => "the namespace controller",
             Duty::Definition => "the API server",
             Duty::Claim | Duty::Volume | Duty::AttributesClass => "the volume protection controller",
             Duty::Job => "the Job controller",
@@ -49,7 +51,7 @@ impl Duty {
         match self {
             Duty::Foreground => "BlockingDependents",
             Duty::Orphan => "OrphaningDependents",
-            Duty::Namespace | Duty::Definition => "Contents",
+            Duty::Namespace | Duty::NamespacePods | Duty::Definition => "Contents",
             Duty::Claim | Duty::Volume | Duty::AttributesClass | Duty::Job => "Protected",
         }
     }
@@ -60,6 +62,7 @@ impl Duty {
             Duty::Foreground => ("blocking dependent", ""),
             Duty::Orphan => ("dependent", " to be orphaned"),
             Duty::Namespace => ("object", " in it"),
+            Duty::NamespacePods => ("Pod", " in it, before the rest"),
             Duty::Definition => ("object", " of its kind"),
             Duty::Claim | Duty::Job => ("Pod", " using it"),
             Duty::Volume => ("claim", " bound to it"),

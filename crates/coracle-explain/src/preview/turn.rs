@@ -8,7 +8,7 @@ use coracle_ownership::{
 
 use crate::Object;
 use crate::cause::{Cause, Duty};
-use crate::holds::{awaited, duty, of_grace};
+use crate::holds::{awaited, duty, emptying, of_grace};
 use crate::outlook::{Outlook, is_collected};
 
 /// A write, to the object with this UID.
@@ -40,7 +40,7 @@ pub(super) fn moves(outlook: &Outlook, object: &Object) -> Vec<Move> {
     }
     let uid = Str::from(object.uid());
     if object.is(&NAMESPACES) && object["spec"]["finalizers"].strings().any(|it| it == NAMESPACE_FINALIZER) {
-        let contents = awaited(outlook, object, Duty::Namespace);
+        let contents = awaited(outlook, object, emptying(outlook, object));
         if contents.is_empty() && outlook.model.catalog.failures_holding_namespaces().is_empty() {
             moves.push(Move::Emptied(uid.clone()));
         }
