@@ -9,6 +9,8 @@ mod operators;
 mod page;
 pub mod real_node;
 mod ownership;
+mod page;
+pub mod real_node;
 mod tool;
 mod upstream_controllers;
 mod version_skew;
