@@ -28,7 +28,7 @@ pub fn tree_shows_dependents_and_owners_under_any_of_kubectls_names(stage: &Stag
     }
     let pod = room.json("tree deployment web")?["dependents"][1]["dependents"][0]["name"].clone();
     room.prints(&format!("tree po/{}", pod.str()), 0, &["is owned by └─ ReplicaSet/web-", "└─ Deployment/web"])?;
-    room.prints("tree deploy/wbe", 1, &["deployments.apps \"wbe\" not found in namespace trees"])?;
+    room.prints("tree deploy.apps/wbe", 1, &["deployments.apps \"wbe\" not found in namespace trees"])?;
     room.prints("tree deplyo/web", 1, &["doesn't have a resource type \"deplyo\""])?;
 
     let ready = value!([{ "type": "Ready", "status": "False", "reason": "Jammed" }]);

@@ -11,7 +11,8 @@ pub fn config_map(name: &str) -> Value {
 }
 
 fn pod_spec(image: &str) -> Value {
-    value!({ "containers": [{ "name": "main", "image": image }] })
+    // With no controllers, 1.17 has no token to mount.
+    value!({ "automountServiceAccountToken": false, "containers": [{ "name": "main", "image": image }] })
 }
 
 pub fn pod(name: &str) -> Value {

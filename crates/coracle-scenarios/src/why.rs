@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, TcpListener};
 
 use anyhow::{Result, ensure};
 use coracle_object::{Value, value};
+use coracle_parity::Request;
 
 use crate::objects::{Build as _, claim, config_map, mounting_pod, object};
 use crate::{Room, Stage};
@@ -103,13 +104,15 @@ pub fn a_dead_webhook_refuses_the_removal_of_a_finalizer(stage: &Stage) -> Resul
     };
     let dead = "Root cause ConfigMap/held cannot lose finalizer example.com/cleanup, because webhook guard.example.com \
                 of ValidatingWebhookConfiguration/guard is dead";
-    room.apply(&guard(value!({ "service": { "namespace": "hooked", "name": "guard" } }), "None"))?;
+    let configuration =
+        room.apply(&guard(value!({ "service": { "namespace": "hooked", "name": "guard" } }), "None"))?;
     room.comes_to_print(
         "why cm/held",
         0,
         &["set by cleaner", dead, "Service hooked/guard does not exist", "Bring the webhook's server back"],
     )?;
     has_root(&room, "cm/held", "DeadWebhook", "held")?;
+    room.delete(&configuration, "Background")?;
 
     // Only a dry run can tell that nothing answers at a URL.
     let silent = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
@@ -132,8 +135,9 @@ pub fn a_namespace_waits_for_an_unavailable_api(stage: &Stage) -> Result<()> {
         "groupPriorityMinimum": 100,
         "versionPriority": 10,
     });
-    let api =
-        room.apply(&object("apiregistration.k8s.io/v1", "APIService", "v1.down.example.com").with("spec", spec))?;
+    let api = object("apiregistration.k8s.io/v1", "APIService", "v1.down.example.com").with("spec", spec);
+    // 1.17 cannot apply an APIService.
+    stage.client.expect(&Request::new("POST", "/apis/apiregistration.k8s.io/v1/apiservices").json(&api))?;
     room.comes_to_print("check", 0, &["could not list down.example.com/v1"])?;
     room.prints(
         "delete ns/unanswered --preview",
