@@ -6,8 +6,6 @@ mod kubectl;
 mod libraries;
 mod nodes;
 mod operators;
-mod page;
-pub mod real_node;
 mod ownership;
 mod page;
 pub mod real_node;
