@@ -1,7 +1,10 @@
 //! Throw-away clusters on loopback: upstream's, or Coracle.
 
 mod coracle;
+mod etcd;
+mod fleet;
 mod processes;
+mod proxy;
 mod upstream;
 
 use std::path::{Path, PathBuf};
@@ -10,6 +13,8 @@ use std::time::Duration;
 use anyhow::Result;
 pub use coracle::{Coracle, Profile};
 use coracle_parity::Client;
+pub use etcd::Etcd;
+pub use fleet::Fleet;
 pub use processes::Processes;
 pub use upstream::{Reference, start_upstream, start_upstream_api_server};
 

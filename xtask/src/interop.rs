@@ -9,6 +9,7 @@ mod operators;
 mod ownership;
 mod page;
 pub mod real_node;
+mod several;
 mod tool;
 mod upstream_controllers;
 mod version_skew;
@@ -56,6 +57,14 @@ const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
     nodes::kubectl_drains_a_node_as_far_as_a_budget_allows,
     upstream_controllers::they_complete_a_rollout_and_a_cascade,
     ownership::every_command_explains_coracle,
+    several::suites::the_store_suite_passes_on_etcd,
+    several::starting::a_snapshot_is_restored_and_wrong_keys_or_data_are_refused,
+    several::starting::a_server_that_stops_hands_over_and_one_that_starts_knows_the_past,
+    several::sharing::a_server_that_is_behind_answers_as_if_it_were_not,
+    several::sharing::racing_servers_share_no_address_and_exceed_no_quota,
+    several::outages::a_server_that_was_compacted_away_tells_the_truth_and_recovers,
+    several::outages::history_is_compacted_and_a_full_etcd_is_read_emptied_and_used_again,
+    several::chaos::nothing_is_lost_in_one_round_of_faults,
 ];
 
 /// The same, but too slow for CI.
@@ -69,6 +78,8 @@ const SLOW: &[(&str, OwnStart)] = tests![
     ownership::every_command_explains_upstream_1_17,
     ownership::overlapping_deployments_are_reaped_with_no_controller_manager,
     ownership::previews_name_what_upstream_then_does,
+    several::suites::the_parity_suite_passes_on_etcd,
+    several::chaos::nothing_is_lost_in_many_rounds_of_faults,
 ];
 
 #[derive(clap::Args)]

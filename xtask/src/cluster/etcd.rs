@@ -60,9 +60,15 @@ impl Etcd {
         for name in &NAMES[..count] {
             let (port, peer_port, cable) = (lasting_port()?, lasting_port()?, Cable::default());
             // A member's requests name its own address and the one that they go to.
-            let (peers, named) = (peers.clone(), |head: &[u8], address: &str| String::from_utf8_lossy(head).contains(address));
+            let (peers, named) =
+                (peers.clone(), |head: &[u8], address: &str| String::from_utf8_lossy(head).contains(address));
             let proxy = Proxy::start(peer_port, move |head| {
-                peers.wait().iter().filter(|(address, _)| named(head, address)).map(|(_, cable)| cable.clone()).collect()
+                peers
+                    .wait()
+                    .iter()
+                    .filter(|(address, _)| named(head, address))
+                    .map(|(_, cable)| cable.clone())
+                    .collect()
             })?;
             let (url, address) = (etcd.url(port), format!("127.0.0.1:{}", proxy.port));
             let mut command = Command::new(install::etcd()?);
@@ -73,7 +79,8 @@ impl Etcd {
             initial.push((address, cable.clone()));
             etcd.members.push(Member { name, port, cable, gateway: etcd.gateway(&url)?, command, _proxy: proxy });
         }
-        let cluster = NAMES.iter().zip(peers.get_or_init(|| initial)).map(|(name, (at, _))| format!("{name}=http://{at}"));
+        let cluster =
+            NAMES.iter().zip(peers.get_or_init(|| initial)).map(|(name, (at, _))| format!("{name}=http://{at}"));
         let cluster = cluster.collect::<Vec<_>>().join(",");
         for index in 0..count {
             etcd.members[index].command.args(["--initial-cluster", &cluster]);

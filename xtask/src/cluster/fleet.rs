@@ -34,9 +34,11 @@ pub struct Fleet {
 impl Etcd {
     /// `coracle up` on this etcd, reached at these ports.
     pub fn up(&self, coracle: &Coracle, ports: impl Iterator<Item = u16>) -> Command {
-        let mut up = coracle.command();
+        let mut up = Command::new(coracle.path());
         up.args(["up", "--etcd", &ports.map(|port| self.url(port)).collect::<Vec<_>>().join(",")]);
-        for (flag, file) in [("--etcd-cafile", "ca.crt"), ("--etcd-certfile", "client.crt"), ("--etcd-keyfile", "client.key")] {
+        for (flag, file) in
+            [("--etcd-cafile", "ca.crt"), ("--etcd-certfile", "client.crt"), ("--etcd-keyfile", "client.key")]
+        {
             up.arg(flag).arg(self.processes.file(file));
         }
         up

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -40,8 +40,35 @@ impl Processes {
     /// Kills the process of this name, if there is one.
     pub fn stop(&mut self, name: &str) {
         for (_, mut child) in self.children.extract_if(.., |(own, _)| *own == name) {
+let _ = child.kill().and_then(|()| child.wait());
+}
+}
+
+    /// Sends a signal, such as `STOP`.
+    pub fn signal(&self, name: &str, signal: &str) -> Result<()> {
+        let (_, child) = &self.children[self.position(name)?];
+        shell::output(Command::new("kill").args(["-s", signal, &child.id().to_string()])).map(drop)
+    }
+
+    /// Asks a process to end, and waits for that.
+    pub fn terminate(&mut self, name: &str) -> Result<()> {
+        self.signal(name, "TERM")?;
+        self.children.remove(self.position(name)?).1.wait().map(drop).map_err(Into::into)
+    }
+
+    pub fn stop_all(&mut self) {
+        for (_, mut child) in self.children.drain(..).rev() {
             let _ = child.kill().and_then(|()| child.wait());
         }
+    }
+
+    /// The end of each running process's log.
+    pub fn logs(&self) -> String {
+        self.children.iter().map(|(name, _)| format!("\n{name}:\n{}", end_of_log(self.folder.path(), name))).collect()
+    }
+
+    fn position(&self, name: &str) -> Result<usize> {
+        self.children.iter().position(|(known, _)| *known == name).with_context(|| format!("{name} is not running"))
     }
 
     pub fn wait_for(&mut self, what: &str, mut done: impl FnMut() -> bool) -> Result<()> {
@@ -59,21 +86,20 @@ impl Processes {
     pub fn check_alive(&mut self) -> Result<()> {
         for (name, child) in &mut self.children {
             if let Some(status) = child.try_wait()? {
-                let log = fs::read_to_string(self.folder.path().join(format!("{name}.log")))?;
-                bail!(
-                    "{name} stopped ({status}):\n{}",
-                    &log[log.floor_char_boundary(log.len().saturating_sub(2000))..]
-                );
+                bail!("{name} stopped ({status}):\n{}", end_of_log(self.folder.path(), name));
             }
         }
         Ok(())
     }
 }
 
+fn end_of_log(folder: &Path, name: &str) -> String {
+    let log = fs::read_to_string(folder.join(format!("{name}.log"))).unwrap_or_default();
+    log[log.floor_char_boundary(log.len().saturating_sub(2000))..].to_owned()
+}
+
 impl Drop for Processes {
     fn drop(&mut self) {
-        for (_, child) in self.children.iter_mut().rev() {
-            let _ = child.kill().and_then(|()| child.wait());
-        }
+        self.stop_all();
     }
 }

@@ -85,6 +85,10 @@ impl Holding {
         commit_port(api, &name, None, Some(record)).await
     }
 
+    pub fn is_reserved_for(self, api: &Api, holder: &Key) -> bool {
+        self.record(api).is_some_and(|record| holder_of(&record.value).as_ref() == Some(holder))
+    }
+
     fn is_used_by(self, api: &Api, holder: &Key) -> bool {
         let service = api.stored(&SERVICES, holder.namespace(), holder.name());
         service.is_some_and(|service| holdings(&service.value).contains(&self))

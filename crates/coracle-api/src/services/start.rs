@@ -39,6 +39,9 @@ impl Api {
             "spec": { "clusterIP": address.to_string(), "ipFamilyPolicy": "SingleStack", "ports": ports },
         });
         match self.ensure(&SERVICES, service).await {
+            // Another server is creating it.
+            Err(refusal)
+                if refusal.reason == "Invalid" && Holding::Address(address.into()).is_reserved_for(self, &name) => {}
             // Someone deleted the Service and took its address or its range, which is no reason not to start.
             Err(refusal) if refusal.reason == "Invalid" => tracing::warn!(%refusal, "there is no kubernetes Service"),
             outcome => outcome?,

@@ -13,6 +13,7 @@ mod messages;
 mod open;
 mod progress;
 mod restore;
+mod search;
 mod watch;
 
 use std::sync::{Arc, OnceLock};

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use self::faults::{Failover, Fault};
 use super::{CONFIG_MAPS, SERVICES, version_of};
@@ -28,6 +28,11 @@ pub fn nothing_is_lost_in_many_rounds_of_faults(coracle: &Coracle) -> Result<()>
     let mut faults = [&Fault::OF_LEADERS[..], &Fault::OF_OTHERS].concat().repeat(5);
     fastrand::Rng::with_seed(9).shuffle(&mut faults);
     survive(coracle, &faults)
+}
+
+/// A client slows down when the machine does, which leaves room for the timers that elections depend on.
+fn rest(worked: Duration) {
+    thread::sleep((worked * 3).clamp(Duration::from_millis(10), Duration::from_secs(1)));
 }
 
 fn joined<T>(thread: thread::ScopedJoinHandle<T>) -> T {
@@ -50,7 +55,8 @@ fn survive(coracle: &Coracle, faults: &[Fault]) -> Result<()> {
             (0..WRITERS).map(|writer| scope.spawn(move || registers::work(clients, writer, began, is_over))).collect();
         let churners = [0, 1, 2].map(|index| scope.spawn(move || workloads::churn_services(clients, index, is_over)));
 
-        let failovers = inflict_all(&mut fleet, faults);
+        let failovers = inflict_all(&mut fleet, faults)
+            .map_err(|error| anyhow!("{error:#}{}{}", fleet.processes.logs(), fleet.etcd.processes.logs()));
         is_over.store(true, Ordering::Relaxed);
         if failovers.is_err() {
             // Requests to whatever is still paused or cut off must end.
@@ -68,7 +74,10 @@ fn survive(coracle: &Coracle, faults: &[Fault]) -> Result<()> {
     let made = workloads::check_nothing_was_shared(&services)?;
     let summary = registers::check(&checker, &operations, &maps, &fleet.processes.file("history.json"))?;
     println!("{} faults in {} s: {summary}", faults.len(), began.elapsed().as_secs());
-    println!("{} events, the same for each watcher; {made} Services, and no address shared", maps.len() + services.len());
+    println!(
+        "{} events, the same for each watcher; {made} Services, and no address shared",
+        maps.len() + services.len()
+    );
     print_failovers(failovers);
     Ok(())
 }

@@ -21,7 +21,7 @@ pub fn a_server_that_was_compacted_away_tells_the_truth_and_recovers(coracle: &C
     answers(&cut_off, &Request::new("GET", "/readyz"), 500)?;
     answers(&cut_off, &Request::new("GET", "/livez"), 200)?;
     answers(&cut_off, &Request::new("GET", format!("{CONFIG_MAPS}?resourceVersion=0")), 200)?;
-    let has_let_go = |reply: &Reply| reply.body.str().contains("127.0.0.1");
+    let has_let_go = |reply: &Reply| reply.body.str().contains("https://127.0.0.1");
     comes_to(&cut_off, "/readyz/etcd", "the server to let go of its member", has_let_go)?;
     other.expect(&delete(CONFIG_MAPS, "doomed"))?;
     let owner = other.expect(&post(CONFIG_MAPS, named("owner")))?;
@@ -41,7 +41,9 @@ pub fn a_server_that_was_compacted_away_tells_the_truth_and_recovers(coracle: &C
 
     let everything = value!({ "key": to_base64("/coracle/"), "range_end": to_base64("/coracle0") });
     fleet.etcd.members[0].call("kv/deleterange", &everything)?;
-    comes_to(&other, "/livez/etcd", "the loss to be noticed", |reply| reply.body.str().contains("removed or replaced"))?;
+    comes_to(&other, "/livez/etcd", "the loss to be noticed", |reply| {
+        reply.body.str().contains("removed or replaced")
+    })?;
     answers(&other, &Request::new("GET", CONFIG_MAPS), 503).map(drop)
 }
 
@@ -50,10 +52,12 @@ pub fn history_is_compacted_and_a_full_etcd_is_read_emptied_and_used_again(corac
     let fleet = Fleet::start(coracle, etcd, 1, &["--etcd-compaction-interval=500ms"])?;
     let (client, member) = (&fleet.clients[0], &fleet.etcd.members[0]);
     let early = value!({ "key": to_base64("any"), "revision": 2 });
-    let is_compacted = || Ok(member.call("kv/range", &early).is_err_and(|error| error.to_string().contains("compacted")));
+    let is_compacted =
+        || Ok(member.call("kv/range", &early).is_err_and(|error| error.to_string().contains("compacted")));
     ensure!(wait_until(PATIENCE, is_compacted)?, "etcd was never compacted");
 
-    let holding = |name: &str, text: String| post(CONFIG_MAPS, value!({ "metadata": { "name": name }, "data": { "a": text } }));
+    let holding =
+        |name: &str, text: String| post(CONFIG_MAPS, value!({ "metadata": { "name": name }, "data": { "a": text } }));
     // JSON writes each of these in six bytes, which is more than etcd takes in one request.
     answers(client, &holding("escapes", "<".repeat(400_000)), 201)?;
     let mut names = (0..100).map(|index| format!("filler-{index}"));
@@ -65,7 +69,10 @@ pub fn history_is_compacted_and_a_full_etcd_is_read_emptied_and_used_again(corac
         }
     };
     let message = reply.body["message"].str();
-    ensure!(reply.code == 500 && message.contains("database space exceeded") && message.contains("disarm"), "{message}");
+    ensure!(
+        reply.code == 500 && message.contains("database space exceeded") && message.contains("disarm"),
+        "{message}"
+    );
     answers(client, &Request::new("GET", format!("{CONFIG_MAPS}/{refused}")), 404)?;
     answers(client, &Request::new("GET", "/readyz"), 200)?;
     answers(client, &Request::new("DELETE", CONFIG_MAPS), 200)?;

@@ -68,12 +68,15 @@ pub fn a_server_that_is_behind_answers_as_if_it_were_not(coracle: &Coracle) -> R
     behind(fleet, &[delete(accounts, "robot")], &bearing(map("by-ghost"), token), 401)?;
     behind(fleet, &[delete(&bindings, "jo")], &bearing(map("revoked"), "secret"), 403)?;
 
-    let rule = value!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"] });
+    let rule =
+        value!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"] });
     let policy = value!({ "matchConstraints": { "resourceRules": [rule] }, "validations": [{ "expression": "object.metadata.name != 'bad'" }] });
     let binding = value!({ "policyName": "names", "validationActions": ["Deny"] });
-    let policy = [("validatingadmissionpolicies", policy), ("validatingadmissionpolicybindings", binding)].map(|(plural, spec)| {
-        post(&format!("{ADMISSION}/{plural}"), value!({ "metadata": { "name": "names" }, "spec": spec }))
-    });
+    let policy = [("validatingadmissionpolicies", policy), ("validatingadmissionpolicybindings", binding)].map(
+        |(plural, spec)| {
+            post(&format!("{ADMISSION}/{plural}"), value!({ "metadata": { "name": "names" }, "spec": spec }))
+        },
+    );
     behind(fleet, &policy, &map("bad"), 422)?;
     definitions_are_in_force(fleet)?;
     lists_and_watches_go_on(fleet)
@@ -86,10 +89,14 @@ fn definitions_are_in_force(fleet: &Fleet) -> Result<()> {
     };
     let names = value!({ "plural": "widgets", "kind": "Widget" });
     let spec = value!({ "group": "example.com", "scope": "Cluster", "names": names, "versions": versions(9) });
-    fleet.clients[0].expect(&post(DEFINITIONS, value!({ "metadata": { "name": "widgets.example.com" }, "spec": spec })))?;
+    fleet.clients[0]
+        .expect(&post(DEFINITIONS, value!({ "metadata": { "name": "widgets.example.com" }, "spec": spec })))?;
     comes_to(&fleet.clients[0], WIDGETS, "the CRD to be served", Reply::is_success)?;
     let widget = |name: &str| {
-        post(WIDGETS, value!({ "apiVersion": "example.com/v1", "kind": "Widget", "metadata": { "name": name }, "size": 5 }))
+        post(
+            WIDGETS,
+            value!({ "apiVersion": "example.com/v1", "kind": "Widget", "metadata": { "name": name }, "size": 5 }),
+        )
     };
     answers(&fleet.clients[1], &widget("first"), 201)?;
     let narrow = Request::new("PATCH", format!("{DEFINITIONS}/widgets.example.com"));
@@ -101,7 +108,10 @@ fn lists_and_watches_go_on(fleet: &Fleet) -> Result<()> {
     let rest = Request::new("GET", format!("{CONFIG_MAPS}?continue={}", first.at("metadata.continue").str()));
     let rest = behind(fleet, &[post(CONFIG_MAPS, named("zz-later"))], &rest, 200)?;
     let count = first.at("metadata.remainingItemCount").int();
-    ensure!((version_of(&rest), rest["items"].items().len() as i64) == (version_of(&first), count), "a torn list: {rest}");
+    ensure!(
+        (version_of(&rest), rest["items"].items().len() as i64) == (version_of(&first), count),
+        "a torn list: {rest}"
+    );
     // A key outside the prefix makes a revision of which no server's watch hears.
     fleet.etcd.members[0].put("/elsewhere", "")?;
     let latest = version_of(&fleet.clients[0].get(CONFIG_MAPS)?.body);

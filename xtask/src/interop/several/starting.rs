@@ -1,5 +1,7 @@
 //! What a server refuses to start on, and restoring into etcd.
 
+use std::process::Command;
+
 use anyhow::{Result, ensure};
 use coracle_parity::{Client, Request};
 
@@ -19,12 +21,18 @@ pub fn a_snapshot_is_restored_and_wrong_keys_or_data_are_refused(coracle: &Corac
     let original = coracle.start(&["--ephemeral"])?;
     let kept = original.client.expect(&post(CONFIG_MAPS, named("kept")))?;
     let snapshot = original.scratch("snapshot");
-    shell::output(coracle.command().args(["snapshot", "save", "--kubeconfig"]).arg(&original.kubeconfig).arg(&snapshot))?;
+    shell::output(
+        Command::new(coracle.path()).args(["snapshot", "save", "--kubeconfig"]).arg(&original.kubeconfig).arg(&snapshot),
+    )?;
     let later = version_of(&original.client.expect(&post(CONFIG_MAPS, named("lost")))?);
 
     let etcd = Etcd::start(1, &[])?;
     let half_done = r#"{"format":1,"id":"a","keys":"b","restoring":true,"revisionOffset":0}"#;
-    for (key, text) in [("/coracle/format", half_done), ("/half/format", half_done), ("/coracle/objects/configmaps/default/stray", "{}")] {
+    for (key, text) in [
+        ("/coracle/format", half_done),
+        ("/half/format", half_done),
+        ("/coracle/objects/configmaps/default/stray", "{}"),
+    ] {
         etcd.members[0].put(key, text)?;
     }
     let from = format!("--from={}", snapshot.display());
@@ -65,7 +73,7 @@ pub fn a_server_that_stops_hands_over_and_one_that_starts_knows_the_past(coracle
     let leaving = fleet.leader(0)?;
     let staying = fleet.clients[1 - leaving].clone();
     let before = version_of(&staying.get(CONFIG_MAPS)?.body);
-    fleet.processes.stop(fleet.servers[leaving].name, "TERM")?;
+    fleet.processes.terminate(fleet.servers[leaving].name)?;
     ensure!(fleet.leader(1 - leaving).ok() != Some(leaving), "the Lease was not given up");
     staying.expect(&post(CONFIG_MAPS, named("brief")))?;
     staying.expect(&delete(CONFIG_MAPS, "brief"))?;

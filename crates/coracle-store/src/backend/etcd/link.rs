@@ -1,22 +1,12 @@
-//! Which member is in use, and choosing another.
+//! Which member is in use, if any.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use futures_util::StreamExt as _;
-use futures_util::stream::FuturesUnordered;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
-use super::layout::Paths;
-use super::member::{Address, Member, OLDEST};
-use super::messages::RangeReply;
-use super::{EtcdError, PATIENCE, member};
-
-/// How much later each member is tried than the one before it.
-const STAGGER: Duration = Duration::from_millis(100);
-const GREETING_TIME: Duration = Duration::from_secs(3);
-const BETWEEN_TRIES: Duration = Duration::from_millis(200);
+use super::PATIENCE;
+use super::member::Member;
 
 enum State {
     Up(Arc<Member>),
@@ -82,61 +72,5 @@ impl Link {
     pub async fn left(&self, member: &Arc<Member>) {
         let is_other = |state: &State| !matches!(state, State::Up(current) if Arc::ptr_eq(current, member));
         let _ = self.0.subscribe().wait_for(is_other).await;
-    }
-}
-
-/// Finds a member that has a quorum behind it, and returns it with its reading of the label. All are tried side by
-/// side, so that those which hang cost no time. `cluster` is the one that it must belong to.
-pub(super) async fn choose(
-    addresses: &[Address],
-    paths: &Paths,
-    cluster: Option<u64>,
-    patience: Duration,
-) -> Result<(Arc<Member>, RangeReply), EtcdError> {
-    let give_up = Instant::now() + patience;
-    let mut tries = FuturesUnordered::new();
-    for (place, address) in (0..).zip(addresses) {
-        tries.push(insist(address, paths, cluster, STAGGER * place, give_up));
-    }
-    let mut problems = Vec::new();
-    while let Some(outcome) = tries.next().await {
-        match outcome {
-            Err(EtcdError::Unreachable(problem)) => problems.push(problem),
-            decided => return decided,
-        }
-    }
-    problems.sort();
-    Err(EtcdError::Unreachable(problems.join("; ")))
-}
-
-async fn insist(
-    address: &Address,
-    paths: &Paths,
-    cluster: Option<u64>,
-    delay: Duration,
-    give_up: Instant,
-) -> Result<(Arc<Member>, RangeReply), EtcdError> {
-    sleep(delay).await;
-    loop {
-        let greeting = async {
-            let member = address.connect().await?;
-            let label = member.get(paths.label(), 0).await.map_err(|refusal| member::explain(&refusal))?;
-            Ok((member, label))
-        };
-        let problem = match timeout(GREETING_TIME, greeting).await {
-            Err(_) => format!("no answer in {} s", GREETING_TIME.as_secs()),
-            Ok(Err(problem)) => problem,
-            Ok(Ok((member, _))) if member.release().is_some_and(|release| release < OLDEST) => {
-                return Err(EtcdError::TooOld { url: member.url, version: member.version.unwrap_or_default() });
-            }
-            Ok(Ok((_, label))) if cluster.is_some_and(|id| id != label.header.cluster_id) => {
-                "it is in another etcd cluster than this server started on".to_owned()
-            }
-            Ok(Ok((member, label))) => return Ok((Arc::new(member), label)),
-        };
-        if Instant::now() >= give_up {
-            return Err(EtcdError::Unreachable(format!("{}: {problem}", address.url)));
-        }
-        sleep(BETWEEN_TRIES).await;
     }
 }

@@ -8,10 +8,12 @@ use futures_util::{StreamExt as _, TryStreamExt as _, stream};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
+use super::follow::Follower;
 use super::layout::{Label, Layout, Paths};
-use super::link::{self, Link};
-use super::member::{Address, Member};
+use super::link::Link;
+use super::member::{Address, Member, OLDEST};
 use super::messages::{Compare, Operation, RangeReply, Txn};
+use super::search::Search;
 use super::{Etcd, EtcdConfig, EtcdError, PATIENCE, Shared};
 use crate::replica::Replica;
 use crate::{Codec, CommitError, Proposal, Store, Topic};
@@ -33,7 +35,13 @@ impl EtcdPrefix {
     pub async fn connect(config: &EtcdConfig) -> Result<EtcdPrefix, EtcdError> {
         let addresses = config.endpoints.iter().map(|url| Address::new(url, config)).collect::<Result<Vec<_>, _>>()?;
         let paths = Paths(config.prefix.trim_end_matches('/').to_owned());
-        let (member, read) = link::choose(&addresses, &paths, None, PATIENCE).await?;
+        let search = Search::new(&addresses, &paths, None);
+        let found = tokio::time::timeout(PATIENCE, search.find()).await;
+        let (member, read) = found.map_err(|_| EtcdError::Unreachable(search.problems()))?;
+        if member.release().is_some_and(|release| release < OLDEST) {
+            let version = member.version.clone().unwrap_or_default();
+            return Err(EtcdError::TooOld { url: member.url.clone(), version });
+        }
         let prefix = EtcdPrefix { addresses, compaction_interval: config.compaction_interval, paths, member, read };
         prefix.label()?;
         Ok(prefix)
@@ -95,7 +103,9 @@ impl EtcdPrefix {
         shared.load_with_history(&member, first, latest).await.map_err(EtcdError::failed)?;
 
         let mut tasks = JoinSet::new();
-        tasks.spawn(shared.clone().follow(member, addresses, read.header.cluster_id));
+        tasks.spawn(
+            Follower { shared: shared.clone(), addresses, cluster: read.header.cluster_id, has_gap: false }.run(member),
+        );
         tasks.spawn(shared.clone().serve_barriers(askers));
         if !compaction_interval.is_zero() {
             tasks.spawn(shared.clone().keep_compacting(compaction_interval));

@@ -108,14 +108,14 @@ impl Harm {
         let signal = if is_on { "STOP" } else { "CONT" };
         match (self, member.map(|index| (index, &fleet.etcd.members[index]))) {
             (_, None) => {}
-            (Harm::Killed, Some((_, member))) if is_on => fleet.etcd.processes.stop(member.name, "KILL")?,
+            (Harm::Killed, Some((_, member))) if is_on => fleet.etcd.processes.stop(member.name),
             (Harm::Killed, Some((index, _))) => fleet.etcd.run(index)?,
             (Harm::Paused, Some((_, member))) => fleet.etcd.processes.signal(member.name, signal)?,
             (Harm::CutOff, Some((_, member))) => member.cable.set_cut(is_on),
         }
         match (self, server.map(|index| (index, &fleet.servers[index]))) {
             (_, None) => {}
-            (Harm::Killed, Some((_, server))) if is_on => fleet.processes.stop(server.name, "KILL")?,
+            (Harm::Killed, Some((_, server))) if is_on => fleet.processes.stop(server.name),
             (Harm::Killed, Some((index, _))) => fleet.run(index)?,
             (Harm::Paused, Some((_, server))) => fleet.processes.signal(server.name, signal)?,
             (Harm::CutOff, Some((_, server))) => server.cable.set_cut(is_on),
@@ -131,7 +131,7 @@ fn takes_a_write(client: &Client) -> Result<()> {
         let (client, taken) = (client.clone(), taken.clone());
         let probe = post("/api/v1/namespaces/default/secrets", value!({ "metadata": { "generateName": "probe-" } }));
         thread::spawn(move || client.expect(&probe).map(|_| taken.send(())));
-        if is_taken.recv_timeout(TRY_EVERY).is_ok() {
+        if is_taken.recv_timeout(TRY_EVERY.max(began.elapsed() / 20)).is_ok() {
             return Ok(());
         }
     }

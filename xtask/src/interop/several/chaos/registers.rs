@@ -11,11 +11,10 @@ use coracle_object::{Str, Value, value};
 use coracle_parity::{Client, Request};
 
 use super::super::{CONFIG_MAPS, delete, post, version_of};
+use super::rest;
 use crate::shell;
 
 const KEYS: usize = 4;
-/// Leaves the machine room for the servers' timers.
-const PAUSE: Duration = Duration::from_millis(15);
 
 /// No text is written twice, so a text stands for its resourceVersion.
 pub struct Operation {
@@ -61,19 +60,21 @@ pub fn work(clients: &[Client], client: usize, began: Instant, is_over: &AtomicB
             object = object["items"].items().iter().find(|item| item.meta().name() == key).cloned().unwrap_or_default();
             code = Some(if object.is_set() { 200 } else { 404 });
         }
-        let (verb, text) = if request.method == "GET" { ("get", object.at("data.text").to_str()) } else { (verb, text) };
+        let (verb, text) =
+            if request.method == "GET" { ("get", object.at("data.text").to_str()) } else { (verb, text) };
         let (expected, version) = (seen[index].at("data.text").to_str(), version_of(&object));
         history.push(Operation { client, key, verb, text, expected, code, version, times });
         if object["data"].is_set() {
             seen[index] = object;
         }
-        std::thread::sleep(PAUSE);
+        rest(times[1] - times[0]);
     }
     history
 }
 
 pub fn build_checker() -> Result<PathBuf> {
-    let (source, program) = (shell::root().join("interop/linearizable"), shell::root().join("target/interop/linearizable"));
+    let (source, program) =
+        (shell::root().join("interop/linearizable"), shell::root().join("target/interop/linearizable"));
     shell::output(Command::new("go").current_dir(source).args(["build", "-o"]).arg(&program)).map(|_| program)
 }
 

@@ -21,7 +21,13 @@ pub fn announce_end(client: &Client) -> Result<()> {
 }
 
 /// It never lists again: after an error, the next server must go on from the same version.
-pub fn follow(clients: &[Client], first: usize, path: &str, start: u64, is_abandoned: &AtomicBool) -> Result<Vec<Value>> {
+pub fn follow(
+    clients: &[Client],
+    first: usize,
+    path: &str,
+    start: u64,
+    is_abandoned: &AtomicBool,
+) -> Result<Vec<Value>> {
     let (mut events, mut heard) = (Vec::<Value>::new(), Instant::now());
     for client in clients.iter().cycle().skip(first).take_while(|_| !is_abandoned.load(Ordering::Relaxed)) {
         let version = events.last().map_or(start, |last| version_of(&last["object"]));

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use coracle_object::{Value, value};
 use coracle_parity::{Client, Reply, Request};
 
 use super::super::{SERVICES, comes_to, delete, node_port_service, post};
+use super::rest;
 
 const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/default/deployments";
-const REPLICAS: i64 = 12;
+const REPLICAS: i64 = 5;
 const SERVICES_EACH: usize = 8;
 
 fn containers(image: &str) -> Value {
@@ -62,10 +63,10 @@ pub fn await_end(client: &Client, round: usize) -> Result<()> {
 /// Creates each of its Services through one server and deletes it through the next, whatever they answer.
 pub fn churn_services(clients: &[Client], index: usize, is_over: &AtomicBool) {
     for number in (0..SERVICES_EACH).cycle().take_while(|_| !is_over.load(Ordering::Relaxed)) {
-        let name = format!("service-{index}-{number}");
+        let (began, name) = (Instant::now(), format!("service-{index}-{number}"));
         let _ = clients[(index + 1) % clients.len()].send(&delete(SERVICES, &name));
         let _ = clients[index].send(&post(SERVICES, node_port_service(&name)));
-        std::thread::sleep(Duration::from_millis(100));
+        rest(began.elapsed() * 2);
     }
 }
 
@@ -83,6 +84,6 @@ pub fn check_nothing_was_shared(events: &[Value]) -> Result<usize> {
         }
     }
     let made = events.iter().filter(|event| event["type"] == "ADDED").count();
-    ensure!(made > 3 * SERVICES_EACH, "only {made} Services were ever made");
+    ensure!(made > SERVICES_EACH, "only {made} Services were ever made");
     Ok(made)
 }

@@ -1,4 +1,7 @@
-//! One suite, run against every backend.
+//! One suite, run against every backend. `cargo xtask interop store_suite` supplies the etcd.
+
+#[cfg(feature = "etcd")]
+mod on_etcd;
 
 use std::sync::Arc;
 
@@ -106,6 +109,15 @@ macro_rules! on_every_backend {
             async fn $test() {
                 let folder = tempfile::tempdir().unwrap();
                 super::$test(super::Store::on_disk(&folder.path().join("db")).unwrap().into()).await;
+            }
+        )*}
+        #[cfg(feature = "etcd")]
+        mod etcd {$(
+            #[tokio::test]
+            #[ignore = "needs etcd"]
+            async fn $test() {
+                let prefix = tempfile::tempdir().unwrap();
+                super::$test(super::on_etcd::open(&prefix, Default::default()).await.unwrap().into()).await;
             }
         )*}
     };
