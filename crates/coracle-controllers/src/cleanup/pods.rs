@@ -1,4 +1,5 @@
-//! Removes the Pods that no kubelet will: those without a node, and the oldest of too many finished ones.
+//! Removes the Pods that no kubelet will: those without a node, those whose delete was cut short, and the oldest of
+//! too many finished ones.
 
 use std::collections::BTreeSet;
 
@@ -18,6 +19,8 @@ const FINISHED_LIMIT: usize = 12_500;
 const QUARANTINE_SECONDS: i64 = 40;
 /// Upstream sweeps every 20 seconds, and clients rely on having a moment to remove their finalizers first.
 const UNSCHEDULED_SECONDS: i64 = 10;
+/// A forced delete marks a Pod and then removes it. After this long, whoever was doing that has died in between.
+const CUT_SHORT_SECONDS: i64 = 3;
 
 pub static SPEC: Spec = Spec::new("pod-collector", "pod-garbage-collector", |_| Box::<PodCollector>::default());
 
@@ -27,6 +30,8 @@ struct PodCollector {
     finished: BTreeSet<(bool, Timestamp, Key)>,
     /// By UID, since when a Pod's node has been missing.
     stranded: FxHashMap<Str, Timestamp>,
+    /// By UID, since when nothing has held a Pod that is marked to go.
+    unheld: FxHashMap<Str, Timestamp>,
 }
 
 impl Controller for PodCollector {
@@ -35,9 +40,14 @@ impl Controller for PodCollector {
         if change.is(&NODES) && (change.touches(&["spec.taints"]) || is_out_of_service(item)) {
             context.cluster.pods_on(item.name()).for_each(|pod| queue.add(&pod.key));
         }
-        if !change.is(&PODS)
-            || !change.touches(&["status.phase", "status.reason", "spec.nodeName", "metadata.deletionTimestamp"])
-        {
+        let relevant = [
+            "status.phase",
+            "status.reason",
+            "spec.nodeName",
+            "metadata.deletionTimestamp",
+            "metadata.deletionGracePeriodSeconds",
+        ];
+        if !change.is(&PODS) || !change.touches(&relevant) {
             return;
         }
         if let Some(rank) = change.old.and_then(removal_rank) {
@@ -49,6 +59,7 @@ impl Controller for PodCollector {
         }
         if change.new.is_none() {
             self.stranded.remove(&item.uid);
+            self.unheld.remove(&item.uid);
         } else if item.is_terminating() || Pod(item).is_bound() {
             queue.add(&item.key);
         }
@@ -62,7 +73,12 @@ impl Controller for PodCollector {
             return plan.extend(surplus.filter_map(|(_, _, key)| cluster.get(&PODS, key)).map(Action::force_delete));
         }
         let Some(pod) = cluster.get(&PODS, key) else { return };
-        if !Pod(pod).is_bound() {
+        if pod.meta().deletion_grace_seconds() == Some(0) && pod.meta().finalizers().is_empty() {
+            let since = *self.unheld.entry(pod.uid.clone()).or_insert(now);
+            if plan.has_reached(add_seconds(since, CUT_SHORT_SECONDS), now) {
+                plan.add(Action::force_delete(pod));
+            }
+        } else if !Pod(pod).is_bound() {
             if pod
                 .meta()
                 .deletion_timestamp()

@@ -74,3 +74,15 @@ fn a_pod_is_given_up_once_its_node_has_stayed_away() {
     assert!(conditions::is_true(&stranded["status"], "DisruptionTarget"));
     assert!(!world.read(&spared).is_terminating());
 }
+
+#[test]
+fn a_forced_delete_that_only_got_as_far_as_its_mark_is_finished() {
+    let mut world = World::new("pod-collector", 0);
+    world.create(object("Node", "far", value!({})));
+    let mark = value!({ "deletionTimestamp": "1970-01-01T00:00:00Z", "deletionGracePeriodSeconds": 0 });
+    let marked = world.create(pod("marked", "web", value!({ "metadata": mark, "spec": { "nodeName": "far" } })));
+    world.advance(2);
+    assert!(world.read(&marked).is_terminating());
+    world.advance(1);
+    assert!(!world.exists(&marked));
+}
