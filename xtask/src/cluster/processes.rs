@@ -40,9 +40,9 @@ impl Processes {
     /// Kills the process of this name, if there is one.
     pub fn stop(&mut self, name: &str) {
         for (_, mut child) in self.children.extract_if(.., |(own, _)| *own == name) {
-let _ = child.kill().and_then(|()| child.wait());
-}
-}
+            let _ = child.kill().and_then(|()| child.wait());
+        }
+    }
 
     /// Sends a signal, such as `STOP`.
     pub fn signal(&self, name: &str, signal: &str) -> Result<()> {

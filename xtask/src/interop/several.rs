@@ -45,11 +45,18 @@ fn comes_to(client: &Client, path: &str, what: &str, holds: impl Fn(&Reply) -> b
     Ok(())
 }
 
+/// Repeats a write until it has been done, by this try or by one that got no answer.
+fn comes_through(client: &Client, request: &Request) -> Result<()> {
+    let done_before = if request.method == "DELETE" { 404 } else { 409 };
+    let is_done = |reply: Reply| reply.is_success() || reply.code == done_before;
+    let came = wait_until(PATIENCE, || Ok(client.send(request).is_ok_and(is_done)))?;
+    ensure!(came, "{} {} never came through", request.method, request.path);
+    Ok(())
+}
+
 /// Returns once a controller has acted on a new namespace.
 fn controllers_act(client: &Client, namespace: &str) -> Result<()> {
-    let create = post("/api/v1/namespaces", named(namespace));
-    let is_made = wait_until(PATIENCE, || Ok(client.send(&create).is_ok_and(|reply| matches!(reply.code, 201 | 409))))?;
-    ensure!(is_made, "cannot create the namespace {namespace}");
+    comes_through(client, &post("/api/v1/namespaces", named(namespace)))?;
     let account = format!("/api/v1/namespaces/{namespace}/serviceaccounts/default");
     comes_to(client, &account, "a new namespace's ServiceAccount", Reply::is_success)
 }

@@ -44,11 +44,12 @@ fn survive(coracle: &Coracle, faults: &[Fault]) -> Result<()> {
     let mut fleet = Fleet::start(coracle, Etcd::start(3, &[])?, 3, &RANGES)?;
     let clients = &fleet.clients.clone();
     workloads::prepare(&clients[0])?;
-    let start = version_of(&clients[0].get(CONFIG_MAPS)?.body);
+    let firsts = [clients[0].get(CONFIG_MAPS)?.body, clients[0].get(SERVICES)?.body];
     let (began, is_over, is_abandoned) = (Instant::now(), &AtomicBool::new(false), &AtomicBool::new(false));
 
     let (failovers, operations, [maps, services]) = thread::scope(|scope| {
-        let watchers = [CONFIG_MAPS, SERVICES].map(|path| {
+        let watchers = [(CONFIG_MAPS, &firsts[0]), (SERVICES, &firsts[1])].map(|(path, list)| {
+            let start = version_of(list);
             [0, 1, 2].map(|first| scope.spawn(move || watchers::follow(clients, first, path, start, is_abandoned)))
         });
         let writers: Vec<_> =
@@ -69,8 +70,8 @@ fn survive(coracle: &Coracle, faults: &[Fault]) -> Result<()> {
         (failovers, operations, watchers.map(|watchers| watchers.map(joined)))
     });
     let failovers = failovers?;
-    let maps = watchers::agreed(maps, &clients[1], CONFIG_MAPS, start)?;
-    let services = watchers::agreed(services, &clients[2], SERVICES, start)?;
+    let maps = watchers::agreed(maps, &clients[1], CONFIG_MAPS, &firsts[0])?;
+    let services = watchers::agreed(services, &clients[2], SERVICES, &firsts[1])?;
     let made = workloads::check_nothing_was_shared(&services)?;
     let summary = registers::check(&checker, &operations, &maps, &fleet.processes.file("history.json"))?;
     println!("{} faults in {} s: {summary}", faults.len(), began.elapsed().as_secs());

@@ -22,7 +22,10 @@ pub fn a_snapshot_is_restored_and_wrong_keys_or_data_are_refused(coracle: &Corac
     let kept = original.client.expect(&post(CONFIG_MAPS, named("kept")))?;
     let snapshot = original.scratch("snapshot");
     shell::output(
-        Command::new(coracle.path()).args(["snapshot", "save", "--kubeconfig"]).arg(&original.kubeconfig).arg(&snapshot),
+        Command::new(coracle.path())
+            .args(["snapshot", "save", "--kubeconfig"])
+            .arg(&original.kubeconfig)
+            .arg(&snapshot),
     )?;
     let later = version_of(&original.client.expect(&post(CONFIG_MAPS, named("lost")))?);
 

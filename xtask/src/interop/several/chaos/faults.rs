@@ -4,9 +4,9 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use coracle_object::value;
-use coracle_parity::Client;
+use coracle_parity::{Client, wait_until};
 
 use super::super::{PATIENCE, controllers_act, post};
 use super::joined;
@@ -76,7 +76,12 @@ impl Fault {
     ];
 
     pub fn inflict(self, fleet: &mut Fleet, round: usize) -> Result<Failover> {
-        let (server, member, other) = (fleet.leader(0)?, fleet.etcd.leader()?, 1 + round % 2);
+        let (mut leaders, other) = (None, 1 + round % 2);
+        wait_until(PATIENCE, || {
+            leaders = fleet.leader(0).ok().zip(fleet.etcd.leader().ok());
+            Ok(leaders.is_some())
+        })?;
+        let (server, member) = leaders.context("the servers or the members have no leader")?;
         let (server, member) = match self.0 {
             Victim::LeadingServer => (Some(server), None),
             Victim::OtherServer => (Some((server + other) % 3), None),

@@ -8,16 +8,16 @@ use anyhow::{Result, ensure};
 use coracle_object::{Value, value};
 use coracle_parity::Client;
 
-use super::super::{CONFIG_MAPS, PATIENCE, SERVICES, events_after, named, post, version_of};
+use super::super::{CONFIG_MAPS, PATIENCE, SERVICES, comes_through, events_after, named, post, version_of};
 
 const LAST: &str = "the-end";
 const EVENTS_PER_SERVER: usize = 200;
 
 /// Writes the objects at which the watchers stop.
 pub fn announce_end(client: &Client) -> Result<()> {
-    client.expect(&post(CONFIG_MAPS, named(LAST)))?;
+    comes_through(client, &post(CONFIG_MAPS, named(LAST)))?;
     let spec = value!({ "type": "ExternalName", "externalName": "example.com" });
-    client.expect(&post(SERVICES, value!({ "metadata": { "name": LAST }, "spec": spec }))).map(drop)
+    comes_through(client, &post(SERVICES, value!({ "metadata": { "name": LAST }, "spec": spec })))
 }
 
 /// It never lists again: after an error, the next server must go on from the same version.
@@ -46,15 +46,16 @@ pub fn follow(
     Ok(events)
 }
 
-/// The events, if every watcher saw the same ones, in order, and they lead to what a list then shows.
-pub fn agreed(seen: [Result<Vec<Value>>; 3], client: &Client, path: &str, start: u64) -> Result<Vec<Value>> {
+/// The events, if every watcher saw the same ones, in order, and they lead from the `first` list to a last one.
+pub fn agreed(seen: [Result<Vec<Value>>; 3], client: &Client, path: &str, first: &Value) -> Result<Vec<Value>> {
     let [events, second, third] = seen;
     let events = events?;
     for other in [second?, third?] {
         let difference = events.iter().zip(&other).find(|(one, other)| one != other);
         ensure!(events == other, "the watchers of {path} saw different events: {difference:?}");
     }
-    let (mut objects, mut version) = (BTreeMap::new(), start);
+    let mut objects: BTreeMap<_, _> = first["items"].items().iter().map(|item| (item.meta().name(), item)).collect();
+    let mut version = version_of(first);
     for event in &events {
         let (kind, object) = (event["type"].str(), &event["object"]);
         ensure!(version_of(object) > version, "an event came after version {version}: {event}");
@@ -70,7 +71,7 @@ pub fn agreed(seen: [Result<Vec<Value>>; 3], client: &Client, path: &str, start:
         ensure!(follows, "an event is missing between {before:?} and {event}");
     }
     let list = client.get(&format!("{path}?resourceVersion={version}&resourceVersionMatch=Exact"))?.body;
-    let listed: Vec<_> = list["items"].items().iter().map(version_of).filter(|listed| *listed > start).collect();
+    let listed: Vec<_> = list["items"].items().iter().map(version_of).collect();
     let watched: Vec<_> = objects.into_values().map(version_of).collect();
     ensure!(listed == watched, "{path} has the versions {listed:?}, and its events led to {watched:?}");
     Ok(events)

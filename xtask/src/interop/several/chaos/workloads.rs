@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use coracle_object::{Value, value};
 use coracle_parity::{Client, Reply, Request};
 
-use super::super::{SERVICES, comes_to, delete, node_port_service, post};
+use super::super::{SERVICES, comes_through, comes_to, delete, node_port_service, post};
 use super::rest;
 
 const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/default/deployments";
@@ -27,7 +27,7 @@ fn deploy(client: &Client, name: &str) -> Result<()> {
         "strategy": { "rollingUpdate": { "maxSurge": 1, "maxUnavailable": 0 } },
         "template": { "metadata": { "labels": { "app": name } }, "spec": containers("web:first") },
     });
-    client.expect(&post(DEPLOYMENTS, value!({ "metadata": { "name": name }, "spec": spec })))?;
+    comes_through(client, &post(DEPLOYMENTS, value!({ "metadata": { "name": name }, "spec": spec })))?;
     comes_to(client, &format!("{DEPLOYMENTS}/{name}"), "a Deployment's Pods", is_rolled_out)
 }
 
@@ -44,8 +44,8 @@ pub fn prepare(client: &Client) -> Result<()> {
 pub fn begin(client: &Client, round: usize) -> Result<()> {
     deploy(client, "doomed")?;
     let change = value!({ "spec": { "template": { "spec": containers(&format!("web:{round}")) } } });
-    client.expect(&Request::new("PATCH", format!("{DEPLOYMENTS}/web")).json(&change))?;
-    client.expect(&delete(DEPLOYMENTS, "doomed?propagationPolicy=Foreground")).map(drop)
+    comes_through(client, &Request::new("PATCH", format!("{DEPLOYMENTS}/web")).json(&change))?;
+    comes_through(client, &delete(DEPLOYMENTS, "doomed?propagationPolicy=Foreground"))
 }
 
 pub fn await_end(client: &Client, round: usize) -> Result<()> {
