@@ -84,7 +84,7 @@ pub fn check(checker: &Path, history: &[Operation], events: &[Value], file: &Pat
     let stored: BTreeMap<_, _> = stored.map(|object| (object.at("data.text").str(), version_of(object))).collect();
     let (mut checked, mut verbs) = (Vec::new(), BTreeSet::new());
     for Operation { client, key, verb, text, expected, code, version, times } in history {
-        let stored_at = stored.get(text.as_str());
+        let stored_at = stored.get(text.as_str()).filter(|_| !text.is_empty());
         let outcome = match (*verb, *code) {
             ("delete", Some(200)) => "done",
             (_, Some(200 | 201)) => {
