@@ -44,7 +44,9 @@ function fields(answer, view) {
     manager(name),
     faint(` ${operation}${subresource ? ` of ${subresource}` : ""}${time ? `, ${age(time, view.now)} ago` : ""}`),
   ];
-  const row = (line) => element("tr", { title: line.path }, element("th", {}, line.managers.map(manager)), element("td", {}, line.text));
+  // A long value is cut short until it is clicked.
+  const text = (line) => element("td", {}, element("div", { tabIndex: -1 }, line.text));
+  const row = (line) => element("tr", { title: line.path }, element("th", {}, line.managers.map(manager)), text(line));
   return [
     element("h3", {}, "Managers"),
     names.length ? list(answer.managers, entry) : faint("The server records none for this object."),
