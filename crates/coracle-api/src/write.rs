@@ -8,6 +8,7 @@ mod draft;
 mod effects;
 mod form;
 mod patch;
+mod seed;
 mod tracking;
 mod update;
 
@@ -16,4 +17,5 @@ pub(crate) use draft::LastDraft;
 pub(crate) use effects::{Effects, effects_of};
 pub(crate) use form::Form;
 pub use patch::Patch;
+pub(crate) use seed::Seed;
 pub(crate) use update::check_uid;

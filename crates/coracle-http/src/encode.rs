@@ -52,7 +52,11 @@ fn cached_json(api: &Api, object: &Object) -> Bytes {
 }
 
 fn to_protobuf(object: &Value) -> Result<Vec<u8>, Status> {
-    protobuf::encode(object).map_err(|error| Status::new(406, "NotAcceptable", error))
+    protobuf::encode(object).map_err(not_acceptable)
+}
+
+fn not_acceptable(error: protobuf::ProtobufError) -> Status {
+    Status::new(406, "NotAcceptable", error)
 }
 
 pub(crate) fn value(value: &Value, offer: Offer) -> Result<Bytes, Status> {
@@ -118,8 +122,13 @@ impl Encoder {
             }
             _ => {
                 let mut list = self.without_items(metadata);
+                if format == Format::Protobuf {
+                    let items =
+                        objects.iter().map(|object| self.object(object, false)).collect::<Result<Vec<_>, _>>()?;
+                    return protobuf::encode_list(&list, &items).map(Bytes::from).map_err(not_acceptable);
+                }
                 let mut items: Value = objects.iter().map(|object| &object.value).collect();
-                if !resource.is_custom && format != Format::Protobuf {
+                if !resource.is_custom {
                     items.edit_items(|item| item.map_mut().retain(|key, _| !TYPE_KEYS.contains(&key.as_str())));
                 }
                 list.set("items", items);

@@ -64,6 +64,12 @@ fn decode_at(bytes: &[u8], assumed: [&str; 2], depth: usize) -> Result<Value, Pr
 
 /// Writes a normal object in its envelope, as the type that its apiVersion and kind name.
 pub fn encode(object: &Value) -> Result<Vec<u8>, ProtobufError> {
+    encode_list(object, &[] as &[&[u8]])
+}
+
+/// Writes a list that has no items of its own, with these, each of which [`encode`] has written.
+pub fn encode_list(object: &Value, items: &[impl AsRef<[u8]>]) -> Result<Vec<u8>, ProtobufError> {
+    const ITEMS: u32 = 2;
     let (api_version, kind) = (object["apiVersion"].str(), object["kind"].str());
     let found = message_of(api_version, kind)?;
     let mut out = Writer::after(MAGIC);
@@ -71,7 +77,13 @@ pub fn encode(object: &Value) -> Result<Vec<u8>, ProtobufError> {
         out.bytes(1, api_version);
         out.bytes(2, kind);
     });
-    out.message(2, |out| write::fields(out, found, object))?;
+    out.message(2, |out| {
+        write::fields(out, found, object)?;
+        items.iter().try_for_each(|item| {
+            let [_, body] = Reader::pick(item.as_ref().strip_prefix(MAGIC).ok_or(ProtobufError::NoPrefix)?)?;
+            body.bytes().map(|body| out.bytes(ITEMS, body))
+        })
+    })?;
     // The content's encoding and type, which are always the default.
     out.bytes(3, "");
     out.bytes(4, "");

@@ -43,7 +43,9 @@ impl Api {
     /// `node` is the `spec.nodeName` that the request's field selector asks for, which is the only part of a
     /// selector that any authorizer looks at.
     pub fn permit_selecting(&self, access: &Access, node: Option<&str>) -> Result<(), Status> {
-        if self.settings.authorizes_by(AuthorizationMode::Rbac) && self.rbac.allows(access) {
+        if access.user.is_in(MASTERS)
+            || (self.settings.authorizes_by(AuthorizationMode::Rbac) && self.rbac.allows(access))
+        {
             return Ok(());
         }
         self.decide(access, node).map(drop).map_err(|reason| access.refusal(&reason))

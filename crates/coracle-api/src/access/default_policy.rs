@@ -12,11 +12,17 @@ use futures_util::future::try_join_all;
 
 use super::rbac::GROUP;
 use crate::Api;
+use crate::write::Seed;
 
 const AUTO_UPDATE: &str = "rbac.authorization.kubernetes.io/autoupdate";
 
 /// Parsed once, so that the clusters of one process share it.
-static OBJECTS: LazyLock<Vec<(GroupResource, Value)>> = LazyLock::new(|| parse(include_str!("default_policy.txt")));
+static OBJECTS: LazyLock<Vec<Seed>> = LazyLock::new(|| {
+    parse(include_str!("default_policy.txt"))
+        .into_iter()
+        .map(|(resource, object)| Seed::new(resource, object))
+        .collect()
+});
 
 fn parse(text: &'static str) -> Vec<(GroupResource, Value)> {
     let list = |words: &str| words.split(',').map(|word| if word == "-" { "" } else { word }).collect::<Value>();
@@ -60,8 +66,8 @@ pub(super) fn node_rules() -> &'static [Value] {
     static RULES: LazyLock<&[Value]> = LazyLock::new(|| {
         let role = OBJECTS
             .iter()
-            .find(|(resource, role)| resource.resource == "clusterroles" && role.meta().name() == "system:node");
-        role.map(|(_, role)| role["rules"].items()).unwrap_or_default()
+            .find(|role| role.resource.resource == "clusterroles" && role.object.meta().name() == "system:node");
+        role.map(|role| role.object["rules"].items()).unwrap_or_default()
     });
     &RULES
 }
@@ -69,13 +75,14 @@ pub(super) fn node_rules() -> &'static [Value] {
 impl Api {
     /// Creates what is missing, and gives back the rules and subjects that were taken from the rest.
     pub(crate) async fn restore_default_policy(&self) -> Result<(), Status> {
-        try_join_all(OBJECTS.iter().map(|(resource, object)| self.restore(resource, object))).await.map(drop)
+        try_join_all(OBJECTS.iter().map(|seed| self.restore(seed))).await.map(drop)
     }
 
-    async fn restore(&self, resource: &GroupResource, wanted: &Value) -> Result<(), Status> {
+    async fn restore(&self, seed: &Seed) -> Result<(), Status> {
+        let Seed { resource, object: wanted, .. } = seed;
         let (namespace, name) = (wanted.meta().namespace(), wanted.meta().name());
         let Some(live) = self.stored(resource, namespace, name) else {
-            return self.ensure(resource, wanted.clone()).await;
+            return self.plant(seed).await;
         };
         let mut restored = live.value.clone();
         for list in ["rules", "subjects"] {
@@ -94,7 +101,7 @@ impl Api {
         }
         match Box::pin(self.update(&self.own_request(resource, namespace, name)?, restored)).await {
             // Another server is starting too.
-            Err(refusal) if refusal.is_conflict() => Box::pin(self.restore(resource, wanted)).await,
+            Err(refusal) if refusal.is_conflict() => Box::pin(self.restore(seed)).await,
             outcome => outcome.map(drop),
         }
     }
