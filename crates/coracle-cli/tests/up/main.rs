@@ -13,6 +13,7 @@ mod joining;
 mod manifests;
 mod process;
 mod records;
+mod replicas;
 mod running;
 mod settings;
 mod snapshots;
