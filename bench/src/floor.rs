@@ -40,7 +40,8 @@ async fn serve(listener: TcpListener, tls: TlsAcceptor, body: Bytes) -> Result<(
     loop {
         let ((stream, _), body) = (listener.accept().await?, body.clone());
         stream.set_nodelay(true)?;
-        let answer = service_fn(move |_| std::future::ready(Ok::<_, Infallible>(Response::new(Full::new(body.clone())))));
+        let answer =
+            service_fn(move |_| std::future::ready(Ok::<_, Infallible>(Response::new(Full::new(body.clone())))));
         let stream = TokioIo::new(tls.accept(stream).await?);
         tokio::spawn(Builder::new(TokioExecutor::new()).serve_connection(stream, answer));
     }

@@ -1,37 +1,67 @@
 //! `cargo xtask bench`: upstream and Coracle on the same work, in one run.
 
 mod crds;
+mod density;
+mod generator;
+mod objects;
+mod report;
+mod requests;
+pub mod scale;
+mod side;
+mod workloads;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
-use coracle_object::Value;
-use coracle_parity::Needs;
+use anyhow::{Context, Result};
 
-use crate::cluster::{Cluster, Coracle, Profile, start_upstream};
-use crate::install;
+use self::generator::{Figure, Generator};
+use self::requests::Format::{Json, Protobuf};
+use self::side::{Server, Side};
+use crate::cluster::{Coracle, Profile};
 
 /// Long enough for the work of starting to end.
 const SETTLING: Duration = Duration::from_secs(3);
+const PODS: usize = 5000;
 
-/// What the rows work on. It is made before anything is timed.
-struct Inputs {
-    crds: Vec<Value>,
-}
-
-/// A name with its unit, and how to measure it. Less is better.
-type Row = (&'static str, fn(&Cluster, &Inputs) -> Result<f64>);
+/// A name with its unit, how many times better than upstream Coracle is to be, and how to measure it. Less is better.
+type Row = (&'static str, Option<f64>, fn(&mut Side) -> Result<Figure>);
 
 /// Measured in this order on one cluster, so a row finds what the earlier ones left.
 const ROWS: &[Row] = &[
-    ("start until usable (ms)", |cluster, _| Ok(milliseconds(cluster.start_time))),
-    ("idle memory (MiB)", |cluster, _| {
+    ("start until usable (ms)", Some(100.0), |side| Ok(milliseconds(side.cluster.start_time).into())),
+    ("idle memory (MiB)", Some(15.0), |side| {
         std::thread::sleep(SETTLING);
-        cluster.resident_mebibytes()
+        side.cluster.resident_mebibytes().map(Figure::from)
     }),
-    ("install the CRDs (ms)", |cluster, inputs| crds::install(&cluster.client, &inputs.crds).map(milliseconds)),
+    ("50 Deployments to 5,000 Pods (ms)", Some(20.0), workloads::roll_out),
+    ("memory with 5,000 Pods (MiB)", Some(8.0), |side| side.cluster.resident_mebibytes().map(Figure::from)),
+    ("their cascading delete (ms)", Some(20.0), workloads::cascade),
+    ("create a Pod (ms)", Some(10.0), |side| requests::create_replicas(side, Json, "json")),
+    ("get a Pod (ms)", Some(20.0), |side| requests::get(side, Json)),
+    ("get a Pod, protobuf (ms)", None, |side| requests::get(side, Protobuf)),
+    ("list 5,000 Pods (ms)", Some(10.0), |side| requests::list(side, Json)),
+    ("list 5,000 Pods, protobuf (ms)", None, |side| requests::list(side, Protobuf)),
+    ("schedule 5,000 Pods on 500 nodes (ms)", Some(20.0), workloads::schedule),
+    ("re-apply a Deployment (ms)", Some(10.0), requests::reapply),
+    ("an update to 1,000 watchers (ms)", Some(10.0), |side| requests::fan_out(side, Json)),
+    ("an update to 1,000 watchers, protobuf (ms)", None, |side| requests::fan_out(side, Protobuf)),
+    ("install the CRDs (ms)", None, |side| Ok(milliseconds(crds::install(&side.cluster.client, side.crds)?).into())),
+    ("write a custom resource with CEL rules (ms)", Some(10.0), requests::create_custom),
+];
+
+/// Each on a new cluster.
+const APART: &[(Server, Row)] = &[
+    (
+        Server::Coracle,
+        ("create a Pod, protobuf (ms)", None, |side| requests::create_replicas(side, Protobuf, "binary")),
+    ),
+    (Server::Coracle, ("create a Pod, no two alike (ms)", None, requests::create_distinct)),
+    (
+        Server::CoracleOnEtcd,
+        ("create a Pod, on etcd (ms)", Some(2.0), |side| requests::create_replicas(side, Json, "json")),
+    ),
 ];
 
 #[derive(clap::Args)]
@@ -41,40 +71,45 @@ pub struct Options {
     /// Clusters to start on each side; a row is their median
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
+    /// Also draw the ratios in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+    /// Leave upstream out, while tuning
+    #[arg(long, conflicts_with = "chart")]
+    only_coracle: bool,
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let inputs = Inputs { crds: options.crds.as_deref().map_or_else(|| Ok(crds::generate()), crds::read)? };
-    let coracle = Coracle::find(Profile::Release)?;
-    let measure = |cluster: Cluster| ROWS.iter().map(|(_, row)| row(&cluster, &inputs)).collect::<Result<Vec<f64>>>();
-    let (mut theirs, mut ours) = (Vec::new(), Vec::new());
-    // Taking turns spreads any other load on the machine over both.
-    for _ in 0..options.runs {
-        theirs.push(measure(start_upstream(install::CURRENT, false)?)?);
-        let data = tempfile::tempdir()?;
-        let on_disk = format!("--data-dir={}", data.path().join("data").display());
-        ours.push(measure(coracle.start(&[
-            &on_disk,
-            "--nodes=0",
-            "--controllers",
-            Needs::default().controllers(),
-        ])?)?);
+    let crds = options.crds.as_deref().map_or_else(|| Ok(crds::generate()), crds::read)?;
+    let (generator, coracle) = (Generator::find()?, Coracle::find(Profile::Release)?);
+    let measure = |server: Server, rows: &[Row]| -> Result<Vec<Figure>> {
+        let mut side = Side::start(server, &coracle, &generator, &crds)?;
+        rows.iter().map(|(name, _, row)| row(&mut side).with_context(|| format!("{server:?}: {name}"))).collect()
+    };
+    let groups = [(Server::Coracle, ROWS)].into_iter();
+    let groups = groups.chain(APART.iter().map(|(server, row)| (*server, std::slice::from_ref(row))));
+    let mut lines = Vec::new();
+    for (server, rows) in groups {
+        let (mut theirs, mut ours) = (Vec::new(), Vec::new());
+        // Taking turns spreads any other load on the machine over both.
+        for _ in 0..options.runs {
+            theirs.extend((!options.only_coracle).then(|| measure(Server::Upstream, rows)).transpose()?);
+            ours.push(measure(server, rows)?);
+        }
+        for (index, &(name, target, _)) in rows.iter().enumerate() {
+            lines.push(report::Line { name, target, theirs: median(&theirs, index), ours: median(&ours, index) });
+        }
     }
-
-    let size: usize = inputs.crds.iter().map(|crd| crd.to_string().len()).sum();
-    println!("median of {} runs; {} CRDs, {} KiB as JSON\n", options.runs, inputs.crds.len(), size / 1024);
-    println!("| {:28} | upstream |  Coracle |   ratio |\n|{:-<30}|---------:|---------:|--------:|", "measure", "");
-    for (index, (name, _)) in ROWS.iter().enumerate() {
-        let (theirs, ours) = (median(&theirs, index), median(&ours, index));
-        println!("| {name:28} | {theirs:8.1} | {ours:8.1} | {:6.1}× |", theirs / ours);
-    }
-    Ok(ExitCode::SUCCESS)
+    println!("median of {} runs\n\n{}", options.runs, report::table(&lines));
+    println!("{}\n{}", requests::floors(&generator)?, density::measure(&coracle, &generator)?);
+    options.chart.as_ref().map(|file| std::fs::write(file, report::chart(&lines))).transpose()?;
+    Ok(if options.only_coracle { ExitCode::SUCCESS } else { report::verdict(&lines) })
 }
 
-fn median(runs: &[Vec<f64>], row: usize) -> f64 {
-    let mut figures: Vec<f64> = runs.iter().map(|run| run[row]).collect();
-    figures.sort_by(f64::total_cmp);
-    figures[figures.len() / 2]
+fn median(runs: &[Vec<Figure>], row: usize) -> Figure {
+    let mut figures: Vec<Figure> = runs.iter().map(|run| run[row]).collect();
+    figures.sort_by(|a, b| a.amount.total_cmp(&b.amount));
+    figures.get(figures.len() / 2).copied().unwrap_or_default()
 }
 
 fn milliseconds(time: Duration) -> f64 {

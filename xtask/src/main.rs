@@ -40,6 +40,10 @@ enum Task {
     RealNode(real_node::Options),
     /// Measure upstream and Coracle on the same work
     Bench(bench::Options),
+    /// Run up to 150,000 Pods on 5,000 nodes
+    Scale(bench::scale::Options),
+    /// Watch memory while Pods come and go for an hour
+    Churn(bench::scale::Churn),
     /// Time a normal client, and watch memory, under stalled watchers and a flood of bad requests
     Siege(siege::Options),
     /// Kill the binary again and again under concurrent writers, and check that nothing is lost
@@ -58,6 +62,8 @@ fn main() -> ExitCode {
         Task::Interop(options) => interop::run(&options),
         Task::RealNode(options) => real_node::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Scale(options) => bench::scale::run(&options),
+        Task::Churn(options) => bench::scale::churn(&options),
         Task::Siege(options) => siege::run(&options),
         Task::Crash(options) => crash::run(&options),
         Task::Growth => growth::run(),

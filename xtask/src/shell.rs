@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use anyhow::{Result, anyhow, ensure};
+use coracle_object::json;
 
 /// The workspace's root. Cargo names this crate's folder when it runs it, so a cached build follows a moved checkout.
 pub fn root() -> PathBuf {
@@ -27,6 +28,15 @@ pub fn outside_cargo(program: impl AsRef<OsStr>) -> Command {
         }
     }
     tool
+}
+
+/// The program of that name, if Cargo can build it. Its complaints are shown.
+pub fn build(arguments: &[&str], program: &str) -> Option<PathBuf> {
+    let mut cargo = cargo();
+    cargo.args(["build", "--message-format=json-render-diagnostics"]).args(arguments);
+    let messages = output(cargo.current_dir(root()).stderr(Stdio::inherit())).ok()?;
+    let executable = |line: &str| Some(PathBuf::from(json::from_slice(line.as_bytes()).ok()?["executable"].as_str()?));
+    messages.lines().filter_map(executable).find(|built| built.ends_with(program))
 }
 
 /// Runs a command to its end, whether or not it succeeds.

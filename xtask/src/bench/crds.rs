@@ -51,7 +51,12 @@ pub fn generate() -> Vec<Value> {
     sizes.into_iter().map(|(kind, versions, sections)| crd(kind, versions, sections)).collect()
 }
 
-fn crd(kind: &str, versions: usize, sections: usize) -> Value {
+/// Each is as large as the largest of that channel.
+pub fn fifty_large() -> Vec<Value> {
+    (0..50).map(|number| crd(&format!("Large{number}"), 2, 19)).collect()
+}
+
+pub fn crd(kind: &str, versions: usize, sections: usize) -> Value {
     let plural = format!("{}s", kind.to_lowercase());
     let spec: Map = (0..sections).map(|index| (format!("section{index}"), section(index))).collect();
     let schema = value!({ "type": "object", "properties": { "spec": { "type": "object", "properties": spec } } });

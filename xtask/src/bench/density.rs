@@ -16,9 +16,11 @@ pub fn measure(coracle: &Coracle, generator: &Generator) -> Result<String> {
     ensure!(code == 200, "no snapshot: {}", String::from_utf8_lossy(&snapshot));
     let file = prepared.scratch("snapshot");
     std::fs::write(&file, &snapshot)?;
-    let found = generator.run(&value!({ "kind": "density", "clusters": 100, "snapshot": file.display().to_string() }))?;
+    let found =
+        generator.run(&value!({ "kind": "density", "clusters": 100, "snapshot": file.display().to_string() }))?;
     let of_file = format!("forks of a snapshot file with 50 large CRDs, {} KiB", snapshot.len() / 1024);
-    let rows = [("100 clusters at once", "started"), (&of_file, "forkedFromFile"), ("forks of it once loaded", "forked")];
+    let rows =
+        [("100 clusters at once", "started"), (&of_file, "forkedFromFile"), ("forks of it once loaded", "forked")];
     let rows = rows.map(|(name, key)| {
         let [median, slowest, size] = ["median", "p99", "mebibytes"].map(|part| number(found[key][part].as_float()));
         format!("| {name} | {median} | {slowest} | {} |\n", if key == "started" { size } else { String::new() })

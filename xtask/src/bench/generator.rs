@@ -31,7 +31,10 @@ impl Generator {
         let named = std::env::var_os("CORACLE_BENCH").map(PathBuf::from);
         // Together, so that their libraries are built once.
         let packages = ["--package=coracle-cli", "--package=coracle-bench", "--profile=release"];
-        named.or_else(|| shell::build(&packages, "coracle-bench")).map(Generator).context("cannot build `coracle-bench`")
+        named
+            .or_else(|| shell::build(&packages, "coracle-bench"))
+            .map(Generator)
+            .context("cannot build `coracle-bench`")
     }
 
     pub fn run(&self, job: &Value) -> Result<Value> {

@@ -41,7 +41,8 @@ pub fn node(number: usize) -> Value {
 
 /// Whether it is new. Either way, it can take Pods.
 pub fn create_namespace(client: &Client, name: &str) -> Result<bool> {
-    let created = client.send(&Request::new("POST", "/api/v1/namespaces").json(&value!({ "metadata": { "name": name } })))?;
+    let created =
+        client.send(&Request::new("POST", "/api/v1/namespaces").json(&value!({ "metadata": { "name": name } })))?;
     let account = format!("/api/v1/namespaces/{name}/serviceaccounts/default");
     ensure!(wait_until(Duration::from_secs(600), || Ok(client.get(&account)?.is_success()))?, "{name} never came up");
     Ok(created.is_success())
@@ -49,7 +50,8 @@ pub fn create_namespace(client: &Client, name: &str) -> Result<bool> {
 
 pub fn create_deployments(client: &Client, namespace: &str, count: usize, replicas: usize) -> Result<()> {
     let create = Request::new("POST", format!("/apis/apps/v1/namespaces/{namespace}/deployments"));
-    (0..count).try_for_each(|number| send(client, &create.clone().json(&deployment(&format!("app-{number}"), replicas))))
+    (0..count)
+        .try_for_each(|number| send(client, &create.clone().json(&deployment(&format!("app-{number}"), replicas))))
 }
 
 pub fn delete_deployments(client: &Client, namespace: &str, count: usize) -> Result<()> {

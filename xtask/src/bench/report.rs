@@ -35,7 +35,8 @@ pub fn table(lines: &[Line]) -> String {
         let (p99, cpu) = (both(|figure| figure.p99), both(|figure| figure.cpu));
         format!("| {name} | {their_amount} | {our_amount} | {ratio:.1}× | {target} | {p99} | {cpu} |\n")
     };
-    let head = "| measure | upstream | Coracle | ratio | target | p99 (ms), theirs / ours | server CPU (ms), theirs / ours |";
+    let head =
+        "| measure | upstream | Coracle | ratio | target | p99 (ms), theirs / ours | server CPU (ms), theirs / ours |";
     format!("{head}\n|---|--:|--:|--:|--:|--:|--:|\n{}", lines.iter().map(row).collect::<String>())
 }
 
@@ -58,11 +59,17 @@ pub fn chart(lines: &[Line]) -> String {
     let bottom = 40 + PITCH * lines.len();
     let grid = [1.0, 10.0, 100.0].map(|ratio| {
         let x = place(ratio);
-        format!("<path d='M{x} 34V{bottom}' stroke='#ccc'/><text x='{x}' y='{}' text-anchor='middle'>{ratio}×</text>\n", bottom + 16)
+        format!(
+            "<path d='M{x} 34V{bottom}' stroke='#ccc'/><text x='{x}' y='{}' text-anchor='middle'>{ratio}×</text>\n",
+            bottom + 16
+        )
     });
     let bars = lines.iter().enumerate().map(|(index, line)| {
-        let (top, end, name) = (40 + PITCH * index, place(line.ratio()), line.name.split(" (").next().unwrap_or_default());
-        let tick = line.target.map(|target| format!("<path d='M{:.0} {}v20' stroke='#111' stroke-width='2'/>", place(target), top - 2));
+        let (top, end, name) =
+            (40 + PITCH * index, place(line.ratio()), line.name.split(" (").next().unwrap_or_default());
+        let tick = line
+            .target
+            .map(|target| format!("<path d='M{:.0} {}v20' stroke='#111' stroke-width='2'/>", place(target), top - 2));
         let (baseline, after) = (top + 13, end.max(line.target.map_or(0.0, place)) + 6.0);
         format!(
             "<text x='{}' y='{baseline}' text-anchor='end'>{name}</text>\

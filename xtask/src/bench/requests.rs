@@ -25,7 +25,9 @@ pub enum Format {
 pub fn request(method: &str, path: &str, format: Format, body: &Value) -> Result<Value> {
     let (media_type, bytes) = match format {
         Format::Json => ("application/json", body.is_set().then(|| json::to_vec(body))),
-        Format::Protobuf => ("application/vnd.kubernetes.protobuf", body.is_set().then(|| protobuf::encode(body)).transpose()?),
+        Format::Protobuf => {
+            ("application/vnd.kubernetes.protobuf", body.is_set().then(|| protobuf::encode(body)).transpose()?)
+        }
     };
     let headers = value!({ "accept": media_type, "content-type": media_type, "user-agent": "bench" });
     Ok(value!({ "method": method, "path": path, "headers": headers, "body": bytes.map(to_base64) }))
@@ -49,7 +51,9 @@ pub fn create_replicas(side: &mut Side, format: Format, namespace: &str) -> Resu
 }
 
 pub fn create_distinct(side: &mut Side) -> Result<Figure> {
-    let create = |number| request("POST", &pods("distinct"), Format::Json, &pod(value!({ "name": format!("web-{number}") }), number));
+    let create = |number| {
+        request("POST", &pods("distinct"), Format::Json, &pod(value!({ "name": format!("web-{number}") }), number))
+    };
     side.run("distinct", PODS, load((0..PODS).map(create).collect::<Result<_>>()?, PODS, 4, 8))
 }
 
@@ -84,7 +88,10 @@ pub fn fan_out(side: &mut Side, format: Format) -> Result<Figure> {
         value!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "shared" }, "data": data })
     };
     let created = side.cluster.client.expect(&Request::new("POST", &path).json(&map(0)))?;
-    let watch = format!("{path}?watch=true&fieldSelector=metadata.name%3Dshared&resourceVersion={}", created.meta().resource_version());
+    let watch = format!(
+        "{path}?watch=true&fieldSelector=metadata.name%3Dshared&resourceVersion={}",
+        created.meta().resource_version()
+    );
     let update = |version| request("PUT", &format!("{path}/shared"), format, &map(version));
     let updates: Value = (1..=UPDATES).map(update).collect::<Result<_>>()?;
     let watch = request("GET", &watch, format, Value::null())?;
@@ -122,8 +129,12 @@ pub fn floors(generator: &Generator) -> Result<String> {
     let floors = [
         ("hyper and rustls alone, a reply of a Pod's size", reply(POD_BYTES, GETS, 4, 8)?),
         ("the same, of the list's size", reply(POD_BYTES * PODS, 20, 1, 1)?),
-        ("one write of a Pod's size, and its fsync", generator.time(&value!({ "kind": "fsync", "file": file, "bytes": POD_BYTES, "count": 1000 }))?),
+        (
+            "one write of a Pod's size, and its fsync",
+            generator.time(&value!({ "kind": "fsync", "file": file, "bytes": POD_BYTES, "count": 1000 }))?,
+        ),
     ];
-    let rows = floors.map(|(name, figure)| format!("| {name} | {} | {} |\n", number(Some(figure.amount)), number(figure.p99)));
+    let rows =
+        floors.map(|(name, figure)| format!("| {name} | {} | {} |\n", number(Some(figure.amount)), number(figure.p99)));
     Ok(format!("| floor | ms each | p99 |\n|---|--:|--:|\n{}", rows.concat()))
 }

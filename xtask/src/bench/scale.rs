@@ -87,7 +87,7 @@ fn measure(coracle: &Coracle, deployments: usize, replicas: usize) -> Result<[f6
 
 /// A Node, and a page of Pods, in turns.
 fn time_reads(client: &Client, is_done: &AtomicBool) -> Result<Vec<Duration>> {
-    let reads = ["/api/v1/nodes/node-1", "/api/v1/pods?limit=20&fieldSelector=metadata.namespace%3Ddefault"];
+    let reads = ["/api/v1/nodes/coracle-1", "/api/v1/pods?limit=20&fieldSelector=metadata.namespace%3Ddefault"];
     let mut times = Vec::new();
     for path in reads.iter().cycle().take_while(|_| !is_done.load(Ordering::Relaxed)) {
         let began = Instant::now();

@@ -39,8 +39,14 @@ fn start_on_disk(coracle: &Coracle, data: &TempDir, scheduler: bool) -> Result<C
 
 impl<'a> Side<'a> {
     /// On disk, with its controllers, and without a scheduler or nodes.
-    pub fn start(server: Server, coracle: &'a Coracle, generator: &'a Generator, crds: &'a [Value]) -> Result<Side<'a>> {
-        let (data, etcd) = (tempfile::tempdir()?, (server == Server::CoracleOnEtcd).then(Etcd::start_as_upstreams).transpose()?);
+    pub fn start(
+        server: Server,
+        coracle: &'a Coracle,
+        generator: &'a Generator,
+        crds: &'a [Value],
+    ) -> Result<Side<'a>> {
+        let (data, etcd) =
+            (tempfile::tempdir()?, (server == Server::CoracleOnEtcd).then(Etcd::start_as_upstreams).transpose()?);
         let cluster = match &etcd {
             _ if server == Server::Upstream => start_upstream(install::CURRENT, false)?,
             None => start_on_disk(coracle, &data, false)?,
@@ -74,11 +80,15 @@ impl<'a> Side<'a> {
                 "subjects": [{ "kind": "ServiceAccount", "namespace": namespace, "name": "default" }],
                 "roleRef": { "apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin" },
             });
-            client.expect(&Request::new("POST", "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings").json(&binding))?;
+            client.expect(
+                &Request::new("POST", "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings").json(&binding),
+            )?;
         }
         let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/default/token");
-        let token = client.expect(&Request::new("POST", path).json(&value!({ "spec": {} })))?.at("status.token").clone();
-        let probe = Request::new("GET", "/api/v1/namespaces/default").header("Authorization", &format!("Bearer {}", token.str()));
+        let token =
+            client.expect(&Request::new("POST", path).json(&value!({ "spec": {} })))?.at("status.token").clone();
+        let probe = Request::new("GET", "/api/v1/namespaces/default")
+            .header("Authorization", &format!("Bearer {}", token.str()));
         self.wait(|| Ok(client.send(&Request { anonymous: true, ..probe.clone() })?.is_success()))?;
 
         let config = yaml::parse(&std::fs::read_to_string(&self.cluster.kubeconfig)?)?;
@@ -113,7 +123,10 @@ impl<'a> Side<'a> {
     }
 
     fn cpu(&self) -> Option<Duration> {
-        Some(self.cluster.cpu_time()? + self.etcd.as_ref().map_or(Some(Duration::ZERO), |etcd| etcd.processes.cpu_time())?)
+        Some(
+            self.cluster.cpu_time()?
+                + self.etcd.as_ref().map_or(Some(Duration::ZERO), |etcd| etcd.processes.cpu_time())?,
+        )
     }
 
     fn cpu_since(&self, before: Option<Duration>) -> Option<f64> {

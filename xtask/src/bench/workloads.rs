@@ -32,7 +32,12 @@ pub fn schedule(side: &mut Side) -> Result<Figure> {
     side.run("json", NODES, load((0..NODES).map(create).collect::<Result<_>>()?, NODES, 1, 8))?;
     // No controller is there to take the not-ready taint off.
     let untaint = |number| {
-        let mut patch = request("PATCH", &format!("/api/v1/nodes/node-{number}"), Format::Json, &value!({ "spec": { "taints": [] } }))?;
+        let mut patch = request(
+            "PATCH",
+            &format!("/api/v1/nodes/node-{number}"),
+            Format::Json,
+            &value!({ "spec": { "taints": [] } }),
+        )?;
         patch.set_at("headers.content-type", "application/merge-patch+json");
         Ok(patch)
     };

@@ -2,11 +2,10 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use coracle_object::json;
 use coracle_parity::{Client, Needs};
 
 use super::{Cluster, Processes};
@@ -31,12 +30,7 @@ impl Coracle {
             Profile::Debug => "--profile=dev",
             Profile::Release => "--profile=release",
         };
-        let mut cargo = shell::cargo();
-        cargo.args(["build", "--package=coracle-cli", "--message-format=json-render-diagnostics", profile]);
-        let messages = shell::output(cargo.current_dir(shell::root()).stderr(Stdio::inherit()));
-        let executable = |line: &str| Some(json::from_slice(line.as_bytes()).ok()?["executable"].as_str()?.into());
-        let built = messages.ok().and_then(|messages| messages.lines().rev().find_map(executable));
-        built.map(Coracle).context("cannot build `coracle`")
+        shell::build(&["--package=coracle-cli", profile], "coracle").map(Coracle).context("cannot build `coracle`")
     }
 
     pub fn path(&self) -> &Path {
