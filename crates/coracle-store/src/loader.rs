@@ -1,8 +1,27 @@
 //! Reading stored objects back, from a database file or a snapshot.
 
+use std::num::NonZero;
+
+use bytes::Bytes;
 use coracle_object::Value;
+use prost::Message;
 
 use crate::{Codec, Entry, Object, codec};
+
+/// Less than this is parsed sooner than another thread is of use.
+const BYTES_PER_THREAD: usize = 512 << 10;
+
+/// An object as a backend or a snapshot holds it.
+#[derive(Clone, Message)]
+pub(crate) struct Stored {
+    #[prost(string, tag = "1")]
+    pub path: String,
+    #[prost(uint64, tag = "2")]
+    pub revision: u64,
+    /// As the codec writes them.
+    #[prost(bytes = "bytes", tag = "3")]
+    pub bytes: Bytes,
+}
 
 pub(crate) struct Loader<'a> {
     codec: &'a Codec,
@@ -25,23 +44,27 @@ impl Loader<'_> {
     }
 }
 
-/// Paths, revisions and stored bytes, loaded in order. Many are shared out among the cores.
-pub(crate) fn load_all(codec: &Codec, rows: &[(String, u64, Vec<u8>)]) -> Result<Vec<Entry>, String> {
-    const LEAST_PER_THREAD: usize = 1000;
-    let load = |rows: &[(String, u64, Vec<u8>)]| {
+/// Parsing is nearly all that a start from a file costs, so a large one is shared among the cores.
+pub(crate) fn load_all(records: &[Stored], codec: &Codec) -> Result<Vec<Entry>, String> {
+    let total: usize = records.iter().map(|record| record.bytes.len()).sum();
+    let share = BYTES_PER_THREAD.max(total / std::thread::available_parallelism().map_or(1, NonZero::get) + 1);
+    let mut taken = 0;
+    let mut parts = records.split_inclusive(|record| {
+        let before = taken / share;
+        taken += record.bytes.len();
+        taken / share > before
+    });
+    let load = |part: &[Stored]| -> Result<Vec<Entry>, String> {
         let mut loader = Loader::new(codec);
-        rows.iter().map(|(path, revision, bytes)| loader.load(path, *revision, bytes)).collect::<Result<Vec<_>, _>>()
+        part.iter().map(|record| loader.load(&record.path, record.revision, &record.bytes)).collect()
     };
-    if rows.len() < 2 * LEAST_PER_THREAD {
-        return load(rows);
-    }
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     std::thread::scope(|scope| {
-        let parts = rows.chunks(rows.len().div_ceil(cores).max(LEAST_PER_THREAD));
-        let threads: Vec<_> = parts.map(|part| scope.spawn(|| load(part))).collect();
-        threads.into_iter().try_fold(Vec::new(), |mut all, thread| {
-            all.extend(thread.join().map_err(|_| "reading it hit a bug in Coracle")??);
-            Ok(all)
-        })
+        let first = parts.next().unwrap_or_default();
+        let others: Vec<_> = parts.map(|part| scope.spawn(move || load(part))).collect();
+        let mut entries = load(first)?;
+        for other in others {
+            entries.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        }
+        Ok(entries)
     })
 }

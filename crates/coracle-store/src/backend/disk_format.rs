@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition, TableError};
 
 use super::journal::{Journal, Written};
-use crate::loader::load_all;
+use crate::loader::{Stored, load_all};
 use crate::replica::Replica;
 use crate::{Codec, Entry, OpenError, Snapshot, codec};
 
@@ -70,10 +70,12 @@ pub(super) fn load(database: &Database, codec: &Codec) -> Result<(Snapshot, bool
         while let Some(next) = latest.first_entry().filter(|next| last.as_ref().is_none_or(|last| next.key() <= last)) {
             rows.extend([next.remove_entry()]);
         }
-        let present = |(path, stored): (_, Option<_>)| stored.map(|(revision, bytes)| (path, revision, bytes));
+        let present = |(path, row): (_, Option<(_, Vec<u8>)>)| {
+            row.map(|(revision, bytes)| Stored { path, revision, bytes: bytes.into() })
+        };
         let rows: Vec<_> = rows.into_iter().filter_map(present).collect();
-        let loaded = load_all(codec, &rows).map_err(OpenError::Unreadable)?;
-        is_outdated |= loaded.iter().zip(&rows).any(|(entry, (.., bytes))| codec.is_outdated(&entry.resource, bytes));
+        let loaded = load_all(&rows, codec).map_err(OpenError::Unreadable)?;
+        is_outdated |= loaded.iter().zip(&rows).any(|(entry, row)| codec.is_outdated(&entry.resource, &row.bytes));
         entries.extend(loaded);
         if last.is_none() {
             return Ok((Snapshot { revision, entries: entries.into() }, is_outdated));

@@ -20,6 +20,7 @@ const REMOVED: u32 = u32::MAX;
 /// redb gives a row a power of two of pages.
 const ROW_BYTES: usize = (32 << 10) - 64;
 const LEAST_BYTES: usize = 256 << 10;
+const BYTES_PER_OBJECT: usize = 16 << 10;
 const MOST_BYTES: usize = 128 << 20;
 /// Writers wait for a fold, so it is kept short.
 const FOLD_BYTES: usize = 1 << 20;
@@ -94,9 +95,10 @@ impl Journal {
         Ok(self.bytes - before)
     }
 
-    /// It may be twice as long as there are objects, which keeps the file in proportion to them.
+    /// Keeps the file in proportion to the objects.
     pub fn is_too_long(&self, objects: usize) -> bool {
-        self.bytes > MOST_BYTES || (self.bytes > LEAST_BYTES && self.records > 2 * objects)
+        let is_mostly_stale = self.records > 2 * objects || self.bytes > BYTES_PER_OBJECT * objects;
+        self.bytes > MOST_BYTES || (self.bytes > LEAST_BYTES && is_mostly_stale)
     }
 
     /// Folds more than was just `appended`. `is_replaced` tells whether a later record is about the same object.
