@@ -2,7 +2,7 @@
 
 use coracle_kinds::{SYSTEM_PRIORITIES, initial_objects};
 use coracle_object::{GroupResource, Status, Value, value};
-use futures_util::future::try_join_all;
+use futures_util::future::{try_join, try_join_all};
 
 use crate::Api;
 
@@ -10,7 +10,8 @@ const NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kub
 
 impl Api {
     /// Creates those of the system's objects that are missing, all at once so that they share an fsync.
-    pub async fn bootstrap(&self) -> Result<(), Status> {
+    /// The `kubernetes` Service is to lead to `port`.
+    pub async fn bootstrap(&self, port: u16) -> Result<(), Status> {
         let namespaces =
             NAMESPACES.map(|name| (GroupResource::of("", "namespaces"), value!({ "metadata": { "name": name } })));
         let classes = SYSTEM_PRIORITIES.map(|(name, priority, description)| {
@@ -19,7 +20,7 @@ impl Api {
         });
         let wanted = namespaces.into_iter().chain(classes).chain(initial_objects());
         try_join_all(wanted.map(|(resource, object)| async move { self.ensure(&resource, object).await })).await?;
-        self.restore_default_policy().await
+        try_join(self.start_services(port), self.restore_default_policy()).await.map(drop)
     }
 
     /// Creates an object unless one has its name.

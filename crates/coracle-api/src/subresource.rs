@@ -56,12 +56,3 @@ impl Api {
         }
     }
 }
-
-/// Sets a Pod's condition, and moves its transition time only if its status changes.
-fn set_pod_condition(pod: &mut Value, mut condition: Value, now: coracle_object::time::Timestamp) {
-    let conditions = pod.at_mut("status.conditions").items_mut();
-    let index = conditions.iter().position(|old| old["type"] == condition["type"]).unwrap_or(conditions.len());
-    let unchanged = conditions.get(index).filter(|old| old["status"] == condition["status"]);
-    condition.set("lastTransitionTime", unchanged.map_or(now.into(), |old| old["lastTransitionTime"].clone()));
-    conditions.splice(index..(index + 1).min(conditions.len()), [condition]);
-}

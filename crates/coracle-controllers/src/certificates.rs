@@ -10,11 +10,10 @@ use std::sync::Arc;
 
 use coracle_api::Api;
 use coracle_auth::{Authority, CertificateRequest};
-use coracle_object::GroupResource;
 use coracle_object::text::from_base64;
+use coracle_object::{GroupResource, conditions};
 
 use crate::cluster::Item;
-use crate::conditions;
 
 static REQUESTS: GroupResource = GroupResource::of("certificates.k8s.io", "certificatesigningrequests");
 const ACCOUNT: &str = "certificate-controller";

@@ -4,10 +4,9 @@ mod expected;
 pub mod stale_targets;
 
 use coracle_object::time::add_seconds;
-use coracle_object::{Key, Value, value};
+use coracle_object::{Key, Value, conditions, value};
 
 use crate::cluster::{Change, Item};
-use crate::conditions;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 use crate::pod::Pod;

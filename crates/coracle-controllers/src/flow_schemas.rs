@@ -1,10 +1,9 @@
 //! Tells each FlowSchema whether the priority level that it names exists.
 
 use coracle_object::text::quote;
-use coracle_object::{GroupResource, Key};
+use coracle_object::{GroupResource, Key, conditions};
 
 use crate::cluster::{Change, Item};
-use crate::conditions;
 use crate::engine::{Context, Controller, Plan, Queue, Spec, Tier};
 
 static SCHEMAS: GroupResource = GroupResource::of("flowcontrol.apiserver.k8s.io", "flowschemas");

@@ -8,7 +8,6 @@ mod autoscaler;
 mod certificates;
 mod cleanup;
 mod cluster;
-mod conditions;
 mod definitions;
 mod disruption;
 mod election;

@@ -4,9 +4,7 @@ use std::borrow::Cow;
 
 pub use coracle_kinds::pod::is_sidecar;
 use coracle_object::time::{Timestamp, add_seconds};
-use coracle_object::{Value, view};
-
-use crate::conditions;
+use coracle_object::{Value, conditions, view};
 
 view! {
     pub struct Pod {

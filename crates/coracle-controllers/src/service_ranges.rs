@@ -1,11 +1,10 @@
 //! Marks a ServiceCIDR ready, and keeps a deleted one while a cluster IP has no other range.
 
 use coracle_kinds::check::addresses::{Cidr, parse_ip};
-use coracle_object::Key;
 use coracle_object::time::add_seconds;
+use coracle_object::{Key, conditions};
 
 use crate::cluster::{Change, Cluster, Item};
-use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use coracle_object::resources::{IP_ADDRESSES, SERVICE_RANGES};
 

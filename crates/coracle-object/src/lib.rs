@@ -2,6 +2,7 @@
 //!
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
+pub mod conditions;
 mod entropy;
 mod field_error;
 mod identity;

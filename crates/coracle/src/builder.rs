@@ -2,7 +2,7 @@
 
 mod access;
 mod controls;
-pub(crate) mod outbound;
+mod outbound;
 mod settings;
 mod storage;
 
@@ -15,6 +15,9 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
 use coracle_api::openapi::Descriptions;
+
+pub(crate) use self::access::OwnTls;
+pub(crate) use self::names::Names;
 
 /// Made by [`Cluster::builder`](crate::Cluster::builder). Unless told otherwise, a cluster lives in memory,
 /// listens on a free loopback port, runs every controller and has three simulated nodes.

@@ -4,13 +4,12 @@ use std::net::SocketAddr;
 
 use coracle_controllers::{Candidate, Config, is_ready};
 
-use crate::{Cluster, wait};
+use crate::{Cluster, Error, wait};
 
 impl Cluster {
-    pub(crate) fn run_controllers<F>(&mut self, address: SocketAddr, run: impl Fn() -> F + Send + 'static)
-    where
-        F: Future<Output = ()> + Send + 'static,
-    {
+    pub(crate) fn run_controllers(&mut self, address: SocketAddr, config: &Config) {
+        let (api, config) = (self.api.clone(), config.clone());
+        let run = move || coracle_controllers::run(api.clone(), config.clone());
         if !self.api.store().is_shared() {
             self.tasks.spawn(run());
             return;
@@ -22,10 +21,13 @@ impl Cluster {
     }
 
     /// Waits for the nodes and the default ServiceAccount. `false` if they never came.
-    pub(crate) async fn becomes_usable(&self, config: &Config) -> bool {
+    pub(crate) async fn become_usable(&self, config: &Config) -> Result<(), Error> {
         // The nodes are another leader's business, and it may want fewer, or leave a deleted one deleted.
         let (started_at, without_nodes) = (self.api.store().revision(), Config { nodes: 0, ..config.clone() });
         let is_led = || self.candidate.as_ref().and_then(Candidate::renewed_by_another) > Some(started_at);
-        wait::until(&self.api, || is_ready(&self.api, if is_led() { &without_nodes } else { config })).await
+        let is_usable =
+            wait::until(&self.api, || is_ready(&self.api, if is_led() { &without_nodes } else { config })).await;
+        let problem = "the nodes or the default ServiceAccount never came up; --log-level debug shows why";
+        if is_usable { Ok(()) } else { Err(Error::start(problem)) }
     }
 }

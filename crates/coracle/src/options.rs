@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
-use coracle_api::{Chain, ServiceRoute};
+use coracle_api::{Chain, Issuer, ServiceRoute, Settings};
 use coracle_auth::{SigningKey, TokenFile};
-use coracle_controllers::Controllers;
+use coracle_controllers::{ClusterCidr, Controllers, ImageRule, NodeGroups};
 use coracle_http::{AuditLog, AuditPolicy};
+use coracle_store::Codec;
 
+use crate::builder::{Names, OwnTls};
 use crate::manifests::{self, Manifest};
 use crate::{Builder, Error};
 
@@ -17,6 +19,15 @@ pub(crate) struct Options {
     pub manifests: Vec<Manifest>,
     pub token_file: TokenFile,
     pub signing_key: Option<SigningKey>,
+    pub settings: Settings,
+    pub issuer: Issuer,
+    pub tls: OwnTls,
+    pub names: Names,
+    pub kubelet_authority: Option<Vec<u8>>,
+    pub cluster_cidr: ClusterCidr,
+    pub node_groups: Option<NodeGroups>,
+    pub pod_rules: Vec<ImageRule>,
+    pub codec: Codec,
     pub audit_log: Option<AuditLog>,
 }
 
@@ -57,6 +68,7 @@ impl Options {
         let admission = Chain::new(&builder.enabled_plugins, &builder.disabled_plugins);
         let token_file = builder.token_file.as_deref().map(read_token_file).transpose();
         let signing_key = builder.signing_key_file.as_deref().map(SigningKey::load).transpose();
+        let (settings, kubelet_authority) = (builder.settings()?, builder.outbound.read_kubelet_authority());
         Ok(Options {
             controllers: builder.controllers.parse().map_err(invalid("--controllers"))?,
             routes: routes.map_err(invalid("--route-service"))?,
@@ -64,6 +76,15 @@ impl Options {
             manifests: manifests::read(&builder.manifests)?,
             token_file: token_file.map_err(invalid("--token-auth-file"))?.unwrap_or_default(),
             signing_key: signing_key.map_err(invalid("--service-account-signing-key-file"))?,
+            names: builder.names(settings.service_range.first_host().into())?,
+            settings,
+            issuer: builder.access.issuer()?,
+            tls: builder.access.tls()?,
+            kubelet_authority: kubelet_authority.map_err(invalid("--kubelet-certificate-authority"))?,
+            cluster_cidr: builder.node_options.cluster_cidr()?,
+            node_groups: builder.node_options.groups()?,
+            pod_rules: builder.controls.pod_rules()?,
+            codec: builder.storage.codec()?,
             audit_log: open_audit_log(builder)?,
         })
     }

@@ -13,6 +13,9 @@ const RETRY_SECONDS: i64 = 3600;
 
 pub(crate) struct Renewal {
     pub authority: Arc<Authority>,
+    /// `None` if the user brought one.
+    pub serving: Option<Arc<ServingCertificate>>,
+    pub issued: Timestamp,
     pub names: Vec<String>,
     pub url: String,
     pub server_roots: String,
@@ -29,12 +32,12 @@ impl Renewal {
     }
 
     /// `serving` is `None` for a certificate that the user brought.
-    pub async fn run(self, serving: Option<Arc<ServingCertificate>>, clock: Arc<dyn Clock>, issued: Timestamp) {
-        let mut due = add_seconds(issued, RENEWAL_SECONDS);
+    pub async fn run(self, clock: Arc<dyn Clock>) {
+        let mut due = add_seconds(self.issued, RENEWAL_SECONDS);
         loop {
             clock.sleep_until(due).await;
             let now = clock.now();
-            let outcome = self.renew(serving.as_deref(), now.max(clock.real_now()));
+            let outcome = self.renew(now.max(clock.real_now()));
             match &outcome {
                 Ok(()) => tracing::info!("renewed the server's certificates"),
                 Err(error) => tracing::warn!(%error, "cannot renew the server's certificates; trying again in an hour"),
@@ -43,8 +46,8 @@ impl Renewal {
         }
     }
 
-    fn renew(&self, serving: Option<&ServingCertificate>, now: Timestamp) -> Result<(), Error> {
-        if let Some(serving) = serving {
+    fn renew(&self, now: Timestamp) -> Result<(), Error> {
+        if let Some(serving) = &self.serving {
             let renewed = self.authority.issue_for_server(self.names.clone(), now);
             renewed.and_then(|own| serving.replace(&own)).map_err(Error::start)?;
         }

@@ -10,7 +10,7 @@ use crate::{Api, Patch};
 
 impl Api {
     /// Mends the allocations, and points the `kubernetes` Service at `port`. The system's namespaces must exist.
-    pub async fn start_services(&self, port: u16) -> Result<(), Status> {
+    pub(crate) async fn start_services(&self, port: u16) -> Result<(), Status> {
         let range = value!({ "metadata": { "name": "kubernetes" }, "spec": { "cidrs": [self.settings.service_range.cidr().to_string()] } });
         self.ensure(&RANGES, range).await?;
         self.mend_allocations().await?;

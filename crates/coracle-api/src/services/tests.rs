@@ -47,8 +47,7 @@ pub(super) async fn start() -> (Arc<Api>, Arc<Dial>) {
         legacy_apis: false,
     };
     let api = Arc::new(Api::new(config));
-    api.bootstrap().await.unwrap();
-    api.start_services(6443).await.unwrap();
+    api.bootstrap(6443).await.unwrap();
     (api, clock)
 }
 

@@ -2,9 +2,8 @@
 
 use coracle_object::resources::PODS;
 use coracle_object::text::{aggregate, quote};
-use coracle_object::{FieldError, GroupResource, Status, Value, value};
+use coracle_object::{FieldError, GroupResource, Status, Value, conditions, value};
 
-use super::set_pod_condition;
 use crate::write::check_uid;
 use crate::{Api, Reply, Request};
 
@@ -36,7 +35,7 @@ pub(super) async fn bind(api: &Api, request: &Request, binding: Value) -> Result
         for (key, annotation) in meta.annotations().iter() {
             pod.at_mut("metadata.annotations").set(key, annotation);
         }
-        set_pod_condition(pod, value!({ "type": "PodScheduled", "status": "True" }), api.now());
+        conditions::set(&mut pod["status"], value!({ "type": "PodScheduled", "status": "True" }), api.now());
         Ok(())
     });
     assigned.await.map(Reply::done)

@@ -2,10 +2,9 @@
 
 use coracle_object::resources::DISRUPTION_BUDGETS;
 use coracle_object::selector::Selector;
-use coracle_object::{Cause, GroupResource, Status, Value, value};
+use coracle_object::{Cause, GroupResource, Status, Value, conditions, value};
 use coracle_store::Object;
 
-use super::set_pod_condition;
 use crate::{Api, DeleteOptions, Reply, Request};
 
 /// Evictions that the budget's controller has yet to confirm.
@@ -29,7 +28,7 @@ pub(super) async fn evict(api: &Api, request: &Request, eviction: Value) -> Resu
         });
         let mark = |pod: &mut Value| {
             options.check_preconditions(&of_pod, pod)?;
-            set_pod_condition(pod, condition.clone(), api.now());
+            conditions::set(&mut pod["status"], condition.clone(), api.now());
             Ok(())
         };
         api.amend(&of_pod, mark).await?;
@@ -76,7 +75,7 @@ async fn spend_budget(api: &Api, of_pod: &Request) -> Result<(), Status> {
         let exhausted = value!({
             "type": "DisruptionAllowed", "status": "False", "reason": "InsufficientPods", "message": "", "observedGeneration": generation,
         });
-        set_pod_condition(&mut budget, exhausted, api.now());
+        conditions::set(&mut budget["status"], exhausted, api.now());
     }
     let of_budget = api.own_request(&DISRUPTION_BUDGETS, &of_pod.namespace, budget.meta().name())?.through("status");
     Box::pin(api.update(&of_budget, budget)).await.map(drop)

@@ -2,11 +2,10 @@
 
 use coracle_object::resources::{API_SERVICES, ENDPOINT_SLICES, ENDPOINTS, SERVICES};
 use coracle_object::time::SignedDuration;
-use coracle_object::{Key, Value, value};
+use coracle_object::{Key, Value, conditions, value};
 use rustc_hash::FxHashMap;
 
 use crate::cluster::Change;
-use crate::conditions;
 use crate::engine::{Context, Controller, Inquiry, Plan, Question, Queue, Spec};
 
 const WHILE_AVAILABLE: SignedDuration = SignedDuration::from_secs(30);

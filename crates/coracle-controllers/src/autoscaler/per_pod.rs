@@ -1,13 +1,12 @@
 //! The replicas that a metric of each Pod calls for. Pods that are starting or unmeasured can only damp a change.
 
 use coracle_object::time::{Timestamp, add_seconds};
-use coracle_object::{Str, Value};
+use coracle_object::{Str, Value, conditions};
 use rustc_hash::FxHashMap;
 
 use super::metrics::{NO_PODS, Target, is_tolerable, scaled};
 use super::sources::{Sample, Samples, amount};
 use crate::cluster::Item;
-use crate::conditions;
 use crate::pod::{Pod, is_sidecar};
 
 /// For so long after a Pod starts, its use of CPU counts only from when it became ready.

@@ -1,13 +1,12 @@
 //! One look at an autoscaler: what it decides, and the status and Events that say so.
 
-use coracle_object::Value;
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
+use coracle_object::{Value, conditions};
 
 use super::history::History;
 use super::metrics::{self, Proposal, Target};
 use crate::cluster::Item;
-use crate::conditions;
 use crate::engine::{Answer, Inquiry, Plan};
 use crate::events::Note;
 

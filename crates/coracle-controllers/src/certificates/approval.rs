@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use coracle_auth::{Access, CertificateRequest, Target, node_of};
 use coracle_object::resources::NODES;
-use coracle_object::{Key, Str, User, Value};
+use coracle_object::{Key, Str, User, Value, conditions};
 
 use super::signers::Signer;
 use super::{ACCOUNT, Certifier, REQUESTS, asked_in, has, is_issued, serving};
+use crate::Config;
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
-use crate::{Config, conditions};
 
 pub static SPEC: Spec = Spec::new("csr-approving", ACCOUNT, |config| approval(Signer::KubeletClient, config));
 /// Upstream has no such controller, so none of its default roles may approve for this signer.

@@ -1,12 +1,11 @@
 //! Removes a request an hour after it is answered, a day after it is not, or when its certificate expires.
 
-use coracle_object::Key;
 use coracle_object::text::from_base64;
 use coracle_object::time::{Timestamp, add_seconds};
+use coracle_object::{Key, conditions};
 
 use super::{ACCOUNT, REQUESTS, is_issued};
 use crate::cluster::{Change, Item};
-use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 
 const HOUR: i64 = 3600;

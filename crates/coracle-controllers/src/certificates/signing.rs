@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use coracle_auth::YEAR;
-use coracle_object::Key;
 use coracle_object::text::to_base64;
+use coracle_object::{Key, conditions};
 
 use super::signers::Signer;
 use super::{ACCOUNT, Certifier, REQUESTS, asked_in, has, is_issued};
 use crate::cluster::Change;
-use crate::conditions;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 
 pub static SPEC: Spec = Spec::new("csr-signing", ACCOUNT, |config| Box::new(Signing(config.certifier.clone())));

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use coracle_object::time::{SignedDuration, Timestamp};
-use coracle_object::{Key, Str, Value};
+use coracle_object::{Key, Str, Value, conditions};
 use coracle_ownership::{NAMESPACE_FINALIZER, Propagation, needs_sweeping};
 use rustc_hash::FxHashMap;
 
 use super::sweeps::{Sweeps, Swept};
 use crate::cluster::{Change, Item};
-use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier, Verb};
 use coracle_object::resources::{API_SERVICES, NAMESPACES, PODS};
 

@@ -4,12 +4,11 @@
 use std::collections::BTreeSet;
 
 use coracle_object::time::{Timestamp, add_seconds};
-use coracle_object::{Key, Str, Value};
+use coracle_object::{Key, Str, Value, conditions};
 use coracle_ownership::protection::is_out_of_service;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Change, Item};
-use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::pod::Pod;
 use coracle_object::resources::{NODES, PODS};

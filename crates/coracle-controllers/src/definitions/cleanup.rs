@@ -1,12 +1,11 @@
 //! Deletes the objects of a terminating definition, and then lets it go.
 
-use coracle_object::{GroupResource, Key};
+use coracle_object::{GroupResource, Key, conditions};
 use coracle_ownership::CLEANUP_FINALIZER;
 use coracle_schema::built_in_resources;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Change, Item};
-use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use coracle_object::resources::DEFINITIONS;
 

@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use coracle_kinds::apiextensions::{APPROVAL_ANNOTATION, Approval};
 use coracle_object::text::{aggregate, quote};
-use coracle_object::{Key, Str, Value};
+use coracle_object::{Key, Str, Value, conditions};
 use rustc_hash::FxHashSet;
 
 use crate::cluster::{Change, Item};
-use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use coracle_object::resources::DEFINITIONS;
 

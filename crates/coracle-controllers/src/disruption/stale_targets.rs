@@ -1,11 +1,10 @@
 //! Withdraws the `DisruptionTarget` condition of a Pod that was not deleted after all.
 
-use coracle_object::Key;
 use coracle_object::time::{Timestamp, add_seconds};
+use coracle_object::{Key, conditions};
 
 use super::SECONDS_TO_DELETE;
 use crate::cluster::{Change, Item};
-use crate::conditions;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::pod::Pod;
 use coracle_object::resources::PODS;

@@ -1,11 +1,10 @@
 //! Deletes the Pods that do not tolerate a `NoExecute` taint of their node, or no longer do.
 
 use coracle_object::time::{Timestamp, add_seconds};
-use coracle_object::{Key, Str};
+use coracle_object::{Key, Str, conditions};
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Change, Cluster, Item};
-use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 use crate::placement::{NO_EXECUTE, taints, toleration_of};

@@ -2,12 +2,11 @@
 
 use coracle_object::resources::{LEASES, NODES};
 use coracle_object::time::{Timestamp, add_seconds};
-use coracle_object::{Key, Value, value};
+use coracle_object::{Key, Value, conditions, value};
 use rustc_hash::FxHashMap;
 
 use super::simulated::is_simulated;
 use crate::cluster::{Change, Item};
-use crate::conditions;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 

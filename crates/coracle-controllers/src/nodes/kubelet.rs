@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use coracle_object::resources::{CONFIG_MAPS, NODES, PODS};
 use coracle_object::time::{Timestamp, add_seconds};
-use coracle_object::{Key, Str, Value};
+use coracle_object::{Key, Str, Value, conditions};
 use rustc_hash::FxHashMap;
 
 use super::addresses::Addresses;
@@ -17,7 +17,6 @@ use super::pod_status;
 use super::simulated::{is_simulated, kubelet_spec};
 use super::stopwatch::Stopwatch;
 use crate::cluster::{Change, Cluster, Item};
-use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::pod::Pod;
 

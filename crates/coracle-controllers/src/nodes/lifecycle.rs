@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use coracle_object::time::Timestamp;
-use coracle_object::{Key, List, Value, value};
+use coracle_object::{Key, List, Value, conditions, value};
 
 use super::outage::Outage;
 use super::simulated::is_simulated;
 use crate::cluster::{Change, Item};
-use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::placement::{NO_EXECUTE, NO_SCHEDULE, taints};
 use coracle_object::resources::NODES;

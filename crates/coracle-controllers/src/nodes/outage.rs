@@ -1,11 +1,10 @@
 //! How fast failed nodes may be emptied. When many fail together, the fault is more likely ours or the network's.
 
 use coracle_object::time::{Timestamp, add_seconds};
-use coracle_object::{Key, Str};
+use coracle_object::{Key, Str, conditions};
 use rustc_hash::FxHashMap;
 
 use crate::cluster::Item;
-use crate::conditions;
 use crate::placement::zone_of;
 
 const EXCLUDED: &str = "node.kubernetes.io/exclude-disruption";

@@ -3,13 +3,12 @@
 use std::net::Ipv4Addr;
 
 use coracle_object::time::Timestamp;
-use coracle_object::{Key, Value, value};
+use coracle_object::{Key, Value, conditions, value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::groups::{Member, Traits};
 use super::lifecycle::{NOT_READY, set_taints};
 use crate::cluster::Change;
-use crate::conditions;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier};
 use coracle_object::resources::NODES;
 

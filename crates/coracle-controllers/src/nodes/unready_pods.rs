@@ -1,10 +1,9 @@
 //! Takes the Pods of an unreachable node out of service, since their kubelet cannot.
 
-use coracle_object::Key;
 use coracle_object::resources::{NODES, PODS};
+use coracle_object::{Key, conditions};
 
 use crate::cluster::{Change, Item};
-use crate::conditions;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 use crate::pod::Pod;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use coracle_object::resources::PODS;
 use coracle_object::time::SignedDuration;
-use coracle_object::{Str, Value};
+use coracle_object::{Str, Value, conditions};
 
 use super::backlog::Spot;
 use super::decision::Decision;
@@ -13,7 +13,6 @@ use super::resident::Resident;
 use super::victims::Victims;
 use super::{NAME, Scheduler, preemption};
 use crate::cluster::Item;
-use crate::conditions;
 use crate::engine::{Action, Context, Plan};
 use crate::events::Note;
 

@@ -1,5 +1,6 @@
 //! What is to be done for a Pod that fits nowhere: make room for it, or say why not.
 
+use coracle_object::conditions;
 use coracle_object::resources::PODS;
 
 use super::applicant::Applicant;
@@ -7,7 +8,6 @@ use super::ledger::Ledger;
 use super::rejection::{News, Summary};
 use super::search::Rejections;
 use super::victims::{NONE_FOUND, Victims};
-use crate::conditions;
 
 pub const REASON: &str = "PreemptionByScheduler";
 /// So many nodes on which preemption works are compared, and more only while each of them breaks a budget.

@@ -1,12 +1,11 @@
 //! As much of a Pod as matters to the others on its node. It keeps no old status alive.
 
 use coracle_kinds::pod::requests;
-use coracle_object::{Key, Map, Value};
+use coracle_object::{Key, Map, Value, conditions};
 
 use super::amounts::Amounts;
 use super::exclusive::{HostPort, host_ports, is_disk};
 use crate::cluster::Item;
-use crate::conditions;
 use crate::pod::Pod;
 
 /// What a container that asks for nothing is taken to use, when nodes are compared.

@@ -3,11 +3,10 @@
 use std::net::IpAddr;
 
 use coracle_object::time::Timestamp;
-use coracle_object::{Key, Map, Value, value};
+use coracle_object::{Key, Map, Value, conditions, value};
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Change, Cluster, Item};
-use crate::conditions;
 use crate::engine::Queue;
 use crate::pod::{Pod, is_sidecar};
 use coracle_object::resources::{PODS, SERVICES};

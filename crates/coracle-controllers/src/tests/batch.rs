@@ -1,14 +1,13 @@
 //! Jobs and CronJobs: what takes minutes to happen, and what a restart must not disturb.
 
 use coracle_object::time::add_seconds;
-use coracle_object::{Value, value};
+use coracle_object::{Value, conditions, value};
 use coracle_ownership::Propagation;
 use coracle_patch::merge_patch;
 
 use super::samples::{object, workload};
 use super::world::World;
 use crate::cluster::Item;
-use crate::conditions;
 use crate::engine::Action;
 use crate::pod::Pod;
 

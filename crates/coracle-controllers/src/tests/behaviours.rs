@@ -1,13 +1,13 @@
 //! Pods that are told to misbehave.
 
-use coracle_object::{Value, value};
+use coracle_object::{Value, conditions, value};
 
 use super::samples::{HOLD, pod};
 use super::world::World;
+use crate::ImageRule;
 use crate::cluster::Item;
 use crate::engine::Action;
 use crate::pod::Pod;
-use crate::{ImageRule, conditions};
 
 /// A Pod on a simulated node, with these settings as annotations.
 fn start(settings: &[(&str, &str)], mut spec: Value) -> (World, Item) {

@@ -1,10 +1,9 @@
 //! Namespaces, protected volumes and stranded Pods. The simulation covers the collector.
 
-use coracle_object::value;
+use coracle_object::{conditions, value};
 
 use super::samples::{HOLD, object, pod};
 use super::world::World;
-use crate::conditions;
 use crate::engine::{Action, Verb};
 
 #[test]

@@ -1,10 +1,9 @@
 //! Retries, pacing and Events.
 
-use coracle_object::value;
+use coracle_object::{conditions, value};
 
 use super::samples::workload;
 use super::world::World;
-use crate::conditions;
 use crate::engine::Action;
 use coracle_object::resources::PODS;
 

@@ -1,11 +1,10 @@
 //! Real nodes: heartbeats, taints, eviction and Pod ranges.
 
-use coracle_object::{Value, value};
+use coracle_object::{Value, conditions, value};
 
 use super::samples::{object, pod};
 use super::world::World;
 use crate::cluster::Item;
-use crate::conditions;
 use crate::engine::Action;
 use crate::pod::Pod;
 

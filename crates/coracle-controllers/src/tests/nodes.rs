@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use coracle_object::{Value, value};
+use coracle_object::{Value, conditions, value};
 
 use super::samples::{HOLD, object, pod, workload};
 use super::world::World;
-use crate::conditions;
 use crate::engine::Action;
 use crate::pod::Pod;
 

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use coracle_object::{Value, value};
+use coracle_object::{Value, conditions, value};
 use coracle_patch::merge_patch;
 
 use super::samples::{HOLD, object, pod, workload};
 use super::world::World;
 use crate::NodeGroups;
 use crate::cluster::Item;
-use crate::conditions;
 use crate::engine::Action;
 use crate::pod::Pod;
 

@@ -1,11 +1,10 @@
 //! What recorded scripts cannot show: every moment of a rollout, and the passing of time.
 
-use coracle_object::value;
+use coracle_object::{conditions, value};
 
 use super::samples::{image, template, workload};
 use super::world::World;
 use crate::cluster::Item;
-use crate::conditions;
 use crate::pod::Pod;
 use coracle_object::resources::DEPLOYMENTS;
 

@@ -11,7 +11,7 @@ pub mod ttl;
 mod verdict;
 
 use coracle_object::time::Timestamp;
-use coracle_object::{GroupResource, Str, Value, view};
+use coracle_object::{GroupResource, Str, Value, conditions, view};
 use rustc_hash::FxHashMap;
 
 use self::backoff::Backoff;
@@ -20,7 +20,6 @@ use self::verdict::Verdict;
 use super::template::delete_pod;
 use super::{Family, Workload, drive};
 use crate::cluster::{Change, Item};
-use crate::conditions;
 use crate::engine::{Action, Context, Plan, Queue, Spec};
 use crate::events::Note;
 use coracle_object::resources::{JOBS, PODS};

@@ -4,13 +4,12 @@ use std::cmp::Reverse;
 
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
-use coracle_object::{GroupResource, Value, value};
+use coracle_object::{GroupResource, Value, conditions, value};
 use rustc_hash::FxHashMap;
 
 use super::template::{create_pod, delete_pod, pod_from};
 use super::{Family, Workload, burst, drive, nonzero};
 use crate::cluster::{Cluster, Item};
-use crate::conditions;
 use crate::engine::{Context, Failure, Plan, Spec, Verb};
 use crate::pod::Pod;
 use coracle_object::resources::{PODS, REPLICA_SETS, REPLICATION_CONTROLLERS};

@@ -2,11 +2,9 @@
 
 use std::path::PathBuf;
 
-use coracle_api::Identities;
-use coracle_auth::{Authority, MASTERS, client_config};
-use coracle_object::time::Timestamp;
+use coracle_auth::client_config;
 
-use crate::{Builder, Error};
+use crate::Builder;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Outbound {
@@ -30,18 +28,4 @@ impl Outbound {
         };
         self.kubelet_authority.as_ref().map(read).transpose()
     }
-}
-
-/// With kubeadm's names.
-pub(crate) fn identities(
-    cluster: &Authority,
-    front_proxy: &Authority,
-    kubelet_authority: Option<Vec<u8>>,
-    now: Timestamp,
-) -> Result<Identities, Error> {
-    Ok(Identities {
-        for_kubelets: cluster.issue_for_user("kube-apiserver-kubelet-client", MASTERS, now).map_err(Error::start)?,
-        kubelet_authorities: kubelet_authority.unwrap_or_else(|| cluster.certificate().into()),
-        front_proxy: front_proxy.issue_for_user("front-proxy-client", "front-proxy", now).map_err(Error::start)?,
-    })
 }

@@ -1,12 +1,11 @@
 //! The conditions that a kubelet keeps on a Pod.
 
-use coracle_object::Value;
 use coracle_object::text::quote;
 use coracle_object::time::Timestamp;
+use coracle_object::{Value, conditions};
 
 use super::{Member, is_in_the_way};
 use crate::cluster::Item;
-use crate::conditions;
 use crate::nodes::containers::Role;
 
 /// `status` already has its phase.

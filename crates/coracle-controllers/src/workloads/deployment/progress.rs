@@ -2,10 +2,9 @@
 
 use coracle_object::text::quote;
 use coracle_object::time::add_seconds;
-use coracle_object::{Status, Value, value};
+use coracle_object::{Status, Value, conditions, value};
 
 use super::{Counts, Rollout, limit};
-use crate::conditions;
 use crate::engine::Plan;
 use crate::workloads::nonzero;
 use crate::workloads::replica_set::REPLICA_FAILURE;

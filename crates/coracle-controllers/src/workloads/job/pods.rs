@@ -1,10 +1,9 @@
 //! What a Job asks of one Pod.
 
-use coracle_object::Value;
 use coracle_object::time::{Timestamp, add_seconds};
+use coracle_object::{Value, conditions};
 
 use super::{FINALIZER, Job};
-use crate::conditions;
 use crate::pod::Pod;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,14 +1,13 @@
 //! How a Job ends: announced when it is certain, and concluded when the last Pod has stopped.
 
-use coracle_object::Value;
 use coracle_object::time::{Timestamp, add_seconds};
+use coracle_object::{Value, conditions};
 
 use super::pods::{self, End};
 use super::policy::{self, Ruling};
 use super::tally::Tally;
 use super::{Job, set_condition};
 use crate::cluster::Item;
-use crate::conditions;
 use crate::engine::Plan;
 use crate::events::Note;
 use crate::pod::Pod;

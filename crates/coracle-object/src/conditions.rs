@@ -1,7 +1,7 @@
 //! Reading and writing `status.conditions`.
 
-use coracle_object::time::Timestamp;
-use coracle_object::{Value, value};
+use crate::time::Timestamp;
+use crate::{Value, value};
 
 /// The condition of a type, or null.
 pub fn find<'a>(status: &'a Value, kind: &str) -> &'a Value {
