@@ -72,6 +72,7 @@ const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
 const SLOW: &[(&str, OwnStart)] = tests![
     harnesses::fabric8s_kube_api_test_starts_on_coracle,
     harnesses::a_kopf_operator_passes_under_pytest_from_the_installed_wheel,
+    page::the_page_follows_upstream_1_34_and_1_17,
     real_node::a_stock_kubelet_joins_by_token_and_runs_containers,
     real_node::coredns_resolves_services_for_pods,
     ownership::every_command_explains_upstream_1_34,
