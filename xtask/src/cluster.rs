@@ -6,6 +6,7 @@ mod fleet;
 mod processes;
 mod proxy;
 mod upstream;
+mod usage;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -45,6 +46,10 @@ impl Cluster {
 
     pub fn resident_mebibytes(&self) -> Result<f64> {
         self.processes.resident_mebibytes()
+    }
+
+    pub fn kill(&mut self) {
+        self.processes.stop_all();
     }
 
     /// Fails, with the end of its log, if a process has exited.

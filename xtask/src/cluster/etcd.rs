@@ -53,6 +53,11 @@ impl Etcd {
         Etcd::start_on("http", 1, &["--unsafe-no-fsync"])
     }
 
+    /// One member with fsync and without TLS, as upstream has here.
+    pub fn start_as_upstreams() -> Result<Etcd> {
+        Etcd::start_on("http", 1, &[])
+    }
+
     fn start_on(scheme: &'static str, count: usize, flags: &[&str]) -> Result<Etcd> {
         let mut etcd = Etcd { members: Vec::new(), processes: Processes::new()?, scheme };
         etcd.write_certificates()?;

@@ -77,8 +77,12 @@ impl Processes {
         Ok(())
     }
 
+    pub(super) fn ids(&self) -> Vec<u32> {
+        self.children.iter().map(|(_, child)| child.id()).collect()
+    }
+
     pub fn resident_mebibytes(&self) -> Result<f64> {
-        let ids: Vec<String> = self.children.iter().map(|(_, child)| child.id().to_string()).collect();
+        let ids: Vec<String> = self.ids().iter().map(u32::to_string).collect();
         let sizes = shell::output(Command::new("ps").args(["-o", "rss=", "-p", &ids.join(",")]))?;
         Ok(sizes.split_whitespace().map(str::parse::<f64>).sum::<Result<f64, _>>()? / 1024.0)
     }

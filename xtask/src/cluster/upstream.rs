@@ -17,6 +17,14 @@ use crate::shell;
 const LEGACY_APIS: &str = "--runtime-config=apps/v1beta1=true,apps/v1beta2=true,extensions/v1beta1/daemonsets=true,\
                            extensions/v1beta1/deployments=true,extensions/v1beta1/replicasets=true";
 
+const UNTHROTTLED: [&str; 5] = [
+    "--kubeconfig=kubeconfig",
+    "--leader-elect=false",
+    "--secure-port=0",
+    "--kube-api-qps=5000",
+    "--kube-api-burst=5000",
+];
+
 /// Where upstream's answers come from.
 #[derive(clap::Args)]
 pub struct Reference {
@@ -104,23 +112,24 @@ fn start(version: &str, scheduler: bool, has_controllers: bool) -> Result<Cluste
         return Ok(Cluster { start_time: began.elapsed(), client, kubeconfig, processes });
     }
 
-    let unthrottled = [
-        "--kubeconfig=kubeconfig",
-        "--leader-elect=false",
-        "--secure-port=0",
-        "--kube-api-qps=5000",
-        "--kube-api-burst=5000",
-    ];
     if scheduler {
-        processes.spawn("scheduler", &mut server(&bin.join("kube-scheduler"), &unthrottled, &["--port=0"]))?;
+        processes.spawn("scheduler", &mut server(&bin.join("kube-scheduler"), &UNTHROTTLED, &["--port=0"]))?;
     }
-    let mut controllers = server(&bin.join("kube-controller-manager"), &unthrottled, &["--port=0"]);
+    let mut controllers = server(&bin.join("kube-controller-manager"), &UNTHROTTLED, &["--port=0"]);
     controllers.args(["--controllers=*,tokencleaner,-nodelifecycle", "--root-ca-file=apiserver.crt"]);
     controllers.args(["--cluster-signing-cert-file=signer.crt", "--cluster-signing-key-file=accounts.key"]);
     processes.spawn("controllers", controllers.arg("--service-account-private-key-file=accounts.key"))?;
     processes
         .wait_for("the default ServiceAccount", || serves("/api/v1/namespaces/default/serviceaccounts/default"))?;
     Ok(Cluster { start_time: began.elapsed(), client, kubeconfig, processes })
+}
+
+impl Cluster {
+    /// For an upstream of the current version that was started without one.
+    pub fn add_upstream_scheduler(&mut self) -> Result<()> {
+        let mut scheduler = Command::new(install::servers(CURRENT)?.join("kube-scheduler"));
+        self.processes.spawn("scheduler", scheduler.current_dir(self.scratch("")).args(UNTHROTTLED))
+    }
 }
 
 /// Writes the administrator's token, the key that signs tokens and certificates, and a kubeconfig.

@@ -38,6 +38,7 @@ const WHY: &[(&str, Scenario)] = tests![
 
 /// Each needs a cluster of its own.
 const ON_CORACLE: &[(&str, Scenario)] = tests![
+    why::a_namespace_waits_for_an_unavailable_api,
     habits::what_a_user_may_not_list_is_named_and_nothing_is_foretold_on_a_guess,
     habits::a_cluster_cannot_steer_the_terminal_and_a_closed_pipe_is_no_failure,
     habits::all_namespaces_finds_an_object_but_is_not_enough_to_delete_it,
