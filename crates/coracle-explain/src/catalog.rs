@@ -133,6 +133,6 @@ impl Catalog {
 
     /// The APIs that keep every namespace from going, since its controller cannot ask them what they hold.
     pub(crate) fn failures_holding_namespaces(&self) -> &[Gap] {
-        if self.is_coracle { &[] } else { &self.failed }
+        &self.failed
     }
 }

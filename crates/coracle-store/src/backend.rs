@@ -62,6 +62,11 @@ pub(crate) trait Backend: Send + Sync {
         None
     }
 
+    /// See [`Store::before_serving`](crate::Store::before_serving).
+    fn defer_syncs(&self, _defers: bool) -> Result<(), CommitError> {
+        Ok(())
+    }
+
     /// Finishes what was proposed, and lets go of the storage.
     fn close(&self) {}
 }

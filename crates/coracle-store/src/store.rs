@@ -111,6 +111,17 @@ impl Store {
         object.encoded(encoding, &self.allowance, encode)
     }
 
+    /// Runs the work of a start, during which no client is answered. A store that has never held anything then syncs
+    /// once at the end, and not for each write: a crash meanwhile loses nothing that anyone knew of.
+    pub async fn before_serving<T>(&self, work: impl Future<Output = T>) -> Result<T, CommitError> {
+        if self.revision() > Replica::EMPTY_REVISION {
+            return Ok(work.await);
+        }
+        self.backend.defer_syncs(true)?;
+        let outcome = work.await;
+        self.backend.defer_syncs(false).map(|()| outcome)
+    }
+
     /// Why writes are being refused, if they are.
     pub fn failure(&self) -> Option<String> {
         self.backend.failure()

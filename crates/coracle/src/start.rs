@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use coracle_api::{Advertiser, Api, Tokens};
 use coracle_auth::{ClusterKeys, random_seed};
-use coracle_controllers::Certifier;
+use coracle_controllers::{Certifier, Config};
 use coracle_http::Server;
 use coracle_object::Entropy;
 use coracle_object::time::Clock;
@@ -56,9 +56,8 @@ impl Builder {
             url: identity.renewal.url.clone(),
             kubeconfig: identity.kubeconfig,
         };
-        api.bootstrap(address.port()).await.map_err(Error::start)?;
         let (authority, server_names) = (identity.renewal.authority.clone(), identity.server_names);
-        let config = coracle_controllers::Config {
+        let config = Config {
             controllers: options.controllers,
             nodes: options.node_groups.as_ref().map_or(self.nodes, |groups| groups.node_count()),
             node_groups: options.node_groups.unwrap_or_default(),
@@ -70,12 +69,10 @@ impl Builder {
             front_proxy_ca_pem: identity.front_proxy_root,
             certifier: Some(Arc::new(Certifier { api: api.clone(), authority, server_names })),
         };
-        cluster.run_controllers(address, &config);
         let advertised = (options.names.advertised, address.port()).into();
-        cluster.tasks.spawn(Advertiser::new(api.clone(), advertised, api.store().is_shared()).start().await);
+        api.store().before_serving(cluster.come_up(address, advertised, &config)).await.map_err(Error::start)??;
         cluster.tasks.spawn(identity.renewal.run(api.clock().clone()));
 
-        cluster.become_usable(&config).await?;
         if !options.pod_rules.is_empty() {
             cluster.controls.add_pod_rules(&options.pod_rules).await.map_err(Error::start)?;
         }
@@ -110,6 +107,14 @@ impl Builder {
 }
 
 impl Cluster {
+    async fn come_up(&mut self, address: SocketAddr, advertised: SocketAddr, config: &Config) -> Result<(), Error> {
+        self.api.bootstrap(address.port()).await.map_err(Error::start)?;
+        self.run_controllers(address, config);
+        let advertiser = Advertiser::new(self.api.clone(), advertised, self.api.store().is_shared());
+        self.tasks.spawn(advertiser.start().await);
+        self.become_usable(config).await
+    }
+
     fn with_own_routes(&self, server: Server) -> Server {
         (self.controls.install(server))
             .with_control("deletions", Arc::new(records::Deletions(self.api.clone())))

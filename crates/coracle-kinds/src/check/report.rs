@@ -12,6 +12,7 @@ use crate::Findings;
 /// A list with a mistake in each item may be quoted whole for each, so the findings need a limit of their own.
 const MOST_BYTES: usize = 16 << 20;
 const MOST_WARNINGS: usize = 1000;
+const MOST_SPARE_STEPS: usize = 2048;
 
 #[derive(Clone)]
 pub(super) enum Step {
@@ -24,18 +25,25 @@ pub(super) enum Step {
     Unlabel,
 }
 
+type Steps = Vec<(Option<usize>, Step)>;
+
+thread_local! {
+    /// The last report's room, which is still in the processor's cache.
+    static SPARE: Cell<Steps> = const { Cell::new(Vec::new()) };
+}
+
 /// Paths are only noted on the way, and spelled out when something is wrong.
 pub struct Report {
     shape: Shape,
     pub(super) namespaced: bool,
-    steps: RefCell<Vec<(Option<usize>, Step)>>,
+    steps: RefCell<Steps>,
     pub(super) findings: RefCell<Findings>,
     bytes: Cell<usize>,
 }
 
 impl Report {
     pub fn new(shape: &Shape, namespaced: bool) -> Report {
-        let steps = RefCell::new(Vec::with_capacity(512));
+        let steps = RefCell::new(SPARE.take());
         Report { shape: shape.clone(), namespaced, steps, findings: RefCell::default(), bytes: Cell::new(0) }
     }
 
@@ -45,6 +53,10 @@ impl Report {
     }
 
     pub fn finish(self) -> Findings {
+        let mut steps = self.steps.into_inner();
+        steps.clear();
+        steps.shrink_to(MOST_SPARE_STEPS);
+        SPARE.set(steps);
         self.findings.into_inner()
     }
 

@@ -6,7 +6,7 @@ mod tests;
 mod untouched;
 mod witness;
 
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, OnceLock, Weak, mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -32,6 +32,8 @@ struct Job {
 
 struct Disk {
     codec: Codec,
+    /// The writer's, and gone with it.
+    file: Weak<Mutex<Appender>>,
     queue: RwLock<Option<mpsc::Sender<Job>>>,
     writer: Mutex<Option<JoinHandle<()>>>,
     failure: Arc<OnceLock<String>>,
@@ -46,12 +48,16 @@ impl Disk {
         witness: Option<Witness>,
     ) -> Result<Store, OpenError> {
         let (replica, failure) = (Arc::new(contents.to_replica()), Arc::default());
-        let writer =
-            Writer { file: Appender::new(database)?, witness, replica: replica.clone(), failure: Arc::clone(&failure) };
-        let (queue, jobs) = mpsc::channel();
+        let writer = Writer {
+            file: Arc::new(Mutex::new(Appender::new(database)?)),
+            witness,
+            replica: replica.clone(),
+            failure: Arc::clone(&failure),
+        };
+        let ((queue, jobs), file) = (mpsc::channel(), Arc::downgrade(&writer.file));
         let thread = std::thread::Builder::new().name("coracle-disk".into()).spawn(move || writer.run(&jobs));
         let writer = Mutex::new(Some(thread.map_err(OpenError::unreadable)?));
-        Ok(Store::new(Disk { codec, queue: RwLock::new(Some(queue)), writer, failure }, replica))
+        Ok(Store::new(Disk { codec, file, queue: RwLock::new(Some(queue)), writer, failure }, replica))
     }
 }
 
@@ -73,6 +79,11 @@ impl Backend for Disk {
 
     fn failure(&self) -> Option<String> {
         self.failure.get().cloned()
+    }
+
+    fn defer_syncs(&self, defers: bool) -> Result<(), CommitError> {
+        let outcome = self.file.upgrade().map_or(Ok(()), |file| file.lock().defer_syncs(defers));
+        outcome.map_err(|error| CommitError::Unavailable(format!("cannot write to the data folder: {error}")))
     }
 
     fn close(&self) {
@@ -111,7 +122,7 @@ fn gather(first: Job, jobs: &mpsc::Receiver<Job>, last_batch: usize) -> Vec<Job>
 }
 
 struct Writer {
-    file: Appender,
+    file: Arc<Mutex<Appender>>,
     witness: Option<Witness>,
     replica: Arc<Replica>,
     failure: Arc<OnceLock<String>>,
@@ -132,7 +143,9 @@ impl Writer {
         // After a failed fsync nobody knows what the file holds, so no later write may succeed.
         if let (None, Some(&last)) = (self.failure.get(), revisions.iter().flatten().next_back()) {
             let accepted = batch.iter().zip(&revisions).filter_map(|(job, revision)| Some((&job.record, (*revision)?)));
-            match self.file.write(accepted, last, &self.replica) {
+            let mut file = self.file.lock();
+            match file.write(accepted, last, &self.replica) {
+                Ok(()) if !file.is_synced() => {}
                 Ok(()) => self.witness.iter_mut().for_each(|witness| witness.record(last)),
                 Err(error) => {
                     let advice = "free some space or mend the disk, and then restart Coracle";

@@ -118,12 +118,23 @@ pub(super) struct Appender {
     database: Database,
     journal: Journal,
     is_stamped: bool,
+    defers_syncs: bool,
 }
 
 impl Appender {
     pub fn new(database: Database) -> Result<Appender, OpenError> {
         let journal = Journal::read(&database.begin_read().map_err(OpenError::from_redb)?, |_| {})?;
-        Ok(Appender { database, journal, is_stamped: false })
+        Ok(Appender { database, journal, is_stamped: false, defers_syncs: false })
+    }
+
+    pub fn is_synced(&self) -> bool {
+        !self.defers_syncs
+    }
+
+    pub fn defer_syncs(&mut self, defers: bool) -> Result<(), redb::Error> {
+        self.defers_syncs = defers;
+        // A durable commit makes those before it durable too.
+        if defers { Ok(()) } else { Ok(self.database.begin_write()?.commit()?) }
     }
 
     /// Writes records with their revisions, in one transaction that ends with an fsync. The replica has every
@@ -134,7 +145,10 @@ impl Appender {
         last_revision: u64,
         replica: &Replica,
     ) -> Result<(), redb::Error> {
-        let transaction = self.database.begin_write()?;
+        let mut transaction = self.database.begin_write()?;
+        if self.defers_syncs {
+            transaction.set_durability(redb::Durability::None)?;
+        }
         let appended = self.journal.append(&transaction, records)?;
         if self.journal.is_too_long(replica.len()) {
             let is_replaced = |written: &Written| {
