@@ -2,14 +2,21 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use coracle_object::Str;
 use rustc_hash::FxHashMap;
 use tokio::sync::Notify;
+use tokio::time::{Instant, sleep_until};
 
 use crate::{Change, Collection, Expired};
 
 const MOST_PER_BATCH: usize = 64;
+/// Waking a watcher costs several times what one more event does. So when the same changes wake a crowd, each that
+/// has just read rests in proportion to it, and changes that come close together are sent together.
+const CROWD: usize = 100;
+const REST_PER_WATCHER: Duration = Duration::from_micros(25);
+const LONGEST_REST: Duration = Duration::from_millis(50);
 const NOTHING: u64 = u64::MAX;
 
 /// The changes that wake a watcher.
@@ -70,13 +77,14 @@ pub struct Cursor {
     interest: Interest,
     bell: Arc<Bell>,
     revision: u64,
+    rests_until: Option<Instant>,
 }
 
 impl Cursor {
     pub fn new(collection: Arc<Collection>, after: u64, interest: Interest) -> Cursor {
         let bell = Arc::new(Bell { unread_after: AtomicU64::new(after), notify: Notify::new() });
         collection.state.write().watchers.0.entry(interest.clone()).or_default().push(bell.clone());
-        Cursor { collection, interest, bell, revision: after }
+        Cursor { collection, interest, bell, revision: after, rests_until: None }
     }
 
     /// The revision up to which everything has been read.
@@ -97,6 +105,9 @@ impl Cursor {
         }
         let stopped_at = batch.get(MOST_PER_BATCH - 1).map(|last| last.revision);
         self.bell.unread_after.store(stopped_at.unwrap_or(NOTHING), Ordering::Relaxed);
+        let crowd = state.watchers.0.get(&self.interest).map_or(0, Vec::len);
+        let rests = crowd >= CROWD && !batch.is_empty() && stopped_at.is_none();
+        self.rests_until = rests.then(|| Instant::now() + LONGEST_REST.min(REST_PER_WATCHER * crowd as u32));
         let latest = self.collection.store_revision.load(Ordering::Acquire);
         self.revision = stopped_at.unwrap_or(latest.max(self.revision));
         Ok(batch)
@@ -106,6 +117,9 @@ impl Cursor {
     pub async fn changed(&self) {
         while self.bell.unread_after.load(Ordering::Relaxed) == NOTHING {
             self.bell.notify.notified().await;
+        }
+        if let Some(end) = self.rests_until {
+            sleep_until(end).await;
         }
     }
 }

@@ -56,7 +56,7 @@ impl Api {
             let is_current = live.is_some() || resource.collection.get(&key).is_none();
             return Ok(is_current.then(|| Object::unstored(object)));
         }
-        if is_too_large(&object, resource.is_custom) {
+        if !is_only_marked(before, &object) && is_too_large(&object, resource.is_custom) {
             // Upstream too would rather lose the record of ownership than the write.
             object.set_at("metadata.managedFields", Value::Null);
             if is_too_large(&object, resource.is_custom) {
@@ -108,4 +108,13 @@ fn is_too_large(object: &Value, is_custom: bool) -> bool {
     // An escape takes at most six bytes for one, so most objects need no encoding to tell.
     object.text_bytes() > MOST_STORED_BYTES / 6
         && encoded().unwrap_or_else(|| json::to_vec(object)).len() > MOST_STORED_BYTES
+}
+
+/// Whether a delete has changed nothing but the few bytes of its mark.
+fn is_only_marked(before: &Value, object: &Value) -> bool {
+    let shares_all_but = |old: &Value, new: &Value, changed: &[&str]| {
+        new.map().iter().all(|(key, part)| changed.contains(&key.as_str()) || part.is_same(&old[key]))
+    };
+    let mark = ["deletionTimestamp", "deletionGracePeriodSeconds", "generation"];
+    shares_all_but(before, object, &["metadata"]) && shares_all_but(&before["metadata"], &object["metadata"], &mark)
 }
