@@ -14,11 +14,11 @@ use tempfile::tempdir;
 use crate::process::Up;
 
 fn kept(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/1").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats").join(name)
 }
 
-fn unpack(name: &str, folder: &Path) {
-    let mut packed = GzDecoder::new(File::open(kept(&format!("{name}.gz"))).unwrap());
+fn unpack(format: u32, name: &str, folder: &Path) {
+    let mut packed = GzDecoder::new(File::open(kept(&format!("{format}/{name}.gz"))).unwrap());
     std::io::copy(&mut packed, &mut File::create(folder.join(name)).unwrap()).unwrap();
 }
 
@@ -39,26 +39,40 @@ fn assert_is_the_kept_cluster(up: &Up) {
 
     let token = from_base64(up.get("/api/v1/namespaces/default/secrets/token").at("data.token").str()).unwrap();
     assert_eq!(up.user_of(str::from_utf8(&token).unwrap()), "system:serviceaccount:default:default");
-    let authority = coracle_object::text::to_base64(fs::read(kept("pki/ca.crt")).unwrap());
+    let authority = coracle_object::text::to_base64(fs::read(kept("1/pki/ca.crt")).unwrap());
     assert!(fs::read_to_string(&up.kubeconfig).unwrap().contains(&authority));
+}
+
+fn open_data_folder(format: u32, folder: &Path) -> Up {
+    unpack(format, "objects.redb", folder);
+    fs::create_dir(folder.join("pki")).unwrap();
+    for key in ["pki/ca.crt", "pki/ca.key", "pki/sa.key"] {
+        fs::copy(kept(&format!("1/{key}")), folder.join(key)).unwrap();
+    }
+    Up::start(folder, &["--data-dir=.", "--nodes=1", "--controllers=none"])
 }
 
 #[test]
 fn a_data_folder_of_format_1_opens() {
     let folder = tempdir().unwrap();
-    unpack("objects.redb", folder.path());
-    fs::create_dir(folder.path().join("pki")).unwrap();
-    for key in ["pki/ca.crt", "pki/ca.key", "pki/sa.key"] {
-        fs::copy(kept(key), folder.path().join(key)).unwrap();
-    }
-    assert_is_the_kept_cluster(&Up::start(folder.path(), &["--data-dir=.", "--nodes=1", "--controllers=none"]));
+    assert_is_the_kept_cluster(&open_data_folder(1, folder.path()));
+}
+
+/// It is the same cluster, with a create and a removal in its journal.
+#[test]
+fn a_data_folder_of_format_2_opens() {
+    let folder = tempdir().unwrap();
+    let up = open_data_folder(2, folder.path());
+    assert_is_the_kept_cluster(&up);
+    assert_eq!(up.get("/api/v1/namespaces/default/configmaps/later").at("data.format"), "2");
+    assert_eq!(up.client.get("/api/v1/namespaces/kube-public/configmaps/kube-root-ca.crt").unwrap().code, 404);
 }
 
 #[test]
 fn a_snapshot_of_format_1_opens_with_each_of_its_encryption_providers() {
     let folder = tempdir().unwrap();
-    unpack("snapshot", folder.path());
-    let keys = format!("--encryption-provider-config={}", kept("encryption.yaml").display());
+    unpack(1, "snapshot", folder.path());
+    let keys = format!("--encryption-provider-config={}", kept("1/encryption.yaml").display());
     let flags = ["--ephemeral", "--from=snapshot", &keys, "--nodes=1", "--controllers=none"];
     assert_is_the_kept_cluster(&Up::start(folder.path(), &flags));
 }
