@@ -90,6 +90,12 @@ impl Model {
         self.unlisted.insert(resource.clone(), problem);
     }
 
+    /// As if the resource had never been listed.
+    pub(crate) fn forget(&mut self, resource: &GroupResource) {
+        self.replace(resource, "", Vec::new());
+        self.covered.retain(|(covered, _)| covered != resource);
+    }
+
     pub(crate) fn forget_miss(&mut self, resource: &GroupResource) {
         self.unlisted.remove(resource);
     }

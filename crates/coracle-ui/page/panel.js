@@ -6,10 +6,12 @@ const MOST_LISTED = 200;
 const FATES = ["deleted", "blocked", "orphaned", "kept"];
 const POLICIES = ["Background", "Foreground", "Orphan"];
 const panel = document.getElementById("panel");
-let latest = 0;
+// The question that is under way, and what to do once it has been answered.
+let asking;
 
 export function mention(object, actions) {
-  return element("button", { className: "link", onclick: () => actions.select(object.uid) }, `${object.kind}/${object.name}`);
+  const properties = { className: "link", onclick: () => actions.select(object.uid), attributes: { "data-uid": object.uid } };
+  return element("button", properties, `${object.kind}/${object.name}`);
 }
 
 function list(items, show) {
@@ -91,9 +93,11 @@ function head(object, view, actions) {
 
 // `object` is as it was last seen.
 export async function show(object, isGone, view, actions) {
-  const turn = ++latest;
   panel.hidden = !object;
-  if (!object) return actions.foresee([]);
+  if (!object) {
+    asking = undefined;
+    return actions.foresee([]);
+  }
   const offered = Object.keys(TABS).filter((tab) => tab !== "why" || object.terminatingSince);
   const tab = offered.includes(view.tab) ? view.tab : offered[0];
   const place = `${object.uid} ${tab}`;
@@ -105,6 +109,10 @@ export async function show(object, isGone, view, actions) {
   else panel.replaceChildren(...above, body);
   panel.dataset.place = place;
 
+  // A busy cluster may change faster than it answers.
+  const question = `${place} ${view.policy}`;
+  if (asking?.question === question) return (asking.again = () => show(object, isGone, view, actions));
+  const turn = (asking = { question });
   let parts;
   let fates = [];
   try {
@@ -115,9 +123,11 @@ export async function show(object, isGone, view, actions) {
   } catch (error) {
     parts = [element("p", {}, faint(`Nothing to show: ${error.message}.`))];
   }
-  if (turn !== latest) return;
+  if (turn !== asking) return;
+  asking = undefined;
   const fresh = element("div", { className: "body" }, parts);
   // Replacing what has not changed would lose the reader's selection.
   if (!fresh.isEqualNode(body)) body.replaceChildren(...fresh.childNodes);
   actions.foresee(fates);
+  turn.again?.();
 }

@@ -30,7 +30,10 @@ impl Answers {
             let (mut shown, mut hasher) = (graph(&model.borrow_and_update(), &self.namespace), DefaultHasher::new());
             hasher.write(&json::to_vec(&shown));
             let version = format!("{:x}", hasher.finish());
-            if version != after || !matches!(timeout_at(deadline, model.changed()).await, Ok(Ok(()))) {
+            if version != after
+                || Instant::now() >= deadline
+                || !matches!(timeout_at(deadline, model.changed()).await, Ok(Ok(())))
+            {
                 shown.set("version", version);
                 shown.set("title", self.title.as_str());
                 shown.set("now", self.source.now().await);

@@ -93,11 +93,12 @@ impl Deletions {
         self.0.lock().by_uid.get(uid).cloned()
     }
 
-    /// The first deletion of an object is the one that counts.
-    fn add(&self, deletion: Deletion) -> Arc<Deletion> {
+    /// The first deletion of an object is the one that counts. Returns that, and whether this was it.
+    fn add(&self, deletion: Deletion) -> (Arc<Deletion>, bool) {
         let (mut all, deletion) = (self.0.lock(), Arc::new(deletion));
         let kept = all.by_uid.entry(deletion.subject.uid.clone()).or_insert_with(|| deletion.clone()).clone();
-        if Arc::ptr_eq(&kept, &deletion) {
+        let is_first = Arc::ptr_eq(&kept, &deletion);
+        if is_first {
             all.oldest_first.push_back(deletion);
         }
         if all.oldest_first.len() > MOST_REMEMBERED
@@ -106,7 +107,7 @@ impl Deletions {
             all.by_uid.remove(&oldest.subject.uid);
             all.since = oldest.requested;
         }
-        kept
+        (kept, is_first)
     }
 
     fn retract(&self, deletion: &Arc<Deletion>) {
@@ -132,8 +133,7 @@ impl Api {
         if !is_recorded(request) || object.meta().is_terminating() {
             return commit.await;
         }
-        let is_first = self.deletions.of(object.meta().uid()).is_none();
-        let record = self.deletions.add(self.describe_deletion(request, object, policy));
+        let (record, is_first) = self.deletions.add(self.describe_deletion(request, object, policy));
         let outcome = commit.await;
         match (matches!(outcome, Ok(Some(_))), is_first) {
             (true, true) | (false, false) => {}
@@ -153,9 +153,9 @@ impl Api {
         let begun_elsewhere = || {
             let policy = Propagation::asked_by(meta).unwrap_or(Propagation::Background);
             let known = self.describe_deletion(request, object, policy);
-            let Some(due) = meta.deletion_timestamp() else { return self.deletions.add(known) };
+            let Some(due) = meta.deletion_timestamp() else { return self.deletions.add(known).0 };
             let requested = add_seconds(due, meta.deletion_grace_seconds().unwrap_or_default().saturating_neg());
-            self.deletions.add(Deletion { user: Str::new(), manager: Str::new(), requested, cause: None, ..known })
+            self.deletions.add(Deletion { user: Str::new(), manager: Str::new(), requested, cause: None, ..known }).0
         };
         if is_recorded(request) {
             let deletion = self.deletions.of(meta.uid()).unwrap_or_else(begun_elsewhere);

@@ -5,6 +5,7 @@ use std::io::Read as _;
 
 use coracle_object::{Value, json, value};
 use coracle_parity::Request;
+use coracle_schema::protobuf;
 use flate2::read::GzDecoder;
 
 use crate::process::Up;
@@ -47,5 +48,5 @@ fn a_list_that_is_sent_as_it_is_encoded_is_whole_in_every_form() {
     GzDecoder::new(zipped.as_slice()).read_to_end(&mut text).unwrap();
     assert!(json::from_slice(&text).unwrap()["items"] == expected);
     let binary = Request::new("GET", MAPS).header("Accept", "application/vnd.kubernetes.protobuf");
-    assert!(up.client.expect(&binary).unwrap()["items"] == expected);
+    assert!(protobuf::decode(&up.client.send_unparsed(&binary).unwrap().1).unwrap()["items"] == expected);
 }

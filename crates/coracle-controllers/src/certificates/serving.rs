@@ -7,7 +7,7 @@ use std::net::IpAddr;
 
 use coracle_auth::CertificateRequest;
 use coracle_kinds::check::addresses::{Cidr, parse_ip};
-use coracle_object::resources::{ENDPOINTS, NODES, SERVICE_RANGES};
+use coracle_object::resources::{ENDPOINTS, NAMESPACES, NODES, SERVICE_RANGES};
 use coracle_object::text::quote;
 use coracle_object::{Key, names};
 
@@ -39,6 +39,8 @@ fn is_of_a_service(name: &str, cluster: &Cluster) -> bool {
         cluster.all(&SERVICE_RANGES).flat_map(|range| range["spec"]["cidrs"].strings()).filter_map(Cidr::parse);
     match name.parse() {
         Ok(address) => blocks.any(|block| block.contains(address)),
+        // A Pod's search path completes `NAME.NAMESPACE`.
+        Err(_) if name.split_once('.').is_some_and(|(_, rest)| cluster.named(&NAMESPACES, rest).is_some()) => true,
         Err(_) => name.split('.').skip(2).any(|label| label == "svc"),
     }
 }

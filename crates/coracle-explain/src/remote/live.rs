@@ -54,7 +54,7 @@ impl Follower {
             self.model.send_modify(|model| model.catalog = catalog.clone());
             for (name, (_, task)) in followed.extract_if(|name, (known, _)| catalog.get(name) != Some(known)) {
                 task.abort();
-                self.model.send_modify(|model| model.replace(&name, "", Vec::new()));
+                self.model.send_modify(|model| model.forget(&name));
             }
             for resource in catalog.stored().filter(|resource| resource.name != EVENTS) {
                 let start = || (resource.clone(), tasks.spawn(self.clone().keep_up(resource.clone())));

@@ -137,8 +137,8 @@ impl Appender {
         if defers { Ok(()) } else { Ok(self.database.begin_write()?.commit()?) }
     }
 
-    /// Writes records with their revisions, in one transaction that ends with an fsync. The replica has every
-    /// earlier write.
+    /// Writes records with their revisions, in one transaction that ends with an fsync unless those are deferred.
+    /// The replica has every earlier write.
     pub fn write<'a>(
         &mut self,
         records: impl Iterator<Item = (&'a Record, u64)>,

@@ -104,7 +104,7 @@ impl Policy {
         Ok(violations)
     }
 
-    /// There is no audit log, so the values go to the server's log.
+    /// The audit log takes no annotations from admission, so the values go to the server's log.
     fn annotate(&self, input: &Input) -> Result<Vec<Violation>, String> {
         let results = run_all(&self.annotations, &Evaluation::new(&self.environment, input), BUDGET)?;
         let mut violations = Vec::new();
