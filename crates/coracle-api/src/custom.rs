@@ -91,7 +91,7 @@ impl Definition {
                 hook_shape: shape.clone(),
                 family: family.clone(),
                 collection: api.store.collection(&name),
-                last_draft: Default::default(),
+                recent_drafts: Default::default(),
                 effects: None,
                 info,
                 api_version,

@@ -9,7 +9,7 @@ use coracle_schema::{ResourceInfo, Shape, SubresourceInfo, kind_shape};
 use coracle_store::{Collection, Object, Store};
 
 use crate::family::{BuiltIn, Family};
-use crate::write::{Effects, LastDraft, effects_of};
+use crate::write::{Effects, RecentDrafts, effects_of};
 
 pub struct Resource {
     pub info: ResourceInfo,
@@ -28,7 +28,7 @@ pub struct Resource {
     pub(crate) hook_shape: LazyShape,
     pub(crate) family: Arc<dyn Family>,
     pub(crate) collection: Arc<Collection>,
-    pub(crate) last_draft: LastDraft,
+    pub(crate) recent_drafts: RecentDrafts,
     pub(crate) effects: Option<&'static dyn Effects>,
 }
 
@@ -66,7 +66,7 @@ impl Resource {
             hook_shape: LazyShape::BuiltIn(kind_shape(kind.api_version, kind.name)?),
             family: Arc::new(BuiltIn(kind)),
             collection: store.collection(&stored),
-            last_draft: LastDraft::default(),
+            recent_drafts: RecentDrafts::default(),
             effects: effects_of(&stored),
             info: info.clone(),
             api_version,

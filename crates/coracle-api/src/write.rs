@@ -13,7 +13,7 @@ mod tracking;
 mod update;
 
 pub use body::Body;
-pub(crate) use draft::LastDraft;
+pub(crate) use draft::RecentDrafts;
 pub(crate) use effects::{Effects, effects_of};
 pub(crate) use form::Form;
 pub use patch::Patch;

@@ -7,6 +7,7 @@ mod audit;
 mod body;
 mod control;
 mod documents;
+mod eager;
 mod encode;
 mod exchange;
 mod faults;

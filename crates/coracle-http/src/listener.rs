@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
+use crate::eager::Eager;
 use crate::identity::Peer;
 use crate::{Server, outbox};
 
@@ -54,7 +55,7 @@ async fn connection(stream: TcpStream, from: IpAddr, acceptor: TlsAcceptor, serv
         let (server, peer) = (server.clone(), peer.clone());
         async move { Ok::<_, Infallible>(server.answer(peer, request).await) }
     });
-    let mut builder = Builder::new(TokioExecutor::new());
+    let mut builder = Builder::new(Eager);
     builder.http1().timer(TokioTimer::new()).header_read_timeout(HEADER_TIME).title_case_headers(true);
     builder.http2().timer(TokioTimer::new()).keep_alive_interval(HEADER_TIME);
     builder.http2().max_concurrent_streams(MOST_STREAMS).max_header_list_size(BUFFER_BYTES as u32);

@@ -23,7 +23,7 @@ use crate::metrics::Metrics;
 use crate::path::ResourcePath;
 use crate::query::Query;
 use crate::response::{self, Response};
-use crate::{documents, proxy, verbs};
+use crate::{documents, eager, proxy, verbs};
 
 pub struct Server {
     pub(crate) api: Arc<Api>,
@@ -132,6 +132,9 @@ impl Server {
             code: 0,
             refusal: None,
         };
+        if head.method == Method::GET && !(verb == "get" && target.is_some()) {
+            eager::step_aside().await;
+        }
         let outcome = async {
             let call = self.admit_afresh(peer, &mut exchange, &path, &query).await?;
             if let Some(extension) = proxy::extension_for(&call, &path) {

@@ -133,7 +133,7 @@ impl Events {
                 self.next_bookmark = self.bookmark_time();
             }
         }
-        let (mut frames, mut bytes) = (Vec::new(), 0);
+        let (mut frames, mut bytes) = (Vec::with_capacity(self.unsent.len().min(64)), 0);
         while bytes < CHUNK_BYTES
             && let Some(Event { kind, object }) = self.unsent.pop_front()
         {
@@ -155,8 +155,11 @@ fn frame(format: Format, kind: &str, object: &Bytes) -> Frame {
     match format {
         Format::Protobuf => [protobuf::watch_frame(kind, object).into(), Bytes::new(), Bytes::new()],
         _ => {
-            let head = format!("{{\"type\":\"{kind}\",\"object\":");
-            [head.into(), object.slice(..object.trim_ascii_end().len()), Bytes::from_static(b"}\n")]
+            let head = match kind {
+                "MODIFIED" => Bytes::from_static(br#"{"type":"MODIFIED","object":"#),
+                _ => format!(r#"{{"type":"{kind}","object":"#).into(),
+            };
+            [head, object.slice(..object.trim_ascii_end().len()), Bytes::from_static(b"}\n")]
         }
     }
 }

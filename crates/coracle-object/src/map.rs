@@ -164,10 +164,24 @@ impl Map {
     }
 }
 
+/// Two words cover nearly every key, and comparing them takes no call.
+#[inline]
+fn is_same_key(a: &[u8], b: &[u8]) -> bool {
+    fn has_same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk::<N>() && a.last_chunk::<N>() == b.last_chunk::<N>()
+    }
+    a.len() == b.len()
+        && match a.len() {
+            4..8 => has_same_ends::<4>(a, b),
+            8..=16 => has_same_ends::<8>(a, b),
+            _ => a == b,
+        }
+}
+
 fn position(entries: &[(Str, Value)], key: &str) -> Option<usize> {
     // Most keys differ in length, which makes a scan of a struct faster than a search.
     if entries.len() <= 24 {
-        return entries.iter().position(|entry| entry.0.len() == key.len() && order(&entry.0, key).is_eq());
+        return entries.iter().position(|entry| is_same_key(entry.0.as_bytes(), key.as_bytes()));
     }
     entries.binary_search_by(|entry| order(&entry.0, key)).ok()
 }

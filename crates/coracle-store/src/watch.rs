@@ -15,7 +15,7 @@ const MOST_PER_BATCH: usize = 64;
 /// Waking a watcher costs several times what one more event does. So when the same changes wake a crowd, each that
 /// has just read rests in proportion to it, and changes that come close together are sent together.
 const CROWD: usize = 100;
-const REST_PER_WATCHER: Duration = Duration::from_micros(25);
+const REST_PER_WATCHER: Duration = Duration::from_micros(40);
 const LONGEST_REST: Duration = Duration::from_millis(50);
 const NOTHING: u64 = u64::MAX;
 
@@ -29,6 +29,14 @@ pub enum Interest {
 }
 
 impl Interest {
+    fn covers(&self, change: &Change) -> bool {
+        match self {
+            Interest::All => true,
+            Interest::Namespace(name) => change.key.namespace() == name.as_str(),
+            Interest::Node(_) => Interest::of(change).any(|interest| interest == *self),
+        }
+    }
+
     fn of(change: &Change) -> impl Iterator<Item = Interest> {
         let nodes = [&change.new, &change.previous].into_iter().flatten();
         let nodes = nodes.map(|object| Interest::Node(object.value["spec"]["nodeName"].to_str()));
@@ -98,7 +106,7 @@ impl Cursor {
         let unread_after = self.bell.unread_after.load(Ordering::Relaxed);
         let mut batch = Vec::new();
         if unread_after != NOTHING {
-            let wanted = |change: &&Change| Interest::of(change).any(|interest| interest == self.interest);
+            let wanted = |change: &&Change| self.interest.covers(change);
             batch.extend(
                 state.changes_after(unread_after.max(self.revision))?.filter(wanted).take(MOST_PER_BATCH).cloned(),
             );

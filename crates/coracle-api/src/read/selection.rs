@@ -41,6 +41,11 @@ impl Selection {
         self.labels.selects_everything() && self.fields.is_empty() && self.served_fields.is_empty()
     }
 
+    pub fn goes_by_name(&self) -> bool {
+        let is_name = |(_, term): &(_, FieldTerm)| term.field == "metadata.name" || term.field == "metadata.namespace";
+        self.labels.selects_everything() && self.served_fields.is_empty() && self.fields.iter().all(is_name)
+    }
+
     /// The narrowest index that holds every change which could matter.
     pub fn interest(&self, options: &ListOptions, is_custom: bool) -> Interest {
         match options.fields.pinned("spec.nodeName").filter(|_| !is_custom) {

@@ -107,7 +107,14 @@ impl Watch {
 
     /// An object that enters the selection is added, and one that leaves it is deleted.
     async fn event(&self, change: Change) -> Result<Option<Event>, Status> {
-        let (kind, object) = match (self.selected(change.previous).await?, self.selected(change.new).await?) {
+        let selected = match (change.previous, change.new) {
+            // An update changes neither name nor namespace.
+            (Some(previous), Some(new)) if self.selection.goes_by_name() => {
+                self.selected(Some(new)).await?.map(|new| (previous, new)).unzip()
+            }
+            (previous, new) => (self.selected(previous).await?, self.selected(new).await?),
+        };
+        let (kind, object) = match selected {
             (None, None) => return Ok(None),
             (None, Some(new)) => ("ADDED", new),
             (Some(_), Some(new)) => ("MODIFIED", new),

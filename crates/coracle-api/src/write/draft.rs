@@ -1,5 +1,6 @@
 //! The body of a create, decoded and with its fields tracked.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
 use coracle_object::{Status, Str, Value};
@@ -10,10 +11,14 @@ use super::checks::{merge_repeated_owners, place};
 use super::create::clear_system_fields;
 use crate::{Api, Body, FieldValidation};
 
-/// The replicas of a template are one request, sent again and again. Remembering the last saves the work, and lets
+/// The replicas of a template are one request, sent again and again. Remembering the latest saves the work, and lets
 /// them share their trees.
 #[derive(Default)]
-pub(crate) struct LastDraft(Mutex<Option<(Inputs, Arc<Draft>)>>);
+pub(crate) struct RecentDrafts(Mutex<VecDeque<(Inputs, Arc<Draft>)>>);
+
+/// A rollout of many workloads creates their Pods in turns.
+const MOST_REMEMBERED: usize = 64;
+const MOST_BODY_BYTES: usize = 64 << 10;
 
 pub(super) struct Draft {
     pub object: Value,
@@ -24,6 +29,8 @@ pub(super) struct Draft {
 /// All that a draft depends on, beside its resource.
 #[derive(PartialEq)]
 struct Inputs {
+    /// It comes first because it tells most bodies apart.
+    generate_name: Str,
     second: i64,
     manager: Str,
     namespace: Str,
@@ -34,9 +41,10 @@ struct Inputs {
 impl Api {
     pub(super) async fn draft(&self, form: &Form<'_>, body: &Body) -> Result<Arc<Draft>, Status> {
         let request = form.request;
-        let LastDraft(last) = &request.resource.last_draft;
+        let RecentDrafts(recent) = &request.resource.recent_drafts;
         let may_recur = body.value.meta().name().is_empty() && !body.repeats_keys();
         let inputs = may_recur.then(|| Inputs {
+            generate_name: body.value["metadata"]["generateName"].to_str(),
             second: self.now().as_second(),
             manager: request.manager().into(),
             namespace: request.namespace.clone(),
@@ -44,7 +52,7 @@ impl Api {
             body: body.value.clone(),
         });
         if let Some(inputs) = &inputs
-            && let Some((_, draft)) = last.lock().as_ref().filter(|(known, _)| known == inputs)
+            && let Some((_, draft)) = recent.lock().iter().find(|(known, _)| known == inputs)
         {
             return Ok(draft.clone());
         }
@@ -53,9 +61,11 @@ impl Api {
         clear_system_fields(&mut object);
         merge_repeated_owners(&mut object, request, false);
         let draft = Arc::new(Draft { object: self.track(form, Value::null(), object).await, sibling: OnceLock::new() });
-        if let Some(inputs) = inputs.filter(|_| !request.has_warnings()) {
-            // The old one is freed outside the lock.
-            let _replaced = last.lock().replace((inputs, draft.clone()));
+        if let Some(inputs) = inputs.filter(|_| !request.has_warnings() && body.value.text_bytes() <= MOST_BODY_BYTES) {
+            let mut recent = recent.lock();
+            recent.retain(|(known, _)| known.second >= inputs.second);
+            recent.truncate(MOST_REMEMBERED - 1);
+            recent.push_front((inputs, draft.clone()));
         }
         Ok(draft)
     }
