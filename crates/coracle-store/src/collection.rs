@@ -6,15 +6,20 @@ mod shared;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use coracle_object::{GroupResource, Key, Value};
 use parking_lot::RwLock;
+use tokio::time::Instant;
 
 use crate::watch::Watchers;
 use crate::{Change, Expired, Object};
 
 /// Roughly the memory that one resource's history may keep alive.
 const RING_BYTES: usize = 32 << 20;
+/// As upstream's does, history lasts five minutes, and a resource that seldom changes keeps its last hundred changes.
+const RING_TIME: Duration = Duration::from_secs(300);
+const LEAST_CHANGES: usize = 100;
 
 pub struct Collection {
     resource: GroupResource,
@@ -27,7 +32,7 @@ pub struct Collection {
 pub(crate) struct State {
     pub objects: BTreeMap<Key, Arc<Object>>,
     pub watchers: Watchers,
-    ring: VecDeque<(Change, usize)>,
+    ring: VecDeque<(Change, usize, Instant)>,
     ring_bytes: usize,
     /// Every change after this revision is in the ring.
     floor: u64,
@@ -38,22 +43,24 @@ impl State {
         if revision < self.floor {
             return Err(Expired { asked: revision, oldest: self.floor });
         }
-        let first = self.ring.partition_point(|(change, _)| change.revision <= revision);
-        Ok(self.ring.range(first..).map(|(change, _)| change))
+        let first = self.ring.partition_point(|(change, ..)| change.revision <= revision);
+        Ok(self.ring.range(first..).map(|(change, ..)| change))
     }
 
     fn remember(&mut self, change: Change) {
         // History costs only what it keeps from being freed.
         let new = change.new.as_ref().map_or(Value::null(), |new| &new.value);
         let bytes = 256 + change.previous.as_ref().map_or(0, |previous| previous.value.weight_beyond(new));
-        while self.ring_bytes + bytes > RING_BYTES
-            && let Some((oldest, freed)) = self.ring.pop_front()
+        let now = Instant::now();
+        while (self.ring_bytes + bytes > RING_BYTES
+            || (self.ring.len() >= LEAST_CHANGES && now - self.ring[0].2 > RING_TIME))
+            && let Some((oldest, freed, _)) = self.ring.pop_front()
         {
             self.ring_bytes -= freed;
             self.floor = oldest.revision;
         }
         self.ring_bytes += bytes;
-        self.ring.push_back((change, bytes));
+        self.ring.push_back((change, bytes, now));
     }
 }
 
