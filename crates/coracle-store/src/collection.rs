@@ -112,3 +112,20 @@ impl Collection {
         change
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn old_history_goes_at_the_next_write_but_for_the_last_hundred_changes() {
+        let collection = Collection::new(GroupResource::of("", "things"), Arc::default(), 0);
+        let write = |revision| collection.apply(Key::parse("only"), Some(Value::empty_map()), revision);
+        (1..=500).for_each(|revision| drop(write(revision)));
+        assert_eq!(collection.state.read().floor, 0);
+        tokio::time::advance(RING_TIME * 2).await;
+        write(501);
+        assert_eq!(collection.state.read().changes_after(401).map(Iterator::count).ok(), Some(100));
+        assert!(collection.state.read().changes_after(400).is_err());
+    }
+}
