@@ -48,7 +48,16 @@ impl<'a> Rehearsal<'a> {
             let mut due: Vec<_> = due.iter().filter_map(|uid| this.outlook.get(uid)).collect();
             due.sort_by_key(|object| object.rank());
             let (ready, late): (Vec<_>, Vec<_>) = due.into_iter().partition(|object| is_ready(object));
-            let decided: Vec<_> = ready.iter().flat_map(|object| moves(&this.outlook, object)).collect();
+            let decide = |object: &&Object| {
+                let mut decided = moves(&this.outlook, object);
+                // The delete that follows an unblocking can lose to that very write, and is then judged afresh.
+                let still_blocks = object.meta().owners().any(|owner| owner.blocks_owner_deletion());
+                if matches!(decided.first(), Some(Move::Unblock(_))) && still_blocks && !is_ready(object) {
+                    decided.truncate(1);
+                }
+                decided
+            };
+            let decided: Vec<_> = ready.iter().flat_map(decide).collect();
             for object in ready.iter().chain(&late) {
                 this.rounds.entry(object.uid().into()).or_insert(this.round);
             }
