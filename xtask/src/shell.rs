@@ -5,13 +5,18 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use coracle_object::json;
 
 /// The workspace's root. Cargo names this crate's folder when it runs it, so a cached build follows a moved checkout.
 pub fn root() -> PathBuf {
     let here = std::env::var_os("CARGO_MANIFEST_DIR").map_or(env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
     here.parent().map_or(here.clone(), Path::to_owned)
+}
+
+/// A file of the checkout. `include_str!` could not reach it from the packaged crate.
+pub fn read(path: &str) -> Result<String> {
+    std::fs::read_to_string(root().join(path)).with_context(|| format!("cannot read {path}"))
 }
 
 pub fn cargo() -> Command {

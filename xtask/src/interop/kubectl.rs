@@ -4,14 +4,15 @@ use anyhow::Result;
 
 use super::tool::Tool;
 use crate::cluster::Cluster;
+use crate::shell;
 
-const WEB: &str = include_str!("../../../examples/web.yaml");
+const WEB: &str = "examples/web.yaml";
 const ROLLED_OUT: &str = "rollout status deployment/web --timeout=60s";
 const IMAGES: &str = "get pods -o jsonpath={.items[*].spec.containers[*].image}";
 
 fn with_web(cluster: &Cluster) -> Result<Tool> {
     let kubectl = Tool::kubectl(cluster)?;
-    kubectl.write("web.yaml", WEB)?;
+    kubectl.write("web.yaml", &shell::read(WEB)?)?;
     Ok(kubectl)
 }
 
@@ -52,7 +53,7 @@ pub fn apply_and_diff_follow_the_file(cluster: &Cluster) -> Result<()> {
     kubectl.run(ROLLED_OUT)?;
     kubectl.run("diff -f web.yaml")?;
 
-    kubectl.write("web.yaml", &WEB.replace("containerPort: 80", "containerPort: 8080"))?;
+    kubectl.write("web.yaml", &shell::read(WEB)?.replace("containerPort: 80", "containerPort: 8080"))?;
     kubectl.fails_with("diff -f web.yaml", &["- - containerPort: 80 + - containerPort: 8080"])?;
     kubectl.prints("apply -f web.yaml --dry-run=server", &["deployment.apps/web configured (server dry run)"])?;
     let ports = "get deployment web -o jsonpath={.spec.template.spec.containers[0].ports[*].containerPort}";
@@ -61,7 +62,7 @@ pub fn apply_and_diff_follow_the_file(cluster: &Cluster) -> Result<()> {
     kubectl.prints("apply -f web.yaml", &["deployment.apps/web configured"])?;
     kubectl.comes_to(ports, "8080")?;
 
-    kubectl.write("web.yaml", &WEB.replace("replicas:", "replicass:"))?;
+    kubectl.write("web.yaml", &shell::read(WEB)?.replace("replicas:", "replicass:"))?;
     kubectl.fails_with("apply -f web.yaml", &[r#"unknown field "spec.replicass""#])
 }
 
@@ -69,7 +70,7 @@ pub fn server_side_apply_takes_over_and_reports_conflicts(cluster: &Cluster) -> 
     let kubectl = with_web(cluster)?;
     let replicas = "get deployment web -o jsonpath={.spec.replicas}";
     kubectl.run("apply -f web.yaml")?;
-    kubectl.write("web.yaml", &WEB.replace("replicas: 3", "replicas: 2"))?;
+    kubectl.write("web.yaml", &shell::read(WEB)?.replace("replicas: 3", "replicas: 2"))?;
     kubectl.prints("apply --server-side -f web.yaml", &["deployment.apps/web serverside-applied"])?;
     kubectl.comes_to(replicas, "2")?;
     kubectl.comes_to(
@@ -77,7 +78,7 @@ pub fn server_side_apply_takes_over_and_reports_conflicts(cluster: &Cluster) -> 
         "kubectl-last-applied kubectl",
     )?;
 
-    kubectl.write("web.yaml", WEB)?;
+    kubectl.write("web.yaml", &shell::read(WEB)?)?;
     let as_robot = "apply --server-side --field-manager=robot -f web.yaml";
     kubectl.fails_with(as_robot, &[r#"Apply failed with 1 conflict: conflict with "kubectl": .spec.replicas"#])?;
     kubectl.run(&format!("{as_robot} --force-conflicts"))?;

@@ -11,7 +11,7 @@ use super::tool::Tool;
 use crate::cluster::{Cluster, Coracle, Processes, Profile};
 use crate::shell;
 
-const SITE: &str = include_str!("../../../examples/operators/site.yaml");
+const SITE: &str = "examples/operators/site.yaml";
 const STATUS: &str = "get site blog -o jsonpath={.status.observedGeneration}/{.status.readyReplicas}";
 const LISTINGS: &str = "get configmap default.blog -n kube-public --ignore-not-found -o jsonpath={.data.image}";
 
@@ -49,7 +49,7 @@ pub fn a_controller_runtime_operator_admits_reconciles_and_cleans_up(_: &Cluster
 
     let admits = || operator.check_alive().map(|()| kubectl.run("apply -f site.yaml --dry-run=server").is_ok());
     ensure!(wait_until(std::time::Duration::from_secs(60), admits)?, "the webhooks never answered");
-    kubectl.write("unpinned.yaml", &SITE.replace(":1.27", ":latest"))?;
+    kubectl.write("unpinned.yaml", &shell::read(SITE)?.replace(":1.27", ":latest"))?;
     let refusal = r#"admission webhook "check.sites.example.com" denied the request: spec.image must name a version"#;
     kubectl.fails_with("apply -f unpinned.yaml", &[refusal])?;
     let outcome = a_site_lives_and_goes(&kubectl, 2);
@@ -58,8 +58,8 @@ pub fn a_controller_runtime_operator_admits_reconciles_and_cleans_up(_: &Cluster
 
 fn with_definition(cluster: &Cluster) -> Result<Tool> {
     let kubectl = Tool::kubectl(cluster)?;
-    kubectl.write("crd.yaml", include_str!("../../../examples/operators/crd.yaml"))?;
-    kubectl.write("site.yaml", SITE)?;
+    kubectl.write("crd.yaml", &shell::read("examples/operators/crd.yaml")?)?;
+    kubectl.write("site.yaml", &shell::read(SITE)?)?;
     kubectl.run("apply -f crd.yaml")?;
     kubectl.run("wait --for=condition=Established -f crd.yaml")?;
     Ok(kubectl)

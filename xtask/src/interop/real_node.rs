@@ -56,7 +56,7 @@ fn containers(machine: &mut Machine) -> Result<()> {
 }
 
 fn deploy(kubectl: &Tool) -> Result<()> {
-    kubectl.write("web.yaml", include_str!("../../../interop/node/web.yaml"))?;
+    kubectl.write("web.yaml", &shell::read("interop/node/web.yaml")?)?;
     kubectl.run("apply --filename=web.yaml")?;
     kubectl.run("rollout status deployment/web --timeout=180s")?;
     kubectl.run("wait --for=condition=Ready pod/client --timeout=180s")?;
@@ -126,7 +126,7 @@ fn delete_in_the_foreground(kubectl: &Tool) -> Result<()> {
 
 fn dns(machine: &mut Machine) -> Result<()> {
     let kubectl = Tool::kubectl(machine.cluster())?;
-    let shipped = include_str!("../../../examples/coredns.yaml");
+    let shipped = shell::read("examples/coredns.yaml")?;
     let local = |line: &str| match line.split_once("image: ") {
         Some((indent, _)) => format!("{indent}image: localhost/busybox:1\n{indent}command: [coredns]\n"),
         None => format!("{line}\n"),

@@ -61,7 +61,7 @@ pub fn they_complete_a_rollout_and_a_cascade(coracle: &Coracle) -> Result<()> {
 
 fn work(kubectl: &Tool) -> Result<()> {
     kubectl.run("create namespace shop")?;
-    kubectl.write("web.yaml", include_str!("../../../examples/web.yaml"))?;
+    kubectl.write("web.yaml", &shell::read("examples/web.yaml")?)?;
     for namespace in ["default", "shop"] {
         kubectl.run(&format!("apply -f web.yaml -n {namespace}"))?;
     }

@@ -5,6 +5,16 @@ use coracle_object::{Value, value};
 use super::world::World;
 use crate::NodeGroups;
 
+const TWO_GROUPS: &str = "
+groups:
+  - {name: general, count: 6, zones: [east-a, east-b, east-c]}
+  - name: gpu
+    count: 2
+    zones: [east-a]
+    taints: [{key: dedicated, value: ml, effect: NoSchedule}]
+    capacity: {cpu: 16, memory: 64Gi, example.com/gpu: 4}
+";
+
 fn restart_with(world: &mut World, file: &str) {
     world.config.node_groups = NodeGroups::parse(file.as_bytes()).unwrap();
     world.restart(world.config.node_groups.node_count());
@@ -18,7 +28,7 @@ fn of_each_node(world: &World, read: impl Fn(&Value) -> &Value) -> Value {
 #[test]
 fn the_nodes_of_a_group_take_its_zones_in_turn() {
     let mut world = World::new("all", 0);
-    restart_with(&mut world, include_str!("../../../../examples/nodes.yaml"));
+    restart_with(&mut world, TWO_GROUPS);
     let zones = of_each_node(&world, |node| &node["metadata"]["labels"]["topology.kubernetes.io/zone"]);
     assert_eq!(zones, value!(["east-a", "east-b", "east-c", "east-a", "east-b", "east-c", "east-a", "east-a"]));
     let last = world.all("Node").pop().unwrap();
