@@ -29,6 +29,7 @@ func main() {
 
 	types := newTypeTable(server(*current).schemas(served))
 	types.addKinds(scheme, legacy)
+	check(types.checkLayouts())
 
 	check(os.MkdirAll(*out, 0o755))
 	write(filepath.Join(*out, "types.txt"), types.lines())

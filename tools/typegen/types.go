@@ -16,13 +16,13 @@ import (
 // typeTable collects the lines of every struct that a kind reaches.
 type typeTable struct {
 	schemas     map[string]openAPISchema
-	internal    internalTypes
+	internal    map[string]string
 	apiVersions map[reflect.Type]string
 	structs     map[string][]string
 }
 
 func newTypeTable(schemas map[string]openAPISchema) *typeTable {
-	return &typeTable{schemas, loadInternalTypes(), map[reflect.Type]string{}, map[string][]string{}}
+	return &typeTable{schemas, internalLayouts(), map[reflect.Type]string{}, map[string][]string{}}
 }
 
 // tableName is, for example, core.v1.PodSpec.
@@ -78,7 +78,7 @@ func (table *typeTable) addStruct(t reflect.Type) {
 	head.pair("apiVersion", table.apiVersions[t])
 	head.flag("atomic", published.MapType == "atomic")
 	head.pair("unions", string(published.Unions))
-	head.pair("internal", table.internal.layout(t)...)
+	head.pair("internal", table.internal[name])
 	if len(published.Kinds) > 1 {
 		var versions []string
 		for _, kind := range published.Kinds {
