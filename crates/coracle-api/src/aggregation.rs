@@ -8,7 +8,7 @@ mod sweep;
 use std::sync::Arc;
 
 use coracle_object::resources::API_SERVICES;
-use coracle_object::{Key, Str, User, Value, join_api_version};
+use coracle_object::{Key, Str, User, Value, conditions, join_api_version};
 use coracle_store::{Object, Store};
 use hyper::HeaderMap;
 use hyper::header::{HeaderName, HeaderValue};
@@ -59,8 +59,7 @@ impl Extension {
     }
 
     pub fn is_available(&self) -> bool {
-        let mut conditions = self.0.value.at("status.conditions").items().iter();
-        conditions.any(|condition| condition["type"] == "Available" && condition["status"] == "True")
+        conditions::any_is_true(&self.0.value["status"], "Available")
     }
 
     fn service(&self) -> (Key, u16) {

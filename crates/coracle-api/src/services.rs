@@ -9,7 +9,7 @@ mod start;
 mod tests;
 
 use coracle_kinds::service::{Family, complete};
-use coracle_object::{FieldError, GroupResource, Status, Value};
+use coracle_object::{FieldError, Status, Value};
 use futures_util::FutureExt as _;
 use futures_util::future::{BoxFuture, join_all};
 
@@ -17,8 +17,6 @@ pub use self::advertising::Advertiser;
 use self::holding::{Reservations, holdings};
 use crate::write::Effects;
 use crate::{Api, Request};
-
-pub(crate) const SERVICES: GroupResource = GroupResource::of("", "services");
 
 pub(crate) struct Allocation;
 

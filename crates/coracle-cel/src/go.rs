@@ -7,17 +7,6 @@ use coracle_object::text::quote;
 pub use coracle_schema::go::Url;
 pub(crate) use coracle_schema::go::time::{FIRST_SECOND, date, date_time, duration, rfc3339, schema_duration};
 
-/// `%g`.
-pub(crate) fn shortest_float(number: f64) -> String {
-    let scientific = format!("{number:e}");
-    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((_, -4..6)) => number.to_string(),
-        Some((digits, exponent)) => format!("{digits}e{exponent:+03}"),
-        None if number.is_nan() => "NaN".into(),
-        None => if number > 0.0 { "+Inf" } else { "-Inf" }.into(),
-    }
-}
-
 /// `netip.ParseAddr`, without zones.
 pub(crate) fn ip_address(text: &str) -> Result<IpAddr, String> {
     text.parse().map_err(|_| {

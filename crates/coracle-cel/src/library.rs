@@ -39,7 +39,6 @@ pub(crate) use authorizer::{AUTHORIZER, Question, RESOURCE_CHECK};
 pub use authorizer::{Access, Authorizer, Decision};
 pub(crate) use conversions::describe;
 pub(crate) use formats::NamedFormat;
-pub(crate) use network::Cidr;
 pub(crate) use patterns::Pattern;
 pub(crate) use semver::Semver;
 pub(crate) use signature::type_named;

@@ -6,6 +6,7 @@ mod seq;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use coracle_object::ip::Cidr;
 use coracle_object::text::from_base64;
 use coracle_object::time::Timestamp;
 use coracle_object::{Quantity, Str, Value};
@@ -13,7 +14,7 @@ use jiff::tz::Offset;
 
 use crate::decl::Decl;
 use crate::go::{self, Url};
-use crate::library::{Cidr, Decision, NamedFormat, Pattern, Question, Semver};
+use crate::library::{Decision, NamedFormat, Pattern, Question, Semver};
 use crate::types::Type;
 pub(crate) use dict::Dict;
 pub(crate) use seq::Seq;

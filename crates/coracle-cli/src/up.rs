@@ -3,9 +3,10 @@
 use std::error::Error;
 use std::io::Write as _;
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
+use coracle_object::text::shell_word;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::cluster_flags::ClusterFlags;
@@ -85,7 +86,7 @@ impl Up {
             std::io::stdout(),
             "# Coracle is up at {}\nexport KUBECONFIG={}",
             cluster.url(),
-            shell_word(&kubeconfig)
+            shell_word(&kubeconfig.to_string_lossy())
         );
         stopped.await;
         cluster.stop().await;
@@ -99,10 +100,4 @@ fn usual_data_dir() -> Result<PathBuf, &'static str> {
     state
         .map(|folder| folder.join("coracle"))
         .ok_or("there is no home folder to keep data in; use --data-dir or --ephemeral")
-}
-
-fn shell_word(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    let is_plain = text.chars().all(|character| character.is_ascii_alphanumeric() || "/._-+".contains(character));
-    if is_plain { text.into_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

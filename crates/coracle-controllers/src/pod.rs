@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 pub use coracle_kinds::pod::is_sidecar;
 use coracle_object::time::{Timestamp, add_seconds};
-use coracle_object::{Value, conditions, view};
+use coracle_object::{Value, conditions, pods, view};
 
 view! {
     pub struct Pod {
@@ -22,7 +22,7 @@ impl<'a> Pod<'a> {
     }
 
     pub fn is_finished(self) -> bool {
-        matches!(self.phase(), "Succeeded" | "Failed")
+        pods::has_finished(self.0)
     }
 
     /// Neither finished nor terminating.

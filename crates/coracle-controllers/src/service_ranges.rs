@@ -1,6 +1,6 @@
 //! Marks a ServiceCIDR ready, and keeps a deleted one while a cluster IP has no other range.
 
-use coracle_kinds::check::addresses::{Cidr, parse_ip};
+use coracle_object::ip::{Cidr, parse_ip};
 use coracle_object::time::add_seconds;
 use coracle_object::{Key, conditions};
 

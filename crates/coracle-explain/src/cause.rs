@@ -5,15 +5,14 @@ mod duty;
 
 use std::fmt;
 
+use coracle_object::resources::API_SERVICES;
 use coracle_object::time::{self, Timestamp};
-use coracle_object::{GroupResource, Str, Value, split_api_version, value};
+use coracle_object::{Str, Value, split_api_version, value};
 
 pub use self::advice::Advice;
 pub use self::duty::Duty;
 use crate::words::{count, listed};
 use crate::{Gap, Id, Model};
-
-pub(crate) static API_SERVICES: GroupResource = GroupResource::of("apiregistration.k8s.io", "apiservices");
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cause {

@@ -4,14 +4,13 @@ mod changes;
 
 use coracle_object::resources::*;
 use coracle_object::time::Timestamp;
+use coracle_object::well_known::{REVISION, REVISION_HISTORY, REVISION_LABEL};
 use coracle_object::{Str, Value, value};
 
 pub use self::changes::Change;
 use self::changes::changes;
 use crate::family::{Member, family};
 use crate::{Id, Model, Object, Tie, overlap_warnings};
-
-const HASH_LABEL: &str = "controller-revision-hash";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct History {
@@ -44,7 +43,7 @@ pub struct Revision {
 pub(crate) fn revision(object: &Object) -> Option<i64> {
     match object.is(&CONTROLLER_REVISIONS) {
         true => object["revision"].as_int(),
-        false => object.meta().annotation("deployment.kubernetes.io/revision")?.parse().ok(),
+        false => object.meta().annotation(REVISION)?.parse().ok(),
     }
 }
 
@@ -81,11 +80,11 @@ fn describe(member: &Member, siblings: &[Member]) -> Revision {
     let runs_it = |pod: &&Member| {
         pod.object
             .meta()
-            .label(HASH_LABEL)
-            .is_some_and(|hash| hash == meta.name() || Some(hash) == meta.label(HASH_LABEL))
+            .label(REVISION_LABEL)
+            .is_some_and(|hash| hash == meta.name() || Some(hash) == meta.label(REVISION_LABEL))
     };
     let pods = member.dependents.iter().chain(siblings.iter().filter(runs_it)).filter(|it| it.object.is(&PODS)).count();
-    let formerly = meta.annotation("deployment.kubernetes.io/revision-history").unwrap_or_default();
+    let formerly = meta.annotation(REVISION_HISTORY).unwrap_or_default();
     Revision {
         object: object.id(),
         tie: member.tie,

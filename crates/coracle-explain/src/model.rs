@@ -9,7 +9,6 @@ use std::sync::Arc;
 use coracle_object::{GroupResource, Str, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use self::object::shell_word;
 pub use self::object::{Id, Object};
 pub use self::owners::Lookup;
 pub(crate) use self::owners::named;

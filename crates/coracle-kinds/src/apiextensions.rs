@@ -13,7 +13,7 @@ mod version;
 use std::collections::BTreeSet;
 
 use coracle_object::text::quote;
-use coracle_object::{Value, names, value};
+use coracle_object::{Value, conditions, names, value};
 use coracle_schema::custom::is_known_format;
 
 pub use self::approval::{APPROVAL_ANNOTATION, Approval};
@@ -71,8 +71,7 @@ pub fn storage_version(definition: &Value) -> &Value {
 }
 
 pub fn is_established(definition: &Value) -> bool {
-    let conditions = definition.at("status.conditions").items();
-    conditions.iter().any(|condition| condition["type"] == "Established" && condition["status"] == "True")
+    conditions::any_is_true(&definition["status"], "Established")
 }
 
 fn default_definition(definition: &mut Value) {

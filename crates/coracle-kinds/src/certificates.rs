@@ -4,11 +4,11 @@ mod pem;
 mod spec;
 mod status;
 
-use coracle_object::{Value, value};
+use coracle_object::{Value, conditions, value};
 
 use crate::check::{At, metadata};
 use crate::registry::Group;
-use crate::table::{AGE, Column, NAME, condition, human_duration, or_none};
+use crate::table::{AGE, Column, NAME, human_duration, or_none};
 use crate::{Kind, Part, Selectable, Write};
 
 pub(crate) static GROUP: Group = Group { kinds: &[&KIND], defaults: &[] };
@@ -66,7 +66,7 @@ fn validate(request: At, write: &Write) {
 }
 
 fn progress(request: &Value) -> String {
-    let has = |kind: &&str| condition(request, kind).is_set();
+    let has = |kind: &&str| conditions::find(&request["status"], kind).is_set();
     let decision = ["Denied", "Approved"].into_iter().find(has).unwrap_or("Pending");
     let failed = if has(&"Failed") { ",Failed" } else { "" };
     format!("{decision}{failed}{}", if request.at("status.certificate").is_zero() { "" } else { ",Issued" })

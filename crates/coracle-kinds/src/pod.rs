@@ -31,6 +31,7 @@ pub use matching::node_selector_matches;
 pub use resources::overhead;
 
 use coracle_object::Value;
+use coracle_object::pods::CONTAINER_LISTS;
 
 use crate::check::{At, labels};
 use crate::registry::Group;
@@ -38,7 +39,6 @@ use crate::registry::Group;
 pub(crate) static GROUP: Group =
     Group { kinds: &[&kind::POD, &kind::TEMPLATE], defaults: &[defaults::DEFAULTS, volume::DEFAULTS] };
 
-const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 

@@ -75,9 +75,10 @@ pub fn joined(parts: impl Iterator<Item = impl Into<String>>, separator: &str) -
     parts.map(Into::into).collect::<Vec<_>>().join(separator)
 }
 
-/// An object's condition of a type, or null.
-pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
-    object["status"]["conditions"].items().iter().find(|condition| condition["type"] == kind).unwrap_or(Value::null())
+/// One field of each container in the `template` of `spec`.
+pub(crate) fn of_containers(spec: &Value, field: &str) -> Value {
+    let containers = spec.at("template.spec.containers").items().iter();
+    containers.map(|container| container[field].str()).collect::<Vec<_>>().join(",").into()
 }
 
 /// A `metav1.LabelSelector` as Go prints the struct.

@@ -1,5 +1,6 @@
 //! Reading and writing `status.conditions`.
 
+use crate::text::unless_empty;
 use crate::time::Timestamp;
 use crate::{Value, value};
 
@@ -12,9 +13,14 @@ pub fn is_true(status: &Value, kind: &str) -> bool {
     find(status, kind)["status"] == "True"
 }
 
+/// As [`is_true`], for a list in which a client may have put a type twice.
+pub fn any_is_true(status: &Value, kind: &str) -> bool {
+    status["conditions"].items().iter().any(|condition| condition["type"] == kind && condition["status"] == "True")
+}
+
 /// A condition without its times. An empty reason or message is left out.
 pub fn new(kind: &str, holds: bool, reason: &str, message: &str) -> Value {
-    let [reason, message] = [reason, message].map(|text| (!text.is_empty()).then_some(text));
+    let [reason, message] = [reason, message].map(unless_empty);
     value!({ "type": kind, "status": if holds { "True" } else { "False" }, "reason": reason, "message": message })
 }
 

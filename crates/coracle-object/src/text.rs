@@ -41,16 +41,23 @@ pub fn go_value(value: &Value) -> String {
     match value {
         Value::Null => "<nil>".to_owned(),
         Value::String(text) => text.to_string(),
-        Value::Float(number) if *number != 0.0 && !(1e-4..1e6).contains(&number.abs()) => {
-            let text = format!("{number:e}");
-            let (digits, exponent) = text.split_once('e').unwrap_or_default();
-            format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or_default())
-        }
+        Value::Float(number) if *number != 0.0 && !(1e-4..1e6).contains(&number.abs()) => shortest_float(*number),
         Value::List(list) => format!("[{}]", spaced(list.iter().map(go_value).collect())),
         Value::Map(map) => {
             format!("map[{}]", spaced(map.iter().map(|(key, child)| format!("{key}:{}", go_value(child))).collect()))
         }
         plain => plain.to_string(),
+    }
+}
+
+/// Go's `%g`.
+pub fn shortest_float(number: f64) -> String {
+    let scientific = format!("{number:e}");
+    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
+        Some((_, -4..6)) => number.to_string(),
+        Some((digits, exponent)) => format!("{digits}e{exponent:+03}"),
+        None if number.is_nan() => "NaN".into(),
+        None => if number > 0.0 { "+Inf" } else { "-Inf" }.into(),
     }
 }
 
@@ -86,6 +93,12 @@ pub fn aggregate(messages: impl IntoIterator<Item = impl ToString>) -> String {
     if distinct.len() > 1 { format!("[{}]", distinct.join(", ")) } else { distinct.concat() }
 }
 
+/// The text as one word of a shell command.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = text.chars().all(|character| character.is_ascii_alphanumeric() || "-_./:+".contains(character));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
 /// Go's `omitempty`, for a string.
 pub fn unless_empty(text: &str) -> Option<&str> {
     (!text.is_empty()).then_some(text)
@@ -104,6 +117,15 @@ pub fn to_base64(bytes: impl AsRef<[u8]>) -> String {
 /// Decodes canonical base64, which is what a normalised object holds.
 pub fn from_base64(text: &str) -> Option<Vec<u8>> {
     STANDARD.decode(text).ok()
+}
+
+/// Go's `strconv.ParseBool`.
+pub fn parse_bool(text: &str) -> Option<bool> {
+    match text {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
+        _ => None,
+    }
 }
 
 /// A decimal integer, or the error of the function of Go's `strconv` that has this name.

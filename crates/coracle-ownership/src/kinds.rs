@@ -1,5 +1,6 @@
 //! How deletion differs from one resource to another.
 
+use coracle_object::pods::has_finished;
 use coracle_object::resources::{EVENTS, PODS};
 use coracle_object::time::Timestamp;
 use coracle_object::{GroupResource, Value};
@@ -36,9 +37,8 @@ pub fn plan_delete(
 
 /// A Pod that has no node, or has finished, has nothing to wait for.
 fn grace_seconds(pod: &Value, asked: Option<i64>) -> i64 {
-    let has_finished = matches!(pod["status"]["phase"].str(), "Succeeded" | "Failed");
     match asked.unwrap_or(pod["spec"]["terminationGracePeriodSeconds"].int()) {
-        _ if pod["spec"]["nodeName"].is_zero() || has_finished => 0,
+        _ if pod["spec"]["nodeName"].is_zero() || has_finished(pod) => 0,
         ..0 => 1,
         seconds => seconds,
     }

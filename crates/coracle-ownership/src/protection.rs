@@ -1,6 +1,6 @@
 //! What built-in controllers hold back, and until when.
 
-use coracle_object::{Meta, Value};
+use coracle_object::{Meta, Value, conditions};
 
 pub const CLAIM_FINALIZER: &str = "kubernetes.io/pvc-protection";
 pub const VOLUME_FINALIZER: &str = "kubernetes.io/pv-protection";
@@ -34,7 +34,6 @@ pub fn attributes_classes(user: &Value) -> impl Iterator<Item = &str> {
 
 /// Whether a Node has been declared off, so that its terminating Pods need not wait for it.
 pub fn is_out_of_service(node: &Value) -> bool {
-    let is_ready = |condition: &Value| condition["type"] == "Ready" && condition["status"] == "True";
     node["spec"]["taints"].items().iter().any(|taint| taint["key"] == "node.kubernetes.io/out-of-service")
-        && !node["status"]["conditions"].items().iter().any(is_ready)
+        && !conditions::any_is_true(&node["status"], "Ready")
 }

@@ -7,13 +7,12 @@ use coracle_auth::{Access, Target, rules};
 use coracle_object::GroupResource;
 use coracle_object::resources::{CLAIMS, SECRETS, VOLUMES};
 use coracle_object::text::quote;
+use coracle_object::well_known::LEASE_NAMESPACE;
 
 pub(crate) use self::references::{claim_of, configmaps_in, secrets_in};
 pub(crate) use self::uses::Uses;
 use super::default_policy;
 use crate::Api;
-
-pub(crate) const LEASE_NAMESPACE: &str = "kube-node-lease";
 
 /// A refusal only means that RBAC has the next word.
 type Opinion = Result<(), String>;

@@ -1,6 +1,7 @@
 //! A ServiceAccount's `token` subresource.
 
 use coracle_auth::service_account_user;
+use coracle_object::resources::{NODES, PODS, SECRETS};
 use coracle_object::text::quote;
 use coracle_object::time::add_seconds;
 use coracle_object::{FieldError, GroupResource, Status, Value, split_api_version, value};
@@ -80,16 +81,16 @@ fn bind(api: &Api, request: &Request, wanted: &Value, claims: &mut Value) -> Res
     let ((group, version), kind, name) =
         (split_api_version(wanted["apiVersion"].str()), wanted["kind"].str(), wanted["name"].str());
     let (claim, resource, namespace) = match (group, kind) {
-        ("", "Pod") => ("pod", GroupResource::of("", "pods"), request.namespace.as_str()),
-        ("", "Secret") => ("secret", GroupResource::of("", "secrets"), request.namespace.as_str()),
-        ("", "Node") => ("node", GroupResource::of("", "nodes"), ""),
+        ("", "Pod") => ("pod", &PODS, request.namespace.as_str()),
+        ("", "Secret") => ("secret", &SECRETS, request.namespace.as_str()),
+        ("", "Node") => ("node", &NODES, ""),
         _ => {
             return Err(Status::bad_request(format!(
                 "cannot bind token to object of type {group}/{version}, Kind={kind}"
             )));
         }
     };
-    let holder = &api.stored(&resource, namespace, name).ok_or_else(|| Status::not_found(&resource, name))?.value;
+    let holder = &api.stored(resource, namespace, name).ok_or_else(|| Status::not_found(resource, name))?.value;
     if kind == "Pod" {
         if holder.at("spec.serviceAccountName") != request.name.as_str() {
             let account = quote(&request.name);
@@ -98,7 +99,7 @@ fn bind(api: &Api, request: &Request, wanted: &Value, claims: &mut Value) -> Res
             )));
         }
         if let Some(node) = holder.at("spec.nodeName").as_str() {
-            let found = api.stored(&GroupResource::of("", "nodes"), "", node);
+            let found = api.stored(&NODES, "", node);
             claims.set("node", found.map_or_else(|| value!({ "name": node }), |found| reference(&found.value)));
         }
     }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use coracle_object::well_known::{NOT_READY, UNREACHABLE};
 use coracle_object::{Value, value};
 
 use super::{Attempt, Mutate, Plugin, Validate, Verdict};
@@ -17,7 +18,7 @@ pub(super) static PLUGIN: Plugin = Plugin {
 static USUAL: LazyLock<Value> = LazyLock::new(|| {
     let toleration =
         |key| value!({ "key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300 });
-    ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"].into_iter().map(toleration).collect()
+    [NOT_READY, UNREACHABLE].into_iter().map(toleration).collect()
 });
 
 fn tolerate(_: &Attempt, pod: &mut Value) -> Verdict {

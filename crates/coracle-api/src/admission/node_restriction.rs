@@ -9,11 +9,11 @@ use std::sync::Arc;
 
 use coracle_auth::{CertificateRequest, node_of};
 use coracle_object::text::{from_base64, quote};
+use coracle_object::well_known::LEASE_NAMESPACE;
 use coracle_object::{GroupResource, Status, Value};
 use coracle_store::Object;
 
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
-use crate::access::node::LEASE_NAMESPACE;
 
 /// It judges in the first phase, as upstream's does, and so before any later plugin adds to the object.
 pub(super) static PLUGIN: Plugin = Plugin {

@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
+use coracle_object::pods::is_mirror;
 use coracle_object::resources::SERVICE_ACCOUNTS;
-use coracle_object::text::quote;
+use coracle_object::text::{parse_bool, quote};
 use coracle_object::{Status, Str, Value, names, value};
 use coracle_store::Object;
 
@@ -29,10 +30,6 @@ static TOKEN_PROJECTION: LazyLock<Value> = LazyLock::new(|| {
         ] } },
     ] })
 });
-
-fn is_mirror(pod: &Value) -> bool {
-    pod.meta().annotation("kubernetes.io/config.mirror").is_some()
-}
 
 fn account(attempt: &Attempt, pod: &Value) -> Result<Arc<Object>, Status> {
     let (namespace, name) = (&attempt.request.namespace, pod.at("spec.serviceAccountName").str());
@@ -109,10 +106,7 @@ fn validate(attempt: &Attempt, pod: &Value) -> Verdict {
         return Ok(());
     }
     let account = account(attempt, pod)?;
-    if !matches!(
-        account.meta().annotation("kubernetes.io/enforce-mountable-secrets"),
-        Some("1" | "t" | "T" | "true" | "True" | "TRUE")
-    ) {
+    if account.meta().annotation("kubernetes.io/enforce-mountable-secrets").and_then(parse_bool) != Some(true) {
         return Ok(());
     }
     for SecretUse { name, list, described } in secret_uses(spec) {

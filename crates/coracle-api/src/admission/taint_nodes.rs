@@ -1,10 +1,9 @@
 //! TaintNodesByCondition: a new Node takes no Pods until it is known to be ready.
 
+use coracle_object::well_known::NOT_READY;
 use coracle_object::{Value, value};
 
 use super::{Attempt, Mutate, Plugin, Validate, Verdict};
-
-const NOT_READY: &str = "node.kubernetes.io/not-ready";
 
 pub(super) static PLUGIN: Plugin = Plugin {
     name: "TaintNodesByCondition",

@@ -5,13 +5,11 @@ use std::sync::Arc;
 
 use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS, NODES, PODS, SERVICES};
 use coracle_object::text::quote;
+use coracle_object::well_known::{SERVICE_NAME, SIMULATED_PREFIX};
 use coracle_object::{Key, Str, Value};
 use coracle_store::{Collection, Store};
 
 use super::Outbound;
-
-/// Starts the `providerID` of a simulated node, and the IDs of its containers.
-const SIMULATED: &str = "coracle://";
 
 pub(super) struct Directory {
     services: Arc<Collection>,
@@ -47,7 +45,7 @@ pub(crate) enum Unserved {
 }
 
 pub(crate) fn is_simulated_node(node: &Value) -> bool {
-    node.at("spec.providerID").str().starts_with(SIMULATED)
+    node.at("spec.providerID").str().starts_with(SIMULATED_PREFIX)
 }
 
 fn port_number(port: &Value) -> Option<u16> {
@@ -94,7 +92,7 @@ impl Outbound {
             port_number(&list["ports"].items().iter().find(|port| port["name"].str() == port_name)?["port"])
         };
         let mut slices = self.directory.slices.all(service.namespace());
-        slices.retain(|slice| slice.value.at("metadata.labels")["kubernetes.io/service-name"] == service.name());
+        slices.retain(|slice| slice.value.at("metadata.labels")[SERVICE_NAME] == service.name());
         let legacy = self.directory.endpoints.get(service);
         if slices.is_empty() && legacy.is_none() {
             return Err(Unserved::NoEndpointLists);
@@ -120,7 +118,7 @@ impl Outbound {
         let node = self.directory.nodes.get(&Key::parse(pod.at("spec.nodeName").str()));
         let containers = pod.at("status.containerStatuses").items();
         node.is_some_and(|node| is_simulated_node(&node.value))
-            || containers.iter().any(|container| container["containerID"].str().starts_with(SIMULATED))
+            || containers.iter().any(|container| container["containerID"].str().starts_with(SIMULATED_PREFIX))
     }
 
     fn is_real(&self, namespace: &str, endpoint: &Endpoint) -> bool {

@@ -3,15 +3,14 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::ops::Range;
 
-use coracle_kinds::check::addresses::{Cidr, parse_ip};
 use coracle_kinds::service::Spec;
-use coracle_object::{FieldError, GroupResource, Status, Value};
+use coracle_object::ip::{Cidr, parse_ip};
+use coracle_object::resources::SERVICE_RANGES;
+use coracle_object::{FieldError, Status, Value};
 
 use super::holding::{Holding, Reservations};
 use super::{candidates, invalid};
 use crate::Api;
-
-pub(super) const RANGES: GroupResource = GroupResource::of("networking.k8s.io", "servicecidrs");
 
 fn number(address: IpAddr) -> Option<u64> {
     if let IpAddr::V4(address) = address { Some(address.to_bits().into()) } else { None }
@@ -25,7 +24,7 @@ fn hosts(range: Cidr) -> Option<Range<u64>> {
 
 fn open_ranges(api: &Api) -> Vec<Range<u64>> {
     let unready = |condition: &Value| condition["type"] == "Ready" && condition["status"] != "True";
-    let mut all = api.store.collection(&RANGES).all("");
+    let mut all = api.store.collection(&SERVICE_RANGES).all("");
     all.retain(|range| {
         !range.meta().is_terminating() && !range.value.at("status.conditions").items().iter().any(unready)
     });

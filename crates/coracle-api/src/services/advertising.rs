@@ -11,13 +11,12 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS, SERVER_HEARTBEATS};
+use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS, SERVER_HEARTBEATS, SERVICES};
 use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{Key, Status, value};
 use coracle_store::{CommitError, Cursor, Interest, Proposal};
 use futures_util::future::select_all;
 
-use super::SERVICES;
 use crate::Api;
 
 const BEAT_SECONDS: i64 = 4;

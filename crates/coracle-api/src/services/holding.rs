@@ -4,17 +4,16 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use coracle_kinds::check::addresses::parse_ip;
 use coracle_kinds::service::{Family, Spec};
+use coracle_object::ip::parse_ip;
+use coracle_object::resources::{IP_ADDRESSES, SERVICES};
 use coracle_object::time::add_seconds;
 use coracle_object::{GroupResource, Key, Status, Value, value};
 use coracle_store::{CommitError, Object, Proposal};
 use futures_util::future::join_all;
 
-use super::SERVICES;
 use crate::{Api, DeleteOptions};
 
-const ADDRESSES: GroupResource = GroupResource::of("networking.k8s.io", "ipaddresses");
 /// Shaped like IPAddresses, and not served.
 const NODE_PORTS: GroupResource = GroupResource::of("internal.coracle", "nodeports");
 
@@ -47,7 +46,7 @@ fn holder_of(record: &Value) -> Option<Key> {
 
 impl Holding {
     pub fn all(api: &Api) -> Vec<Holding> {
-        let [addresses, ports] = [ADDRESSES, NODE_PORTS].map(|resource| api.store.collection(&resource).all(""));
+        let [addresses, ports] = [&IP_ADDRESSES, &NODE_PORTS].map(|resource| api.store.collection(resource).all(""));
         let addresses = addresses.iter().filter_map(|record| parse_ip(record.meta().name())).map(Holding::Address);
         addresses
             .chain(ports.iter().filter_map(|record| record.meta().name().parse().ok()).map(Holding::NodePort))
@@ -56,7 +55,7 @@ impl Holding {
 
     fn place(self) -> (GroupResource, String) {
         match self {
-            Holding::Address(address) => (ADDRESSES, address.to_string()),
+            Holding::Address(address) => (IP_ADDRESSES.clone(), address.to_string()),
             Holding::NodePort(port) => (NODE_PORTS, port.to_string()),
         }
     }

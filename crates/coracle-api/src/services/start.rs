@@ -1,10 +1,9 @@
 //! What Services need when a server starts.
 
+use coracle_object::resources::{SERVICE_RANGES, SERVICES};
 use coracle_object::{Status, value};
 use futures_util::future::{join_all, try_join_all};
 
-use super::SERVICES;
-use super::addresses::RANGES;
 use super::holding::{Holding, holdings};
 use crate::{Api, Patch};
 
@@ -12,7 +11,7 @@ impl Api {
     /// Mends the allocations, and points the `kubernetes` Service at `port`. The system's namespaces must exist.
     pub(crate) async fn start_services(&self, port: u16) -> Result<(), Status> {
         let range = value!({ "metadata": { "name": "kubernetes" }, "spec": { "cidrs": [self.settings.service_range.cidr().to_string()] } });
-        self.ensure(&RANGES, range).await?;
+        self.ensure(&SERVICE_RANGES, range).await?;
         self.mend_allocations().await?;
         let ports = value!([{ "name": "https", "port": 443, "protocol": "TCP", "targetPort": i64::from(port) }]);
         if self.stored(&SERVICES, "default", "kubernetes").is_some() {

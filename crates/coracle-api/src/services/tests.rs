@@ -5,14 +5,15 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use coracle_auth::SigningKey;
+use coracle_object::resources::SERVICES;
 use coracle_object::time::{Clock, Timestamp, add_seconds};
 use coracle_object::{Entropy, Key, Status, Value, value};
 use coracle_store::Store;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 
+use super::candidates;
 use super::holding::Holding;
-use super::{SERVICES, candidates};
 use crate::admission::Chain;
 use crate::{Api, Config, Tokens};
 

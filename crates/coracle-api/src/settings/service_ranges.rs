@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use coracle_kinds::check::addresses::Cidr;
+use coracle_object::ip::Cidr;
 
 /// The block of the ServiceCIDR named `kubernetes`.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -7,6 +7,7 @@ mod simulated_log;
 
 use std::sync::Arc;
 
+use coracle_object::pods::all_containers;
 use coracle_object::{Status, Value};
 
 pub use self::log::Log;
@@ -52,8 +53,7 @@ impl Api {
 /// The container that is meant, which need not be named if it is the only one.
 fn container_of<'a>(pod: &'a Value, asked: &'a str) -> Result<&'a str, Status> {
     let (spec, name) = (&pod["spec"], pod.meta().name());
-    let lists = ["initContainers", "containers", "ephemeralContainers"].into_iter();
-    let names: Vec<_> = lists.flat_map(|list| spec[list].items()).map(|each| each["name"].str()).collect();
+    let names: Vec<_> = all_containers(spec).map(|each| each["name"].str()).collect();
     let problem = match (asked, spec["containers"].items()) {
         ("", [only]) => return Ok(only["name"].str()),
         ("", _) => format!("a container name must be specified for pod {name}, choose one of: [{}]", names.join(" ")),

@@ -83,7 +83,7 @@ async fn spend_budget(api: &Api, of_pod: &Request) -> Result<(), Status> {
 
 /// An unready Pod is no loss to a budget that is met without it.
 fn is_free_to_go(pod: &Value, budget: &Value) -> bool {
-    let is_ready = pod.at("status.conditions").items().iter().any(|c| c["type"] == "Ready" && c["status"] == "True");
+    let is_ready = conditions::any_is_true(&pod["status"], "Ready");
     let (healthy, desired) = (budget.at("status.currentHealthy").int(), budget.at("status.desiredHealthy").int());
     !is_ready && (budget.at("spec.unhealthyPodEvictionPolicy") == "AlwaysAllow" || (healthy >= desired && desired > 0))
 }

@@ -1,5 +1,6 @@
 //! What a write to one object takes from, or gives back to, other stored objects.
 
+use coracle_object::resources::SERVICES;
 use coracle_object::{GroupResource, Status, Value};
 use futures_util::future::BoxFuture;
 
@@ -21,8 +22,8 @@ pub(crate) trait Effects: Sync {
     fn release<'a>(&'a self, api: &'a Api, dropped: &'a Value, kept: &'a Value) -> BoxFuture<'a, ()>;
 }
 
-static EFFECTS: &[(GroupResource, &dyn Effects)] = &[(services::SERVICES, &services::Allocation)];
+static EFFECTS: &[(&GroupResource, &dyn Effects)] = &[(&SERVICES, &services::Allocation)];
 
 pub(crate) fn effects_of(resource: &GroupResource) -> Option<&'static dyn Effects> {
-    EFFECTS.iter().find(|(name, _)| name == resource).map(|(_, effects)| *effects)
+    EFFECTS.iter().find(|(name, _)| *name == resource).map(|(_, effects)| *effects)
 }

@@ -1,5 +1,6 @@
 //! Turning one type into another.
 
+use coracle_object::text::{parse_bool, shortest_float};
 use coracle_object::time::Timestamp;
 use jiff::tz::Offset;
 
@@ -14,11 +15,7 @@ functions! {
     "type(A) type<A>", ONE, [value] => Val::Type(value.type_name());
 
     "bool(bool) bool", ONE, [Bool(flag)] => *flag;
-    "bool(string) bool", ONE, [Text(text)] => match text.as_str() {
-        "1" | "t" | "T" | "true" | "True" | "TRUE" => true,
-        "0" | "f" | "F" | "false" | "False" | "FALSE" => false,
-        _ => return Err(unreadable("bool")),
-    };
+    "bool(string) bool", ONE, [Text(text)] => parse_bool(text).ok_or_else(|| unreadable("bool"))?;
     "bytes(bytes) bytes", ONE, [bytes @ Bytes(_)] => bytes.clone();
     "bytes(string) bytes", Cost::Encode, [Text(text)] => Bytes(text.as_bytes().into());
     "{double|int|uint} double($) double", ONE, [number] => number.as_double().ok_or(Error::NoOverload)?;
@@ -64,7 +61,7 @@ pub(super) fn as_text(value: &Val) -> Option<String> {
         Bool(flag) => flag.to_string(),
         Int(number) => number.to_string(),
         Uint(number) => number.to_string(),
-        Double(number) => go::shortest_float(*number),
+        Double(number) => shortest_float(*number),
         Duration(nanos) => format!("{}s", (nanos / 1_000_000_000) as f64 + (nanos % 1_000_000_000) as f64 / 1e9),
         Time(time, Offset::UTC) => time.to_string(),
         Time(time, offset) => time.display_with_offset(*offset).to_string(),

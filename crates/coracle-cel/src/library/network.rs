@@ -1,20 +1,14 @@
 //! IP addresses and ranges.
 
-use std::fmt;
 use std::net::IpAddr;
 
+use coracle_object::ip::{Cidr, is_global_unicast, is_link_local};
 use coracle_object::text::quote;
 
 use super::ONE;
 use crate::cost::Cost;
 use crate::go;
 use crate::value::Val::{self, Ip, Text};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Cidr {
-    address: IpAddr,
-    prefix: u32,
-}
 
 functions! {
     "ip(string) IP", Cost::Parse(1), [Text(text)] => Ip(address(text)?);
@@ -23,55 +17,28 @@ functions! {
     "IP.family() int", ONE, [Ip(ip)] => if ip.is_ipv4() { 4_i64 } else { 6 };
     "IP.isUnspecified() bool", ONE, [Ip(ip)] => ip.is_unspecified();
     "IP.isLoopback() bool", ONE, [Ip(ip)] => ip.is_loopback();
-    "IP.isLinkLocalUnicast() bool", ONE, [Ip(ip)] => is_link_local(ip);
+    "IP.isLinkLocalUnicast() bool", ONE, [Ip(ip)] => is_link_local(*ip);
     "IP.isLinkLocalMulticast() bool", ONE, [Ip(ip)] => match ip {
         IpAddr::V4(ip) => matches!(ip.octets(), [224, 0, 0, _]),
         IpAddr::V6(ip) => ip.segments()[0] & 0xff0f == 0xff02,
     };
-    "IP.isGlobalUnicast() bool", ONE, [Ip(ip)] =>
-        !(ip.is_unspecified() || ip.is_loopback() || ip.is_multicast() || is_link_local(ip) || *ip == IpAddr::from([255; 4]));
+    "IP.isGlobalUnicast() bool", ONE, [Ip(ip)] => is_global_unicast(*ip);
 
     "cidr(string) CIDR", Cost::Parse(1), [Text(text)] => Val::Cidr(range(text)?);
     "isCIDR(string) bool", Cost::Parse(1), [Text(text)] => range(text).is_ok();
     "CIDR.ip() IP", ONE, [Val::Cidr(cidr)] => Ip(cidr.address);
-    "CIDR.prefixLength() int", ONE, [Val::Cidr(cidr)] => i64::from(cidr.prefix);
-    "CIDR.masked() CIDR", ONE, [Val::Cidr(cidr)] => Val::Cidr(Cidr { address: cidr.mask(cidr.address), ..*cidr });
+    "CIDR.prefixLength() int", ONE, [Val::Cidr(cidr)] => i64::from(cidr.length);
+    "CIDR.masked() CIDR", ONE, [Val::Cidr(cidr)] => Val::Cidr(cidr.network());
     "CIDR.containsIP(string) bool", Cost::Within { base: 4, text: true }, [Val::Cidr(cidr), Text(text)] =>
         cidr.contains(address(text).map_err(|_| "no such overload")?);
     "CIDR.containsIP(IP) bool", Cost::Within { base: 4, text: false }, [Val::Cidr(cidr), Ip(ip)] => cidr.contains(*ip);
     "CIDR.containsCIDR(string) bool", Cost::Within { base: 7, text: true }, [Val::Cidr(cidr), Text(text)] =>
-        cidr.covers(range(text)?);
-    "CIDR.containsCIDR(CIDR) bool", Cost::Within { base: 7, text: false }, [Val::Cidr(a), Val::Cidr(b)] => a.covers(*b);
+        covers(*cidr, range(text)?);
+    "CIDR.containsCIDR(CIDR) bool", Cost::Within { base: 7, text: false }, [Val::Cidr(a), Val::Cidr(b)] => covers(*a, *b);
 }
 
-impl Cidr {
-    fn mask(&self, address: IpAddr) -> IpAddr {
-        match address {
-            IpAddr::V4(ip) => IpAddr::V4((ip.to_bits() & !u32::MAX.unbounded_shr(self.prefix)).into()),
-            IpAddr::V6(ip) => IpAddr::V6((ip.to_bits() & !u128::MAX.unbounded_shr(self.prefix)).into()),
-        }
-    }
-
-    fn contains(&self, address: IpAddr) -> bool {
-        self.mask(address) == self.mask(self.address)
-    }
-
-    fn covers(&self, other: Cidr) -> bool {
-        self.prefix <= other.prefix && self.contains(other.address)
-    }
-}
-
-impl fmt::Display for Cidr {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.address, self.prefix)
-    }
-}
-
-fn is_link_local(ip: &IpAddr) -> bool {
-    match ip {
-        IpAddr::V4(ip) => ip.is_link_local(),
-        IpAddr::V6(ip) => ip.is_unicast_link_local(),
-    }
+fn covers(outer: Cidr, inner: Cidr) -> bool {
+    outer.length <= inner.length && outer.contains(inner.address)
 }
 
 fn unmapped(address: IpAddr, text: &str) -> Result<IpAddr, String> {
@@ -97,5 +64,5 @@ fn range(text: &str) -> Result<Cidr, String> {
     if prefix > if address.is_ipv4() { 32 } else { 128 } {
         return Err(unreadable("prefix length out of range".into()));
     }
-    Ok(Cidr { address: unmapped(address, text).map_err(|why| format!("{UNREADABLE}: {why}"))?, prefix })
+    Ok(Cidr { address: unmapped(address, text).map_err(|why| format!("{UNREADABLE}: {why}"))?, length: prefix as u8 })
 }

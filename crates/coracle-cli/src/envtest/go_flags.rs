@@ -1,5 +1,7 @@
 //! Reading flags as Go programs do, without knowing them all.
 
+use coracle_object::text::parse_bool;
+
 #[derive(Debug, PartialEq)]
 pub struct Flag {
     /// Without its dashes.
@@ -14,19 +16,11 @@ impl Flag {
 
     /// A switch without a value is on.
     pub fn switch(&self) -> Option<bool> {
-        self.value.as_deref().map_or(Some(true), go_bool)
+        self.value.as_deref().map_or(Some(true), parse_bool)
     }
 
     pub fn asks_for_help(&self) -> bool {
         self.name == "help" || self.name == "h"
-    }
-}
-
-pub fn go_bool(text: &str) -> Option<bool> {
-    match text {
-        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
-        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
-        _ => None,
     }
 }
 

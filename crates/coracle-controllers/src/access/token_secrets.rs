@@ -3,14 +3,12 @@
 use coracle_object::Key;
 use coracle_object::resources::SECRETS;
 use coracle_object::text::to_base64;
+use coracle_object::well_known::{ACCOUNT_NAME, ACCOUNT_UID};
 
 use crate::Config;
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use coracle_object::resources::SERVICE_ACCOUNTS;
-
-const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
-const ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";
 
 pub static SPEC: Spec =
     Spec::new("token-secrets", "system:kube-controller-manager", |config| Box::new(TokenSecrets(config.clone())));

@@ -9,7 +9,7 @@ use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 const NAMESPACE: &str = "kube-system";
 const NAME: &str = "extension-apiserver-authentication";
 
-pub static SPEC: Spec = super::spec("extension-authentication", |config| {
+pub static SPEC: Spec = Spec::of_api_server("extension-authentication", |config| {
     Box::new(Publisher(value!({
         "client-ca-file": &config.client_ca_pem,
         "requestheader-client-ca-file": &config.front_proxy_ca_pem,

@@ -2,6 +2,7 @@
 
 use coracle_object::resources::{API_SERVICES, ENDPOINT_SLICES, ENDPOINTS, SERVICES};
 use coracle_object::time::SignedDuration;
+use coracle_object::well_known::SERVICE_NAME;
 use coracle_object::{Key, Value, conditions, value};
 use rustc_hash::FxHashMap;
 
@@ -13,7 +14,7 @@ const FIRST_RETRY: SignedDuration = SignedDuration::from_millis(125);
 /// Up to eight seconds.
 const MOST_DOUBLINGS: u32 = 6;
 
-pub static SPEC: Spec = super::spec("api-service-availability", |_| Box::<Availability>::default());
+pub static SPEC: Spec = Spec::of_api_server("api-service-availability", |_| Box::<Availability>::default());
 
 /// Holds the APIServices that name a Service.
 #[derive(Default)]
@@ -41,7 +42,7 @@ impl Controller for Availability {
             }
             queue.add(&item.key);
         } else if !self.0.is_empty() && [&SERVICES, &ENDPOINTS, &ENDPOINT_SLICES].contains(&&item.resource) {
-            let label = item.at("metadata.labels")["kubernetes.io/service-name"].as_str();
+            let label = item.at("metadata.labels")[SERVICE_NAME].as_str();
             let service = item.sibling(label.filter(|_| change.is(&ENDPOINT_SLICES)).unwrap_or(item.name()));
             for (key, watched) in self.0.iter_mut().filter(|(_, watched)| watched.service == service) {
                 (watched.check, watched.failures) = (None, 0);

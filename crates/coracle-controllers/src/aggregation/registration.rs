@@ -8,7 +8,7 @@ use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 
 const MANAGED: &str = "kube-aggregator.kubernetes.io/automanaged";
 
-pub static SPEC: Spec = super::spec("api-service-registration", |_| Box::new(Registration));
+pub static SPEC: Spec = Spec::of_api_server("api-service-registration", |_| Box::new(Registration));
 
 /// Keys are APIServices.
 struct Registration;

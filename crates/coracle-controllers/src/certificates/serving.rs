@@ -6,7 +6,7 @@
 use std::net::IpAddr;
 
 use coracle_auth::CertificateRequest;
-use coracle_kinds::check::addresses::{Cidr, parse_ip};
+use coracle_object::ip::{Cidr, parse_ip};
 use coracle_object::resources::{ENDPOINTS, NAMESPACES, NODES, SERVICE_RANGES};
 use coracle_object::text::quote;
 use coracle_object::{Key, names};

@@ -9,7 +9,7 @@ use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use coracle_object::resources::DEFINITIONS;
 
-pub static SPEC: Spec = super::spec("definition-cleanup", |_| Box::<Cleanup>::default());
+pub static SPEC: Spec = Spec::of_api_server("definition-cleanup", |_| Box::<Cleanup>::default());
 
 #[derive(Default)]
 struct Cleanup {

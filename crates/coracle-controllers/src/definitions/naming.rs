@@ -11,7 +11,7 @@ use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use coracle_object::resources::DEFINITIONS;
 
-pub static SPEC: Spec = super::spec("definition-names", |_| Box::<Naming>::default());
+pub static SPEC: Spec = Spec::of_api_server("definition-names", |_| Box::<Naming>::default());
 
 /// Each field of the names, whether it names a kind or a resource, and the reason given when it is taken.
 const NAMES: [(&str, bool, &str); 5] = [

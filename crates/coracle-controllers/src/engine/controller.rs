@@ -78,6 +78,11 @@ impl Spec {
         Spec { name, tier: Tier::All, account, component: account, field_manager: "kube-controller-manager", build }
     }
 
+    /// A controller that upstream runs inside the API server.
+    pub const fn of_api_server(name: &'static str, build: fn(&Config) -> Box<dyn Controller>) -> Spec {
+        Spec { tier: Tier::Always, field_manager: "kube-apiserver", ..Spec::new(name, "system:apiserver", build) }
+    }
+
     pub fn user(&self) -> User {
         if self.account == "system:apiserver" {
             return User::new(self.account, &["system:masters", "system:authenticated"]);

@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use coracle_kinds::check::addresses::Cidr;
+use coracle_object::ip::Cidr;
 use rustc_hash::FxHashSet;
 
 use super::pod_ranges::ClusterCidr;

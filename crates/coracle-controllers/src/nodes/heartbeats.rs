@@ -2,6 +2,7 @@
 
 use coracle_object::resources::{LEASES, NODES};
 use coracle_object::time::{Timestamp, add_seconds};
+use coracle_object::well_known::LEASE_NAMESPACE;
 use coracle_object::{Key, Value, conditions, value};
 use rustc_hash::FxHashMap;
 
@@ -10,7 +11,6 @@ use crate::cluster::{Change, Item};
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 
-pub const LEASE_NAMESPACE: &str = "kube-node-lease";
 const GRACE_SECONDS: i64 = 50;
 /// For a node that has yet to report whether it is ready.
 const STARTUP_GRACE_SECONDS: i64 = 60;

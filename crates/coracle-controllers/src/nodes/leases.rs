@@ -4,10 +4,10 @@
 
 use coracle_object::resources::{LEASES, NODES};
 use coracle_object::time::{add_seconds, format_micro};
+use coracle_object::well_known::LEASE_NAMESPACE;
 use coracle_object::{Key, value};
 
 use super::failure::has_failed;
-use super::heartbeats::LEASE_NAMESPACE;
 use super::simulated::{is_simulated, kubelet_spec};
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use coracle_object::time::Timestamp;
+use coracle_object::well_known::{NOT_READY, UNREACHABLE, UNSCHEDULABLE};
 use coracle_object::{Key, List, Value, conditions, value};
 
 use super::outage::Outage;
@@ -11,9 +12,6 @@ use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::placement::{NO_EXECUTE, NO_SCHEDULE, taints};
 use coracle_object::resources::NODES;
-
-pub const NOT_READY: &str = "node.kubernetes.io/not-ready";
-const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
 
 /// A condition, the status of it that calls for a taint, and that taint's key and effect.
 const SYMPTOMS: [(&str, &str, &str, &str); 8] = [
@@ -61,7 +59,7 @@ impl Controller for Lifecycle {
             let holds = conditions::find(&node["status"], kind)["status"] == status;
             (holds && !(spared && effect == NO_EXECUTE), key, effect)
         };
-        let cordoned = (node["spec"]["unschedulable"].bool(), "node.kubernetes.io/unschedulable", NO_SCHEDULE);
+        let cordoned = (node["spec"]["unschedulable"].bool(), UNSCHEDULABLE, NO_SCHEDULE);
         let mut taints = node["spec"]["taints"].items().to_vec();
         for (wanted, key, effect) in SYMPTOMS.into_iter().map(shows).chain([cordoned]) {
             match (wanted, taints.iter().position(|taint| taint["key"] == key && taint["effect"] == effect)) {

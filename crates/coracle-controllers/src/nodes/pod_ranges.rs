@@ -8,7 +8,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::ops::Range;
 use std::str::FromStr;
 
-use coracle_kinds::check::addresses::Cidr;
+use coracle_object::ip::Cidr;
 use coracle_object::resources::NODES;
 use coracle_object::text::quote;
 use coracle_object::{Key, value};

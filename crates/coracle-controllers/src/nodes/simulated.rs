@@ -3,17 +3,16 @@
 use std::net::Ipv4Addr;
 
 use coracle_object::time::Timestamp;
+use coracle_object::well_known::{NOT_READY, SIMULATED_PREFIX};
 use coracle_object::{Key, Value, conditions, value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::groups::{Member, Traits};
-use super::lifecycle::{NOT_READY, set_taints};
+use super::lifecycle::set_taints;
 use crate::cluster::Change;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier};
 use coracle_object::resources::NODES;
 
-/// A `providerID` cannot be changed once it is set, which makes it a mark that no edit loses.
-const PROVIDER: &str = "coracle://";
 const VERSION: &str = "v1.34.3+coracle";
 const FIRST_ADDRESS: Ipv4Addr = Ipv4Addr::new(172, 18, 0, 1);
 
@@ -26,7 +25,7 @@ pub const fn kubelet_spec(build: fn(&crate::Config) -> Box<dyn Controller>) -> S
 pub static SPEC: Spec = kubelet_spec(|config| Box::new(Registrar::new(config)));
 
 pub fn is_simulated(node: &Value) -> bool {
-    node["spec"]["providerID"].str().strip_prefix(PROVIDER) == Some(node.meta().name())
+    node["spec"]["providerID"].str().strip_prefix(SIMULATED_PREFIX) == Some(node.meta().name())
 }
 
 /// Whether a ready node still has the taint that admission gives every new one.
@@ -122,7 +121,7 @@ fn node(name: &str, address: Ipv4Addr, now: Timestamp) -> Value {
         "apiVersion": "v1",
         "kind": "Node",
         "metadata": { "name": name },
-        "spec": { "providerID": format!("{PROVIDER}{name}") },
+        "spec": { "providerID": format!("{SIMULATED_PREFIX}{name}") },
         "status": status,
     })
 }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use coracle_object::well_known::UNSCHEDULABLE;
 use coracle_object::{Str, Value, value};
 
 use super::account::Account;
@@ -14,8 +15,7 @@ use crate::placement::{NO_SCHEDULE, bars};
 const CLAIM_IN_USE: &str =
     "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod";
 
-static CORDON: LazyLock<Value> =
-    LazyLock::new(|| value!({ "key": "node.kubernetes.io/unschedulable", "effect": NO_SCHEDULE }));
+static CORDON: LazyLock<Value> = LazyLock::new(|| value!({ "key": UNSCHEDULABLE, "effect": NO_SCHEDULE }));
 
 pub fn rejection(pod: &Applicant, node: &Account, ledger: &Ledger) -> Option<Rejection> {
     unwelcome(pod, node)

@@ -1,5 +1,6 @@
 //! EndpointSlices for the Endpoints that a user keeps for a Service without a selector.
 
+use coracle_object::well_known::{LAST_APPLIED, SKIP_MIRROR};
 use coracle_object::{Key, value};
 
 use super::backends::{TRIGGER_TIME, classify};
@@ -43,8 +44,7 @@ impl Controller for Mirror {
             plan.note(Note::warning(endpoints, "TooManyAddressesToMirror", message));
         }
         let mut annotations = endpoints.meta().annotations().clone();
-        annotations
-            .retain(|key, _| ![TRIGGER_TIME, "kubectl.kubernetes.io/last-applied-configuration"].contains(&&**key));
+        annotations.retain(|key, _| ![TRIGGER_TIME, LAST_APPLIED].contains(&&**key));
         let labels = MANAGER.label(endpoints.meta().labels().clone(), key);
         let packing =
             Packing { owner: endpoints, labels, annotations: Some(annotations), since: None, most: MOST_PER_SUBSET };
@@ -55,7 +55,7 @@ impl Controller for Mirror {
 fn mirrored<'a>(key: &Key, cluster: &'a Cluster) -> Option<&'a Item> {
     cluster.get(&SERVICES, key).filter(|service| service.selector().is_none())?;
     cluster.get(&ENDPOINTS, key).filter(|endpoints| {
-        endpoints.meta().label("endpointslice.kubernetes.io/skip-mirror") != Some("true")
+        endpoints.meta().label(SKIP_MIRROR) != Some("true")
             && endpoints.meta().annotation("control-plane.alpha.kubernetes.io/leader").is_none()
     })
 }

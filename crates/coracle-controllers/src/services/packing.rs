@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
+use coracle_object::well_known::{SERVICE_NAME, SLICE_MANAGER};
 use coracle_object::{Key, Map, Str, Value, value};
 use coracle_ownership::controller_reference;
 
@@ -12,9 +13,6 @@ use super::subsets::rank_in_slice;
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::Action;
 use coracle_object::resources::ENDPOINT_SLICES;
-
-const SERVICE_NAME: &str = "kubernetes.io/service-name";
-const MANAGED_BY: &str = "endpointslice.kubernetes.io/managed-by";
 
 /// The endpoints that can share a slice.
 pub struct Group {
@@ -58,13 +56,14 @@ pub struct Manager(pub &'static str);
 impl Manager {
     /// The Services whose slices, of those that this manager keeps, have changed.
     pub fn concerned<'a>(self, change: &Change<'a>) -> impl Iterator<Item = Key> + use<'a> {
-        let is_ours = move |it: &&Item| it.resource == ENDPOINT_SLICES && it.meta().label(MANAGED_BY) == Some(self.0);
+        let is_ours =
+            move |it: &&Item| it.resource == ENDPOINT_SLICES && it.meta().label(SLICE_MANAGER) == Some(self.0);
         change.states().filter(is_ours).filter_map(|slice| Some(slice.sibling(slice.meta().label(SERVICE_NAME)?)))
     }
 
     pub fn label(self, mut labels: Map, service: &Key) -> Map {
         labels.insert(SERVICE_NAME, service.name());
-        labels.insert(MANAGED_BY, self.0);
+        labels.insert(SLICE_MANAGER, self.0);
         labels
     }
 

@@ -10,11 +10,11 @@ use super::packing::{Group, Manager, Packing};
 use crate::cluster::{Change, Item};
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
+use crate::placement::ZONE;
 use crate::pod::Pod;
 use coracle_object::resources::{NODES, SERVICES};
 
 const MANAGER: Manager = Manager("endpointslice-controller.k8s.io");
-const ZONE: &str = "topology.kubernetes.io/zone";
 
 pub static SPEC: Spec = Spec {
     component: "endpoint-slice-controller",

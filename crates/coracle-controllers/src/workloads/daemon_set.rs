@@ -6,9 +6,10 @@ mod rollout;
 use std::collections::{BTreeMap, BTreeSet};
 
 use coracle_object::time::Timestamp;
+use coracle_object::well_known::REVISION_LABEL;
 use coracle_object::{GroupResource, Value, value};
 
-use super::history::{History, REVISION_LABEL};
+use super::history::History;
 use super::{Family, Workload, drive, nonzero};
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Plan, Queue, Spec};

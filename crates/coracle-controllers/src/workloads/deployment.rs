@@ -7,6 +7,7 @@ mod scaling;
 mod strategy;
 
 use coracle_object::time::Timestamp;
+use coracle_object::well_known::OVERLAP;
 use coracle_object::{GroupResource, Value, view};
 
 use super::{Family, Round, Workload, drive, scaled};
@@ -14,9 +15,6 @@ use crate::cluster::{Change, Item};
 use crate::engine::{Context, Plan, Queue, Spec};
 use crate::pod::Pod;
 use coracle_object::resources::{DEPLOYMENTS, PODS, REPLICA_SETS};
-
-/// Old controllers set this on Deployments whose selectors overlapped, and old clients read it as "blocked".
-const OVERLAP: &str = "deployment.kubernetes.io/error-selector-overlapping-with";
 
 pub static SPEC: Spec = Spec::new("deployments", "deployment-controller", |_| drive(Deployments));
 

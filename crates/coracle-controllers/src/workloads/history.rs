@@ -9,9 +9,6 @@ use crate::cluster::{Cluster, Item};
 use crate::engine::{Action, Plan};
 use coracle_object::resources::CONTROLLER_REVISIONS;
 
-/// The label by which a Pod names its revision.
-pub const REVISION_LABEL: &str = "controller-revision-hash";
-
 pub struct History<'a> {
     owner: &'a Item,
     /// Earliest first.

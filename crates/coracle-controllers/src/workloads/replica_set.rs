@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
+use coracle_object::well_known::DELETION_COST;
 use coracle_object::{GroupResource, Value, conditions, value};
 use rustc_hash::FxHashMap;
 
@@ -100,8 +101,7 @@ fn worth<'a>(item: &'a Item, crowding: &FxHashMap<&str, usize>, now: Timestamp) 
     let pod = Pod(item);
     let magnitude = |since: Timestamp| now.duration_since(since).as_nanos().checked_ilog2();
     let progress = ["Unknown", "Running"].iter().position(|&phase| phase == pod.phase());
-    let cost =
-        item.meta().annotation("controller.kubernetes.io/pod-deletion-cost").and_then(|cost| cost.parse::<i32>().ok());
+    let cost = item.meta().annotation(DELETION_COST).and_then(|cost| cost.parse::<i32>().ok());
     let restarts = |field: &str| {
         item["status"][field].items().iter().map(|status| status["restartCount"].int()).max().unwrap_or(0)
     };

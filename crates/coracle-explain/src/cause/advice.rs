@@ -1,10 +1,10 @@
 //! The safe next step for each cause.
 
 use coracle_object::resources::PODS;
+use coracle_object::text::shell_word;
 use coracle_object::{Value, value};
 
 use super::{Cause, Duty, Refusal};
-use crate::model::shell_word;
 use crate::words::listed;
 use crate::{Id, Object};
 

@@ -1,12 +1,10 @@
 //! Workloads whose selectors reach each other's Pods.
 
 use coracle_object::resources::{DEPLOYMENTS, JOBS, REPLICA_SETS};
+use coracle_object::well_known::OVERLAP;
 
 use super::Workload;
 use crate::{Model, Object};
-
-/// Deployment controllers before 1.6 set this, and then ignored the Deployment.
-const ANNOTATION: &str = "deployment.kubernetes.io/error-selector-overlapping-with";
 
 /// The workloads that stand for themselves: not a Deployment's ReplicaSet, nor a Job with a generated selector.
 pub(crate) fn independent<'a>(model: &'a Model, namespace: &str) -> Vec<Workload<'a>> {
@@ -30,9 +28,9 @@ pub(crate) fn overlap(a: &Workload, b: &Workload) -> Option<String> {
 }
 
 pub(crate) fn old_annotation(object: &Object) -> Option<String> {
-    let other = object.meta().annotation(ANNOTATION).filter(|_| object.is(&DEPLOYMENTS))?;
+    let other = object.meta().annotation(OVERLAP).filter(|_| object.is(&DEPLOYMENTS))?;
     Some(format!(
-        "{} carries the annotation {ANNOTATION}: an old controller found it overlapping with {other}",
+        "{} carries the annotation {OVERLAP}: an old controller found it overlapping with {other}",
         object.id()
     ))
 }

@@ -5,9 +5,10 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use coracle_object::resources::{PODS, SECRETS};
-use coracle_object::text::unless_empty;
+use coracle_object::text::{shell_word, unless_empty};
 use coracle_object::time::{Timestamp, add_seconds};
-use coracle_object::{GroupResource, Map, Str, Value, value};
+use coracle_object::well_known::{ACCOUNT_UID, LAST_APPLIED};
+use coracle_object::{GroupResource, Map, Str, Value, conditions, value};
 
 use crate::Resource;
 
@@ -29,13 +30,13 @@ impl Object {
         if resource.name == SECRETS {
             retain(&mut value, &["apiVersion", "kind", "metadata"]);
             // Tools keep copies of the whole object in annotations.
-            value["metadata"].edit("annotations", |all| retain(all, &["kubernetes.io/service-account.uid"]));
+            value["metadata"].edit("annotations", |all| retain(all, &[ACCOUNT_UID]));
         } else if resource.name == PODS {
             value.edit("spec", |spec| retain(spec, &["nodeName", "terminationGracePeriodSeconds", "volumes"]));
         }
         value.set_at("metadata.annotations", {
             let mut annotations = value.meta().annotations().clone();
-            annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+            annotations.remove(LAST_APPLIED);
             (!annotations.is_empty()).then_some(annotations)
         });
         Object { resource: resource.clone(), value }
@@ -70,7 +71,7 @@ impl Object {
 
     /// The condition of this type, or null.
     pub(crate) fn condition(&self, kind: &str) -> &Value {
-        self["status"]["conditions"].items().iter().find(|it| it["type"] == kind).unwrap_or(Value::null())
+        conditions::find(&self["status"], kind)
     }
 
     pub fn id(&self) -> Id {
@@ -141,9 +142,4 @@ impl fmt::Display for Id {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}/{}", self.resource.kind, self.name)
     }
-}
-
-pub(crate) fn shell_word(text: &str) -> String {
-    let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || "-_./:".contains(it));
-    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

@@ -1,6 +1,7 @@
 //! What follows a delete by other ways than owner references.
 
 use coracle_object::resources::*;
+use coracle_object::well_known::ACCOUNT_UID;
 use coracle_ownership::Propagation;
 
 use super::{Effect, Fate};
@@ -44,7 +45,7 @@ fn following(after: &Outlook, gone: &Object) -> Vec<Consequence> {
             after.named(&ENDPOINTS, namespace, gone.name()).map(|it| about(it, format!("is deleted with {id}"))),
         );
     } else if gone.is(&SERVICE_ACCOUNTS) {
-        let is_its_token = |it: &&Object| it.meta().annotation("kubernetes.io/service-account.uid") == Some(gone.uid());
+        let is_its_token = |it: &&Object| it.meta().annotation(ACCOUNT_UID) == Some(gone.uid());
         all.extend(
             after.list(&SECRETS, namespace).filter(is_its_token).map(|it| about(it, format!("is deleted with {id}"))),
         );

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use coracle_object::resources::API_SERVICES;
 use coracle_object::resources::*;
 use coracle_object::{GroupResource, Str, Value};
 
 use super::requests::{Error, JSON, read, unless_missing, with_query};
 use super::{Detail, Source};
-use crate::cause::API_SERVICES;
 use crate::why::webhooks::CONFIGURATIONS;
 use crate::{Object, Resource, family};
 

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use coracle_object::resources::{DEFINITIONS, EVENTS};
+use coracle_object::resources::{API_SERVICES, DEFINITIONS, EVENTS};
 use coracle_object::{GroupResource, Str, json};
 use http::Request;
 use http::header::ACCEPT;
@@ -16,7 +16,6 @@ use tokio::time::{sleep, timeout};
 
 use super::requests::with_query;
 use super::{Detail, Error, Source, discovery};
-use crate::cause::API_SERVICES;
 use crate::{Model, Resource};
 
 const RETRY: Duration = Duration::from_secs(2);

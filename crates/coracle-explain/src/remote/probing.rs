@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS, SERVICES};
+use coracle_object::resources::{API_SERVICES, ENDPOINT_SLICES, ENDPOINTS, SERVICES};
 use coracle_object::{Str, Value, split_api_version, value};
 use futures_util::future::join_all;
 use http::Method;
 
 use super::requests::{JSON, MERGE_PATCH, exchange};
 use super::{Detail, Error, Source};
-use crate::cause::API_SERVICES;
 use crate::why::{awaited_write, webhooks};
 use crate::{Model, Object, Probe, Probes, Why, why};
 

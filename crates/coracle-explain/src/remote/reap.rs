@@ -8,6 +8,7 @@ use coracle_ownership::Propagation;
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
 use rustc_hash::FxHashSet;
 
+use super::requests::unless_changed;
 use super::{CONCURRENT_REQUESTS, Error, Source};
 use crate::{Model, Object, Reaping, Tie, family, reaping};
 
@@ -109,8 +110,4 @@ impl Source {
         }
         Ok(deleted)
     }
-}
-
-fn unless_changed<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
-    outcome.map(Some).or_else(|error| if error.code() == Some(409) { Ok(None) } else { Err(error) })
 }

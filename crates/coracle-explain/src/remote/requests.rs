@@ -62,7 +62,16 @@ impl From<kube::Error> for Error {
 
 /// Makes an answer of a 404.
 pub(super) fn unless_missing<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
-    outcome.map(Some).or_else(|error| if error.code() == Some(404) { Ok(None) } else { Err(error) })
+    unless_refused(404, outcome)
+}
+
+/// Makes an answer of a 409.
+pub(super) fn unless_changed<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
+    unless_refused(409, outcome)
+}
+
+fn unless_refused<T>(code: u16, outcome: Result<T, Error>) -> Result<Option<T>, Error> {
+    outcome.map(Some).or_else(|error| if error.code() == Some(code) { Ok(None) } else { Err(error) })
 }
 
 pub(super) fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {

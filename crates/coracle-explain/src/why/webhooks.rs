@@ -2,6 +2,7 @@
 
 use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS, NAMESPACES, SERVICES};
 use coracle_object::selector::Selector;
+use coracle_object::well_known::SERVICE_NAME;
 use coracle_object::{GroupResource, Map, Str, Value, split_api_version};
 
 use crate::cause::Refusal;
@@ -49,7 +50,7 @@ fn outage(model: &Model, webhook: &Value) -> Option<String> {
     };
     let subsets = model.named(&ENDPOINTS, namespace, name).map_or(&[][..], |it| it["subsets"].items());
     let slices = model.list(&ENDPOINT_SLICES, namespace);
-    let slices = slices.filter(|slice| slice.meta().label("kubernetes.io/service-name") == Some(name));
+    let slices = slices.filter(|slice| slice.meta().label(SERVICE_NAME) == Some(name));
     let is_served = subsets.iter().any(|subset| !subset["addresses"].is_zero())
         || slices.flat_map(|it| it["endpoints"].items()).any(|it| it["conditions"]["ready"].as_bool() != Some(false))
         || service["spec"]["type"] == "ExternalName";

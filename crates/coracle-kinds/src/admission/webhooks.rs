@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::client_config::client_config;
 use super::matching;
+use crate::check::syntax::review_versions;
 use crate::check::{At, labels, metadata};
 use crate::defaults::TypeDefault;
 use crate::table::{AGE, Column, NAME};
@@ -59,7 +60,10 @@ fn validate(configuration: At, _: &Write) {
         webhook.field("reinvocationPolicy").if_set().one_of(&["IfNeeded", "Never"]);
         webhook.field("clientConfig").with(client_config);
         matching::conditions(webhook.field("matchConditions"), false);
-        webhook.field("admissionReviewVersions").with(review_versions);
+        webhook
+            .field("admissionReviewVersions")
+            .required_because("must specify one of v1, v1beta1")
+            .with(review_versions);
         webhook.field("name").optional().unique_in(&mut seen);
     }
 }
@@ -69,13 +73,4 @@ fn fully_qualified(name: At) {
         name.str().split('.').count() >= 3,
         "should be a domain with at least three segments separated by dots",
     );
-}
-
-fn review_versions(versions: At) {
-    let mut seen = FxHashSet::default();
-    let versions = versions.required_because("must specify one of v1, v1beta1").each(|version| {
-        let first = seen.insert(version.str());
-        version.ensure(first, "duplicate version").when(first).is(names::dns_1035_label);
-    });
-    versions.ensure(seen.contains("v1") || seen.contains("v1beta1"), "must include at least one of v1, v1beta1");
 }

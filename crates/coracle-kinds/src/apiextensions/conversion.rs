@@ -1,12 +1,12 @@
 //! How a definition converts between its versions.
 
+use coracle_object::Value;
 use coracle_object::text::from_base64;
-use coracle_object::{Value, names};
-use rustc_hash::FxHashSet;
 use x509_parser::pem::Pem;
 
 use crate::admission::client_config;
 use crate::check::At;
+use crate::check::syntax::review_versions;
 
 pub(super) fn validate(spec: At, established: bool) {
     let conversion = spec.field("conversion");
@@ -37,16 +37,4 @@ fn is_usable(bundle: &Value) -> bool {
     let bytes = from_base64(bundle.str()).unwrap_or_default();
     let mut blocks = Pem::iter_from_buffer(&bytes).map_while(Result::ok);
     bytes.is_empty() || blocks.any(|block| block.label == "CERTIFICATE" && block.parse_x509().is_ok())
-}
-
-fn review_versions(versions: At) {
-    let mut seen = FxHashSet::default();
-    for version in versions.items() {
-        if seen.insert(version.str()) {
-            version.is(names::dns_1035_label);
-        } else {
-            version.invalid("duplicate version");
-        }
-    }
-    versions.ensure(seen.contains("v1") || seen.contains("v1beta1"), "must include at least one of v1, v1beta1");
 }

@@ -4,7 +4,7 @@ use coracle_object::selector::Selector;
 use coracle_object::{Value, names};
 
 use crate::check::{At, labels};
-use crate::table::{Column, or_none};
+use crate::table::{Column, of_containers, or_none};
 use crate::{Write, pod};
 
 pub(crate) const CONTAINERS: Column =
@@ -23,11 +23,6 @@ pub(crate) const SELECTOR: Column =
         selector_cell(object.at("spec.selector"))
     })
     .wide();
-
-pub(crate) fn of_containers(spec: &Value, field: &str) -> Value {
-    let containers = spec.at("template.spec.containers").items().iter();
-    containers.map(|container| container[field].str()).collect::<Vec<_>>().join(",").into()
-}
 
 pub(crate) fn selector_cell(selector: &Value) -> Value {
     Selector::from_label_selector(selector).map_or("<error>".into(), |selector| or_none(selector.to_string()))

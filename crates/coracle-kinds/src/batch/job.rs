@@ -2,10 +2,10 @@
 
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
-use coracle_object::{Map, Value, names};
+use coracle_object::{Map, Value, conditions, names};
 
 use super::job_spec::{self, is_indexed};
-use super::job_status::{self, holds};
+use super::job_status::{self};
 use crate::apps::workload::{self, CONTAINERS, IMAGES, SELECTOR};
 use crate::check::{At, labels, metadata};
 use crate::defaults::TypeDefault;
@@ -141,7 +141,8 @@ fn validate_spec(spec: At) {
 }
 
 fn status_cell(job: &Value) -> &'static str {
-    let first_of = |types: &[&'static str]| types.iter().copied().find(|name| holds(&job["status"], name));
+    let first_of =
+        |types: &[&'static str]| types.iter().copied().find(|name| conditions::any_is_true(&job["status"], name));
     first_of(&["Complete", "Failed"])
         .or(job.meta().is_terminating().then_some("Terminating"))
         .or_else(|| first_of(&["Suspended", "FailureTarget", "SuccessCriteriaMet"]))

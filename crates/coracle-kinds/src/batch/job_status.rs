@@ -1,5 +1,6 @@
 //! The rules of a Job's status, which other controllers than the built-in one may write.
 
+use coracle_object::conditions::{self, any_is_true};
 use coracle_object::{ErrorKind, Value};
 use rustc_hash::FxHashSet;
 
@@ -7,19 +8,6 @@ use super::Indexes;
 use super::job_spec::is_indexed;
 use crate::apps::workload::none_negative;
 use crate::check::{At, metadata};
-
-/// Whether a status has a condition of this type that is true.
-pub(super) fn holds(status: &Value, condition_type: &str) -> bool {
-    status["conditions"].items().iter().any(|found| found["type"] == condition_type && found["status"] == "True")
-}
-
-fn condition<'a>(status: &'a Value, condition_type: &str) -> &'a str {
-    status["conditions"]
-        .items()
-        .iter()
-        .find(|found| found["type"] == condition_type)
-        .map_or("", |found| found["status"].str())
-}
 
 fn refuse_conditions(status: At, refused: bool, detail: impl std::fmt::Display) {
     status.field("conditions").when(refused).error(ErrorKind::Invalid, None, detail);
@@ -29,7 +17,7 @@ pub(super) fn validate(job: At) {
     metadata::standard_update(job);
     let (spec, status) = (&job.value()["spec"], job.field("status"));
     let [complete, failed, failing, succeeding] =
-        ["Complete", "Failed", "FailureTarget", "SuccessCriteriaMet"].map(|name| holds(&status, name));
+        ["Complete", "Failed", "FailureTarget", "SuccessCriteriaMet"].map(|name| any_is_true(&status, name));
     let refuse = |refused: bool, what: &str| refuse_conditions(status, refused, format_args!("cannot set {what}"));
 
     none_negative(status, &["active", "succeeded", "failed", "ready", "terminating"]);
@@ -49,7 +37,7 @@ pub(super) fn validate(job: At) {
     let finished = status.when(complete || failed);
     finished.field("active").ensure(status["active"].int() <= 0, "active>0 is invalid for finished job");
     let never_had_to_start = spec["suspend"].bool() && spec["completions"].as_int() == Some(0);
-    let first_finished = !(holds(status.old(), "Complete") || holds(status.old(), "Failed"));
+    let first_finished = !(any_is_true(status.old(), "Complete") || any_is_true(status.old(), "Failed"));
     let started = finished.field("startTime").when(!never_had_to_start && (first_finished || start.changed()));
     started.required_pointer("startTime is required for finished job");
     let counted = uncounted["succeeded"].is_zero() && uncounted["failed"].is_zero();
@@ -92,7 +80,7 @@ fn validate_indexes(status: At, spec: &Value) {
 }
 
 fn validate_changes(status: At, spec: &Value) {
-    let dropped = |name| holds(status.old(), name) && !holds(&status, name);
+    let dropped = |name| any_is_true(status.old(), name) && !any_is_true(&status, name);
     for name in ["Failed", "Complete", "FailureTarget"] {
         refuse_conditions(status, dropped(name), format_args!("cannot disable the terminal {name}=True condition"));
     }
@@ -104,7 +92,8 @@ fn validate_changes(status: At, spec: &Value) {
     }
     let (start, end) = (status.field("startTime"), status.field("completionTime"));
     end.if_set().when(end.old().is_set()).immutable();
-    let resuming = holds(status.old(), "Suspended") && condition(&status, "Suspended") == "False";
+    let resuming =
+        any_is_true(status.old(), "Suspended") && conditions::find(&status, "Suspended")["status"] == "False";
     let running = start.old().is_set() && !spec["suspend"].bool() && !resuming;
     start.when(running).if_changed().missing("startTime cannot be removed for unsuspended job");
     refuse_conditions(status, dropped("SuccessCriteriaMet"), "cannot disable the SuccessCriteriaMet=True condition");

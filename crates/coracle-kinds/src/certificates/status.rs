@@ -1,12 +1,11 @@
 //! The decision, which only `approval` may write, and the certificate, which only `status` may.
 
-use coracle_object::Value;
+use coracle_object::{Value, conditions};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pem;
 use crate::Write;
 use crate::check::At;
-use crate::table::condition;
 
 const DECISIONS: [&str; 2] = ["Approved", "Denied"];
 const FINAL: [&str; 3] = ["Approved", "Denied", "Failed"];
@@ -17,7 +16,7 @@ fn count(conditions: &Value, kind: &str) -> usize {
 
 pub(super) fn prepare(request: &mut Value, write: &Write) {
     for kind in DECISIONS {
-        let decided = condition(write.old, kind);
+        let decided = conditions::find(&write.old["status"], kind);
         if decided.is_set() && count(request.at("status.conditions"), kind) == 1 {
             request.at_mut("status.conditions").edit_items(|sent| {
                 if sent["type"] == kind {

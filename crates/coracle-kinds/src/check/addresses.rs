@@ -1,8 +1,9 @@
-//! IP addresses and CIDR blocks. Old fields take the lenient forms, with a warning; new ones only canonical text.
+//! Fields that hold addresses. Old ones take the lenient forms, with a warning; new ones only canonical text.
 
 use std::fmt;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::IpAddr;
 
+use coracle_object::ip::{Cidr, parse_ip};
 use coracle_object::names::Problems;
 use coracle_object::text::quote;
 
@@ -11,88 +12,9 @@ use super::At;
 const NOT_AN_IP: &str = "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)";
 const NOT_A_CIDR: &str = "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)";
 
-fn decimal(text: &str) -> Option<u8> {
-    text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok()).flatten()
-}
-
-fn lenient_v4(text: &str) -> Option<Ipv4Addr> {
-    let mut parts = text.split('.').map(decimal);
-    let address = Ipv4Addr::new(parts.next()??, parts.next()??, parts.next()??, parts.next()??);
-    parts.next().is_none().then_some(address)
-}
-
-fn without_leading_zeros(group: &str) -> String {
-    let digits = group.trim_start_matches('0');
-    match lenient_v4(group) {
-        Some(tail) => tail.to_string(),
-        None if group.len() > 4 && !group.contains('.') => format!("{digits:0>1}"),
-        None => group.to_owned(),
-    }
-}
-
-/// Allows leading zeros, and leaves an IPv4-mapped address in IPv6.
-fn lenient(text: &str) -> Option<IpAddr> {
-    text.parse().ok().or_else(|| lenient_v4(text).map(IpAddr::V4)).or_else(|| {
-        let groups: Vec<_> = text.split(':').map(without_leading_zeros).collect();
-        groups.join(":").parse().ok().map(IpAddr::V6)
-    })
-}
-
-/// Reads any form that an old field accepts. An IPv4-mapped address counts as IPv4.
-pub fn parse_ip(text: &str) -> Option<IpAddr> {
-    lenient(text).map(|address| address.to_canonical())
-}
-
 /// Whether these are two addresses, one of each family.
 pub fn is_dual_stack(addresses: impl Iterator<Item = Option<IpAddr>>) -> bool {
     matches!(addresses.take(3).collect::<Vec<_>>()[..], [Some(one), Some(other)] if one.is_ipv4() != other.is_ipv4())
-}
-
-/// An address with the length of its network's prefix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Cidr {
-    pub address: IpAddr,
-    pub length: u8,
-}
-
-impl Cidr {
-    /// Reads any form that an old field accepts, and keeps the bits beyond the prefix.
-    pub fn parse(text: &str) -> Option<Cidr> {
-        let (address, length) = text.split_once('/')?;
-        let written = Cidr { address: lenient(address)?, length: decimal(length)? };
-        match written.address.to_canonical() {
-            _ if written.length > written.bits() => None,
-            address if address != written.address && written.length >= 96 => {
-                Some(Cidr { address, length: written.length - 96 })
-            }
-            _ => Some(written),
-        }
-    }
-
-    /// The length of an address of this family.
-    pub fn bits(self) -> u8 {
-        if self.address.is_ipv4() { 32 } else { 128 }
-    }
-
-    /// The same block, with the bits beyond the prefix cleared.
-    pub fn network(self) -> Cidr {
-        let host_bits = u32::from(self.bits().saturating_sub(self.length));
-        let address = match self.address {
-            IpAddr::V4(v4) => Ipv4Addr::from_bits(v4.to_bits() & u32::MAX.unbounded_shl(host_bits)).into(),
-            IpAddr::V6(v6) => Ipv6Addr::from_bits(v6.to_bits() & u128::MAX.unbounded_shl(host_bits)).into(),
-        };
-        Cidr { address, ..self }
-    }
-
-    pub fn contains(self, address: IpAddr) -> bool {
-        Cidr { address, ..self }.network() == self.network()
-    }
-}
-
-impl fmt::Display for Cidr {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.address.to_canonical(), self.length)
-    }
 }
 
 /// The two ways in which text that parses leniently may be read differently by other programs.
@@ -117,7 +39,7 @@ fn canonical(text: &str, wanted: impl ToString) -> Problems {
 }
 
 pub fn legacy_ip(text: &str) -> Problems {
-    lenient(text).map_or_else(|| vec![NOT_AN_IP.to_owned()], |_| Problems::new())
+    parse_ip(text).map_or_else(|| vec![NOT_AN_IP.to_owned()], |_| Problems::new())
 }
 
 pub fn strict_ip(text: &str) -> Problems {
@@ -196,14 +118,5 @@ mod tests {
         for text in ["", "1.2.3", "1.2.3.256", "+1.2.3.4", "fe80::1%eth0", "1.2.3.4/8"] {
             assert_eq!(parse_ip(text), None, "{text}");
         }
-    }
-
-    #[test]
-    fn a_block_knows_its_network_and_its_members() {
-        let block = Cidr::parse("::ffff:10.1.2.3/112").unwrap();
-        assert_eq!(block.network().to_string(), "10.1.0.0/16");
-        assert!(block.contains([10, 1, 9, 9].into()) && !block.contains([10, 2, 0, 0].into()));
-        assert_eq!(Cidr::parse("1.2.3.4/0").unwrap().network().to_string(), "0.0.0.0/0");
-        assert_eq!(Cidr::parse("1.2.3.4/33"), None);
     }
 }

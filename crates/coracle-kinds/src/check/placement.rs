@@ -3,7 +3,7 @@
 use coracle_object::names;
 use rustc_hash::FxHashSet;
 
-use super::At;
+use super::{At, labels};
 
 const EFFECTS: &[&str] = &["NoSchedule", "PreferNoSchedule", "NoExecute"];
 
@@ -30,10 +30,7 @@ pub fn lenient_node_selector_term(term: At) {
 fn label_requirement(requirement: At) {
     let (operator, values) = (requirement.field("operator"), requirement.field("values"));
     match operator.str() {
-        "In" | "NotIn" => _ = values.required_because("must be specified when `operator` is 'In' or 'NotIn'"),
-        "Exists" | "DoesNotExist" => {
-            values.optional().forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'");
-        }
+        "In" | "NotIn" | "Exists" | "DoesNotExist" => labels::values_suit_operator(requirement),
         "Gt" | "Lt" => {
             values.when(values.len() != 1).missing("must be specified single value when `operator` is 'Lt' or 'Gt'");
         }

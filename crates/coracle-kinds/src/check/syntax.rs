@@ -1,6 +1,7 @@
 //! Small grammars beyond those of object names and labels.
 
 use coracle_object::names::{self, Problems};
+use rustc_hash::FxHashSet;
 
 use super::At;
 
@@ -83,4 +84,14 @@ pub fn fully_qualified_domain(at: At) {
     {
         at.invalid_as(part, problems.join(","));
     }
+}
+
+/// The versions of a review that a webhook accepts.
+pub(crate) fn review_versions(versions: At) {
+    let mut seen = FxHashSet::default();
+    versions.each(|version| {
+        let first = seen.insert(version.str());
+        version.ensure(first, "duplicate version").when(first).is(names::dns_1035_label);
+    });
+    versions.ensure(seen.contains("v1") || seen.contains("v1beta1"), "must include at least one of v1, v1beta1");
 }

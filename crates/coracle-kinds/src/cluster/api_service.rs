@@ -1,12 +1,12 @@
 //! APIService.
 
 use coracle_object::text::quote;
-use coracle_object::{Value, names, value};
+use coracle_object::{Value, conditions, names, value};
 
 use crate::admission::service_port;
 use crate::check::{At, metadata};
 use crate::defaults::TypeDefault;
-use crate::table::{AGE, Column, NAME, condition};
+use crate::table::{AGE, Column, NAME};
 use crate::{Kind, Part, Traits, Write};
 
 pub(super) const DEFAULTS: &[TypeDefault] =
@@ -33,7 +33,7 @@ pub(super) static KIND: Kind = Kind {
             service => format!("{}/{}", service["namespace"].str(), service["name"].str()).into(),
         }),
         Column::string("Available", "Whether it answers.", |object, _| {
-            let available = condition(object, "Available");
+            let available = conditions::find(&object["status"], "Available");
             match (available["status"].as_str().unwrap_or("Unknown"), available["reason"].str()) {
                 (status @ "True", _) | (status, "") => status.into(),
                 (status, reason) => format!("{status} ({reason})").into(),

@@ -2,11 +2,12 @@
 
 mod columns;
 
+use coracle_object::ip::Cidr;
 use coracle_object::{ErrorKind, Value, names};
 use coracle_schema::{Shape, built_in};
 use rustc_hash::FxHashSet;
 
-use crate::check::addresses::{self, Cidr};
+use crate::check::addresses;
 use crate::check::{At, embedded, metadata, placement, resources};
 use crate::defaults::{TypeDefault, first_of_list};
 use crate::{Kind, Part, Selectable};

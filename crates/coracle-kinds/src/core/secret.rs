@@ -3,6 +3,7 @@
 mod key_pair;
 
 use coracle_object::text::{from_base64, to_base64};
+use coracle_object::well_known::ACCOUNT_NAME;
 use coracle_object::{Value, json, names};
 
 use super::config_map::{MOST_BYTES, frozen};
@@ -59,7 +60,7 @@ fn validate(secret: At) {
     let needs = |keys: &[&str]| keys.iter().for_each(|key| _ = data.key(key).required_pointer(""));
     match secret["type"].str().strip_prefix("kubernetes.io/").unwrap_or_default() {
         "service-account-token" => {
-            secret.down("metadata.annotations").key("kubernetes.io/service-account.name").required();
+            secret.down("metadata.annotations").key(ACCOUNT_NAME).required();
         }
         "dockercfg" => registry_logins(data.key(".dockercfg")),
         "dockerconfigjson" => registry_logins(data.key(".dockerconfigjson")),

@@ -1,11 +1,11 @@
 //! FlowSchema.
 
 use coracle_object::names::{self, Problems};
-use coracle_object::{Value, value};
+use coracle_object::{Value, conditions, value};
 
 use crate::check::{At, metadata};
 use crate::defaults::TypeDefault;
-use crate::table::{AGE, Column, NAME, condition, or_none};
+use crate::table::{AGE, Column, NAME, or_none};
 use crate::{Kind, Traits, Write};
 
 const VERBS: &[&str] = &["create", "delete", "deletecollection", "get", "list", "patch", "proxy", "update", "watch"];
@@ -32,7 +32,7 @@ pub(super) static KIND: Kind = Kind {
         }),
         AGE,
         Column::string("MissingPL", "Whether its priority level is missing.", |schema, _| {
-            let dangling = condition(schema, "Dangling");
+            let dangling = conditions::find(&schema["status"], "Dangling");
             if dangling.is_set() { dangling["status"].str() } else { "?" }.into()
         }),
     ],

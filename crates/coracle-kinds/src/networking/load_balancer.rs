@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use coracle_object::ip::parse_ip;
 use coracle_object::{Value, names};
 
 use crate::check::{At, addresses};
@@ -22,7 +23,7 @@ pub(crate) fn validate(points: At, with_mode: bool) {
 }
 
 pub(super) fn not_an_address(host: At) {
-    host.ensure(addresses::parse_ip(host.str()).is_none(), "must be a DNS name, not an IP address");
+    host.ensure(parse_ip(host.str()).is_none(), "must be a DNS name, not an IP address");
 }
 
 pub(crate) fn warn(object: At) {

@@ -1,5 +1,6 @@
 //! NetworkPolicy.
 
+use coracle_object::ip::Cidr;
 use coracle_object::{Value, names};
 
 use super::API_VERSION;
@@ -95,11 +96,11 @@ fn validate_peer(peer: At) {
 }
 
 fn validate_block(block: At) {
-    let Some(outer) = addresses::Cidr::parse(block.field("cidr").required().is(addresses::legacy_cidr).str()) else {
+    let Some(outer) = Cidr::parse(block.field("cidr").required().is(addresses::legacy_cidr).str()) else {
         return;
     };
     block.field("except").each(|hole| {
-        if let Some(inner) = addresses::Cidr::parse(hole.is(addresses::legacy_cidr).str()) {
+        if let Some(inner) = Cidr::parse(hole.is(addresses::legacy_cidr).str()) {
             hole.ensure(
                 outer.contains(inner.address) && outer.length < inner.length,
                 "must be a strict subset of `cidr`",

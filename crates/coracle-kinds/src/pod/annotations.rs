@@ -1,15 +1,15 @@
 //! The annotations that mean something on a Pod.
 
+use coracle_object::pods::MIRROR;
 use coracle_object::text::quote;
+use coracle_object::well_known::DELETION_COST;
 use rustc_hash::FxHashSet;
 
 use super::containers;
 use super::profiles::{self, CONTAINER_APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP};
 use crate::check::{At, embedded, paths, placement};
 
-pub(super) const MIRROR: &str = "kubernetes.io/config.mirror";
 const TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/tolerations";
-const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 
 pub(crate) fn validate(annotations: At, spec: At) {
     if annotations.is_zero() {

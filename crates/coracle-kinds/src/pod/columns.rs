@@ -1,12 +1,12 @@
 //! What `kubectl get` shows of Pods and PodTemplates.
 
+use coracle_object::pods::has_finished;
 use coracle_object::time::Timestamp;
-use coracle_object::{Value, value};
+use coracle_object::{Value, conditions, value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::is_sidecar;
-use super::status::has_finished;
-use crate::table::{AGE, Column, NAME, condition, human_duration, joined, labels_cell, or_none};
+use crate::table::{AGE, Column, NAME, human_duration, labels_cell, of_containers, or_none};
 
 pub(super) const OF_POD: &[Column] = &[
     NAME,
@@ -36,11 +36,6 @@ pub(super) const OF_TEMPLATE: &[Column] = &[
     }),
 ];
 
-fn of_containers(object: &Value, field: &str) -> Value {
-    let containers = object.at("template.spec.containers").items().iter();
-    joined(containers.map(|container| container[field].str()), ",").into()
-}
-
 pub(super) fn row_conditions(pod: &Value) -> Value {
     let phase = pod["status"]["phase"].str();
     let message = match phase {
@@ -51,14 +46,14 @@ pub(super) fn row_conditions(pod: &Value) -> Value {
     value!([{ "type": "Completed", "status": "True", "reason": phase, "message": message }])
 }
 
-fn conditions(pod: &Value) -> impl DoubleEndedIterator<Item = &Value> {
-    pod["status"]["conditions"].items().iter()
-}
-
 fn readiness_gates(pod: &Value, _: Timestamp) -> Value {
     let gates = pod["spec"]["readinessGates"].items();
-    let first: FxHashMap<_, _> =
-        conditions(pod).rev().map(|found| (found["type"].str(), found["status"].str())).collect();
+    let first: FxHashMap<_, _> = pod["status"]["conditions"]
+        .items()
+        .iter()
+        .rev()
+        .map(|found| (found["type"].str(), found["status"].str()))
+        .collect();
     let open = gates.iter().filter(|gate| first.get(gate["conditionType"].str()) == Some(&"True")).count();
     or_none(if gates.is_empty() { String::new() } else { format!("{open}/{}", gates.len()) })
 }
@@ -87,12 +82,16 @@ impl<'a> Summary<'a> {
         let (spec, status) = (&pod["spec"], &pod["status"]);
         let sidecars = spec["initContainers"].items().iter().filter(|container| is_sidecar(container));
         let sidecars: FxHashSet<_> = sidecars.map(|container| container["name"].str()).collect();
-        let gated =
-            conditions(pod).any(|found| found["type"] == "PodScheduled" && found["reason"] == "SchedulingGated");
+        let gated = pod["status"]["conditions"]
+            .items()
+            .iter()
+            .any(|found| found["type"] == "PodScheduled" && found["reason"] == "SchedulingGated");
         let word = if gated { "SchedulingGated" } else { status["reason"].as_str().unwrap_or(status["phase"].str()) };
         let total = spec["containers"].items().len() + sidecars.len();
         let mut summary = Summary { status: word.to_owned(), ready: 0, total, counted: Vec::new() };
-        if summary.read_init_containers(pod, &sidecars) || condition(pod, "Initialized")["status"] == "True" {
+        if summary.read_init_containers(pod, &sidecars)
+            || conditions::find(&pod["status"], "Initialized")["status"] == "True"
+        {
             summary.counted.retain(|status| sidecars.contains(status["name"].str()));
             summary.read_containers(pod);
         }
@@ -144,11 +143,7 @@ impl<'a> Summary<'a> {
         self.ready += running;
         if self.status == "Completed" {
             self.status = match failure {
-                _ if running > 0
-                    && conditions(pod).any(|found| found["type"] == "Ready" && found["status"] == "True") =>
-                {
-                    "Running".to_owned()
-                }
+                _ if running > 0 && conditions::any_is_true(&pod["status"], "Ready") => "Running".to_owned(),
                 Some(failure) => failure,
                 None => if running > 0 { "NotReady" } else { "Completed" }.to_owned(),
             };

@@ -1,6 +1,7 @@
 //! The subresource that adds debugging containers to a Pod.
 
 use coracle_object::Value;
+use coracle_object::pods::is_mirror;
 use coracle_object::text::quote;
 use coracle_schema::{Shape, semantic_eq};
 use rustc_hash::FxHashMap;
@@ -28,7 +29,7 @@ fn prepare(pod: &mut Value, write: &Write) {
 }
 
 fn validate(pod: At) {
-    if pod.old().meta().annotation(annotations::MIRROR).is_some() {
+    if is_mirror(pod.old()) {
         return pod.under("").forbidden("static pods do not support ephemeral containers");
     }
     pod.with(metadata::standard_update).with(metadata_and_spec).with(annotations::update);

@@ -1,9 +1,10 @@
 //! Fields whose feature gates are off by default, and which a write therefore loses.
 
+use coracle_object::pods::CONTAINER_LISTS;
 use coracle_object::{Str, Value};
 use rustc_hash::FxHashSet;
 
-use super::{CONTAINER_LISTS, is_sidecar};
+use super::is_sidecar;
 
 const OF_SPEC: &[&str] =
     &["hostnameOverride", "volumes.projected.sources.clusterTrustBundle", "volumes.projected.sources.podCertificate"];

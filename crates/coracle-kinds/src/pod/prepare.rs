@@ -1,5 +1,6 @@
 //! What the server writes into a Pod before it validates it.
 
+use coracle_object::pods::CONTAINER_LISTS;
 use coracle_object::{Value, value};
 
 use super::affinity::BETWEEN_PODS;
@@ -7,7 +8,7 @@ use super::defaults::align_service_account;
 use super::gates::edit_along;
 use super::profiles::{self, CONTAINER_APP_ARMOR, annotation_for};
 use super::warnings::USE_APP_ARMOR_FIELD;
-use super::{CONTAINER_LISTS, PREFERRED, REQUIRED, is_windows, prepare_template, qos_class};
+use super::{PREFERRED, REQUIRED, is_windows, prepare_template, qos_class};
 use crate::Write;
 
 pub(super) fn prepare(pod: &mut Value, write: &Write) {

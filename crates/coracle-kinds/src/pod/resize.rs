@@ -1,11 +1,12 @@
 //! The subresource that changes a running Pod's CPU and memory.
 
 use coracle_object::Value;
+use coracle_object::pods::is_mirror;
 use coracle_schema::semantic_eq;
 
 use super::kind::metadata_and_spec;
 use super::prepare::keep_all_but_spec;
-use super::{annotations, is_sidecar, is_windows, names_in, prepare_template, qos_class};
+use super::{is_sidecar, is_windows, names_in, prepare_template, qos_class};
 use crate::check::{At, metadata};
 use crate::{Part, Write};
 
@@ -42,7 +43,7 @@ fn validate(pod: At) {
         |spec: &Value| spec["resources"]["requests"].is_set() || spec["resources"]["limits"].is_set();
     let unsupported = [
         (has_own_resources(&spec) || has_own_resources(spec.old()), "pods with pod-level resources"),
-        (old.meta().annotation(annotations::MIRROR).is_some(), "static pods"),
+        (is_mirror(old), "static pods"),
         (is_windows(spec.old()), "windows pods"),
     ];
     if let Some((_, pods)) = unsupported.iter().find(|(applies, _)| *applies) {

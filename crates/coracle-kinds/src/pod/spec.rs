@@ -1,9 +1,9 @@
 //! A `PodSpec`, in a Pod or in a template.
 
 use coracle_object::names;
+use coracle_object::pods::is_mirror;
 use rustc_hash::FxHashSet;
 
-use super::annotations::MIRROR;
 use super::container::{self, Surroundings};
 use super::{affinity, dns, names_in, os, resources, security, spread, volume};
 use crate::check::{At, labels, placement};
@@ -13,7 +13,7 @@ pub(super) fn validate(spec: At, pod: Option<At>) {
     let volumes = volume::volumes(spec.field("volumes"), pod.map_or("", |pod| pod.value().meta().name()));
     let claims = names_in(&spec.value()["resourceClaims"]).filter(|name| !name.is_empty()).collect();
     let around = Surroundings { spec: spec.value(), volumes, claims };
-    match pod.filter(|pod| pod.meta().annotation(MIRROR).is_some()) {
+    match pod.filter(|pod| is_mirror(pod)) {
         Some(pod) => {
             spec.field("resourceClaims").each(|_| pod.under("").forbidden("static pods do not support resource claims"))
         }

@@ -1,5 +1,6 @@
 //! A Pod's status subresource.
 
+use coracle_object::ip::parse_ip;
 use coracle_object::{ErrorKind, Value, names};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,10 +22,6 @@ pub(super) const PART: Part = Part {
     },
     ..Part::STATUS
 };
-
-pub(super) fn has_finished(pod: &Value) -> bool {
-    matches!(pod["status"]["phase"].str(), "Succeeded" | "Failed")
-}
 
 /// Writers that do not know a field must not lose it.
 fn prepare(pod: &mut Value, write: &Write) {
@@ -113,17 +110,14 @@ fn one_address_for_each_family(list: At) {
         return;
     }
     let texts = || list.value().items().iter().map(|entry| entry["ip"].str());
-    if let Some((index, text)) = texts().enumerate().find(|(_, text)| addresses::parse_ip(text).is_none()) {
+    if let Some((index, text)) = texts().enumerate().find(|(_, text)| parse_ip(text).is_none()) {
         list.error(
             ErrorKind::Internal,
             None,
             format_args!("failed to check for dual stack with error:invalid IP[{index}]: {text}"),
         );
     }
-    list.ensure(
-        addresses::is_dual_stack(texts().map(addresses::parse_ip)),
-        "may specify no more than one IP for each IP family",
-    );
+    list.ensure(addresses::is_dual_stack(texts().map(parse_ip)), "may specify no more than one IP for each IP family");
 }
 
 fn linux_user(user: At, spec: &Value) {

@@ -1,5 +1,6 @@
 //! How much one object uses, under every name that a quota may limit.
 
+use coracle_object::pods::has_finished;
 use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{GroupResource, Quantity, QuantityFormat, Value};
 
@@ -46,7 +47,7 @@ fn of_pod(usage: &mut Usage, pod: &Value, now: Timestamp) {
     // A Pod on a lost node never finishes, and must not hold its share for ever.
     let grace = pod.meta().deletion_grace_seconds().unwrap_or_default();
     let is_overdue = pod.meta().deletion_timestamp().is_some_and(|deadline| add_seconds(deadline, grace) < now);
-    if is_overdue || matches!(pod.at("status.phase").str(), "Succeeded" | "Failed") {
+    if is_overdue || has_finished(pod) {
         return;
     }
     usage.count("pods", 1);

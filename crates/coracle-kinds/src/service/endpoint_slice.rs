@@ -1,5 +1,7 @@
 //! EndpointSlice.
 
+use coracle_object::ip::parse_ip;
+use coracle_object::well_known::SLICE_MANAGER;
 use coracle_object::{Value, names};
 use rustc_hash::FxHashSet;
 
@@ -26,7 +28,7 @@ pub(super) static KIND: Kind = Kind {
     },
     warn: |slice, _| {
         slice.when(slice["addressType"] == "FQDN").warn_plainly("spec.addressType: FQDN endpoints are deprecated");
-        let manager = slice.meta().label("endpointslice.kubernetes.io/managed-by").unwrap_or_default();
+        let manager = slice.meta().label(SLICE_MANAGER).unwrap_or_default();
         let by_hand = slice.field("endpoints").when(!OWN_CONTROLLERS.contains(&manager));
         by_hand.each(|endpoint| _ = endpoint.field("addresses").each(addresses::ip_warnings));
     },
@@ -97,7 +99,7 @@ fn validate_address(address: At, address_type: &str) {
         "FQDN" => return syntax::fully_qualified_domain(address),
         _ => return,
     };
-    if let Some(ip) = addresses::parse_ip(address.str()).filter(|_| address.error_count() == errors) {
+    if let Some(ip) = parse_ip(address.str()).filter(|_| address.error_count() == errors) {
         let right_family = super::Family::of(ip).name() == address_type;
         address.unnamed().ensure(right_family, format_args!("must be an {address_type} address"));
         not_special(address);

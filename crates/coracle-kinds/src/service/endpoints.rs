@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use coracle_object::ip::parse_ip;
 use coracle_object::{Value, names};
 
 use super::columns::first_few;
@@ -65,7 +66,7 @@ pub(super) fn routable_ip(address: At) {
 }
 
 pub(super) fn not_special(address: At) {
-    let Some(ip) = addresses::parse_ip(address.str()).map(|ip| ip.to_canonical()) else {
+    let Some(ip) = parse_ip(address.str()).map(|ip| ip.to_canonical()) else {
         return address.invalid("must be a valid IP address");
     };
     let (link_local, local_multicast) = match ip {

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use coracle_object::ip::parse_ip;
 use coracle_object::{FieldError, Value};
 use coracle_schema::{Shape, kind_shape};
 use rustc_hash::FxHashSet;
@@ -30,7 +31,7 @@ impl Family {
 }
 
 fn family_of(address: &str) -> Option<Family> {
-    addresses::parse_ip(address).map(Family::of)
+    parse_ip(address).map(Family::of)
 }
 
 /// Keeps what `old` was allocated, and settles the families, so that only the allocations remain to be made.

@@ -1,8 +1,9 @@
 //! The string formats that Kubernetes checks. It ignores all others.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 use std::sync::LazyLock;
 
+use coracle_object::ip::{decimal, lenient_v4};
 use regex::Regex;
 
 use crate::go::Url;
@@ -56,15 +57,9 @@ fn is_hex(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-fn decimal(text: &str) -> Option<u8> {
-    text.parse().ok().filter(|_| !text.starts_with('+'))
-}
-
 /// IPv4 parts may have leading zeros.
 fn address(text: &str) -> Option<IpAddr> {
-    let parts: Option<Vec<u8>> = text.split('.').map(decimal).collect();
-    let lenient = parts.and_then(|parts| <[u8; 4]>::try_from(parts).ok()).map(Ipv4Addr::from);
-    lenient.map(IpAddr::V4).or_else(|| text.parse().ok())
+    lenient_v4(text).map(IpAddr::V4).or_else(|| text.parse().ok())
 }
 
 fn is_cidr(text: &str) -> bool {

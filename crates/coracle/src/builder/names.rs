@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
+use coracle_object::ip::is_link_local;
 use coracle_object::names::dns_subdomain;
 use coracle_object::text::quote;
 
@@ -71,11 +72,7 @@ impl Builder {
 }
 
 fn is_of_one_host(address: IpAddr) -> bool {
-    let is_link_local = match address {
-        IpAddr::V4(address) => address.is_link_local(),
-        IpAddr::V6(address) => address.is_unicast_link_local(),
-    };
-    !(address.is_unspecified() || address.is_multicast() || is_link_local)
+    !(address.is_unspecified() || address.is_multicast() || is_link_local(address))
 }
 
 fn certifiable(name: &str) -> Result<String, String> {

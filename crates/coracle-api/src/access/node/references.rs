@@ -1,5 +1,6 @@
 //! The objects that a kubelet must read to run a Pod.
 
+use coracle_object::pods::{all_containers, is_mirror};
 use coracle_object::resources::{CLAIMS, CONFIG_MAPS, SECRETS, SERVICE_ACCOUNTS};
 use coracle_object::{GroupResource, Key, Value};
 
@@ -12,7 +13,7 @@ pub(super) type Reference = (&'static GroupResource, Key);
 
 /// Sorted, and each once. A mirror Pod has none, since a node could make one that names anything.
 pub(super) fn of_pod(pod: &Value) -> Vec<Reference> {
-    if pod.meta().annotation("kubernetes.io/config.mirror").is_some() {
+    if is_mirror(pod) {
         return Vec::new();
     }
     let (spec, mut found) = (&pod["spec"], Vec::new());
@@ -40,8 +41,7 @@ fn sources(volume: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn in_environment<'a>(spec: &'a Value, one: &'static str, all: &'static str) -> impl Iterator<Item = &'a str> {
-    let containers =
-        ["initContainers", "containers", "ephemeralContainers"].into_iter().flat_map(|list| spec[list].items());
+    let containers = all_containers(spec);
     let names = containers.flat_map(move |container| {
         let singles = container["env"].items().iter().map(move |variable| &variable["valueFrom"][one]["name"]);
         singles.chain(container["envFrom"].items().iter().map(move |source| &source[all]["name"]))

@@ -1,14 +1,13 @@
 //! A kubelet creates only mirror Pods, and touches no Pod of another node.
 
 use coracle_object::Value;
+use coracle_object::pods::MIRROR;
 use coracle_object::resources::{NODES, PODS};
 use coracle_object::text::quote;
 
 use super::NodeWrite;
 use crate::access::node::{configmaps_in, secrets_in};
 use crate::admission::{Operation, Verdict};
-
-const MIRROR: &str = "kubernetes.io/config.mirror";
 
 /// What makes a volume, or a source of a projected one, need an API object, and how a refusal names that.
 const REFERRING_VOLUMES: [(&str, &str); 14] = [

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use coracle_object::Value;
+use coracle_object::pods::all_containers;
 use coracle_object::text::quote;
 
 /// A short reason, and the detail.
@@ -31,8 +32,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn containers(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
-        let spec = self.spec();
-        ["initContainers", "containers", "ephemeralContainers"].into_iter().flat_map(|list| spec[list].items())
+        all_containers(self.spec())
     }
 
     /// `find` gives the forbidden values of one container.

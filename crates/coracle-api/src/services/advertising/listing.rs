@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, SocketAddr};
 
 use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS};
+use coracle_object::well_known::{SERVICE_NAME, SKIP_MIRROR};
 use coracle_object::{GroupResource, Status, Value, value};
 use coracle_store::{Change, Cursor, Object};
 
 use crate::{Api, DeleteOptions};
 
 const NAME: &str = "kubernetes";
-const SKIP_MIRROR: &str = "endpointslice.kubernetes.io/skip-mirror";
-const SERVICE_NAME: &str = "kubernetes.io/service-name";
 
 /// Waits until one of the Service's objects may have changed.
 pub(super) async fn next_change(mut cursor: Cursor) {

@@ -1,8 +1,8 @@
 //! The `proxy` of a Pod, a Service or a Node, each named as `[SCHEME:]NAME[:PORT]`.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 
+use coracle_object::ip::is_global_unicast;
 use coracle_object::resources::{ENDPOINTS, PODS, SERVICES};
 use coracle_object::text::quote;
 use coracle_object::{Key, Status, Str, Value};
@@ -129,16 +129,6 @@ impl Wanted<'_> {
         let invalid = |_| Status::bad_request(format!("invalid port {}: give its number", quote(self.port)));
         (!self.port.is_empty()).then(|| self.port.parse().map_err(invalid)).transpose()
     }
-}
-
-/// Private addresses count, as they do in Go.
-fn is_global_unicast(address: IpAddr) -> bool {
-    let address = address.to_canonical();
-    let is_local = match address {
-        IpAddr::V4(address) => address.is_link_local() || address.is_broadcast(),
-        IpAddr::V6(address) => address.is_unicast_link_local(),
-    };
-    !(is_local || address.is_loopback() || address.is_unspecified() || address.is_multicast())
 }
 
 fn not_allowed() -> Status {

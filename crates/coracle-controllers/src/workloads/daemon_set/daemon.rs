@@ -1,11 +1,11 @@
 //! A DaemonSet's Pod: it tolerates a node's troubles, and the scheduler is given only one node to choose from.
 
+use coracle_object::well_known::REVISION_LABEL;
 use coracle_object::{Value, value};
 
 use crate::cluster::Item;
 use crate::placement::{NO_EXECUTE, NO_SCHEDULE, REQUIRED_TERMS, pinned_node};
 use crate::pod::Pod;
-use crate::workloads::history::REVISION_LABEL;
 use crate::workloads::template::pod_from;
 
 pub const GENERATION_LABEL: &str = "pod-template-generation";

@@ -1,6 +1,7 @@
 //! A ReplicaSet for each template, numbered in the order of their use.
 
 use coracle_object::time::Timestamp;
+use coracle_object::well_known::{LAST_APPLIED, REVISION, REVISION_HISTORY};
 use coracle_object::{Map, Value, value};
 use coracle_ownership::controller_reference;
 
@@ -13,8 +14,6 @@ use crate::workloads::template::{clipped, hash};
 use coracle_object::resources::REPLICA_SETS;
 
 const HASH_LABEL: &str = "pod-template-hash";
-const REVISION: &str = "deployment.kubernetes.io/revision";
-const REVISION_HISTORY: &str = "deployment.kubernetes.io/revision-history";
 const REVISION_HISTORY_LENGTH: usize = 2000;
 
 pub fn revision(set: &Value) -> i64 {
@@ -45,8 +44,7 @@ pub fn has_template_of(set: &Item, deployment: &Item) -> bool {
 
 /// Whether an annotation travels between a Deployment and its ReplicaSets.
 pub fn is_shared(key: &str) -> bool {
-    let applied = "kubectl.kubernetes.io/last-applied-configuration";
-    ![applied, REVISION, REVISION_HISTORY, scaling::DESIRED, scaling::MAXIMUM, rollback::REQUEST, OVERLAP]
+    ![LAST_APPLIED, REVISION, REVISION_HISTORY, scaling::DESIRED, scaling::MAXIMUM, rollback::REQUEST, OVERLAP]
         .contains(&key)
 }
 

@@ -1,12 +1,12 @@
 //! The Pod of each ordinal.
 
+use coracle_object::well_known::REVISION_LABEL;
 use coracle_object::{Value, value};
 
 use super::Set;
 use crate::cluster::Item;
 use crate::engine::Action;
 use crate::events::Note;
-use crate::workloads::history::REVISION_LABEL;
 use crate::workloads::template::pod_from;
 use coracle_object::resources::PODS;
 
