@@ -1,10 +1,11 @@
 //! What this server remembers about ownership that no stored object says. It is bounded, and lost at a restart.
 
 mod contests;
+mod deletion_log;
 mod deletions;
 
 pub(crate) use self::contests::Contests;
-pub(crate) use self::deletions::Deletions;
+pub(crate) use self::deletion_log::Deletions;
 use coracle_object::{GroupResource, Key, Str, Value, value};
 
 use crate::Request;

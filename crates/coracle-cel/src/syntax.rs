@@ -1,6 +1,7 @@
 //! The expression tree. The parser builds it, and the checker fills in its types and functions.
 
 mod lexer;
+mod literal;
 mod macros;
 mod parser;
 mod quoted;

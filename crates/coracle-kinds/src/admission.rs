@@ -9,7 +9,7 @@ mod webhooks;
 
 pub(crate) use client_config::{client_config, service_port};
 
-use crate::registry::Group;
+use crate::group::Group;
 use crate::{Kind, Traits};
 
 pub(crate) static GROUP: Group = Group {

@@ -19,7 +19,7 @@ use coracle_schema::custom::is_known_format;
 pub use self::approval::{APPROVAL_ANNOTATION, Approval};
 pub(crate) use self::spec::kind_name;
 use crate::check::{At, metadata};
-use crate::registry::Group;
+use crate::group::Group;
 use crate::{Kind, Part, Traits, Write};
 
 pub(crate) static GROUP: Group = Group {

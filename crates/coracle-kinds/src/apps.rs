@@ -9,7 +9,7 @@ mod replication_controller;
 mod stateful_set;
 pub(crate) mod workload;
 
-use crate::registry::Group;
+use crate::group::Group;
 
 pub(crate) static GROUP: Group = Group {
     kinds: &[

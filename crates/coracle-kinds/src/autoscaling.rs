@@ -8,7 +8,7 @@ use coracle_object::{Value, names, value};
 
 use crate::apps::workload::none_negative;
 use crate::check::{At, metadata};
-use crate::registry::Group;
+use crate::group::Group;
 use crate::{Kind, Part};
 
 pub(crate) static GROUP: Group = Group {

@@ -11,7 +11,7 @@ mod schedule;
 pub use indexes::Indexes;
 pub use schedule::{Schedule, time_zone};
 
-use crate::registry::Group;
+use crate::group::Group;
 
 pub(crate) static GROUP: Group =
     Group { kinds: &[&job::KIND, &cron_job::KIND], defaults: &[job::DEFAULTS, cron_job::DEFAULTS] };

@@ -7,7 +7,7 @@ mod status;
 use coracle_object::{Value, conditions, value};
 
 use crate::check::{At, metadata};
-use crate::registry::Group;
+use crate::group::Group;
 use crate::table::{AGE, Column, NAME, human_duration, or_none};
 use crate::{Kind, Part, Selectable, Write};
 

@@ -9,6 +9,7 @@
 
 pub mod addresses;
 mod combinators;
+mod complaints;
 pub mod conditions;
 mod cursor;
 pub mod diff;

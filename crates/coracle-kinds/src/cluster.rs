@@ -7,7 +7,7 @@ mod runtime_class;
 
 pub use priority_class::SYSTEM_PRIORITIES;
 
-use crate::registry::Group;
+use crate::group::Group;
 
 pub(crate) static GROUP: Group = Group {
     kinds: &[&api_service::KIND, &lease::KIND, &priority_class::KIND, &runtime_class::KIND],

@@ -10,7 +10,7 @@ mod secret;
 mod service_account;
 
 use crate::Kind;
-use crate::registry::Group;
+use crate::group::Group;
 
 pub(crate) static GROUP: Group = Group {
     kinds: &[

@@ -5,13 +5,8 @@ use std::sync::LazyLock;
 use coracle_object::Value;
 use coracle_schema::{Shape, built_in, built_in_count};
 
+use crate::group::{Fill, TypeDefault};
 use crate::registry::GROUPS;
-
-type Fill = fn(&mut Value);
-
-/// A type's name in the type table, and what fills in its defaults. A parent's runs before its children's.
-/// It must change nothing that is already defaulted, so that the object keeps sharing its parts.
-pub(crate) type TypeDefault = (&'static str, Fill);
 
 fn index_of(shape: &Shape) -> Option<usize> {
     if let Shape::Struct(found) = shape { found.index() } else { None }

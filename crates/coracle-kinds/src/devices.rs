@@ -7,7 +7,7 @@ mod requests;
 mod slice;
 mod syntax;
 
-use crate::registry::Group;
+use crate::group::Group;
 use crate::{Kind, Traits};
 
 pub(crate) static GROUP: Group =

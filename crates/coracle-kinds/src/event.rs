@@ -5,7 +5,7 @@ use coracle_object::{Value, names};
 
 use crate::Selectable::{Computed, Path};
 use crate::check::{At, metadata};
-use crate::registry::Group;
+use crate::group::Group;
 use crate::table::{Column, NAME, age};
 use crate::{Alias, Kind, Traits, Write};
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 pub(crate) use schema::fixed_schema;
 
 use crate::check::At;
-use crate::registry::Group;
+use crate::group::Group;
 use crate::{Kind, Part};
 
 pub(crate) static GROUP: Group =

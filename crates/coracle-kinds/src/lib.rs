@@ -7,6 +7,7 @@ pub mod apiextensions;
 pub mod check;
 mod custom;
 mod defaults;
+mod group;
 mod initial;
 mod kind;
 pub mod pod;

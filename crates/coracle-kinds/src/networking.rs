@@ -9,7 +9,7 @@ mod network_policy;
 use coracle_object::names;
 
 use crate::check::At;
-use crate::registry::Group;
+use crate::group::Group;
 
 const API_VERSION: &str = "networking.k8s.io/v1";
 

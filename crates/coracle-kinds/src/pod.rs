@@ -34,7 +34,7 @@ use coracle_object::Value;
 use coracle_object::pods::CONTAINER_LISTS;
 
 use crate::check::{At, labels};
-use crate::registry::Group;
+use crate::group::Group;
 
 pub(crate) static GROUP: Group =
     Group { kinds: &[&kind::POD, &kind::TEMPLATE], defaults: &[defaults::DEFAULTS, volume::DEFAULTS] };

@@ -4,7 +4,7 @@ use coracle_object::Value;
 
 use crate::apps::workload::none_negative;
 use crate::check::{At, conditions, labels, percent};
-use crate::registry::Group;
+use crate::group::Group;
 use crate::table::{AGE, Column, NAME};
 use crate::{Kind, Part, Traits};
 

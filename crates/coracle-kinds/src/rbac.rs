@@ -3,7 +3,7 @@
 mod binding;
 mod role;
 
-use crate::registry::Group;
+use crate::group::Group;
 use crate::{Kind, Traits};
 
 pub(crate) static GROUP: Group = Group {

@@ -1,17 +1,9 @@
 //! Every API group's kinds and defaults.
 
 use crate::Kind;
-use crate::defaults::TypeDefault;
-
-/// What a module contributes.
-pub(crate) struct Group {
-    pub kinds: &'static [&'static Kind],
-    /// Defaults hang on types, so that every kind that embeds a type inherits them.
-    pub defaults: &'static [&'static [TypeDefault]],
-}
+use crate::group::Group;
 
 pub(crate) static GROUPS: &[&Group] = &[
-    // One line for each module.
     &crate::admission::GROUP,
     &crate::apiextensions::GROUP,
     &crate::certificates::GROUP,

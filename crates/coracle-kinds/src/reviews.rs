@@ -2,7 +2,7 @@
 
 use crate::Kind;
 use crate::check::{At, labels};
-use crate::registry::Group;
+use crate::group::Group;
 
 pub(crate) static GROUP: Group = Group {
     kinds: &[

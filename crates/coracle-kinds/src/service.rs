@@ -15,9 +15,8 @@ use coracle_object::{Items, Value, names, value, view};
 pub use families::{Family, complete};
 
 use crate::check::metadata;
-use crate::defaults::TypeDefault;
+use crate::group::{Group, TypeDefault};
 use crate::networking::load_balancer;
-use crate::registry::Group;
 use crate::{Kind, Part, Selectable, Traits};
 
 pub(crate) static GROUP: Group = Group {

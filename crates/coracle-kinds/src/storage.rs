@@ -13,7 +13,7 @@ mod volume_spec;
 pub(crate) use claim_spec::{claim_spec, claim_spec_warnings};
 pub use naming::{class_of, default_class, is_default_class};
 
-use crate::registry::Group;
+use crate::group::Group;
 
 pub(crate) static GROUP: Group = Group {
     kinds: &[

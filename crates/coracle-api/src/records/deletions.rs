@@ -1,123 +1,22 @@
 //! Who deleted what, with which policy, and which earlier deletion led to it.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use coracle_object::resources::{DEFINITIONS, NAMESPACES};
-use coracle_object::time::{Timestamp, add_seconds};
-use coracle_object::{GroupResource, Key, Str, Value, value};
+use coracle_object::time::add_seconds;
+use coracle_object::{GroupResource, Key, Str, Value};
 use coracle_ownership::{DefaultPolicy, Propagation};
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 
 use super::Subject;
+use super::deletion_log::{Cause, Deletion};
 use crate::delete::default_policy;
 use crate::{Api, Request};
-
-const MOST_REMEMBERED: usize = 10_000;
-/// A longer chain leaves out its middle, so that it cannot keep endless records alive.
-const MOST_LINKS: usize = 32;
 
 const COLLECTOR: &str = "system:serviceaccount:kube-system:generic-garbage-collector";
 const NAMESPACE_CONTROLLER: &str = "system:serviceaccount:kube-system:namespace-controller";
 /// Upstream's controller manager, when it uses one identity for everything.
 const CONTROLLER_MANAGER: &str = "system:kube-controller-manager";
 const API_SERVER: &str = "system:apiserver";
-
-struct Deletion {
-    subject: Subject,
-    user: Str,
-    manager: Str,
-    policy: Propagation,
-    requested: Timestamp,
-    owners: Value,
-    /// Held here, so that a cascade larger than the record still leads back to its root.
-    cause: Option<Cause>,
-    removal: OnceLock<(Timestamp, Str)>,
-}
-
-struct Cause {
-    link: &'static str,
-    deletion: Arc<Deletion>,
-    skipped_owners: usize,
-}
-
-impl Deletion {
-    fn chain(&self) -> impl Iterator<Item = &Cause> {
-        std::iter::successors(self.cause.as_ref(), |cause| cause.deletion.cause.as_ref())
-    }
-
-    fn to_value(&self) -> Value {
-        let (mut shown, cause) = (self.subject.to_value(), self.cause.as_ref());
-        shown.set("user", &self.user);
-        shown.set("manager", &self.manager);
-        shown.set("policy", self.policy.name());
-        shown.set("requestedAt", self.requested);
-        shown.set("removedAt", self.removal.get().map(|removal| removal.0));
-        shown.set("removedBy", self.removal.get().map(|removal| &removal.1));
-        shown.set("ownerReferences", Value::from_iter(self.owners.items()));
-        shown.set("link", cause.map(|cause| cause.link));
-        shown.set("because", cause.map(|cause| cause.deletion.to_value()));
-        shown.set("skippedOwners", cause.map(|cause| cause.skipped_owners as i64).filter(|&count| count > 0));
-        shown
-    }
-}
-
-impl Cause {
-    fn new(link: &'static str, deletion: Arc<Deletion>) -> Cause {
-        let root = deletion.chain().nth(MOST_LINKS - 1).map(|root| root.deletion.clone());
-        match root {
-            None => Cause { link, deletion, skipped_owners: 0 },
-            Some(root) => {
-                let skipped_owners = deletion.chain().map(|cause| 1 + cause.skipped_owners).sum();
-                Cause { link, deletion: root, skipped_owners }
-            }
-        }
-    }
-}
-
-pub(crate) struct Deletions(Mutex<Remembered>);
-
-struct Remembered {
-    by_uid: FxHashMap<Str, Arc<Deletion>>,
-    oldest_first: VecDeque<Arc<Deletion>>,
-    since: Timestamp,
-}
-
-impl Deletions {
-    pub fn new(since: Timestamp) -> Deletions {
-        Deletions(Mutex::new(Remembered { by_uid: FxHashMap::default(), oldest_first: VecDeque::new(), since }))
-    }
-
-    fn of(&self, uid: &str) -> Option<Arc<Deletion>> {
-        self.0.lock().by_uid.get(uid).cloned()
-    }
-
-    /// The first deletion of an object is the one that counts. Returns that, and whether this was it.
-    fn add(&self, deletion: Deletion) -> (Arc<Deletion>, bool) {
-        let (mut all, deletion) = (self.0.lock(), Arc::new(deletion));
-        let kept = all.by_uid.entry(deletion.subject.uid.clone()).or_insert_with(|| deletion.clone()).clone();
-        let is_first = Arc::ptr_eq(&kept, &deletion);
-        if is_first {
-            all.oldest_first.push_back(deletion);
-        }
-        if all.oldest_first.len() > MOST_REMEMBERED
-            && let Some(oldest) = all.oldest_first.pop_front()
-        {
-            all.by_uid.remove(&oldest.subject.uid);
-            all.since = oldest.requested;
-        }
-        (kept, is_first)
-    }
-
-    fn retract(&self, deletion: &Arc<Deletion>) {
-        let mut all = self.0.lock();
-        if let Some(place) = all.oldest_first.iter().rposition(|known| Arc::ptr_eq(known, deletion)) {
-            all.oldest_first.remove(place);
-            all.by_uid.remove(&deletion.subject.uid);
-        }
-    }
-}
 
 impl Api {
     /// Runs the commit that begins an object's deletion, which yields `None` if the object has changed.
@@ -167,15 +66,13 @@ impl Api {
     pub fn deletions_of(&self, resource: &GroupResource, key: &Key) -> Value {
         let served = self.catalog().preferred(resource);
         let resource = served.as_ref().map_or(resource, |served| served.stored_name());
-        let all = self.deletions.0.lock();
         // Once a CRD has gone, no client can look up its plural or its group.
         let may_be_meant = |it: &Subject| {
             (resource.group.is_empty() || it.resource.group == resource.group)
                 && (it.resource.resource == resource.resource || it.kind.eq_ignore_ascii_case(&resource.resource))
         };
         let is_meant = |it: &Subject| it.resource == *resource || (served.is_none() && may_be_meant(it));
-        let named = all.oldest_first.iter().rev().filter(|it| it.subject.key == *key && is_meant(&it.subject));
-        value!({ "items": Value::from_iter(named.map(|deletion| deletion.to_value())), "oldest": all.since })
+        self.deletions.list(|it| it.key == *key && is_meant(it))
     }
 
     fn describe_deletion(&self, request: &Request, object: &Value, policy: Propagation) -> Deletion {

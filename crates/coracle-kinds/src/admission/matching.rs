@@ -5,7 +5,7 @@ use coracle_object::{Value, names};
 use rustc_hash::FxHashSet;
 
 use crate::check::{At, labels};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 
 pub(super) const DEFAULTS: &[TypeDefault] = &[
     ("admissionregistration.v1.MatchResources", default_selectors),

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::matching;
 use crate::check::conditions::conditions;
 use crate::check::{At, metadata, syntax};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 use crate::{Kind, Part, Write};
 

@@ -7,7 +7,7 @@ use super::client_config::client_config;
 use super::matching;
 use crate::check::syntax::review_versions;
 use crate::check::{At, labels, metadata};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 use crate::{Kind, Write};
 

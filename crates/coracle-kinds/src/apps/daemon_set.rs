@@ -7,7 +7,7 @@ use coracle_schema::{Shape, semantic_eq};
 use super::legacy::{self, BETA_2, Carried, EXTENSIONS};
 use super::workload::{self, CONTAINERS, IMAGES, SELECTOR};
 use crate::check::{At, metadata, percent};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME, labels_cell};
 use crate::{Alias, Kind, Part, Write, pod};
 

@@ -5,7 +5,7 @@ use coracle_object::{Value, names, value};
 use super::legacy::{self, BETA_1, BETA_2, Carried, EXTENSIONS};
 use super::workload::{self, CONTAINERS, IMAGES, SELECTOR};
 use crate::check::{At, metadata, percent};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 use crate::{Alias, Kind, Part};
 

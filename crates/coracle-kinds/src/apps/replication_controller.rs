@@ -6,7 +6,7 @@ use coracle_object::{Value, names};
 use super::replica_set::{self, CURRENT, DESIRED, READY};
 use super::workload::{self, CONTAINERS, IMAGES, SELECTOR};
 use crate::check::{At, metadata};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME, labels_cell};
 use crate::{Kind, Selectable, pod};
 

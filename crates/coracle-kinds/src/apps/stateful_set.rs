@@ -8,7 +8,7 @@ use coracle_object::{Value, names, value};
 use super::legacy::{self, BETA_1, BETA_2};
 use super::workload::{self, CONTAINERS, IMAGES};
 use crate::check::{At, labels, metadata};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 use crate::{Alias, Kind, Part, Write, pod, storage};
 

@@ -6,8 +6,8 @@ use jiff::tz::TimeZone;
 use super::{Schedule, job_spec, time_zone};
 use crate::apps::workload::{self, CONTAINERS, IMAGES, SELECTOR};
 use crate::check::{At, metadata};
-use crate::defaults::TypeDefault;
-use crate::table::{AGE, Column, NAME, age, or_none};
+use crate::group::TypeDefault;
+use crate::table::{AGE, Column, NAME, age, of_containers, or_none};
 use crate::{Kind, Part, Write};
 
 pub(super) static KIND: Kind = Kind {
@@ -48,8 +48,8 @@ pub(super) static KIND: Kind = Kind {
             if last.is_set() { age(last, now).into() } else { "<none>".into() }
         }),
         AGE,
-        Column { cell: |cron, _| workload::of_containers(job(cron), "name"), ..CONTAINERS },
-        Column { cell: |cron, _| workload::of_containers(job(cron), "image"), ..IMAGES },
+        Column { cell: |cron, _| of_containers(job(cron), "name"), ..CONTAINERS },
+        Column { cell: |cron, _| of_containers(job(cron), "image"), ..IMAGES },
         Column { cell: |cron, _| workload::selector_cell(&job(cron)["selector"]), ..SELECTOR },
     ],
     ..Kind::BASE

@@ -1,14 +1,15 @@
 //! Job.
 
+use coracle_object::conditions::any_is_true;
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
-use coracle_object::{Map, Value, conditions, names};
+use coracle_object::{Map, Value, names};
 
 use super::job_spec::{self, is_indexed};
-use super::job_status::{self};
+use super::job_status;
 use crate::apps::workload::{self, CONTAINERS, IMAGES, SELECTOR};
 use crate::check::{At, labels, metadata};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME, human_duration};
 use crate::{Kind, Part, Selectable, Traits, Write};
 
@@ -141,8 +142,7 @@ fn validate_spec(spec: At) {
 }
 
 fn status_cell(job: &Value) -> &'static str {
-    let first_of =
-        |types: &[&'static str]| types.iter().copied().find(|name| conditions::any_is_true(&job["status"], name));
+    let first_of = |types: &[&'static str]| types.iter().copied().find(|name| any_is_true(&job["status"], name));
     first_of(&["Complete", "Failed"])
         .or(job.meta().is_terminating().then_some("Terminating"))
         .or_else(|| first_of(&["Suspended", "FailureTarget", "SuccessCriteriaMet"]))

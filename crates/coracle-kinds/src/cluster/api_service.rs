@@ -5,7 +5,7 @@ use coracle_object::{Value, conditions, names, value};
 
 use crate::admission::service_port;
 use crate::check::{At, metadata};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 use crate::{Kind, Part, Traits, Write};
 

@@ -4,7 +4,7 @@ use coracle_object::{Value, names};
 
 use crate::Kind;
 use crate::check::{At, metadata};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 
 /// The classes that every cluster has, with their values and descriptions.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use crate::check::resources::{self, can_overcommit};
 use crate::check::{At, metadata, syntax};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::{Kind, Traits};
 
 const RATIO: &str = "maxLimitRequestRatio";

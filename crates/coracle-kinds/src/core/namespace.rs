@@ -3,7 +3,7 @@
 use coracle_object::{Value, names};
 
 use crate::check::{At, metadata};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 use crate::{Kind, Part, Selectable, Traits, Write};
 

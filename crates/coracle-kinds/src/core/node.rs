@@ -9,7 +9,8 @@ use rustc_hash::FxHashSet;
 
 use crate::check::addresses;
 use crate::check::{At, embedded, metadata, placement, resources};
-use crate::defaults::{TypeDefault, first_of_list};
+use crate::defaults::first_of_list;
+use crate::group::TypeDefault;
 use crate::{Kind, Part, Selectable};
 
 const TAINTS: &str = "scheduler.alpha.kubernetes.io/taints";

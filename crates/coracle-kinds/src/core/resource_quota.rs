@@ -6,7 +6,7 @@ use coracle_object::{Value, names};
 
 use crate::check::resources::{self, amount, is_standard_for_quota};
 use crate::check::{At, metadata};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME, joined};
 use crate::{Kind, Part, Traits};
 

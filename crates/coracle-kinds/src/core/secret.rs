@@ -9,7 +9,7 @@ use coracle_object::{Value, json, names};
 use super::config_map::{MOST_BYTES, frozen};
 use crate::check::syntax::data_key;
 use crate::check::{At, metadata};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 use crate::{Kind, Selectable};
 

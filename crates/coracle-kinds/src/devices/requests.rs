@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::syntax::{self, keyed};
 use crate::check::At;
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 
 pub(super) const DEFAULTS: &[TypeDefault] = &[
     ("resource.v1.ExactDeviceRequest", default_count),

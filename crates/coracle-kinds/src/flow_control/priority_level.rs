@@ -4,7 +4,7 @@ use coracle_object::{Value, names, value};
 
 use super::default_zero;
 use crate::check::{At, metadata};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 use crate::{Kind, Write};
 

@@ -4,7 +4,7 @@ use coracle_object::names::{self, Problems};
 use coracle_object::{Value, conditions, value};
 
 use crate::check::{At, metadata};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME, or_none};
 use crate::{Kind, Traits, Write};
 

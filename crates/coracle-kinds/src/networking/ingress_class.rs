@@ -5,7 +5,7 @@ use coracle_object::{Value, names};
 use super::{API_VERSION, typed_reference};
 use crate::Kind;
 use crate::check::{At, metadata, syntax};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 
 pub(super) static KIND: Kind = Kind {

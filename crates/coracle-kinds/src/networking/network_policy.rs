@@ -7,7 +7,7 @@ use super::API_VERSION;
 use crate::Kind;
 use crate::apps::workload::selector_cell;
 use crate::check::{At, addresses, labels, metadata, ports};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 
 /// Each list of rules, and what its peers are called.

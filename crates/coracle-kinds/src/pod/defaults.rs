@@ -5,7 +5,8 @@ use coracle_object::Value;
 use super::amounts::{is_pod_level, of_containers};
 use super::image::default_pull_policy;
 use crate::check::resources::{HUGE_PAGES, add_missing, round_up_fields};
-use crate::defaults::{TypeDefault, first_of_list};
+use crate::defaults::first_of_list;
+use crate::group::TypeDefault;
 
 /// Init containers were annotations once. Old clients may still send them.
 const RETIRED_ANNOTATIONS: [&str; 4] = [

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::check::resources::amount;
 use crate::check::{At, Member, metadata, paths, references};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::storage::claim_spec;
 
 pub(super) const DEFAULTS: &[TypeDefault] = &[

@@ -9,7 +9,7 @@ use super::columns::first_few;
 use super::endpoints::not_special;
 use crate::Kind;
 use crate::check::{At, addresses, metadata, ports, syntax};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 
 const OWN_CONTROLLERS: [&str; 2] = ["endpointslice-controller.k8s.io", "endpointslicemirroring-controller.k8s.io"];

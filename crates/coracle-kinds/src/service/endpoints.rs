@@ -7,7 +7,7 @@ use coracle_object::{Value, names};
 
 use super::columns::first_few;
 use crate::check::{At, addresses, metadata, ports};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 use crate::{Kind, Traits};
 

@@ -8,7 +8,7 @@ use super::volume::{self, access_mode_letters, size};
 use super::volume_spec::countable;
 use crate::check::diff::diff;
 use crate::check::{At, metadata, resources};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 use crate::{Kind, Part, Traits, Write};
 use coracle_schema::semantic_eq;

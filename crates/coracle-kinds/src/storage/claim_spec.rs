@@ -4,7 +4,7 @@ use coracle_object::{Value, names};
 
 use crate::check::resources::{fractional_bytes, positive_quantity, round_up_fields};
 use crate::check::{At, labels};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 
 pub(super) const DEFAULTS: &[TypeDefault] = &[
     ("core.v1.PersistentVolumeClaimSpec", |spec| spec.set_default("volumeMode", "Filesystem")),

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::naming::is_default_class;
 use crate::check::{At, metadata, retired};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
 use crate::{Kind, Traits};
 

@@ -4,7 +4,7 @@ use coracle_object::{Value, names, value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::check::{At, labels, metadata, resources, retired};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::pod::volume::disks::csi_driver_name;
 use crate::table::{AGE, Column, NAME, joined, or_none};
 use crate::{Kind, Traits, Write};

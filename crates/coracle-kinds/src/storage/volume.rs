@@ -5,7 +5,7 @@ use coracle_object::{Value, names, value};
 use super::naming::{CLASS_ANNOTATION, class_of};
 use super::{volume_sources, volume_spec};
 use crate::check::{At, metadata, resources, retired};
-use crate::defaults::TypeDefault;
+use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME, or_unset};
 use crate::{Kind, Part, Traits, Write};
 

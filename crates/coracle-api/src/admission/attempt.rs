@@ -1,0 +1,57 @@
+//! What a plugin is shown.
+
+use std::fmt::Display;
+
+use coracle_object::{Status, Value};
+
+use crate::{Api, DeleteOptions, Request};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Operation {
+    Create,
+    Update,
+    Delete,
+    /// An exec, attach, port-forward or proxy request, whose object is its options.
+    Connect,
+}
+
+/// A write that admission judges. Objects are in the hooks' version, or of a subresource's own kind.
+#[derive(Clone, Copy)]
+pub(crate) struct Attempt<'a> {
+    pub api: &'a Api,
+    pub request: &'a Request,
+    pub operation: Operation,
+    /// Null on create. On delete it is the new object that is null.
+    pub old: &'a Value,
+    pub delete_options: Option<&'a DeleteOptions>,
+}
+
+impl<'a> Attempt<'a> {
+    pub fn new(api: &'a Api, request: &'a Request, operation: Operation, old: &'a Value) -> Attempt<'a> {
+        Attempt { api, request, operation, old, delete_options: None }
+    }
+
+    /// Whether this writes the object itself, of a resource such as `pods` or `ingresses.networking.k8s.io`.
+    pub fn is_about(&self, resource: &str) -> bool {
+        let (stored, (plural, group)) =
+            (self.request.resource.stored_name(), resource.split_once('.').unwrap_or((resource, "")));
+        stored.resource == plural && stored.group == group && self.request.subresource.is_empty()
+    }
+
+    pub fn creates(&self, resource: &str) -> bool {
+        self.operation == Operation::Create && self.is_about(resource)
+    }
+
+    pub fn writes(&self, resource: &str) -> bool {
+        self.operation != Operation::Delete && self.is_about(resource)
+    }
+
+    pub fn forbid(&self, object: &Value, why: impl Display) -> Status {
+        let names = [self.request.name.as_str(), object.meta().name(), object.meta().generate_name()];
+        Status::forbidden(
+            &self.request.resource.name,
+            names.into_iter().find(|name| !name.is_empty()).unwrap_or("Unknown"),
+            why,
+        )
+    }
+}

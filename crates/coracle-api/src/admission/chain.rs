@@ -1,0 +1,85 @@
+//! Choosing the plugins, and running them.
+
+use coracle_object::Value;
+
+use super::{Attempt, Mutate, PLUGINS, Plugin, Validate, Verdict, owner_permissions};
+use crate::Api;
+
+/// The plugins that are switched on.
+pub struct Chain(Vec<&'static Plugin>);
+
+/// Upstream has these on, and they do nothing behind its default feature gates.
+const GATED_OFF: [&str; 3] = ["ClusterTrustBundleAttest", "MutatingAdmissionPolicy", "PodTopologyLabels"];
+
+/// Upstream has these off by default, and Coracle lacks them: they may be switched off, and not on.
+const ABSENT: [&str; 11] = [
+    "AlwaysDeny",
+    "AlwaysPullImages",
+    "DenyServiceExternalIPs",
+    "EventRateLimit",
+    "ExtendedResourceToleration",
+    "ImagePolicyWebhook",
+    "LimitPodHardAntiAffinityTopology",
+    "NamespaceAutoProvision",
+    "NamespaceExists",
+    "PodNodeSelector",
+    "PodTolerationRestriction",
+];
+
+impl Chain {
+    /// kubeadm's plugins, with those named switched on and off. Switching `*` off leaves only those named.
+    pub fn new(enabled: &[String], disabled: &[String]) -> Result<Chain, String> {
+        let known = || PLUGINS.iter().map(|plugin| plugin.name).chain(GATED_OFF).chain(["AlwaysAdmit"]);
+        let to_check = disabled.iter().filter(|name| *name != "*" && !ABSENT.contains(&name.as_str()));
+        if let Some(name) = enabled.iter().chain(to_check).find(|name| !known().any(|own| own == *name)) {
+            return Err(format!(
+                "Coracle has no plugin named {name:?}; use any of {}",
+                known().collect::<Vec<_>>().join(", ")
+            ));
+        }
+        if let Some(name) = enabled.iter().find(|name| disabled.contains(name)) {
+            return Err(format!("{name} is both enabled and disabled; leave it out of one"));
+        }
+        let is_on = |plugin: &&Plugin| {
+            let is_in = |names: &[String]| names.iter().any(|name| name == plugin.name || name == "*");
+            is_in(enabled) || !(is_in(disabled) || plugin.name == owner_permissions::PLUGIN.name)
+        };
+        Ok(Chain(PLUGINS.iter().copied().filter(is_on).collect()))
+    }
+}
+
+impl Api {
+    pub(crate) async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Verdict {
+        self.mutate_without(None, attempt, object).await
+    }
+
+    pub(super) async fn mutate_without(
+        &self,
+        skipped: Option<&Plugin>,
+        attempt: &Attempt<'_>,
+        object: &mut Value,
+    ) -> Verdict {
+        for plugin in self.admission.0.iter().filter(|plugin| skipped.is_none_or(|skipped| skipped.name != plugin.name))
+        {
+            let verdict = match plugin.mutate {
+                Mutate::Now(mutate) if (plugin.handles)(attempt) => mutate(attempt, object),
+                Mutate::Later(mutate) if (plugin.handles)(attempt) => mutate(attempt, object).await,
+                _ => Ok(()),
+            };
+            verdict.inspect_err(|refusal| tracing::debug!(plugin = plugin.name, %refusal, "not admitted"))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn approve(&self, attempt: &Attempt<'_>, object: &Value) -> Verdict {
+        for plugin in &self.admission.0 {
+            let verdict = match plugin.validate {
+                Validate::Now(validate) if (plugin.handles)(attempt) => validate(attempt, object),
+                Validate::Later(validate) if (plugin.handles)(attempt) => validate(attempt, object).await,
+                _ => Ok(()),
+            };
+            verdict.inspect_err(|refusal| tracing::debug!(plugin = plugin.name, %refusal, "not admitted"))?;
+        }
+        Ok(())
+    }
+}
