@@ -12,7 +12,8 @@ use futures_util::future::{BoxFuture, ready};
 
 use crate::access::{reviews, token_request};
 use crate::admission::{Attempt, Operation};
-use crate::{Api, Reply, Request};
+use crate::write::Form;
+use crate::{Api, Body, Reply, Request};
 
 /// Answers a POST, given its decoded and admitted body.
 pub(crate) type Action = for<'a> fn(&'a Api, &'a Request, Value) -> BoxFuture<'a, Result<Reply, Status>>;
@@ -34,6 +35,17 @@ pub(crate) fn action_of(request: &Request) -> Option<Action> {
         }
         _ => return None,
     })
+}
+
+/// Removed versions in which old clients still send an action's body, and which have the served one's fields.
+const REMOVED_VERSIONS: [(&str, &str); 1] = [("policy/v1beta1", "Eviction")];
+
+pub(crate) fn in_served_version(form: &Form, mut body: Body) -> Body {
+    if !REMOVED_VERSIONS.contains(&(body.value["apiVersion"].str(), form.kind)) {
+        return body;
+    }
+    body.value.set("apiVersion", &form.api_version);
+    body.value.into()
 }
 
 impl Api {

@@ -13,9 +13,9 @@ use hyper::body::{Body as _, Incoming};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::accept::Format;
+use crate::call::Call;
 use crate::limits::SMALL_BODY_BYTES;
 use crate::refusals;
-use crate::server::Call;
 
 const MOST_BYTES: usize = 3 * 1024 * 1024;
 const READ_TIME: Duration = Duration::from_secs(60);

@@ -9,8 +9,8 @@ use futures_util::future::BoxFuture;
 use hyper::body::Incoming;
 
 use crate::accept::Offer;
+use crate::call::Call;
 use crate::response::{self, Response};
-use crate::server::Call;
 use crate::{body, refusals};
 
 pub(crate) const PREFIX: &str = "/coracle/v1/";

@@ -7,9 +7,9 @@ use coracle_object::{Status, Value, value};
 use http::Method;
 
 use crate::accept::{Format, Offer, View};
+use crate::call::Call;
 use crate::response::{self, Response};
-use crate::server::Call;
-use crate::{encode, health, openapi, refusals, verbs};
+use crate::{encode, health, openapi, refusals};
 
 pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Status> {
     let catalog = call.server.api.catalog();
@@ -51,7 +51,7 @@ pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Statu
     let is_typed = document["apiVersion"].is_set();
     let suits = |offer: &Offer| offer.view == View::Whole && (is_typed || offer.format != Format::Protobuf);
     let offer = Offer::all(&call.head.headers).into_iter().find(suits).unwrap_or(Offer::JSON);
-    response::document(&document, Offer { pretty: verbs::is_read_by_a_person(call), ..offer })
+    response::document(&document, Offer { pretty: call.is_read_by_a_person(), ..offer })
 }
 
 async fn aggregated(call: &Call<'_>, core: bool) -> Result<Option<Response>, Status> {

@@ -4,18 +4,16 @@
 //! round trip: it goes ahead on the premise that the rules have not changed, which its transaction checks. If it does
 //! not get that far, the answer is checked afterwards.
 
-use bytes::Bytes;
-use coracle_api::{RULES, Reply, Request, holds_rules};
+use coracle_api::{Request, holds_rules};
 use coracle_auth::Access;
 use coracle_object::Status;
-use coracle_store::Premise;
 
+use crate::call::Call;
 use crate::exchange::Exchange;
-use crate::faults::Saboteur;
 use crate::identity::Peer;
 use crate::query::Query;
-use crate::server::{Call, Server};
-use crate::{refusals, verbs};
+use crate::refusals;
+use crate::server::Server;
 
 impl Server {
     /// As [`Server::admit`], with memory as fresh as the request needs.
@@ -72,31 +70,19 @@ fn accepts_stale(exchange: &Exchange, query: &Query) -> bool {
     }
 }
 
-pub(crate) async fn write(
-    call: &Call<'_>,
-    request: &mut Request,
-    verb: &str,
-    body: &Bytes,
-    saboteur: Option<Saboteur<'_>>,
-) -> Result<Reply, Status> {
-    let Some(revision) = call.unverified_since else {
-        return verbs::write_once(call, request, verb, body, saboteur).await;
-    };
-    let (api, premise) = (&call.server.api, Premise::of_first_write(&RULES, revision));
-    let outcome = premise.over(Box::pin(verbs::write_once(call, request, verb, body, saboteur))).await;
-    if premise.is_passed() {
-        return outcome;
-    }
-    api.catch_up().await?;
-    if api.store().revision() == revision {
-        return outcome;
-    }
-    // Nothing was stored, so it can be done again from its authorization on.
-    let target = request.target();
+/// Catches up, and tells whether memory has moved since `revision`.
+pub(crate) async fn was_behind(call: &Call<'_>, revision: u64) -> Result<bool, Status> {
+    call.server.api.catch_up().await?;
+    Ok(call.server.api.store().revision() != revision)
+}
+
+/// Authorizes a write and finds its resource under the current rules, and forgets the first try's warnings.
+pub(crate) fn admit_again(call: &Call, request: &mut Request, verb: &str) -> Result<(), Status> {
+    let (api, target) = (&call.server.api, request.target());
     api.permit(&Access { user: &call.user, verb, path: None, target })?;
     let resource = api.catalog().find(target.group, target.version, target.resource);
     request.resource = resource.ok_or_else(refusals::no_such_resource)?;
     request.take_warnings();
     request.resource.deprecation.iter().for_each(|warning| request.warn(warning));
-    Box::pin(verbs::write_once(call, request, verb, body, saboteur)).await
+    Ok(())
 }

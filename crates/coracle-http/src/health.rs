@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use coracle_store::Store;
 
+use crate::call::Call;
 use crate::response::{self, Response};
-use crate::server::Call;
 
 /// As long as upstream waits for etcd in a check.
 pub(crate) const STORAGE_TIME: Duration = Duration::from_secs(2);

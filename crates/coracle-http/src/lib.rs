@@ -5,6 +5,7 @@
 mod accept;
 mod audit;
 mod body;
+mod call;
 mod control;
 mod documents;
 mod eager;
@@ -27,6 +28,7 @@ mod response;
 mod server;
 mod verbs;
 mod watch;
+mod write;
 
 pub use audit::{AuditLog, AuditPolicy};
 pub use control::{Control, ControlReply, ControlRequest};

@@ -6,8 +6,8 @@ use coracle_object::time::add_seconds;
 use http::header::{ACCEPT, CACHE_CONTROL, ETAG, EXPIRES, IF_NONE_MATCH, LOCATION, VARY};
 use http::{HeaderName, HeaderValue};
 
+use crate::call::Call;
 use crate::response::{self, Response};
-use crate::server::Call;
 
 const JSON: &str = "application/json";
 const V2_PROTOBUF: &str = "application/com.github.proto-openapi.spec.v2.v1.0+protobuf";

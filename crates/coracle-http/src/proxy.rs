@@ -18,8 +18,8 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 
 pub(crate) use self::extension::{extension_for, hand_on};
+use crate::call::Call;
 use crate::response::{self, Response};
-use crate::server::Call;
 
 /// Serves `log`, `exec`, `attach`, `portforward` and `proxy`.
 pub(crate) async fn connect(call: &Call<'_>, request: &Request, body: Incoming) -> Result<Response, Status> {

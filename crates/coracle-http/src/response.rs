@@ -16,8 +16,8 @@ use http_body_util::{Either, Full, StreamBody};
 use hyper::body::Frame;
 
 use crate::accept::Offer;
+use crate::call::Call;
 use crate::encode;
-use crate::server::Call;
 
 type Streamed = StreamBody<BoxStream<'static, io::Result<Frame<Bytes>>>>;
 pub(crate) type Response = http::Response<Either<Full<Bytes>, Streamed>>;

@@ -6,19 +6,20 @@ use std::sync::Arc;
 use coracle_api::Api;
 use coracle_api::openapi::Descriptions;
 use coracle_auth::{Access, ClientCertificates, Target};
-use coracle_object::{Status, Str, User};
+use coracle_object::{Status, Str};
 use futures_util::FutureExt;
+use http::Method;
 use http::request::Parts;
-use http::{HeaderName, Method};
 use hyper::body::Incoming;
 
 use crate::accept::Offer;
 use crate::audit::AuditLog;
+use crate::call::Call;
 use crate::control::{self, Control};
 use crate::exchange::Exchange;
 use crate::faults::Faults;
 use crate::identity::Peer;
-use crate::limits::{Class, Limits, Seat};
+use crate::limits::{Class, Limits};
 use crate::metrics::Metrics;
 use crate::path::ResourcePath;
 use crate::query::Query;
@@ -38,25 +39,6 @@ pub struct Server {
     audit_log: Option<AuditLog>,
     /// Has no receiver left once the listener has stopped.
     pub(crate) closing: tokio::sync::watch::Sender<()>,
-}
-
-/// An authenticated request.
-pub(crate) struct Call<'a> {
-    pub server: &'a Arc<Server>,
-    pub head: &'a Parts,
-    pub query: &'a Query<'a>,
-    pub user: Arc<User>,
-    pub source: std::net::IpAddr,
-    /// Held for as long as the request runs.
-    pub seat: Option<Arc<Seat>>,
-    /// The revision that it was admitted at, if other servers may have been further on.
-    pub unverified_since: Option<u64>,
-}
-
-impl Call<'_> {
-    pub fn header(&self, name: HeaderName) -> &str {
-        self.head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
-    }
 }
 
 impl Server {

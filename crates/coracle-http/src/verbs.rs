@@ -1,21 +1,20 @@
 //! An authorized request on a resource: finding the resource, and calling the verb.
 
-use bytes::Bytes;
+use coracle_api::Request;
 use coracle_api::table::Include;
-use coracle_api::{DeleteOptions, Reply, Request};
 use coracle_object::text::quote;
 use coracle_object::{Status, Value, names};
 use http::Method;
-use http::header::{ACCEPT, USER_AGENT};
+use http::header::ACCEPT;
 use hyper::body::Incoming;
 
 use crate::accept::{Format, Offer, View};
+use crate::call::Call;
 use crate::encode::Encoder;
 use crate::faults::Saboteur;
 use crate::path::ResourcePath;
 use crate::response::{self, Response};
-use crate::server::Call;
-use crate::{body, freshness, proxy, refusals, watch};
+use crate::{body, proxy, refusals, watch, write};
 
 /// A longer list is encoded as it is sent, and never held whole.
 const LONG_LIST: usize = 500;
@@ -108,69 +107,18 @@ async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming)
         "watch" => return Box::pin(watch::serve(call, request, encoder, timeout)).await,
         "deletecollection" => {
             let (list, options) =
-                (query.list_options()?, delete_options(call, request, body::read(call, body).await?.bytes)?);
+                (query.list_options()?, write::delete_options(call, request, body::read(call, body).await?.bytes)?);
             let deleted = Box::pin(api.delete_collection(request, &list, &options)).await?;
             saboteur.map_or(Ok(()), |saboteur| saboteur.after_write(request, &Value::Null))?;
             (200, encoder.list(deleted)?)
         }
         _ => {
-            let reply = Box::pin(write(call, request, verb, body, saboteur)).await?;
+            let reply = Box::pin(write::serve(call, request, verb, body, saboteur)).await?;
             saboteur.map_or(Ok(()), |saboteur| saboteur.after_write(request, &reply.object.value))?;
             (reply.code, encoder.written(&reply.object)?)
         }
     };
     Ok(response::perhaps_compressed(call, code, encoder.offer.format.media_type(), bytes))
-}
-
-async fn write(
-    call: &Call<'_>,
-    request: &mut Request,
-    verb: &str,
-    body: Incoming,
-    saboteur: Option<Saboteur<'_>>,
-) -> Result<Reply, Status> {
-    let agent = call.header(USER_AGENT).split('/').next().unwrap_or_default();
-    request.agent = agent[..agent.floor_char_boundary(128)].replace('\t', "").into();
-    if verb == "patch" {
-        body::check_patch_type(call, request)?;
-    }
-    let received = body::read(call, body).await?;
-    freshness::write(call, request, verb, &received.bytes, saboteur).await
-}
-
-pub(crate) async fn write_once(
-    call: &Call<'_>,
-    request: &mut Request,
-    verb: &str,
-    body: &Bytes,
-    saboteur: Option<Saboteur<'_>>,
-) -> Result<Reply, Status> {
-    let (api, query) = (&call.server.api, call.query);
-    match verb {
-        "delete" => {
-            let options = delete_options(call, request, body.clone())?;
-            api.delete(request, &options).await
-        }
-        "patch" => {
-            request.options = query.write_options("PatchOptions", body::media_type(call) == body::APPLY)?;
-            api.patch(request, &body::patch(call, body.clone())?).await
-        }
-        _ => {
-            request.options =
-                query.write_options(if verb == "create" { "CreateOptions" } else { "UpdateOptions" }, false)?;
-            let object = body::object(call, request, body.clone())?;
-            if let Some(saboteur) = saboteur {
-                Box::pin(saboteur.before_creating(request, &object.value)).await?;
-            }
-            if verb == "create" { api.create(request, object).await } else { api.update(request, object).await }
-        }
-    }
-}
-
-fn delete_options(call: &Call, request: &mut Request, body: Bytes) -> Result<DeleteOptions, Status> {
-    let (options, dry_run) = DeleteOptions::parse(&body::delete_options(call, body)?)?;
-    request.options.dry_run = dry_run;
-    Ok(options)
 }
 
 fn negotiate(call: &Call, request: &Request, verb: &str) -> Result<Encoder, Status> {
@@ -190,15 +138,8 @@ fn negotiate(call: &Call, request: &Request, verb: &str) -> Result<Encoder, Stat
         }
         _ => refusals::only_accepted("application/json, application/yaml, application/vnd.kubernetes.protobuf"),
     })?;
-    offer.pretty = verb != "watch" && (offer.pretty || is_read_by_a_person(call));
+    offer.pretty = verb != "watch" && (offer.pretty || call.is_read_by_a_person());
     let include =
         if offer.view == View::Table { Include::parse(call.query.text("includeObject"))? } else { Include::None };
     Ok(Encoder { api: call.server.api.clone(), resource: request.resource.clone(), offer, include })
-}
-
-pub(crate) fn is_read_by_a_person(call: &Call) -> bool {
-    match call.query.text("pretty") {
-        "" => ["curl", "Wget", "Mozilla"].iter().any(|name| call.header(USER_AGENT).starts_with(name)),
-        asked => matches!(asked, "1" | "t" | "T" | "true" | "True" | "TRUE"),
-    }
 }

@@ -16,10 +16,10 @@ use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep_until};
 
 use crate::accept::{Format, View};
+use crate::call::Call;
 use crate::encode::{self, Encoder};
 use crate::limits::Seat;
 use crate::response::{self, Response};
-use crate::server::Call;
 
 /// A watch with no timeout of its own lasts up to twice this, so that clients do not all come back at once.
 const LEAST_USUAL_SECONDS: u64 = 1800;

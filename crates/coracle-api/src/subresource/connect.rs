@@ -39,7 +39,6 @@ impl Request {
 impl Api {
     /// Admits an exec, attach, port-forward or proxy request. Admission may change its `options`.
     pub async fn connect(&self, request: &Request, options: &mut Value) -> Result<Destination, Status> {
-        self.store.catch_up().await.map_err(Status::internal)?;
         let attempt = Attempt::new(self, request, Operation::Connect, Value::null());
         self.mutate(&attempt, options).await?;
         self.approve(&attempt, options).await?;

@@ -19,7 +19,7 @@ impl Api {
     pub async fn create(&self, request: &Request, body: impl Into<Body>) -> Result<Reply, Status> {
         let (form, body) = (Form::of(request)?, body.into());
         if let Some(action) = subresource::action_of(request) {
-            let mut object = form.decode(&body, Value::null())?;
+            let mut object = form.decode(&subresource::in_served_version(&form, body), Value::null())?;
             place(&mut object, request)?;
             // In the body of a subresource, the UID is a precondition on the parent.
             if request.subresource.is_empty() {

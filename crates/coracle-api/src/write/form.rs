@@ -42,11 +42,6 @@ impl<'a> Form<'a> {
     /// The body of a POST or PUT. `live` is the object that it replaces, or null.
     pub fn decode(&self, body: &Body, live: &Value) -> Result<Value, Status> {
         let mut object = body.value.clone();
-        // Old clients still evict with the removed version, which has the same fields.
-        if self.kind == "Eviction" && object["apiVersion"] == "policy/v1beta1" && !self.is_custom() {
-            object.set("apiVersion", &self.api_version);
-            return self.decode(&object.into(), live);
-        }
         let stated = |key: &str, usual: &'a str| {
             Some(body.value[key].to_str()).filter(|text| !text.is_empty()).unwrap_or(usual.into())
         };

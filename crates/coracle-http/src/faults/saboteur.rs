@@ -8,8 +8,8 @@ use coracle_object::{Status, Value};
 use coracle_store::Scan;
 
 use super::{Fault, Faults, Kind, Subject};
+use crate::call::Call;
 use crate::limits::too_many;
-use crate::server::Call;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Saboteur<'a> {

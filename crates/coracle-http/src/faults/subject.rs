@@ -8,7 +8,7 @@ use coracle_object::selector::FieldSelector;
 use coracle_object::{Str, wildcard};
 
 use super::Spec;
-use crate::server::Call;
+use crate::call::Call;
 
 pub(crate) struct Subject {
     user: Str,

@@ -16,8 +16,8 @@ use tokio_tungstenite::tungstenite::Message;
 use super::spdy::{self, Frame};
 use super::switch::{self, Connection};
 use super::undialled;
+use crate::call::Call;
 use crate::response::Response;
-use crate::server::Call;
 
 const PROTOCOL: &str = "v5.channel.k8s.io";
 const STDIN: u8 = 0;

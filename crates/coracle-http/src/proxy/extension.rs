@@ -9,8 +9,8 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 
 use super::{forward, unreached};
+use crate::call::Call;
 use crate::response::{self, Response};
-use crate::server::Call;
 
 /// Until the reply's head.
 const ANSWERING_TIME: Duration = Duration::from_secs(60);

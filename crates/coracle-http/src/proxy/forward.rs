@@ -15,8 +15,8 @@ use hyper::body::Incoming;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::switch;
+use crate::call::Call;
 use crate::response::{self, Response};
-use crate::server::Call;
 
 pub(super) type Reply = http::Response<Incoming>;
 

@@ -13,8 +13,8 @@ use http_body_util::{BodyExt, Limited};
 use tokio_tungstenite::tungstenite::Message;
 
 use super::{forward, options, switch};
+use crate::call::Call;
 use crate::response::{self, Response};
-use crate::server::Call;
 
 const BINARY: &str = "binary.k8s.io";
 const BASE64: &str = "base64.binary.k8s.io";

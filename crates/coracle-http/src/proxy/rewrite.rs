@@ -10,8 +10,8 @@ use http::{Method, StatusCode};
 use regex::bytes::{Captures, Regex};
 
 use super::forward::{self, Reply};
+use crate::call::Call;
 use crate::response::{self, Response};
-use crate::server::Call;
 
 /// A larger page passes as it is.
 const LARGEST_PAGE: usize = 8 << 20;

@@ -15,8 +15,8 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::switch::Connection;
 use super::{forward, undialled};
+use crate::call::Call;
 use crate::response::Response;
-use crate::server::Call;
 
 /// The control bit and version 3.
 const CONTROL: u32 = 0x8003_0000;

@@ -14,8 +14,8 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 
 use crate::accept::Format;
+use crate::call::Call;
 use crate::response::Response;
-use crate::server::Call;
 use crate::watch::websocket::{self, TOKEN_PROTOCOL};
 
 pub(super) type Connection = TokioIo<Upgraded>;

@@ -8,8 +8,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_tungstenite::tungstenite::Message;
 
 use super::{spdy, switch};
+use crate::call::Call;
 use crate::response::Response;
-use crate::server::Call;
 
 const PREFIX: &str = "SPDY/3.1+";
 

@@ -11,9 +11,9 @@ use futures_util::{FutureExt, StreamExt};
 
 use super::{Frame, frame};
 use crate::accept::Offer;
+use crate::call::Call;
 use crate::encode;
 use crate::faults::{Kind, Registration, Subject};
-use crate::server::Call;
 
 /// Past this, a lagging watch reads no further ahead, and so lags more.
 const MOST_HELD_BYTES: usize = 8 << 20;

@@ -12,8 +12,8 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 
 use crate::accept::Format;
+use crate::call::Call;
 use crate::response::{self, Response};
-use crate::server::Call;
 
 /// A browser can send its token only as a subprotocol with this prefix.
 pub(crate) const TOKEN_PROTOCOL: &str = "base64url.bearer.authorization.k8s.io.";

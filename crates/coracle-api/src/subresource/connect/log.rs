@@ -28,7 +28,6 @@ impl Api {
         if !errors.is_empty() {
             return Err(Status::invalid("", "PodLogOptions", &request.name, &errors));
         }
-        self.store.catch_up().await.map_err(Status::internal)?;
         let pod = &request.live()?.value;
         let container = container_of(pod, options["container"].str())?;
         if pod.at("spec.nodeName").is_zero() {
