@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use coracle_cel::go::Url;
 use coracle_object::text::quote;
 use coracle_object::{Key, Value, json};
+use coracle_schema::go::Url;
 use coracle_store::Store;
 use hyper::header::{ACCEPT, CONTENT_TYPE, HOST, USER_AGENT};
 use parking_lot::{Mutex, RwLock};

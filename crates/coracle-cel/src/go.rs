@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use coracle_object::text::quote;
 
-pub use coracle_schema::go::Url;
+pub(crate) use coracle_schema::go::Url;
 pub(crate) use coracle_schema::go::time::{FIRST_SECOND, date, date_time, duration, rfc3339, schema_duration};
 
 /// `netip.ParseAddr`, without zones.

@@ -13,7 +13,7 @@ mod decl;
 mod device;
 mod estimate;
 mod eval;
-pub mod go;
+mod go;
 mod issue;
 mod library;
 mod program;

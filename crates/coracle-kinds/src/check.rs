@@ -7,24 +7,24 @@
 //! spec.field("selector").immutable();
 //! ```
 
-pub mod addresses;
+pub(crate) mod addresses;
 mod combinators;
 mod complaints;
-pub mod conditions;
+pub(crate) mod conditions;
 mod cursor;
-pub mod diff;
-pub mod embedded;
+pub(crate) mod diff;
+pub(crate) mod embedded;
 pub mod labels;
 pub mod metadata;
-pub mod paths;
-pub mod percent;
-pub mod placement;
-pub mod ports;
-pub mod references;
+pub(crate) mod paths;
+pub(crate) mod percent;
+pub(crate) mod placement;
+pub(crate) mod ports;
+pub(crate) mod references;
 mod report;
 pub mod resources;
-pub mod retired;
-pub mod syntax;
+pub(crate) mod retired;
+pub(crate) mod syntax;
 
 pub use combinators::Member;
 pub use cursor::At;

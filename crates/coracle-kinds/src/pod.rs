@@ -25,7 +25,8 @@ mod update;
 pub(crate) mod volume;
 mod warnings;
 
-pub use amounts::{Amounts, limits, qos_class, requests};
+pub(crate) use amounts::qos_class;
+pub use amounts::{Amounts, limits, requests};
 pub(crate) use annotations::validate as validate_annotations;
 pub use matching::node_selector_matches;
 pub use resources::overhead;
@@ -54,12 +55,12 @@ pub fn template(template: At) {
 }
 
 /// What is dubious in a valid `PodTemplateSpec`.
-pub fn template_warnings(template: At) {
+pub(crate) fn template_warnings(template: At) {
     warnings::warn(template, true);
 }
 
 /// Drops from a Pod or a `PodTemplateSpec` the fields whose features are off. `old` is what it replaces, or null.
-pub fn prepare_template(template: &mut Value, old: &Value) {
+pub(crate) fn prepare_template(template: &mut Value, old: &Value) {
     template.edit("spec", |spec| gates::drop_from_spec(spec, &old["spec"]));
 }
 

@@ -93,7 +93,7 @@ impl Spec<'_> {
         self.cluster_ips().eq(["None"])
     }
 
-    pub fn is_load_balancer(self) -> bool {
+    pub(crate) fn is_load_balancer(self) -> bool {
         self.service_type() == "LoadBalancer"
     }
 

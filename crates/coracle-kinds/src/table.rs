@@ -25,9 +25,10 @@ pub const AGE: Column = Column::string("Age", "The time since the object was cre
     age(object.at("metadata.creationTimestamp"), now).into()
 });
 
-pub const CREATED_AT: Column = Column::typed("date", "Created At", "When the object was created.", |object, _| {
-    object.at("metadata.creationTimestamp").clone()
-});
+pub(crate) const CREATED_AT: Column =
+    Column::typed("date", "Created At", "When the object was created.", |object, _| {
+        object.at("metadata.creationTimestamp").clone()
+    });
 
 impl Column {
     pub const fn typed(cell_type: &'static str, name: &'static str, description: &'static str, cell: Cell) -> Column {
@@ -62,12 +63,12 @@ impl Column {
 }
 
 /// The text, or `<none>` if it is empty.
-pub fn or_none(text: impl AsRef<str>) -> Value {
+pub(crate) fn or_none(text: impl AsRef<str>) -> Value {
     if text.as_ref().is_empty() { "<none>".into() } else { text.as_ref().into() }
 }
 
 /// The value, or `<unset>` if there is none.
-pub fn or_unset(value: &Value) -> Value {
+pub(crate) fn or_unset(value: &Value) -> Value {
     if value.is_set() { value.clone() } else { "<unset>".into() }
 }
 
@@ -96,7 +97,7 @@ pub fn selector_struct(selector: &Value) -> String {
 }
 
 /// A map of labels as `a=b,c=d`, or `<none>`.
-pub fn labels_cell(labels: &Value) -> Value {
+pub(crate) fn labels_cell(labels: &Value) -> Value {
     or_none(Selector::from_map(labels.map()).to_string())
 }
 

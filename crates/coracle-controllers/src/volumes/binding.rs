@@ -6,7 +6,7 @@ use crate::cluster::Item;
 use crate::engine::{Action, Plan};
 
 pub const COMPLETED: &str = "pv.kubernetes.io/bind-completed";
-pub const BY_CONTROLLER: &str = "pv.kubernetes.io/bound-by-controller";
+const BY_CONTROLLER: &str = "pv.kubernetes.io/bound-by-controller";
 const CAPACITY_BEFORE_RESIZE: &str = "volume.alpha.kubernetes.io/pre-resize-capacity";
 
 pub fn claim_key(volume: &Item) -> Option<Key> {

@@ -1,7 +1,7 @@
 //! Where a webhook is called.
 
-use coracle_cel::go::Url;
 use coracle_object::names;
+use coracle_schema::go::Url;
 
 use crate::check::At;
 

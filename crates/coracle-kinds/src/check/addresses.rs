@@ -13,7 +13,7 @@ const NOT_AN_IP: &str = "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8:
 const NOT_A_CIDR: &str = "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)";
 
 /// Whether these are two addresses, one of each family.
-pub fn is_dual_stack(addresses: impl Iterator<Item = Option<IpAddr>>) -> bool {
+pub(crate) fn is_dual_stack(addresses: impl Iterator<Item = Option<IpAddr>>) -> bool {
     matches!(addresses.take(3).collect::<Vec<_>>()[..], [Some(one), Some(other)] if one.is_ipv4() != other.is_ipv4())
 }
 
@@ -38,11 +38,11 @@ fn canonical(text: &str, wanted: impl ToString) -> Problems {
     (text != wanted).then(|| format!("must be in canonical form ({})", quote(&wanted))).into_iter().collect()
 }
 
-pub fn legacy_ip(text: &str) -> Problems {
+pub(crate) fn legacy_ip(text: &str) -> Problems {
     parse_ip(text).map_or_else(|| vec![NOT_AN_IP.to_owned()], |_| Problems::new())
 }
 
-pub fn strict_ip(text: &str) -> Problems {
+pub(crate) fn strict_ip(text: &str) -> Problems {
     let problem = match (parse_ip(text), ambiguity(text)) {
         (None, _) => NOT_AN_IP,
         (_, Some(Ambiguity::LeadingZeros)) => "must not have leading 0s",
@@ -52,11 +52,11 @@ pub fn strict_ip(text: &str) -> Problems {
     vec![problem.to_owned()]
 }
 
-pub fn legacy_cidr(text: &str) -> Problems {
+pub(crate) fn legacy_cidr(text: &str) -> Problems {
     Cidr::parse(text).map_or_else(|| vec![NOT_A_CIDR.to_owned()], |_| Problems::new())
 }
 
-pub fn strict_cidr(text: &str) -> Problems {
+pub(crate) fn strict_cidr(text: &str) -> Problems {
     let problem = match (Cidr::parse(text), ambiguity(text)) {
         (None, _) => NOT_A_CIDR,
         (_, Some(Ambiguity::LeadingZeros)) => "must not have leading 0s in IP or prefix length",
@@ -68,20 +68,20 @@ pub fn strict_cidr(text: &str) -> Problems {
 }
 
 /// An address with its prefix length, such as `10.9.8.7/24`.
-pub fn interface_address(text: &str) -> Problems {
+pub(crate) fn interface_address(text: &str) -> Problems {
     const SHAPE: &str = "must be a valid address in CIDR form, (e.g. 10.9.8.7/24 or 2001:db8::1/64)";
     Cidr::parse(text).map_or_else(|| vec![SHAPE.to_owned()], |address| canonical(text, address))
 }
 
 /// For a field that [`legacy_ip`] has passed.
-pub fn ip_warnings(at: At) {
+pub(crate) fn ip_warnings(at: At) {
     if let Some(address) = parse_ip(at.str()) {
         form_warning(at, ("IP address", "IPv6 address"), address, address.is_ipv6());
     }
 }
 
 /// For a field that [`legacy_cidr`] has passed.
-pub fn cidr_warnings(at: At) {
+pub(crate) fn cidr_warnings(at: At) {
     let Some(block) = Cidr::parse(at.str()) else { return };
     let (network, single) = (block.network(), Cidr { length: block.bits(), ..block });
     if block != network {

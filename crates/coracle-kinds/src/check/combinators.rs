@@ -24,12 +24,12 @@ impl<'a> At<'a> {
     }
 
     /// Goes on if a pointer is set, even to zero.
-    pub fn if_set(self) -> At<'a> {
+    pub(crate) fn if_set(self) -> At<'a> {
         self.when(self.is_set())
     }
 
     /// Goes on if the update changed the value.
-    pub fn if_changed(self) -> At<'a> {
+    pub(crate) fn if_changed(self) -> At<'a> {
         self.when(self.changed())
     }
 
@@ -38,25 +38,25 @@ impl<'a> At<'a> {
         self.required_because("")
     }
 
-    pub fn required_because(self, detail: &str) -> At<'a> {
+    pub(crate) fn required_because(self, detail: &str) -> At<'a> {
         self.when(self.is_zero()).missing(detail);
         self.optional()
     }
 
     /// As [`At::required_because`], where white space counts for nothing.
-    pub fn not_blank(self, detail: &str) -> At<'a> {
+    pub(crate) fn not_blank(self, detail: &str) -> At<'a> {
         self.passes(|at| at.when(at.str().trim().is_empty()).missing(detail))
     }
 
     /// For a list in which `*` must stand alone. Goes on if it has none.
-    pub fn unless_wildcard(self, others: &str) -> At<'a> {
+    pub(crate) fn unless_wildcard(self, others: &str) -> At<'a> {
         let wild = self.strings().any(|item| item == "*");
         self.ensure(!wild || self.len() == 1, format_args!("if '*' is present, must not specify other {others}"))
             .when(!wild)
     }
 
     /// Reports a pointer that is not set, and otherwise goes on.
-    pub fn required_pointer(self, detail: &str) -> At<'a> {
+    pub(crate) fn required_pointer(self, detail: &str) -> At<'a> {
         self.when(self.is_null()).missing(detail);
         self.if_set()
     }
@@ -101,19 +101,19 @@ impl<'a> At<'a> {
     }
 
     /// As [`At::is`], for other text than the value, such as its key.
-    pub fn text_is(self, text: &str, rule: impl FnOnce(&str) -> Problems) -> At<'a> {
+    pub(crate) fn text_is(self, text: &str, rule: impl FnOnce(&str) -> Problems) -> At<'a> {
         self.with(|at| rule(text).iter().for_each(|problem| at.invalid_as(text, problem)))
     }
 
     /// As [`At::is`], with all the problems in one error.
-    pub fn is_joined(self, rule: impl FnOnce(&str) -> Problems, separator: &str) -> At<'a> {
+    pub(crate) fn is_joined(self, rule: impl FnOnce(&str) -> Problems, separator: &str) -> At<'a> {
         self.is(|text| {
             Some(rule(text)).filter(|all| !all.is_empty()).map(|all| all.join(separator)).into_iter().collect()
         })
     }
 
     /// How many of a struct's `fields` are present.
-    pub fn count_set(self, fields: &[&str]) -> usize {
+    pub(crate) fn count_set(self, fields: &[&str]) -> usize {
         fields.iter().filter(|name| self[**name].is_set()).count()
     }
 
@@ -153,13 +153,13 @@ impl<'a> At<'a> {
         self.ensure((least..=most).contains(&self.int()), format_args!("must be between {least} and {most}, inclusive"))
     }
 
-    pub fn at_most_bytes(self, most: usize) -> At<'a> {
+    pub(crate) fn at_most_bytes(self, most: usize) -> At<'a> {
         self.when(self.str().len() > most).too_long(most);
         self
     }
 
     /// For lists and maps.
-    pub fn at_most_items(self, most: usize) -> At<'a> {
+    pub(crate) fn at_most_items(self, most: usize) -> At<'a> {
         self.when(self.len() > most).too_many(self.len(), most);
         self
     }
@@ -173,7 +173,7 @@ impl<'a> At<'a> {
     }
 
     /// Reports a string that `seen` already holds, and adds it.
-    pub fn unique_in(self, seen: &mut FxHashSet<&'a str>) -> At<'a> {
+    pub(crate) fn unique_in(self, seen: &mut FxHashSet<&'a str>) -> At<'a> {
         self.with(|at| at.when(!seen.insert(at.str())).duplicate())
     }
 }

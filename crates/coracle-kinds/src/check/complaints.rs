@@ -46,7 +46,7 @@ impl At<'_> {
     }
 
     /// Shows another value than the one here.
-    pub fn invalid_as(self, shown: impl Into<Value>, detail: impl Display) {
+    pub(crate) fn invalid_as(self, shown: impl Into<Value>, detail: impl Display) {
         if !self.is_silent() {
             self.add(FieldError::invalid(self.path(), shown, detail.to_string()));
         }
@@ -65,11 +65,11 @@ impl At<'_> {
     }
 
     /// Shows other text than the value here.
-    pub fn duplicate_as(self, shown: &str) {
+    pub(crate) fn duplicate_as(self, shown: &str) {
         self.error(ErrorKind::Duplicate, Some(quote(shown)), "");
     }
 
-    pub fn duplicate_because(self, detail: impl Display) {
+    pub(crate) fn duplicate_because(self, detail: impl Display) {
         self.error_with_value(ErrorKind::Duplicate, detail);
     }
 
@@ -100,7 +100,7 @@ impl At<'_> {
         }
     }
 
-    pub fn warn_plainly(self, text: impl Display) {
+    pub(crate) fn warn_plainly(self, text: impl Display) {
         if !self.is_silent() {
             self.report.warning(text);
         }

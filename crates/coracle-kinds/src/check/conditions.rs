@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::At;
 
-pub fn conditions(list: At) {
+pub(crate) fn conditions(list: At) {
     let mut types = FxHashSet::default();
     list.each(|condition| {
         condition.field("type").unique_in(&mut types).is(names::qualified_name);

@@ -62,7 +62,7 @@ impl<'a> At<'a> {
     }
 
     /// Errors so far in the whole object, for checks that depend on earlier ones passing.
-    pub fn error_count(self) -> usize {
+    pub(crate) fn error_count(self) -> usize {
         self.report.findings.borrow().errors.len()
     }
 }
@@ -111,7 +111,7 @@ impl<'a> At<'a> {
     }
 
     /// The same value, without the last part of its path.
-    pub fn unnamed(self) -> At<'a> {
+    pub(crate) fn unnamed(self) -> At<'a> {
         self.step(Step::Unlabel, self.value, self.old)
     }
 

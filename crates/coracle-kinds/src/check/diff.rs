@@ -16,12 +16,12 @@ const BUDGET: usize = 2_000_000;
 /// Lines of the old text, and of the new.
 type Span = (Range<usize>, Range<usize>);
 
-pub fn diff(shape: &Shape, old: &Value, new: &Value) -> String {
+pub(crate) fn diff(shape: &Shape, old: &Value, new: &Value) -> String {
     diff_json(&go_json(shape, old), &go_json(shape, new))
 }
 
 /// As [`diff`], for values that are already compact JSON.
-pub fn diff_json(old: &str, new: &str) -> String {
+pub(crate) fn diff_json(old: &str, new: &str) -> String {
     let [old, new] = [old, new].map(indented);
     unified(&old.lines().collect::<Vec<_>>(), &new.lines().collect::<Vec<_>>())
 }

@@ -8,14 +8,14 @@ use coracle_schema::{ListKind, ListShape, Shape, built_in, normalize};
 use super::{At, Report};
 
 /// Parses and normalises, or says why not.
-pub fn decode(text: &str, shape: &Shape) -> Result<Value, String> {
+pub(crate) fn decode(text: &str, shape: &Shape) -> Result<Value, String> {
     let mut value = json::from_slice(text.as_bytes()).map_err(|error| error.to_string())?;
     normalize(shape, &mut value, Value::null()).map_err(|error| error.to_string())?;
     Ok(value)
 }
 
 /// Checks an annotation that holds a list of the core type `item`, as some fields were before they were fields.
-pub fn list_in_annotation(annotations: At, key: &str, item: &str, check: fn(At)) {
+pub(crate) fn list_in_annotation(annotations: At, key: &str, item: &str, check: fn(At)) {
     if annotations[key].is_zero() {
         return;
     }

@@ -20,7 +20,7 @@ pub fn universal(object: At) {
 }
 
 /// As [`standard`], for the kinds that allow any finalizer name.
-pub fn with_any_finalizers(object: At, name_rule: NameRule) {
+pub(crate) fn with_any_finalizers(object: At, name_rule: NameRule) {
     generic(object, name_rule, |prefix| syntax::as_prefix(prefix, name_rule));
 }
 
@@ -34,13 +34,13 @@ pub(crate) fn is_standard_finalizer(name: &str) -> bool {
     name.contains('/') || STANDARD_FINALIZERS.contains(&name)
 }
 
-pub fn standard_finalizer(finalizer: At) {
+pub(crate) fn standard_finalizer(finalizer: At) {
     let known = is_standard_finalizer(finalizer.str());
     finalizer.ensure(known, "name is neither a standard finalizer name nor is it fully qualified");
 }
 
 /// As [`update`], for the kinds whose metadata is [`standard`].
-pub fn standard_update(object: At) {
+pub(crate) fn standard_update(object: At) {
     update(object);
     object.down("metadata.finalizers").each(standard_finalizer);
 }
@@ -89,7 +89,11 @@ pub fn update(object: At) {
 }
 
 /// For a kind whose rule for names depends on the object.
-pub fn generic(object: At, name_rule: impl FnOnce(&str) -> Problems, prefix_rule: impl FnOnce(&str) -> Problems) {
+pub(crate) fn generic(
+    object: At,
+    name_rule: impl FnOnce(&str) -> Problems,
+    prefix_rule: impl FnOnce(&str) -> Problems,
+) {
     let meta = object.field("metadata");
     meta.field("generateName").optional().is(prefix_rule);
     meta.field("name").required_because("name or generateName is required").is(name_rule);

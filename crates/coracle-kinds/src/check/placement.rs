@@ -8,12 +8,12 @@ use super::{At, labels};
 const EFFECTS: &[&str] = &["NoSchedule", "PreferNoSchedule", "NoExecute"];
 
 /// A `NodeSelector`.
-pub fn node_selector(selector: At) {
+pub(crate) fn node_selector(selector: At) {
     let terms = selector.field("nodeSelectorTerms");
     terms.required_because("must have at least one node selector term").each(node_selector_term);
 }
 
-pub fn node_selector_term(term: At) {
+pub(crate) fn node_selector_term(term: At) {
     term.field("matchExpressions").each(|requirement| {
         label_requirement(requirement);
         requirement.field("values").each(|value| value.is(names::label_value));
@@ -22,7 +22,7 @@ pub fn node_selector_term(term: At) {
 }
 
 /// A term whose values need not be label values, as in a preference.
-pub fn lenient_node_selector_term(term: At) {
+pub(crate) fn lenient_node_selector_term(term: At) {
     term.field("matchExpressions").each(label_requirement);
     term.field("matchFields").each(field_requirement);
 }
@@ -52,13 +52,13 @@ fn field_requirement(requirement: At) {
 }
 
 /// The label that divides nodes into domains.
-pub fn topology_key(key: At) {
+pub(crate) fn topology_key(key: At) {
     key.when(key.is_zero()).missing("can not be empty");
     key.is(names::qualified_name);
 }
 
 /// A list of `Toleration`s.
-pub fn tolerations(list: At) {
+pub(crate) fn tolerations(list: At) {
     list.each(|toleration| {
         let (key, operator, effect) =
             (toleration.field("key"), toleration.field("operator"), toleration.field("effect"));
@@ -81,7 +81,7 @@ pub fn tolerations(list: At) {
 }
 
 /// A list of `Taint`s.
-pub fn taints(list: At) {
+pub(crate) fn taints(list: At) {
     let mut seen = FxHashSet::default();
     list.each(|taint| {
         let key = taint.field("key").is(names::qualified_name);

@@ -4,14 +4,14 @@ use coracle_object::names::{self, Problems};
 
 use super::At;
 
-pub const PROTOCOLS: &[&str] = &["SCTP", "TCP", "UDP"];
+pub(crate) const PROTOCOLS: &[&str] = &["SCTP", "TCP", "UDP"];
 
-pub fn number(port: At) {
+pub(crate) fn number(port: At) {
     port.between(1, 65535);
 }
 
 /// An IANA service name.
-pub fn name(text: &str) -> Problems {
+pub(crate) fn name(text: &str) -> Problems {
     const ALPHABET: &str = "must contain only alpha-numeric characters (a-z, 0-9), and hyphens (-)";
     let spelled = !text.is_empty() && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
     let faults = [
@@ -25,7 +25,7 @@ pub fn name(text: &str) -> Problems {
 }
 
 /// An `IntOrString`.
-pub fn number_or_name(port: At) {
+pub(crate) fn number_or_name(port: At) {
     if port.as_str().is_some() {
         port.is(name);
     } else {

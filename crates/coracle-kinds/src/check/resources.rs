@@ -5,7 +5,7 @@ use coracle_object::{Quantity, Value};
 
 use super::At;
 
-pub const HUGE_PAGES: &str = "hugepages-";
+pub(crate) const HUGE_PAGES: &str = "hugepages-";
 const REQUESTED_HUGE_PAGES: &str = "requests.hugepages-";
 
 /// What a container may ask for, beside huge pages and extended resources.
@@ -24,14 +24,14 @@ const COUNTED: [&str; 9] = [
     "services.loadbalancers",
 ];
 
-pub fn is_standard_for_quota(name: &str) -> bool {
+pub(crate) fn is_standard_for_quota(name: &str) -> bool {
     let compute = name.strip_prefix("requests.").or(name.strip_prefix("limits.")).unwrap_or(name);
     let huge_pages = name.starts_with(HUGE_PAGES) || name.starts_with(REQUESTED_HUGE_PAGES);
     COMPUTE.contains(&compute) || COUNTED.contains(&name) || name == "requests.storage" || huge_pages
 }
 
 /// Defined by Kubernetes itself.
-pub fn is_native(name: &str) -> bool {
+pub(crate) fn is_native(name: &str) -> bool {
     !name.contains('/') || name.contains("kubernetes.io/")
 }
 
@@ -41,7 +41,7 @@ pub fn is_extended(name: &str) -> bool {
 }
 
 /// Whether a request may be less than its limit.
-pub fn can_overcommit(name: &str) -> bool {
+pub(crate) fn can_overcommit(name: &str) -> bool {
     is_native(name) && !name.starts_with(HUGE_PAGES)
 }
 
@@ -64,7 +64,7 @@ pub fn container_resource_name(text: &str) -> Problems {
     problems
 }
 
-pub fn quota_resource_name(text: &str) -> Problems {
+pub(crate) fn quota_resource_name(text: &str) -> Problems {
     let mut problems = name(text);
     if !text.contains('/') && !is_standard_for_quota(text) {
         problems.push("must be a standard resource for quota".to_owned());
@@ -77,16 +77,16 @@ pub fn amount(value: &Value) -> Quantity {
     value.quantity().unwrap_or_default()
 }
 
-pub fn non_negative_quantity(at: At) {
+pub(crate) fn non_negative_quantity(at: At) {
     at.ensure(!amount(&at).is_negative(), "must be greater than or equal to 0");
 }
 
-pub fn positive_quantity(at: At) {
+pub(crate) fn positive_quantity(at: At) {
     at.when(amount(&at).nanos() <= 0).invalid_as(amount(&at), "must be greater than zero");
 }
 
 /// An amount of the named resource: some come only in whole units.
-pub fn quantity_of(name: &str, at: At) {
+pub(crate) fn quantity_of(name: &str, at: At) {
     non_negative_quantity(at);
     let fractional = !amount(&at).round_up_to_milli().is_whole();
     at.ensure(!(fractional && (COUNTED.contains(&name) || is_extended(name))), "must be an integer");
@@ -101,7 +101,7 @@ pub fn list(list: At, name_rule: fn(&str) -> Problems) {
 }
 
 /// The default of every `ResourceList`: nothing finer than a thousandth.
-pub fn round_up(list: &mut Value) {
+fn round_up(list: &mut Value) {
     for (name, written) in list.map().clone().iter() {
         let exact = amount(written);
         if exact.round_up_to_milli() != exact {
@@ -111,18 +111,18 @@ pub fn round_up(list: &mut Value) {
 }
 
 /// [`round_up`] for each of a struct's lists.
-pub fn round_up_fields(parent: &mut Value, fields: &[&str]) {
+pub(crate) fn round_up_fields(parent: &mut Value, fields: &[&str]) {
     fields.iter().for_each(|field| parent.edit(field, round_up));
 }
 
 /// Warns of a size such as `100m`, which was probably meant as `100M`.
-pub fn fractional_bytes(size: At) {
+pub(crate) fn fractional_bytes(size: At) {
     size.when(!amount(&size).round_up_to_milli().is_whole())
         .warn(format_args!(r#"fractional byte value "{}" is invalid, must be an integer"#, size.str()));
 }
 
 /// Gives one of a struct's lists an entry for `name`, unless it has one.
-pub fn add_missing(parent: &mut Value, list: &str, name: &str, quantity: impl Into<Value>) {
+pub(crate) fn add_missing(parent: &mut Value, list: &str, name: &str, quantity: impl Into<Value>) {
     if parent[list][name].is_null() {
         parent[list].set(name, quantity);
     }

@@ -25,7 +25,7 @@ const VOLUME_SOURCES: [(&str, &str); 9] = [
 ];
 
 /// What to use in place of a node label, if it is retired.
-pub fn node_label(key: &str) -> Option<String> {
+pub(crate) fn node_label(key: &str) -> Option<String> {
     if key == "node-role.kubernetes.io/master" {
         return Some(r#"use "node-role.kubernetes.io/control-plane" instead"#.to_owned());
     }
@@ -33,21 +33,21 @@ pub fn node_label(key: &str) -> Option<String> {
     Some(format!(r#"deprecated since {since}; use "{successor}" instead"#))
 }
 
-pub fn node_label_successor(key: &str) -> Option<&'static str> {
+pub(crate) fn node_label_successor(key: &str) -> Option<&'static str> {
     REPLACED_NODE_LABELS.iter().find(|(label, ..)| *label == key).map(|(.., successor)| *successor)
 }
 
 /// A field that holds the key of a node label.
-pub fn node_label_key(key: At) {
+pub(crate) fn node_label_key(key: At) {
     node_label(key.str()).inspect(|advice| key.warn(format_args!("{} is {advice}", key.str())));
 }
 
-pub fn node_selector_term(term: At) {
+pub(crate) fn node_selector_term(term: At) {
     term.field("matchExpressions").each(|requirement| node_label_key(requirement.field("key")));
 }
 
 /// A preference may hold values that no label can have, which earns a warning too.
-pub fn preferred_node_selector_term(term: At) {
+pub(crate) fn preferred_node_selector_term(term: At) {
     term.field("matchExpressions").each(|requirement| {
         node_label_key(requirement.field("key"));
         requirement.field("values").each(|value| {
@@ -59,7 +59,7 @@ pub fn preferred_node_selector_term(term: At) {
 }
 
 /// A struct that holds a volume's source.
-pub fn volume_source(volume: At) {
+pub(crate) fn volume_source(volume: At) {
     for (field, since) in VOLUME_SOURCES.into_iter().filter(|(field, _)| volume[*field].is_set()) {
         volume
             .under(if field == "storageos" { "storageOS" } else { field })

@@ -10,7 +10,7 @@ use coracle_object::{Map, Str, Value};
 use super::step;
 use crate::zip::{combine, exact_map, filter_map};
 
-pub(crate) const SELF: &str = ".";
+const SELF: &str = ".";
 pub(crate) const MEMBER: Value = Value::empty_map();
 
 pub(crate) fn is_member(node: &Value) -> bool {
