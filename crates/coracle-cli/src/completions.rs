@@ -1,6 +1,6 @@
 //! `coracle completions`.
 
-use std::io::{self, ErrorKind, Write as _};
+use std::io;
 
 use clap::{Args, Command};
 use clap_complete::Shell;
@@ -20,8 +20,6 @@ impl Completions {
         // The generator panics if it cannot write, as it could not to a closed pipe.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut command, "coracle", &mut script);
-        io::stdout()
-            .write_all(&script)
-            .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+        crate::stdout::write(&script)
     }
 }

@@ -13,6 +13,7 @@ mod name_flags;
 mod node_flags;
 mod run;
 mod snapshot;
+mod stdout;
 mod storage_flags;
 mod token;
 mod ui;

@@ -18,6 +18,7 @@
 //! # }
 //! ```
 
+mod bad_option;
 mod builder;
 mod clock;
 mod cluster;

@@ -1,13 +1,12 @@
 //! The builder's choices, parsed and read, so that a bad one shows before the data folder is touched.
 
-use std::path::Path;
-
 use coracle_api::{Chain, Issuer, ServiceRoute, Settings};
 use coracle_auth::{SigningKey, TokenFile};
 use coracle_controllers::{ClusterCidr, Controllers, ImageRule, NodeGroups};
 use coracle_http::{AuditLog, AuditPolicy};
 use coracle_store::Codec;
 
+use crate::bad_option::{invalid, read, read_bytes};
 use crate::builder::{Names, OwnTls};
 use crate::manifests::{self, Manifest};
 use crate::{Builder, Error};
@@ -31,26 +30,6 @@ pub(crate) struct Options {
     pub audit_log: Option<AuditLog>,
 }
 
-pub(crate) fn invalid<P: ToString>(option: &'static str) -> impl Fn(P) -> Error {
-    move |problem| Error::Option { option, problem: problem.to_string() }
-}
-
-fn read_token_file(path: &Path) -> Result<TokenFile, String> {
-    let parsed = std::fs::read(path).map_err(|error| error.to_string()).and_then(|text| TokenFile::parse(&text));
-    parsed.map_err(|problem| format!("{}: {problem}", path.display()))
-}
-
-/// Parses the text of the file that an option names.
-pub(crate) fn read<T, P: ToString>(
-    option: &'static str,
-    path: &Path,
-    parse: impl FnOnce(&str) -> Result<T, P>,
-) -> Result<T, Error> {
-    let text = std::fs::read_to_string(path).map_err(|error| error.to_string());
-    let parsed = text.and_then(|text| parse(&text).map_err(|problem| problem.to_string()));
-    parsed.map_err(|problem| invalid(option)(format!("{}: {problem}", path.display())))
-}
-
 fn open_audit_log(builder: &Builder) -> Result<Option<AuditLog>, Error> {
     let policy = builder.access.audit_policy_file.as_deref();
     let policy = policy.map(|file| read("--audit-policy-file", file, AuditPolicy::parse)).transpose()?;
@@ -66,7 +45,11 @@ impl Options {
     pub fn check(builder: &Builder) -> Result<Options, Error> {
         let routes = builder.service_routes.iter().map(|route| route.parse()).collect::<Result<_, _>>();
         let admission = Chain::new(&builder.enabled_plugins, &builder.disabled_plugins);
-        let token_file = builder.token_file.as_deref().map(read_token_file).transpose();
+        let token_file = builder
+            .token_file
+            .as_deref()
+            .map(|file| read_bytes("--token-auth-file", file, TokenFile::parse))
+            .transpose();
         let signing_key = builder.signing_key_file.as_deref().map(SigningKey::load).transpose();
         let (settings, kubelet_authority) = (builder.settings()?, builder.outbound.read_kubelet_authority());
         Ok(Options {
@@ -74,7 +57,7 @@ impl Options {
             routes: routes.map_err(invalid("--route-service"))?,
             admission: admission.map_err(invalid("admission plugins"))?,
             manifests: manifests::read(&builder.manifests)?,
-            token_file: token_file.map_err(invalid("--token-auth-file"))?.unwrap_or_default(),
+            token_file: token_file?.unwrap_or_default(),
             signing_key: signing_key.map_err(invalid("--service-account-signing-key-file"))?,
             names: builder.names(settings.service_range.first_host().into())?,
             settings,

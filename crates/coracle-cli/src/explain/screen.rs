@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::io::{self, ErrorKind, IsTerminal, Write as _};
+use std::io::{self, IsTerminal, Write as _};
 use std::time::Duration;
 
 use coracle_explain::words::{count, listed};
@@ -11,6 +11,7 @@ use coracle_object::{Value, json};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::text::{DOUBTFUL, Text, styled};
+use crate::stdout;
 
 /// A scan that ends sooner shows no progress.
 const QUICK: Duration = Duration::from_millis(700);
@@ -21,16 +22,9 @@ fn has_colour(stream: &impl IsTerminal) -> bool {
         && env::var_os("TERM").is_none_or(|it| it != "dumb")
 }
 
-/// A reader that has gone away, as `head` does, is no failure.
-fn write(bytes: &[u8]) -> io::Result<()> {
-    io::stdout()
-        .write_all(bytes)
-        .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
-}
-
 pub fn print(lines: &[Text]) -> io::Result<()> {
     let has_colour = has_colour(&io::stdout());
-    write(lines.iter().map(|line| line.render(has_colour) + "\n").collect::<String>().as_bytes())
+    stdout::write(lines.iter().map(|line| line.render(has_colour) + "\n").collect::<String>().as_bytes())
 }
 
 pub fn print_json(answer: &Value) -> io::Result<()> {
@@ -44,7 +38,7 @@ pub fn print_json(answer: &Value) -> io::Result<()> {
             }
             out
         });
-    write((text + "\n").as_bytes())
+    stdout::write((text + "\n").as_bytes())
 }
 
 pub fn remark(line: &Text) {

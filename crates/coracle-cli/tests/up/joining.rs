@@ -36,8 +36,7 @@ fn ask(client: &Client, node: &str, [signer, usage]: [&str; 2], names: &[&str]) 
 }
 
 fn wait_for(client: &Client, path: &str, holds: impl Fn(&Value) -> bool) -> Value {
-    assert!(wait_until(PATIENCE, || Ok(holds(&client.get(path)?.body))).unwrap(), "{}", client.get(path).unwrap().body);
-    client.get(path).unwrap().body
+    client.wait_for(path, PATIENCE, holds).unwrap()
 }
 
 fn certificate(client: &Client, request: &str) -> Value {

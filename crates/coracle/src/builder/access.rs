@@ -7,7 +7,7 @@ use coracle_auth::{ClientCertificates, Credentials, VerifyingKey};
 
 use super::Builder;
 use crate::Error;
-use crate::options::{invalid, read};
+use crate::bad_option::{invalid, read};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Access {

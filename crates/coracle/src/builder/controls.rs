@@ -6,7 +6,7 @@ use coracle_controllers::ImageRule;
 use coracle_object::yaml;
 
 use super::Builder;
-use crate::options::{invalid, read};
+use crate::bad_option::{invalid, read};
 use crate::{Error, PodRule};
 
 #[derive(Clone, Debug, Default)]

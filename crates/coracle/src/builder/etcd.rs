@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use coracle_store::EtcdConfig;
 
+use crate::bad_option::{invalid, read_bytes};
 use crate::{Builder, Error};
 
 const USUAL_PREFIX: &str = "/coracle";
@@ -21,18 +22,13 @@ pub(crate) struct EtcdOptions {
     compaction_interval: Option<Duration>,
 }
 
-fn invalid(option: &'static str, problem: impl ToString) -> Error {
-    Error::Option { option, problem: problem.to_string() }
-}
-
 fn read_pem(option: &'static str, file: &Option<PathBuf>, label: &str) -> Result<Option<Vec<u8>>, Error> {
     let Some(file) = file else { return Ok(None) };
-    let refuse = |problem: &dyn ToString| invalid(option, format!("{}: {}", file.display(), problem.to_string()));
-    let bytes = std::fs::read(file).map_err(|error| refuse(&error))?;
-    if !String::from_utf8_lossy(&bytes).contains(&format!("{label}-----")) {
-        return Err(refuse(&format!("it holds no {} in PEM", label.to_lowercase())));
-    }
-    Ok(Some(bytes))
+    let check = |bytes: &[u8]| match String::from_utf8_lossy(bytes).contains(&format!("{label}-----")) {
+        true => Ok(Some(bytes.to_vec())),
+        false => Err(format!("it holds no {} in PEM", label.to_lowercase())),
+    };
+    read_bytes(option, file, check)
 }
 
 impl EtcdOptions {
@@ -43,18 +39,18 @@ impl EtcdOptions {
     /// With the folder of the cluster's keys.
     pub fn check(&self) -> Result<(EtcdConfig, &Path), Error> {
         let endpoints = self.endpoints.clone().filter(|endpoints| !endpoints.is_empty());
-        let endpoints = endpoints.ok_or_else(|| invalid("--etcd", "give the URL of at least one member"))?;
+        let endpoints = endpoints.ok_or_else(|| invalid("--etcd")("give the URL of at least one member"))?;
         let pki_dir = self.pki_dir.as_deref();
         let pki_dir =
-            pki_dir.ok_or_else(|| invalid("--etcd", "give --pki-dir too, for the keys that servers share"))?;
+            pki_dir.ok_or_else(|| invalid("--etcd")("give --pki-dir too, for the keys that servers share"))?;
         let prefix = self.prefix.as_deref().unwrap_or(USUAL_PREFIX);
         if prefix.trim_matches('/').is_empty() {
-            return Err(invalid("--etcd-prefix", format!("it needs a name, such as {USUAL_PREFIX}")));
+            return Err(invalid("--etcd-prefix")(format!("it needs a name, such as {USUAL_PREFIX}")));
         }
         let certificate = read_pem("--etcd-certfile", &self.cert_file, "CERTIFICATE")?;
         let key = read_pem("--etcd-keyfile", &self.key_file, "PRIVATE KEY")?;
         if certificate.is_some() != key.is_some() {
-            return Err(invalid("client certificate for etcd", "give both --etcd-certfile and --etcd-keyfile"));
+            return Err(invalid("client certificate for etcd")("give both --etcd-certfile and --etcd-keyfile"));
         }
         let config = EtcdConfig {
             endpoints,

@@ -7,7 +7,7 @@ use coracle_object::ip::is_link_local;
 use coracle_object::names::dns_subdomain;
 use coracle_object::text::quote;
 
-use crate::options::invalid;
+use crate::bad_option::invalid;
 use crate::{Builder, Error, host_address};
 
 const USUAL_NAMES: [&str; 7] = [

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use coracle_controllers::{ClusterCidr, NodeGroups};
 use coracle_object::text::is_printable;
 
+use crate::bad_option::invalid;
 use crate::{Builder, Error};
 
 #[derive(Clone, Debug, Default)]
@@ -28,7 +29,7 @@ impl NodeOptions {
 
     pub fn cluster_cidr(&self) -> Result<ClusterCidr, Error> {
         let parsed = self.cluster_cidr.as_deref().map(str::parse).transpose();
-        Ok(parsed.map_err(|problem| Error::Option { option: "--cluster-cidr", problem })?.unwrap_or_default())
+        Ok(parsed.map_err(invalid("--cluster-cidr"))?.unwrap_or_default())
     }
 }
 

@@ -4,7 +4,7 @@ use coracle_api::{AuthorizationMode, RuntimeConfig, Settings};
 
 use super::Builder;
 use crate::Error;
-use crate::options::invalid;
+use crate::bad_option::invalid;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Served {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use coracle_object::time::Timestamp;
 use coracle_store::Codec;
 
+use crate::bad_option::read_bytes;
 use crate::snapshot::Restored;
 use crate::{Builder, Error, Snapshot};
 
@@ -23,11 +24,7 @@ enum Origin {
 impl StorageOptions {
     pub fn codec(&self) -> Result<Codec, Error> {
         let Some(file) = &self.encryption_file else { return Ok(Codec::default()) };
-        let text = std::fs::read(file).map_err(|error| error.to_string());
-        text.and_then(|text| Codec::from_configuration(&text)).map_err(|problem| Error::Option {
-            option: "--encryption-provider-config",
-            problem: format!("{}: {problem}", file.display()),
-        })
+        read_bytes("--encryption-provider-config", file, Codec::from_configuration)
     }
 
     pub fn restored(&self, codec: &Codec, now: Timestamp) -> Result<Option<Restored>, Error> {

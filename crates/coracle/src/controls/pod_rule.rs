@@ -9,7 +9,7 @@ use coracle_object::text::quote;
 use coracle_object::{Value, span, value};
 
 use crate::Error;
-use crate::options::invalid;
+use crate::bad_option::invalid;
 
 /// What every container of an image does on a simulated node. A Pod's own annotations come before it.
 ///

@@ -5,13 +5,17 @@ mod faults;
 mod nodes;
 mod rig;
 mod settling;
+#[path = "../shared/mod.rs"]
+mod shared;
 mod watch_faults;
 
 use std::time::Duration;
 
 use coracle::Cluster;
 use coracle_object::{Value, value};
-use coracle_parity::{Client, Request, wait_until};
+use coracle_parity::{Client, Request};
+
+use self::rig::Rig;
 
 const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/default/deployments";
 const WEB: &str = "/apis/apps/v1/namespaces/default/deployments/web";
@@ -19,9 +23,7 @@ const PODS: &str = "/api/v1/namespaces/default/pods";
 
 /// Runs a test once a Deployment with these annotations is available on simulated nodes.
 fn with_deployment(annotations: Value, test: impl FnOnce(&Client, Value)) {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-    let cluster = runtime.block_on(Cluster::builder().nodes(2).start()).unwrap();
-    let client = Client::from_kubeconfig(cluster.kubeconfig()).unwrap();
+    let rig = Rig::of(Cluster::builder().nodes(2));
     let labels = value!({ "app": "web" });
     let pod = value!({
         "initContainers": [{ "name": "setup", "image": "setup:1" }, { "name": "proxy", "image": "proxy:1", "restartPolicy": "Always" }],
@@ -31,13 +33,12 @@ fn with_deployment(annotations: Value, test: impl FnOnce(&Client, Value)) {
         "metadata": { "name": "web", "annotations": annotations },
         "spec": { "replicas": 2, "selector": { "matchLabels": &labels }, "template": { "metadata": { "labels": labels }, "spec": pod } },
     });
-    client.expect(&Request::new("POST", DEPLOYMENTS).json(&deployment)).unwrap();
-    test(&client, wait_for(&client, WEB, |web| web["status"]["availableReplicas"].int() == 2));
+    rig.create(DEPLOYMENTS, deployment);
+    test(&rig.client, wait_for(&rig.client, WEB, |web| web["status"]["availableReplicas"].int() == 2));
 }
 
 fn wait_for(client: &Client, path: &str, holds: impl Fn(&Value) -> bool) -> Value {
-    assert!(wait_until(Duration::from_secs(60), || Ok(holds(&client.get(path)?.body))).unwrap(), "{path}");
-    client.get(path).unwrap().body
+    client.wait_for(path, Duration::from_secs(60), holds).unwrap()
 }
 
 #[test]

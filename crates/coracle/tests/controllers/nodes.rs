@@ -3,15 +3,14 @@
 use std::time::Duration;
 
 use coracle::{Cluster, PodRule};
-use coracle_object::{Value, value};
+use coracle_object::{Value, conditions, value};
 use coracle_parity::Request;
 
 use crate::PODS;
 use crate::rig::{Rig, pod_template};
 
 fn condition<'a>(object: &'a Value, kind: &str) -> &'a str {
-    let found = object["status"]["conditions"].items().iter().find(|condition| condition["type"] == kind);
-    found.map_or("", |condition| condition["status"].str())
+    conditions::find(&object["status"], kind)["status"].str()
 }
 
 #[test]

@@ -18,9 +18,8 @@ pub struct Rig {
 
 impl Rig {
     pub fn of(builder: Builder) -> Rig {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let cluster = runtime.block_on(builder.start()).unwrap();
-        Rig { client: Client::from_kubeconfig(cluster.kubeconfig()).unwrap(), cluster, runtime }
+        let (client, cluster, runtime) = crate::shared::start(builder);
+        Rig { client, cluster, runtime }
     }
 
     /// Without nodes, and with these controllers only.
@@ -29,10 +28,7 @@ impl Rig {
     }
 
     pub fn send(&self, method: &str, path: &str, body: Value) -> Reply {
-        let request = Request::new(method, path).json(&body);
-        let is_patch = method == "PATCH";
-        let request = if is_patch { request.header("Content-Type", "application/merge-patch+json") } else { request };
-        self.client.send(&request).unwrap()
+        self.client.send(&Request::new(method, path).json(&body)).unwrap()
     }
 
     pub fn create(&self, path: &str, object: Value) -> Value {

@@ -5,6 +5,8 @@ mod autoscaling;
 mod backend;
 mod logs;
 mod proxy;
+#[path = "../shared/mod.rs"]
+mod shared;
 mod streams;
 
 use std::io::{BufReader, Write};
@@ -15,7 +17,7 @@ use std::time::Duration;
 use coracle::{Builder, Cluster};
 use coracle_auth::{Credentials, client_config};
 use coracle_object::text::{from_base64, to_base64};
-use coracle_object::{Value, json, value};
+use coracle_object::{Value, conditions, json, value};
 use coracle_parity::{Client, Request};
 use rustls::{ClientConnection, StreamOwned};
 use tokio::runtime::Runtime;
@@ -35,9 +37,8 @@ struct Lab {
 
 impl Lab {
     fn of(builder: Builder) -> Lab {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let cluster = runtime.block_on(builder.start()).unwrap();
-        Lab { client: Client::from_kubeconfig(cluster.kubeconfig()).unwrap(), cluster, runtime }
+        let (client, cluster, runtime) = shared::start(builder);
+        Lab { client, cluster, runtime }
     }
 
     /// With a Pod `web` on a node whose kubelet is the mock.
@@ -110,5 +111,5 @@ impl Lab {
 }
 
 fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
-    object.at("status.conditions").items().iter().find(|each| each["type"] == kind).unwrap_or(Value::null())
+    conditions::find(&object["status"], kind)
 }

@@ -6,6 +6,8 @@ mod conversion;
 mod definitions;
 mod mutating;
 mod server;
+#[path = "../shared/mod.rs"]
+mod shared;
 mod validating;
 
 use coracle::{Builder, Cluster};
@@ -29,9 +31,8 @@ impl Lab {
     }
 
     fn of(builder: Builder) -> Lab {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let cluster = runtime.block_on(builder.nodes(0).controllers("none").start()).unwrap();
-        Lab { client: Client::from_kubeconfig(cluster.kubeconfig()).unwrap(), _cluster: cluster, _runtime: runtime }
+        let (client, _cluster, _runtime) = shared::start(builder.nodes(0).controllers("none"));
+        Lab { client, _cluster, _runtime }
     }
 
     fn send(&self, method: &str, path: &str, body: Value) -> Reply {
