@@ -20,4 +20,14 @@ mod tests {
         let json = String::from_utf8(super::LOAD.unwrap()()).unwrap();
         assert!(json.contains(r#""io.k8s.api.core.v1.PodSpec":{"":""#) && json.contains(r#""hostNetwork":""#));
     }
+
+    #[test]
+    fn the_build_script_lists_every_served_kind() {
+        let described = coracle_object::json::from_slice(&super::LOAD.unwrap()()).unwrap();
+        for info in coracle_schema::built_in_resources().iter().filter(|info| !info.legacy) {
+            let ending = format!(".{}.{}", info.version, info.kind);
+            let is_described = described.map().iter().any(|(name, _)| name.ends_with(&ending));
+            assert!(is_described, "add {} to the list in build.rs", info.kind);
+        }
+    }
 }
