@@ -7,7 +7,10 @@ use std::path::Path;
 /// The file appears whole or not at all, with mode 0600. `durable` waits until it and its name are on the disk.
 pub fn write_private_file(path: &Path, content: impl AsRef<[u8]>, durable: bool) -> io::Result<()> {
     // These errors would name the temporary file.
-    let plain = |error: io::Error| io::Error::from(error.kind());
+    let plain = |error: io::Error| match error.kind() {
+        io::ErrorKind::NotFound => io::Error::new(error.kind(), "its folder does not exist"),
+        kind => kind.into(),
+    };
     let mut file = tempfile::NamedTempFile::new_in(folder_of(path)).map_err(plain)?;
     file.as_file_mut().write_all(content.as_ref())?;
     if durable {
@@ -23,7 +26,10 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     let (missing, mut builder) = (missing.collect::<Vec<_>>(), DirBuilder::new());
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path)?;
+    builder.recursive(true).create(path).map_err(|error| match error.kind() {
+        io::ErrorKind::AlreadyExists => io::Error::new(error.kind(), "it is there, and is not a folder"),
+        _ => error,
+    })?;
     missing.into_iter().map(folder_of).try_for_each(sync_folder)
 }
 

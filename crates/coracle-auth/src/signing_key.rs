@@ -1,7 +1,5 @@
 //! The key that signs ServiceAccount tokens, and JSON Web Tokens made with it.
 
-use std::path::Path;
-
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use coracle_object::{Value, json, value};
@@ -36,13 +34,7 @@ impl SigningKey {
         SigningKey::from_pem(&new_key()?.serialize_pem())
     }
 
-    pub fn load(file: &Path) -> Result<SigningKey, KeyError> {
-        let key =
-            std::fs::read_to_string(file).and_then(|pem| SigningKey::from_pem(&pem).map_err(std::io::Error::other));
-        key.map_err(|source| KeyError::File { path: file.to_owned(), source })
-    }
-
-    pub(crate) fn from_pem(pem: &str) -> Result<SigningKey, KeyError> {
+    pub fn from_pem(pem: &str) -> Result<SigningKey, KeyError> {
         let key = PrivateKeyDer::from_pem_slice(pem.as_bytes()).ok();
         key.and_then(|key| SigningKey::from_der(key.secret_der()))
             .ok_or_else(|| unusable("not a P-256 private key, nor an RSA one of 2,048 bits or more"))

@@ -20,6 +20,9 @@ impl TokenFile {
         let mut users = HashMap::new();
         for record in reader.records() {
             let record = record.map_err(|error| error.to_string())?;
+            if record.iter().all(str::is_empty) {
+                continue;
+            }
             let (Some(token @ [_, ..]), Some(name), Some(uid)) =
                 (record.get(0).map(str::as_bytes), record.get(1), record.get(2))
             else {
@@ -49,7 +52,7 @@ mod tests {
 
     #[test]
     fn groups_are_quoted_and_a_short_line_is_named_without_its_token() {
-        let file = TokenFile::parse(b"\xef\xbb\xbfs3cret,ann,1,\"a,b\"\r\nother,bob,2\r\n").unwrap();
+        let file = TokenFile::parse(b"\xef\xbb\xbfs3cret,ann,1,\"a,b\"\r\n  \r\nother,bob,2\r\n,,\r\n").unwrap();
         assert_eq!(file.user("s3cret").unwrap().groups, ["a", "b", AUTHENTICATED]);
         assert!(file.user("other").is_some() && file.user("").is_none());
         let problem = TokenFile::parse(b"a,b,c\ns3cret,ann\n").err().unwrap();

@@ -1,5 +1,7 @@
 //! Reaching the cluster that a kubeconfig names, as kubectl does.
 
+mod advice;
+
 use std::error::Error;
 use std::path::PathBuf;
 
@@ -9,6 +11,8 @@ use http::header::{ACCEPT, CONTENT_TYPE, HeaderValue, USER_AGENT};
 use http::{Method, Request};
 use http_body_util::BodyExt as _;
 use kube::config::{KubeConfigOptions, Kubeconfig};
+
+pub use self::advice::for_missing_rights;
 
 type Failure = Box<dyn Error>;
 
@@ -31,20 +35,15 @@ pub struct Remote {
     pub authorities: Vec<Vec<u8>>,
 }
 
-/// An error with its causes, which is where the client's libraries say what went wrong.
-pub fn with_causes(error: &(dyn Error + 'static)) -> String {
-    let causes = std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string);
-    causes.fold(error.to_string(), |text, cause| if text.contains(&cause) { text } else { format!("{text}: {cause}") })
-}
-
 impl Connection {
     pub async fn open(&self) -> Result<Remote, Failure> {
-        let unusable = |error: &(dyn Error + 'static)| {
-            format!("cannot use the kubeconfig: {}; set KUBECONFIG, or give --kubeconfig", with_causes(error))
-        };
         let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
-        let config = match self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
-            Ok(file) => kube::Config::from_custom_kubeconfig(file, &options).await,
+        let mut config = match self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
+            Ok(file) => {
+                let contexts: Vec<_> = file.contexts.iter().map(|context| context.name.clone()).collect();
+                let chosen = kube::Config::from_custom_kubeconfig(file, &options).await;
+                chosen.map_err(|error| advice::for_kubeconfig(&error, &contexts))
+            }
             Err(_)
                 if self.kubeconfig.is_none()
                     && self.context.is_none()
@@ -52,15 +51,18 @@ impl Connection {
             {
                 Ok(inside)
             }
-            Err(error) => Err(error),
-        };
-        let mut config = config.map_err(|error| unusable(&error))?;
+            Err(error) => Err(advice::for_kubeconfig(&error, &[])),
+        }?;
         // The client would spend minutes on the 503 of an API that is down.
         config.default_retry = false;
         config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("coracle/", env!("CARGO_PKG_VERSION")))));
         let url = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         let authorities = config.root_cert.clone().unwrap_or_default();
-        Ok(Remote { client: config.try_into().map_err(|error| unusable(&error))?, url, authorities })
+        Ok(Remote {
+            client: config.try_into().map_err(|error| advice::for_broken_kubeconfig(&error))?,
+            url,
+            authorities,
+        })
     }
 }
 
@@ -94,7 +96,7 @@ impl Remote {
             .header(ACCEPT, "application/json, */*")
             .header(CONTENT_TYPE, "application/json")
             .body(if body.is_set() { json::to_vec(body) } else { Vec::new() }.into())?;
-        let lost = |error| format!("cannot reach {}: {}; is the cluster running?", self.url, with_causes(&error));
+        let lost = |error| format!("{}: {}", self.url, coracle_explain::Error::from(error));
         let response = self.client.send(request).await.map_err(lost)?;
         let code = response.status();
         let bytes = response.into_body().collect().await.map_err(lost)?.to_bytes();
@@ -103,9 +105,14 @@ impl Remote {
         }
         let refusal = json::from_slice(&bytes).unwrap_or_default();
         Err(match refusal["message"].as_str() {
+            _ if code == 401 => coracle_explain::Error::Unauthenticated.into(),
             Some(message) => Status::new(code.as_u16(), refusal["reason"].str(), message).into(),
-            None if code == 404 => format!("{} is not a Coracle cluster, which this command needs", self.url).into(),
-            None => format!("{} answered {code}", self.url).into(),
+            None if code == 404 => format!(
+                "{} is not a Coracle cluster, which this command needs; choose one with --kubeconfig or --context",
+                self.url
+            )
+            .into(),
+            None => format!("{} answered {code}; check that the kubeconfig names an API server", self.url).into(),
         })
     }
 }

@@ -9,12 +9,15 @@ mod descriptions;
 mod envtest;
 mod etcd_flags;
 mod explain;
+#[cfg(test)]
+mod help_tests;
 mod name_flags;
 mod node_flags;
 mod run;
 mod snapshot;
 mod stdout;
 mod storage_flags;
+mod tips;
 mod token;
 mod ui;
 mod up;
@@ -31,19 +34,25 @@ use tracing_subscriber::prelude::*;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+const EXAMPLES: &str = "Examples:
+  coracle up
+  coracle run -- kubectl get nodes
+  coracle why namespace/shop";
+
 /// The Kubernetes control plane as one small binary.
 #[derive(Parser)]
-#[command(name = "coracle", version, after_help = "Example:\n  coracle up --ephemeral --apply examples/web.yaml")]
+#[command(name = "coracle", version, after_help = EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
 
     /// The least severe messages to print: error, warn, info, debug or trace
     #[arg(long, global = true, env = "CORACLE_LOG", default_value = "warn", value_name = "LEVEL")]
+    #[arg(help_heading = "Logs")]
     log_level: tracing::Level,
 
     /// Print each message as a line of JSON
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = "Logs")]
     log_json: bool,
 }
 
@@ -90,10 +99,11 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
 }
 
 fn main() -> ExitCode {
-    match run(Arguments::parse_from(envtest::arguments())) {
+    let arguments = Arguments::try_parse_from(envtest::arguments()).unwrap_or_else(|error| tips::add(error).exit());
+    match run(arguments) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error}");
+            eprintln!("error: {error}{}", connection::for_missing_rights(&error.to_string()));
             ExitCode::FAILURE
         }
     }

@@ -69,7 +69,9 @@ impl Up {
             (Some(file), _) => file,
             (None, Some(folder)) => folder.join("kubeconfig"),
             (None, None) => {
-                scratch = tempfile::Builder::new().prefix("coracle-").tempdir()?;
+                scratch = tempfile::Builder::new().prefix("coracle-").tempdir().map_err(|error| {
+                    format!("cannot make a temporary folder: {error}; set TMPDIR, or give --kubeconfig")
+                })?;
                 scratch.path().join("kubeconfig")
             }
         })?;

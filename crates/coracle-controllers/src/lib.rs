@@ -37,7 +37,7 @@ pub use certificates::Certifier;
 pub use election::{Candidate, LEADERSHIP};
 pub use nodes::behaviour::{CannedLogs, ImageRule};
 pub use nodes::failure::FAILED as NODE_FAILED;
-pub use nodes::groups::NodeGroups;
+pub use nodes::groups::{MOST_NODES, NodeGroups};
 pub use nodes::pod_ranges::ClusterCidr;
 pub use nodes::simulated::is_simulated;
 pub use registry::{Controllers, UnknownController};

@@ -6,7 +6,7 @@ use coracle_controllers::{ClusterCidr, Controllers, ImageRule, NodeGroups};
 use coracle_http::{AuditLog, AuditPolicy};
 use coracle_store::Codec;
 
-use crate::bad_option::{invalid, read, read_bytes};
+use crate::bad_option::{invalid, read, unreachable_file};
 use crate::builder::{Names, OwnTls};
 use crate::manifests::{self, Manifest};
 use crate::{Builder, Error};
@@ -37,35 +37,30 @@ fn open_audit_log(builder: &Builder) -> Result<Option<AuditLog>, Error> {
     if policy.as_ref().is_some_and(AuditPolicy::asks_for_bodies) {
         tracing::warn!("the audit policy asks for bodies, but Coracle records such requests at the Metadata level");
     }
-    let opened = AuditLog::open(path, policy).map_err(|error| format!("{}: {error}", path.display()));
-    opened.map(Some).map_err(invalid("--audit-log-path"))
+    AuditLog::open(path, policy).map(Some).map_err(|error| unreachable_file("--audit-log-path", path, &error))
 }
 
 impl Options {
     pub fn check(builder: &Builder) -> Result<Options, Error> {
         let routes = builder.service_routes.iter().map(|route| route.parse()).collect::<Result<_, _>>();
         let admission = Chain::new(&builder.enabled_plugins, &builder.disabled_plugins);
-        let token_file = builder
-            .token_file
-            .as_deref()
-            .map(|file| read_bytes("--token-auth-file", file, TokenFile::parse))
-            .transpose();
-        let signing_key = builder.signing_key_file.as_deref().map(SigningKey::load).transpose();
-        let (settings, kubelet_authority) = (builder.settings()?, builder.outbound.read_kubelet_authority());
+        let tokens = |file| read("--token-auth-file", file, |text| TokenFile::parse(text.as_bytes()));
+        let signing_key = |file| read("--service-account-signing-key-file", file, SigningKey::from_pem);
+        let settings = builder.settings()?;
         Ok(Options {
             controllers: builder.controllers.parse().map_err(invalid("--controllers"))?,
             routes: routes.map_err(invalid("--route-service"))?,
             admission: admission.map_err(invalid("admission plugins"))?,
             manifests: manifests::read(&builder.manifests)?,
-            token_file: token_file?.unwrap_or_default(),
-            signing_key: signing_key.map_err(invalid("--service-account-signing-key-file"))?,
+            token_file: builder.token_file.as_deref().map(tokens).transpose()?.unwrap_or_default(),
+            signing_key: builder.signing_key_file.as_deref().map(signing_key).transpose()?,
             names: builder.names(settings.service_range.first_host().into())?,
             settings,
             issuer: builder.access.issuer()?,
             tls: builder.access.tls()?,
-            kubelet_authority: kubelet_authority.map_err(invalid("--kubelet-certificate-authority"))?,
+            kubelet_authority: builder.outbound.read_kubelet_authority()?,
             cluster_cidr: builder.node_options.cluster_cidr()?,
-            node_groups: builder.node_options.groups()?,
+            node_groups: builder.node_options.groups(builder.nodes)?,
             pod_rules: builder.controls.pod_rules()?,
             codec: builder.storage.codec()?,
             audit_log: open_audit_log(builder)?,

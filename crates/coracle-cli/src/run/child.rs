@@ -43,8 +43,12 @@ pub async fn supervise(mut command: Command, mut signals: Signals, scratch: [&Pa
     let mut child = match tokio::process::Command::from(command).spawn() {
         Ok(child) => child,
         Err(error) => {
-            eprintln!("error: cannot run {program:?}: {error}; check its name, and PATH");
-            return Ok(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 });
+            let (code, advice) = match error.kind() {
+                io::ErrorKind::NotFound => (127, "check its name, and PATH"),
+                _ => (126, "check that it is a program, and executable"),
+            };
+            eprintln!("error: cannot run {program:?}: {error}; {advice}");
+            return Ok(code);
         }
     };
     let id = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("nothing has waited for it yet");

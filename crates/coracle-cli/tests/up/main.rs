@@ -11,6 +11,7 @@ mod formats;
 mod harness;
 mod joining;
 mod manifests;
+mod mistakes;
 mod process;
 mod records;
 mod replicas;

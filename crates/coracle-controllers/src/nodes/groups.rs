@@ -11,6 +11,9 @@ pub use traits::Traits;
 
 use crate::placement::ZONE;
 
+/// The most nodes that a cluster simulates.
+pub const MOST_NODES: usize = 100_000;
+
 #[derive(Clone, Debug)]
 pub struct NodeGroups(Arc<[Group]>);
 

@@ -22,8 +22,13 @@ impl Named {
     pub fn not_found(&self) -> Error {
         let (resource, name) = (&self.resource.name, quote(&self.name));
         Error::Unfit(match self.namespace.as_str() {
-            "" => format!("{resource} {name} not found"),
-            namespace => format!("{resource} {name} not found in namespace {namespace}; choose another with -n"),
+            "" if self.resource.namespaced => {
+                format!("{resource} {name} not found in any namespace; `kubectl get {resource} -A` lists them")
+            }
+            "" => format!("{resource} {name} not found; `kubectl get {resource}` lists them"),
+            namespace => format!(
+                "{resource} {name} not found in namespace {namespace}; check the name, or choose a namespace with -n"
+            ),
         })
     }
 }
@@ -42,7 +47,7 @@ impl Source {
         let mut named = Named { resource: resource.clone(), namespace: Str::new(), name: name.into() };
         if resource.namespaced && namespace.is_empty() {
             match self.namesakes(resource, name).await?.as_slice() {
-                [] => return Err(Error::Unfit(format!("{} in any namespace", named.not_found()))),
+                [] => return Err(named.not_found()),
                 [only] => named.namespace = only.namespace().into(),
                 several => {
                     let places = sampled(several.iter().map(Object::namespace));

@@ -17,7 +17,7 @@ pub(super) const MERGE_PATCH: &str = "application/merge-patch+json";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot reach the cluster: {0}; is it running, and is this the right context?")]
+    #[error("cannot reach the cluster: {0}; {advice}", advice = way_to_reach(.0))]
     Unreachable(String),
     #[error("no answer within {} seconds", PATIENCE.as_secs())]
     TimedOut,
@@ -31,6 +31,14 @@ pub enum Error {
     /// What was asked does not fit this cluster.
     #[error("{0}")]
     Unfit(String),
+}
+
+/// The client's libraries pass a TLS failure on only as text.
+fn way_to_reach(cause: &str) -> &'static str {
+    match cause.contains("certificate") {
+        true => "the kubeconfig may be that of another or an earlier cluster: use the one that this server wrote",
+        false => "start it, or choose another with --kubeconfig or --context",
+    }
 }
 
 impl Error {

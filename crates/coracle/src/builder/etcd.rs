@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use coracle_store::EtcdConfig;
 
-use crate::bad_option::{invalid, read_bytes};
+use crate::bad_option::{invalid, read};
 use crate::{Builder, Error};
 
 const USUAL_PREFIX: &str = "/coracle";
@@ -24,11 +24,10 @@ pub(crate) struct EtcdOptions {
 
 fn read_pem(option: &'static str, file: &Option<PathBuf>, label: &str) -> Result<Option<Vec<u8>>, Error> {
     let Some(file) = file else { return Ok(None) };
-    let check = |bytes: &[u8]| match String::from_utf8_lossy(bytes).contains(&format!("{label}-----")) {
-        true => Ok(Some(bytes.to_vec())),
+    read(option, file, |pem| match pem.contains(&format!("{label}-----")) {
+        true => Ok(Some(pem.into())),
         false => Err(format!("it holds no {} in PEM", label.to_lowercase())),
-    };
-    read_bytes(option, file, check)
+    })
 }
 
 impl EtcdOptions {

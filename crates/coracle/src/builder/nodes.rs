@@ -1,11 +1,10 @@
 //! The choices about nodes.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use coracle_controllers::{ClusterCidr, NodeGroups};
-use coracle_object::text::is_printable;
+use coracle_controllers::{ClusterCidr, MOST_NODES, NodeGroups};
 
-use crate::bad_option::invalid;
+use crate::bad_option::{invalid, read};
 use crate::{Builder, Error};
 
 #[derive(Clone, Debug, Default)]
@@ -14,17 +13,16 @@ pub(crate) struct NodeOptions {
     file: Option<PathBuf>,
 }
 
-fn read_groups(path: &Path) -> Result<NodeGroups, Error> {
-    let parsed = std::fs::read(path).map_err(|error| error.to_string()).and_then(|bytes| NodeGroups::parse(&bytes));
-    parsed.map_err(|problem| {
-        let problem = format!("{}: {problem}", path.display()).replace(|c| !is_printable(c), "\u{fffd}");
-        Error::Option { option: "--nodes-file", problem }
-    })
-}
-
 impl NodeOptions {
-    pub fn groups(&self) -> Result<Option<NodeGroups>, Error> {
-        self.file.as_deref().map(read_groups).transpose()
+    /// Without a file there are none, and `count` plain nodes instead.
+    pub fn groups(&self, count: usize) -> Result<Option<NodeGroups>, Error> {
+        match &self.file {
+            Some(file) => read("--nodes-file", file, |text| NodeGroups::parse(text.as_bytes())).map(Some),
+            None if count > MOST_NODES => {
+                Err(invalid("--nodes")(format!("{count} is too many; give at most {MOST_NODES}")))
+            }
+            None => Ok(None),
+        }
     }
 
     pub fn cluster_cidr(&self) -> Result<ClusterCidr, Error> {

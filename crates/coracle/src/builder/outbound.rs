@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use coracle_auth::client_config;
 
-use crate::Builder;
+use crate::bad_option::read;
+use crate::{Builder, Error};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Outbound {
@@ -20,12 +21,11 @@ impl Builder {
 }
 
 impl Outbound {
-    pub fn read_kubelet_authority(&self) -> Result<Option<Vec<u8>>, String> {
-        let read = |file: &PathBuf| {
-            let pem = std::fs::read(file).map_err(|error| format!("{}: {error}", file.display()))?;
-            let is_usable = !pem.is_empty() && client_config(Some(&pem), None).is_ok();
-            is_usable.then_some(pem).ok_or_else(|| format!("{} holds no PEM certificate", file.display()))
+    pub fn read_kubelet_authority(&self) -> Result<Option<Vec<u8>>, Error> {
+        let usable = |pem: &str| {
+            let is_usable = !pem.is_empty() && client_config(Some(pem.as_bytes()), None).is_ok();
+            is_usable.then(|| pem.into()).ok_or("it holds no PEM certificate")
         };
-        self.kubelet_authority.as_ref().map(read).transpose()
+        self.kubelet_authority.as_deref().map(|file| read("--kubelet-certificate-authority", file, usable)).transpose()
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use coracle_object::time::Timestamp;
 use coracle_store::Codec;
 
-use crate::bad_option::read_bytes;
+use crate::bad_option::read;
 use crate::snapshot::Restored;
 use crate::{Builder, Error, Snapshot};
 
@@ -24,7 +24,7 @@ enum Origin {
 impl StorageOptions {
     pub fn codec(&self) -> Result<Codec, Error> {
         let Some(file) = &self.encryption_file else { return Ok(Codec::default()) };
-        read_bytes("--encryption-provider-config", file, Codec::from_configuration)
+        read("--encryption-provider-config", file, |text| Codec::from_configuration(text.as_bytes()))
     }
 
     pub fn restored(&self, codec: &Codec, now: Timestamp) -> Result<Option<Restored>, Error> {

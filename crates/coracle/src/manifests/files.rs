@@ -32,6 +32,9 @@ impl Manifest {
 pub(crate) fn read(paths: &[PathBuf]) -> Result<Vec<Manifest>, Error> {
     let mut manifests = Vec::new();
     for path in paths {
+        if ["http:", "https:"].iter().any(|scheme| path.starts_with(scheme)) {
+            return Err(error(path, None, "URLs are not fetched (download it, or use `kubectl apply -f`)"));
+        }
         let before = manifests.len();
         for file in files(path)? {
             let bytes = std::fs::read(&file).map_err(|problem| error(&file, None, problem))?;
@@ -44,6 +47,17 @@ pub(crate) fn read(paths: &[PathBuf]) -> Result<Vec<Manifest>, Error> {
         }
     }
     Ok(manifests)
+}
+
+/// These files mark a folder that other tools turn into manifests.
+fn needs_rendering(file: &Path) -> Option<&'static str> {
+    match file.file_name()?.to_str()? {
+        "Chart.yaml" => Some("it belongs to a Helm chart (apply what `helm template` prints)"),
+        "kustomization.yaml" | "kustomization.yml" => {
+            Some("it is for Kustomize (apply what `kubectl kustomize` prints)")
+        }
+        _ => None,
+    }
 }
 
 /// A file itself, or the manifests under a folder in order of name. Hidden entries are skipped.
@@ -96,7 +110,8 @@ fn unpack(manifest: Manifest, manifests: &mut Vec<Manifest>) -> Result<(), Error
     if let Some(missing) =
         ["apiVersion", "kind", "metadata.name"].into_iter().find(|path| object.at(path).str().is_empty())
     {
-        return Err(manifest.error(format!("{missing} is not set to a string")));
+        let problem = needs_rendering(&manifest.path).map_or(format!("{missing} is not set to a string"), String::from);
+        return Err(manifest.error(problem));
     }
     manifests.push(manifest);
     Ok(())

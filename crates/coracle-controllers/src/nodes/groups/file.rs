@@ -5,10 +5,9 @@ use coracle_object::names::{self, Problems};
 use coracle_object::{Map, Quantity, Value, yaml};
 
 use super::field::{Field, Mistake};
-use super::{Group, NodeGroups, Traits};
+use super::{Group, MOST_NODES, NodeGroups, Traits};
 use crate::placement::{NO_EXECUTE, NO_SCHEDULE, ZONE};
 
-const MOST_NODES: usize = 100_000;
 const EFFECTS: [&str; 3] = [NO_SCHEDULE, "PreferNoSchedule", NO_EXECUTE];
 
 impl NodeGroups {
