@@ -1,5 +1,6 @@
 //! `cargo xtask interop`: real clients against the `coracle` binary.
 
+mod docs;
 mod harnesses;
 mod helm;
 mod kubectl;
@@ -49,6 +50,8 @@ const ON_A_NEW_CLUSTER: &[(&str, SharedStart)] = tests![
 /// Each starts what it needs.
 #[rustfmt::skip]
 const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
+    docs::every_command_that_they_name_exists,
+    docs::their_shell_blocks_run,
     harnesses::an_envtest_suite_passes_on_upstreams_binaries,
     harnesses::the_same_envtest_suite_passes_on_coracle,
     harnesses::with_ownership_the_envtest_suite_sees_children_and_a_namespace_go,
@@ -70,6 +73,7 @@ const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
 /// The same, but too slow for CI.
 #[rustfmt::skip]
 const SLOW: &[(&str, OwnStart)] = tests![
+    docs::their_slow_blocks_run,
     harnesses::fabric8s_kube_api_test_starts_on_coracle,
     harnesses::a_kopf_operator_passes_under_pytest_from_the_installed_wheel,
     page::the_page_follows_upstream_1_34_and_1_17,

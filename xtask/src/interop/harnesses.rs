@@ -62,13 +62,20 @@ pub fn fabric8s_kube_api_test_starts_on_coracle(coracle: &Coracle) -> Result<()>
 }
 
 pub fn the_pytest_fixture_starts_and_steers_clusters(coracle: &Coracle) -> Result<()> {
-    let python = install::python_with(&format!("{PYTHON_CLIENT} pytest==9.2.0"))?;
-    let from_source: [(_, OsString); 3] = [
+    pytest(&python_with_pytest()?, "python/tests", &plugin_from_source(coracle))
+}
+
+pub fn python_with_pytest() -> Result<PathBuf> {
+    install::python_with(&format!("{PYTHON_CLIENT} pytest==9.2.0"))
+}
+
+/// The variables that stand in for an installed wheel.
+pub fn plugin_from_source(coracle: &Coracle) -> [(&'static str, OsString); 3] {
+    [
         ("CORACLE", coracle.path().into()),
         ("PYTHONPATH", shell::root().join("python").into()),
         ("PYTEST_PLUGINS", "pytest_coracle.plugin".into()),
-    ];
-    pytest(&python, "python/tests", &from_source)
+    ]
 }
 
 /// The wheel has a binary of its own, which is this checkout's debug build.
