@@ -29,42 +29,28 @@ struct Autoscalers {
     selectors: FxHashMap<Key, Selector>,
 }
 
-#[derive(Default)]
 struct State {
     stage: Stage,
     history: History,
 }
 
-#[derive(Default)]
 enum Stage {
-    #[default]
-    Due,
-    Resting {
-        until: Timestamp,
-    },
+    Resting { until: Timestamp },
     ReadingScale(Inquiry),
-    ReadingMetrics {
-        round: Round,
-        readings: Vec<Result<Inquiry, String>>,
-    },
-    Rescaling {
-        round: Round,
-        decision: Decision,
-        write: Inquiry,
-    },
+    ReadingMetrics { round: Round, readings: Vec<Result<Inquiry, String>> },
+    Rescaling { round: Round, decision: Decision, write: Inquiry },
 }
 
 impl Controller for Autoscalers {
-    fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
+    fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let key = &change.item.key;
         if change.is(&AUTOSCALERS) && change.new.is_none() {
             self.states.remove(key);
             self.selectors.remove(key);
-        } else if change.is(&AUTOSCALERS) && change.touches(&["spec"]) {
-            let stage = &mut self.states.entry(key.clone()).or_default().stage;
-            if !matches!(stage, Stage::Rescaling { .. }) {
-                *stage = Stage::Due;
-            }
+        } else if change.is(&AUTOSCALERS) && !self.states.contains_key(key) {
+            // As upstream, which lets a period pass before its first look too, and is not hurried by a change.
+            let stage = Stage::Resting { until: add_seconds(context.now, PERIOD_SECONDS) };
+            self.states.insert(key.clone(), State { stage, history: History::default() });
             queue.add(key);
         }
     }
@@ -76,7 +62,7 @@ impl Controller for Autoscalers {
         let (now, history, target) = (context.now, &mut state.history, item.at("spec.scaleTargetRef").clone());
         state.stage = match state.stage {
             Stage::Resting { until } if !plan.has_reached(until, now) => Stage::Resting { until },
-            Stage::Due | Stage::Resting { .. } => Stage::ReadingScale(plan.ask(item, Question::Scale { target }, now)),
+            Stage::Resting { .. } => Stage::ReadingScale(plan.ask(item, Question::Scale { target }, now)),
             Stage::ReadingScale(scale) => self.begin(Round::new(item, now), scale.answer(), history, context, plan),
             Stage::ReadingMetrics { mut round, readings } => {
                 let pods = self.pods(item, context);

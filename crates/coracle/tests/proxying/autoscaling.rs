@@ -33,7 +33,7 @@ impl Scaled {
         let target = value!({ "apiVersion": "apps/v1", "kind": "Deployment", "name": "web" });
         let spec = value!({ "scaleTargetRef": target, "maxReplicas": 6, "metrics": metrics });
         lab.create(AUTOSCALERS, value!({ "metadata": { "name": "web" }, "spec": spec }));
-        lab.advance(0);
+        lab.advance(15);
         Scaled { lab, server, items }
     }
 
