@@ -15,6 +15,7 @@ import (
 )
 
 // An operation is one request. No text is written twice, and the empty one stands for no object.
+// Only a delete's outcome may be "unknown".
 type operation struct {
 	Client                             int
 	Key, Verb, Text, Expected, Outcome string
@@ -39,6 +40,24 @@ func (op operation) apply(text string) (outcome, left string) {
 	}
 }
 
+// A delete that got no answer may take effect at any later time, or never. Trying each in every place would take
+// exponential time, so they are counted, and one is spent only when nothing else explains an outcome.
+type register struct {
+	text           string
+	deletesInDoubt int
+}
+
+func (r register) step(op operation) (bool, register) {
+	if op.Outcome == "unknown" {
+		return true, register{r.text, r.deletesInDoubt + 1}
+	}
+	if outcome, left := op.apply(r.text); outcome == op.Outcome {
+		return true, register{left, r.deletesInDoubt}
+	}
+	outcome, left := op.apply("")
+	return r.deletesInDoubt > 0 && outcome == op.Outcome, register{left, r.deletesInDoubt - 1}
+}
+
 var registers = porcupine.Model{
 	Partition: func(history []porcupine.Operation) (parts [][]porcupine.Operation) {
 		byKey := map[string][]porcupine.Operation{}
@@ -51,18 +70,16 @@ var registers = porcupine.Model{
 		}
 		return parts
 	},
-	Init: func() any { return "" },
-	Step: func(state, input, _ any) (bool, any) {
-		op := input.(operation)
-		outcome, left := op.apply(state.(string))
-		// One with no answer never returns, so it can also go last, which is as good as never.
-		return op.Outcome == outcome || op.Outcome == "unknown", left
-	},
+	Init:              func() any { return register{} },
+	Step:              func(state, input, _ any) (bool, any) { return state.(register).step(input.(operation)) },
 	DescribeOperation: func(input, _ any) string { return fmt.Sprintf("%+v", input) },
 }
 
 func toHistory(operations []operation) (history []porcupine.Operation) {
 	for _, op := range operations {
+		if op.Outcome == "unknown" {
+			op.Returned = op.Called
+		}
 		history = append(history, porcupine.Operation{ClientId: op.Client, Input: op, Call: op.Called, Return: op.Returned})
 	}
 	return history

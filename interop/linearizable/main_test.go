@@ -26,3 +26,25 @@ func TestTheModelRefusesWhatAStaleServerWouldAnswer(t *testing.T) {
 		}
 	}
 }
+
+func TestADeleteWithNoAnswerExplainsOneLaterDisappearance(t *testing.T) {
+	made, gone := operation{Verb: "create", Text: "a", Outcome: "done"}, operation{Verb: "get", Outcome: "missing"}
+	inDoubt, seen := operation{Verb: "delete", Outcome: "unknown"}, operation{Verb: "get", Text: "a", Outcome: "done"}
+	for _, each := range []struct {
+		operations     []operation
+		isLinearizable bool
+	}{
+		{[]operation{inDoubt, made, seen}, true},
+		{[]operation{inDoubt, made, seen, gone}, true},
+		{[]operation{made, gone, inDoubt}, false},
+		{[]operation{inDoubt, made, gone, seen}, false},
+		{[]operation{inDoubt, made, gone, made, gone}, false},
+	} {
+		for index := range each.operations {
+			each.operations[index].Called, each.operations[index].Returned = int64(2*index), int64(2*index+1)
+		}
+		if porcupine.CheckOperations(registers, toHistory(each.operations)) != each.isLinearizable {
+			t.Errorf("%+v: linearizable should be %v", each.operations, each.isLinearizable)
+		}
+	}
+}

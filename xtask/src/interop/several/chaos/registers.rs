@@ -78,6 +78,13 @@ pub fn build_checker() -> Result<PathBuf> {
     shell::output(Command::new("go").current_dir(source).args(["build", "-o"]).arg(&program)).map(|_| program)
 }
 
+/// A write with no answer had taken effect once any client was shown its version or a later one. Without that bound,
+/// the checker would try it in every later place.
+fn first_sight(history: &[Operation], version: u64) -> Option<Duration> {
+    let shown = history.iter().filter(|other| matches!(other.code, Some(200 | 201)) && other.version >= version);
+    shown.map(|other| other.times[1]).min()
+}
+
 /// `events` are what the watchers saw, which tells what came of a write that got no answer.
 pub fn check(checker: &Path, history: &[Operation], events: &[Value], file: &Path) -> Result<String> {
     let stored = events.iter().filter(|event| event["type"] != "DELETED").map(|event| &event["object"]);
@@ -100,10 +107,11 @@ pub fn check(checker: &Path, history: &[Operation], events: &[Value], file: &Pat
             (_, None | Some(500 | 503)) => continue,
             (_, Some(code)) => anyhow::bail!("a {verb} was answered with {code}"),
         };
-        let [called, returned] = times.map(|time| time.as_nanos() as i64);
+        let ended = if code.is_some() { Some(times[1]) } else { stored_at.and_then(|at| first_sight(history, *at)) };
+        let nanoseconds = |time: Duration| time.as_nanos() as i64;
         checked.push(value!({
             "client": *client as i64, "key": key, "verb": *verb, "text": text, "expected": expected, "outcome": outcome,
-            "called": called, "returned": if code.is_some() { returned } else { i64::MAX },
+            "called": nanoseconds(times[0]), "returned": ended.map_or(i64::MAX, nanoseconds),
         }));
     }
     ensure!(verbs.len() == 4, "only {verbs:?} ever succeeded");
