@@ -43,13 +43,19 @@ impl Collection {
         let revision = scan.revision.unwrap_or_else(|| self.store_revision.load(Ordering::Acquire));
         let prefix = Key::new(scan.namespace, "");
         let start = scan.after.filter(|after| **after >= prefix).map_or(Bound::Included(&prefix), Bound::Excluded);
-        let inside = |key: &Key| key.as_str().starts_with(prefix.as_str());
+        // '0' follows '/'. With an end to the range, counting the keys need not read them.
+        let end = (!scan.namespace.is_empty()).then(|| Key::parse(&format!("{}0", scan.namespace)));
+        let changes = state.changes_after(revision)?;
+        if scan.after.zip(end.as_ref()).is_some_and(|(after, end)| after >= end) {
+            return Ok(Page { revision, ..Page::default() });
+        }
+        let range = (start, end.as_ref().map_or(Bound::Unbounded, Bound::Excluded));
 
         // Going backwards leaves, for each key, what its first later change replaced.
         let mut undone = BTreeMap::new();
-        undone.extend(state.changes_after(revision)?.rev().map(|change| (&change.key, change.previous.as_ref())));
-        let mut undone = undone.range::<&Key, _>((start, Bound::Unbounded)).map(|(key, then)| (*key, *then)).peekable();
-        let mut current = state.objects.range((start, Bound::Unbounded)).map(|(key, now)| (key, Some(now))).peekable();
+        undone.extend(changes.rev().map(|change| (&change.key, change.previous.as_ref())));
+        let mut undone = undone.range::<&Key, _>(range).map(|(key, then)| (*key, *then)).peekable();
+        let mut current = state.objects.range(range).map(|(key, now)| (key, Some(now))).peekable();
         let merged = std::iter::from_fn(|| match (undone.peek(), current.peek()) {
             (Some((then, _)), Some((now, _))) if now < then => current.next(),
             (Some(&(then, _)), _) => {
@@ -58,7 +64,7 @@ impl Collection {
             }
             (None, _) => current.next(),
         });
-        let mut objects = merged.take_while(|(key, _)| inside(key)).filter_map(|(_, object)| object);
+        let mut objects = merged.filter_map(|(_, object)| object);
 
         let found = objects.by_ref().filter(|object| matches(object)).take(scan.limit.unwrap_or(usize::MAX));
         let found = found.cloned().collect();

@@ -67,6 +67,10 @@ async fn pages_show_the_revision_that_they_started_at(store: Arc<Store>) {
     let second =
         things(&store).page(&Scan { after: Some(&after), revision: Some(first.revision), ..scan }, |_| true).unwrap();
     assert_eq!((data(&second), second.remaining), (vec!["n/c", "n/d"], 0));
+    for (after, found) in [("a/z", 2), ("n0", 0), ("z/z", 0)] {
+        let page = things(&store).page(&Scan { after: Some(&Key::parse(after)), ..scan }, |_| true).unwrap();
+        assert_eq!(page.objects.len(), found, "after {after}");
+    }
 }
 
 async fn a_slow_watcher_expires_and_an_idle_one_does_not(store: Arc<Store>) {
