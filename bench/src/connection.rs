@@ -11,8 +11,11 @@ use http_body_util::{BodyExt as _, Full};
 use hyper::body::Incoming;
 use hyper::client::conn::http2::{Builder, SendRequest};
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use tokio::io::BufReader;
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
+
+const READ_BYTES: usize = 128 << 10;
 
 pub type Prepared = Request<Full<Bytes>>;
 
@@ -37,6 +40,8 @@ impl Connection {
         let stream = TcpStream::connect(job["address"].str()).await?;
         stream.set_nodelay(true)?;
         let host = stream.peer_addr()?.ip().into();
+        // rustls alone would make a system call for every 4 KiB.
+        let stream = BufReader::with_capacity(READ_BYTES, stream);
         let stream = TlsConnector::from(Arc::new(tls)).connect(host, stream).await?;
         let mut http = Builder::new(TokioExecutor::new());
         // As Go's client has them.

@@ -21,6 +21,7 @@ pub struct Request {
     pub options: WriteOptions,
     /// The field manager to record when the options name none.
     pub agent: Str,
+    pub(crate) hears_warnings: bool,
     warnings: Mutex<Vec<String>>,
 }
 
@@ -70,6 +71,7 @@ impl Request {
             subresource: Str::new(),
             options: WriteOptions::default(),
             agent: Str::new(),
+            hears_warnings: true,
             warnings: Mutex::default(),
             user,
             resource,
@@ -82,6 +84,11 @@ impl Request {
 
     pub fn managed_by(self, manager: &str) -> Request {
         Request { agent: manager.into(), ..self }
+    }
+
+    /// Spares the search for warnings that nobody would read.
+    pub fn deaf_to_warnings(self) -> Request {
+        Request { hears_warnings: false, ..self }
     }
 
     pub fn warn(&self, text: impl Into<String>) {

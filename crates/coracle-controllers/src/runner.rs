@@ -130,6 +130,7 @@ async fn send(api: &Api, user: Arc<User>, manager: &str, action: &Action) -> Res
     let served = api.catalog().preferred(resource).ok_or_else(|| Status::not_found(resource, key.name()))?;
     let name = if matches!(verb, Verb::Create(_)) && subresource.is_empty() { "" } else { key.name() };
     let request = Request::new(user, served, key.namespace(), name).through(subresource).managed_by(manager);
+    let request = request.deaf_to_warnings();
     let version = revision.map(|revision| revision.to_string());
     let guarded = |body: &Value| {
         let mut body = body.clone();

@@ -26,9 +26,14 @@ static FILLS: LazyLock<Vec<Option<Fill>>> = LazyLock::new(|| {
     fills
 });
 
+/// All empty maps are the same, whether defaulted or not.
+fn is_trusted(value: &Value, trusted: &Value) -> bool {
+    value.is_same(trusted) && !value.is_zero()
+}
+
 /// Defaults a normalised value, skipping the parts that it shares with `trusted`.
 pub fn apply_defaults(shape: &Shape, value: &mut Value, trusted: &Value) {
-    if value.is_null() || (value.is_same(trusted) && !value.is_zero()) {
+    if value.is_null() || is_trusted(value, trusted) {
         return;
     }
     if let Some(fill) = index_of(shape).and_then(|index| FILLS[index]) {
@@ -43,7 +48,8 @@ pub fn apply_defaults(shape: &Shape, value: &mut Value, trusted: &Value) {
         Shape::Struct(_) | Shape::Map(_) => {
             for index in 0..value.map().len() {
                 let (key, child) = &value.map().entries()[index];
-                if !matches!(child, Value::Map(_) | Value::List(_)) {
+                let is_nested = matches!(child, Value::Map(_) | Value::List(_));
+                if !is_nested || is_trusted(child, &trusted[key]) {
                     continue;
                 }
                 let Some(child_shape) = shape.child(key) else { continue };

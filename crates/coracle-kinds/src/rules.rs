@@ -22,6 +22,8 @@ pub struct Write<'a> {
     pub namespace: &'a dyn Fn() -> Value,
     pub user: &'a User,
     pub now: Timestamp,
+    /// Whether anyone will read the warnings.
+    pub is_heard: bool,
 }
 
 impl Write<'_> {

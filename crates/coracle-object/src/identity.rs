@@ -60,11 +60,16 @@ impl Key {
     }
 
     pub fn namespace(&self) -> &str {
-        self.0.split_once('/').map_or("", |(namespace, _)| namespace)
+        &self.0[..self.slash().unwrap_or(0)]
     }
 
     pub fn name(&self) -> &str {
-        self.0.split_once('/').map_or(&self.0, |(_, name)| name)
+        &self.0[self.slash().map_or(0, |slash| slash + 1)..]
+    }
+
+    /// `find` is built for long texts.
+    fn slash(&self) -> Option<usize> {
+        self.0.bytes().position(|byte| byte == b'/')
     }
 }
 

@@ -4,6 +4,7 @@
 
 pub mod conditions;
 mod entropy;
+mod extent;
 mod field_error;
 mod identity;
 pub mod ip;
@@ -28,6 +29,7 @@ pub mod wildcard;
 pub mod yaml;
 
 pub use entropy::Entropy;
+pub use extent::Extent;
 pub use field_error::{ErrorKind, FieldError};
 pub use identity::{GroupResource, Key, User, join_api_version, split_api_version};
 pub use list::List;

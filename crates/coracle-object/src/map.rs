@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::extent::{Extent, Remembered};
 use crate::text::order;
 use crate::{Str, Value};
 
@@ -17,6 +18,16 @@ struct Filled {
     entries: Entries,
     /// The [`mark`] of every key, and perhaps more. Most fields that are asked for are absent, and this says so at once.
     marks: u64,
+    extent: Remembered,
+}
+
+impl Filled {
+    /// The only way to change one.
+    fn unique(filled: &mut Arc<Filled>) -> &mut Filled {
+        let filled = Arc::make_mut(filled);
+        filled.extent.forget();
+        filled
+    }
 }
 
 #[inline]
@@ -34,7 +45,7 @@ impl Map {
     pub fn from_sorted(entries: Entries) -> Map {
         debug_assert!(entries.is_sorted_by(|a, b| a.0 < b.0));
         let marks = entries.iter().fold(0, |marks, (key, _)| marks | mark(key));
-        Map((!entries.is_empty()).then(|| Arc::new(Filled { entries, marks })))
+        Map((!entries.is_empty()).then(|| Arc::new(Filled { entries, marks, extent: Remembered::default() })))
     }
 
     /// Sorts the entries. Of those with one key the last wins, and `repeated` hears of each loser.
@@ -84,7 +95,7 @@ impl Map {
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&Str, &mut Value)> {
-        self.0.iter_mut().flat_map(|filled| &mut Arc::make_mut(filled).entries).map(|(key, value)| (&*key, value))
+        self.0.iter_mut().flat_map(|filled| &mut Filled::unique(filled).entries).map(|(key, value)| (&*key, value))
     }
 
     #[inline]
@@ -139,12 +150,17 @@ impl Map {
         std::ptr::eq(self.entries(), other.entries()) || (self.is_empty() && other.is_empty())
     }
 
+    pub(crate) fn extent(&self) -> Extent {
+        let measure = || Extent::of_children(self.iter().map(|(key, child)| (Some(key), child)));
+        self.0.as_deref().map_or_else(measure, |filled| filled.extent.get_or(measure))
+    }
+
     fn search(&self, key: &str) -> Result<usize, usize> {
         self.entries().binary_search_by(|entry| order(&entry.0, key))
     }
 
     fn make_mut(&mut self) -> &mut Entries {
-        &mut Arc::make_mut(self.0.get_or_insert_default()).entries
+        &mut Filled::unique(self.0.get_or_insert_default()).entries
     }
 
     /// Stored objects live long, so a struct gets little spare room; and a shared one is copied only once.
@@ -153,9 +169,9 @@ impl Map {
         if Arc::strong_count(filled) > 1 {
             let mut entries = Vec::with_capacity(filled.entries.len() + 2);
             entries.extend_from_slice(&filled.entries);
-            *filled = Arc::new(Filled { entries, marks: filled.marks });
+            *filled = Arc::new(Filled { entries, marks: filled.marks, extent: Remembered::default() });
         }
-        let filled = Arc::make_mut(filled);
+        let filled = Filled::unique(filled);
         if filled.entries.len() == filled.entries.capacity() && filled.entries.len() < 32 {
             filled.entries.reserve_exact(2);
         }

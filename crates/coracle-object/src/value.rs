@@ -168,16 +168,6 @@ impl Value {
         }
     }
 
-    /// No less than its JSON would take, if nothing in it needed an escape.
-    pub fn text_bytes(&self) -> usize {
-        match self {
-            Value::String(text) => text.len() + 3,
-            Value::List(list) => list.iter().fold(3, |bytes, item| bytes + item.text_bytes()),
-            Value::Map(map) => map.iter().fold(3, |bytes, (key, child)| bytes + key.len() + 3 + child.text_bytes()),
-            _ => 25,
-        }
-    }
-
     /// JSON's name for this kind of value, as Go's decoder spells it.
     pub fn type_name(&self) -> &'static str {
         match self {

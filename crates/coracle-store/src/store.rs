@@ -55,7 +55,7 @@ impl Store {
     /// Answers once the change is durable and can be read.
     pub async fn commit(&self, proposal: Proposal) -> Result<Change, CommitError> {
         // What the JSON parser would refuse could not be loaded again.
-        if proposal.value.as_ref().is_some_and(|value| value.is_deeper_than(MOST_LEVELS)) {
+        if proposal.value.as_ref().is_some_and(|value| value.extent().levels > MOST_LEVELS) {
             return Err(CommitError::TooDeep(MOST_LEVELS));
         }
         self.backend.commit(proposal).await

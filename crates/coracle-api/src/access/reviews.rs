@@ -61,6 +61,7 @@ pub(crate) fn access(api: &Api, request: &Request, review: Value) -> Result<Repl
         namespace: &Value::default,
         user: &request.user,
         now: api.now(),
+        is_heard: false,
     };
     let errors = resource.rules.validate(&review, &write).errors;
     if !errors.is_empty() {

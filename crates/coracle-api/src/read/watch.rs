@@ -75,8 +75,9 @@ impl Watch {
         if let Some(revision) = self.initial_end.take() {
             return Ok(vec![self.marker(revision, value!({ "k8s.io/initial-events-end": "true" }))]);
         }
-        let mut events = Vec::new();
-        for change in self.cursor.read().map_err(|expired| Status::new(410, "Expired", expired))? {
+        let changes = self.cursor.read().map_err(|expired| Status::new(410, "Expired", expired))?;
+        let mut events = Vec::with_capacity(changes.len());
+        for change in changes {
             events.extend(self.event(change).await?);
         }
         Ok(events)

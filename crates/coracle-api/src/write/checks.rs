@@ -81,6 +81,7 @@ impl Api {
             namespace: &namespace,
             user: &request.user,
             now: self.now(),
+            is_heard: request.hears_warnings,
         };
         let sent_entries = object.at("metadata.managedFields").clone();
         resource.rules.warn_as_sent(object, &write).into_iter().for_each(|warning| request.warn(warning));

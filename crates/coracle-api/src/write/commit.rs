@@ -106,7 +106,7 @@ impl Api {
 fn is_too_large(object: &Value, is_custom: bool) -> bool {
     let encoded = || if is_custom { None } else { coracle_schema::protobuf::encode(object).ok() };
     // An escape takes at most six bytes for one, so most objects need no encoding to tell.
-    object.text_bytes() > MOST_STORED_BYTES / 6
+    object.extent().text_bytes > MOST_STORED_BYTES / 6
         && encoded().unwrap_or_else(|| json::to_vec(object)).len() > MOST_STORED_BYTES
 }
 

@@ -61,7 +61,9 @@ impl Api {
         clear_system_fields(&mut object);
         merge_repeated_owners(&mut object, request, false);
         let draft = Arc::new(Draft { object: self.track(form, Value::null(), object).await, sibling: OnceLock::new() });
-        if let Some(inputs) = inputs.filter(|_| !request.has_warnings() && body.value.text_bytes() <= MOST_BODY_BYTES) {
+        if let Some(inputs) =
+            inputs.filter(|_| !request.has_warnings() && body.value.extent().text_bytes <= MOST_BODY_BYTES)
+        {
             let mut recent = recent.lock();
             recent.retain(|(known, _)| known.second >= inputs.second);
             recent.truncate(MOST_REMEMBERED - 1);

@@ -34,7 +34,7 @@ pub(super) fn site(schema: &Value, resource: bool) -> Arc<Site> {
     if let Some(entry) = CACHE.lock().by_first_rule.get(&first_rule).and_then(|entries| entries.iter().find(known)) {
         return entry.site.clone();
     }
-    let (site, weight) = (Arc::new(Site::compile(schema, resource)), schema.weight_beyond(Value::null()));
+    let (site, weight) = (Arc::new(Site::compile(schema, resource)), schema.extent().weight);
     let mut cache = CACHE.lock();
     cache.weight += weight;
     if cache.weight > CAPACITY {

@@ -78,7 +78,7 @@ impl Rules for &'static Kind {
         let report = Report::new(write.shape, write.namespaced);
         let root = report.root(object, write.old);
         validate(root, write);
-        if root.error_count() == 0 {
+        if root.error_count() == 0 && write.is_heard {
             warn(root, write);
         }
         report.finish()

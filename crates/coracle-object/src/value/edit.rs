@@ -5,7 +5,10 @@ use crate::{List, Map, Value};
 impl Value {
     /// Follows a dotted path for writing, creating maps on the way.
     pub fn at_mut(&mut self, path: &str) -> &mut Value {
-        path.split('.').fold(self, |value, key| &mut value[key])
+        match path.bytes().position(|byte| byte == b'.') {
+            Some(dot) => self[&path[..dot]].at_mut(&path[dot + 1..]),
+            None => &mut self[path],
+        }
     }
 
     /// The map to write to; anything else is first replaced by an empty map.
@@ -45,8 +48,8 @@ impl Value {
         if self.at(path).is_same(&value) {
             return;
         }
-        match path.rsplit_once('.') {
-            Some((parent, key)) => self.at_mut(parent).set(key, value),
+        match path.bytes().rposition(|byte| byte == b'.') {
+            Some(dot) => self.at_mut(&path[..dot]).set(&path[dot + 1..], value),
             None => self.set(path, value),
         }
     }

@@ -1,5 +1,6 @@
 //! What two values have in common in memory.
 
+use crate::extent::HEADER_BYTES;
 use crate::{Str, Value};
 
 impl Value {
@@ -34,22 +35,17 @@ impl Value {
 
     /// Roughly the bytes that this tree holds and `other` does not.
     pub fn weight_beyond(&self, other: &Value) -> usize {
-        const HEADER: usize = 48;
-        match self {
-            Value::Null | Value::Bool(_) | Value::Int(_) | Value::Float(_) => 0,
+        match (self, other) {
             _ if self.is_same(other) => 0,
-            Value::String(text) if text.len() > size_of::<Str>() => text.len() + 16,
-            Value::List(list) => {
+            (Value::List(list), Value::List(_)) => {
                 let item = |(index, item): (usize, &Value)| size_of::<Value>() + item.weight_beyond(&other[index]);
-                HEADER + list.iter().enumerate().map(item).sum::<usize>()
+                HEADER_BYTES + list.iter().enumerate().map(item).sum::<usize>()
             }
-            Value::Map(map) if !map.is_empty() => {
-                let entry = |(key, child): (&Str, &Value)| {
-                    2 * size_of::<Value>() + child.weight_beyond(if other.is_null() { other } else { &other[key] })
-                };
-                HEADER + map.iter().map(entry).sum::<usize>()
+            (Value::Map(map), Value::Map(_)) => {
+                let entry = |(key, child): (&Str, &Value)| 2 * size_of::<Value>() + child.weight_beyond(&other[key]);
+                HEADER_BYTES + map.iter().map(entry).sum::<usize>()
             }
-            _ => 0,
+            _ => self.extent().weight,
         }
     }
 }
