@@ -6,6 +6,7 @@ mod disk_format;
 pub(crate) mod etcd;
 mod journal;
 pub(crate) mod memory;
+mod row;
 
 use std::pin::Pin;
 use std::sync::Arc;

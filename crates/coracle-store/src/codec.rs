@@ -68,7 +68,7 @@ impl Codec {
     pub fn encode(&self, resource: &GroupResource, key: &Key, value: &Value) -> Result<Vec<u8>, CodecError> {
         let mut value = value.clone();
         value.set_at("metadata.resourceVersion", Value::Null);
-        let mut text = Vec::with_capacity(4096);
+        let mut text = Vec::with_capacity(value.extent().text_bytes);
         json::write(&mut text, &value);
         let Provider::Key(secret) = &self.providers(resource)[0] else { return Ok(text) };
         let path = path(resource, key);

@@ -68,11 +68,6 @@ impl Replica {
         self.collections.write().entry(resource.clone()).or_insert_with(create).clone()
     }
 
-    /// The number of objects.
-    pub fn len(&self) -> usize {
-        self.collections.read().values().map(|collection| collection.len()).sum()
-    }
-
     pub fn publisher(&self) -> Publisher<'_> {
         Publisher(self.subscribers.lock())
     }

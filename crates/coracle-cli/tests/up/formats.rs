@@ -68,6 +68,18 @@ fn a_data_folder_of_format_2_opens() {
     assert_eq!(up.client.get("/api/v1/namespaces/kube-public/configmaps/kube-root-ca.crt").unwrap().code, 404);
 }
 
+/// It is that cluster again in compressed rows, followed by an update, and a create and its removal.
+#[test]
+fn a_data_folder_of_format_3_opens() {
+    let folder = tempdir().unwrap();
+    let up = open_data_folder(3, folder.path());
+    assert_is_the_kept_cluster(&up);
+    assert_eq!(up.get("/api/v1/namespaces/default/configmaps/later").at("data.format"), "3");
+    for gone in ["default/configmaps/brief", "kube-public/configmaps/kube-root-ca.crt"] {
+        assert_eq!(up.client.get(&format!("/api/v1/namespaces/{gone}")).unwrap().code, 404);
+    }
+}
+
 #[test]
 fn a_snapshot_of_format_1_opens_with_each_of_its_encryption_providers() {
     let folder = tempdir().unwrap();

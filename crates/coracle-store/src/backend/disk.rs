@@ -1,5 +1,6 @@
 //! The backend on one file: a thread commits whatever has queued up with a single fsync.
 
+mod appender;
 mod data_file;
 #[cfg(test)]
 mod tests;
@@ -11,13 +12,13 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
-use redb::Database;
 use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
 
+use self::appender::Appender;
 pub use self::data_file::DataFile;
 use self::witness::Witness;
-use super::disk_format::{Appender, Record};
+use super::disk_format::Record;
 use super::{Backend, Pending, Proposal};
 use crate::replica::Replica;
 use crate::{Change, Codec, CommitError, OpenError, Snapshot, Store, codec};
@@ -40,16 +41,11 @@ struct Disk {
 }
 
 impl Disk {
-    /// `contents` is what the database holds.
-    fn start(
-        database: Database,
-        contents: &Snapshot,
-        codec: Codec,
-        witness: Option<Witness>,
-    ) -> Result<Store, OpenError> {
+    /// `contents` is what the file holds.
+    fn start(file: Appender, contents: &Snapshot, codec: Codec, witness: Option<Witness>) -> Result<Store, OpenError> {
         let (replica, failure) = (Arc::new(contents.to_replica()), Arc::default());
         let writer = Writer {
-            file: Arc::new(Mutex::new(Appender::new(database)?)),
+            file: Arc::new(Mutex::new(file)),
             witness,
             replica: replica.clone(),
             failure: Arc::clone(&failure),
@@ -142,9 +138,9 @@ impl Writer {
         let revisions = self.order(&batch);
         // After a failed fsync nobody knows what the file holds, so no later write may succeed.
         if let (None, Some(&last)) = (self.failure.get(), revisions.iter().flatten().next_back()) {
-            let accepted = batch.iter().zip(&revisions).filter_map(|(job, revision)| Some((&job.record, (*revision)?)));
+            let accepted = batch.iter().zip(&revisions).filter_map(|(job, revision)| Some(job.record.at((*revision)?)));
             let mut file = self.file.lock();
-            match file.write(accepted, last, &self.replica) {
+            match file.write(accepted, last) {
                 Ok(()) if !file.is_synced() => {}
                 Ok(()) => self.witness.iter_mut().for_each(|witness| witness.record(last)),
                 Err(error) => {

@@ -1,132 +1,130 @@
-//! The latest writes, in the order in which they were made.
+//! Table `journal`: [rows](super::row) of writes, numbered in the order in which they were made.
 //!
-//! Putting an object in its place rewrites several pages, and most objects are soon written again. So a commit only
-//! appends to table `journal`, and the oldest rows are later folded into `objects`, without the records that newer
-//! ones have replaced.
-//!
-//! A row is keyed by its first revision, and holds records: the revision (eight bytes), the lengths of the path and of
-//! the stored bytes (four each; all ones for a removal), and those two. Numbers are big-endian.
+//! Reads come from memory, so the file needs no order by name, whose upkeep would cost several pages for each write.
+//! Once most of the journal has been replaced, its oldest rows are dropped, and what still counts of them is appended
+//! again. A removal is never kept, since whatever it removed has gone before it.
 
-use std::collections::BTreeMap;
+use redb::{ReadTransaction, ReadableTable as _, Table, TableDefinition, TableError, WriteTransaction};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use redb::{ReadTransaction, ReadableTable as _, TableDefinition, TableError, WriteTransaction};
-
-use super::disk_format::{OBJECTS, Record, object_row};
+use super::row::{self, Written};
 use crate::OpenError;
 
 const JOURNAL: TableDefinition<u64, &[u8]> = TableDefinition::new("journal");
-const HEAD_BYTES: usize = 16;
-const REMOVED: u32 = u32::MAX;
-/// redb gives a row a power of two of pages.
-const ROW_BYTES: usize = (32 << 10) - 64;
-const LEAST_BYTES: usize = 256 << 10;
-const BYTES_PER_OBJECT: usize = 16 << 10;
-const MOST_BYTES: usize = 128 << 20;
-/// Writers wait for a fold, so it is kept short.
-const FOLD_BYTES: usize = 1 << 20;
+/// Before compression.
+const ROW_BYTES: usize = 256 << 10;
+const SPARE_BYTES: usize = 128 << 10;
+/// Writers wait while it is trimmed, so that is kept short.
+const TRIM_BYTES: usize = 1 << 20;
+const CUT_SHORT: &str = "its journal is cut short";
 
-/// How much the journal holds.
-#[derive(Clone, Copy, Default)]
+/// What the table holds. Sizes are of records, before compression.
+#[derive(Default)]
 pub(super) struct Journal {
-    records: usize,
+    latest: FxHashMap<Box<str>, Latest>,
+    latest_bytes: usize,
     bytes: usize,
+    next_row: u64,
 }
 
-pub(super) struct Written<'a> {
-    pub path: &'a str,
-    pub revision: u64,
-    pub bytes: Option<&'a [u8]>,
-}
-
-fn parse(mut row: &[u8]) -> Option<Vec<Written<'_>>> {
-    let mut records = Vec::new();
-    while !row.is_empty() {
-        let revision = u64::from_be_bytes(row.split_off(..8)?.try_into().ok()?);
-        let mut length = || Some(u32::from_be_bytes(row.split_off(..4)?.try_into().ok()?));
-        let (path, stored) = (length()?, length()?);
-        let path = str::from_utf8(row.split_off(..path as usize)?).ok()?;
-        let bytes = if stored == REMOVED { None } else { Some(row.split_off(..stored as usize)?) };
-        records.push(Written { path, revision, bytes });
-    }
-    Some(records)
+#[derive(Clone, Copy)]
+struct Latest {
+    revision: u64,
+    size: usize,
 }
 
 impl Journal {
-    /// Shows each record, oldest first.
-    pub fn read(transaction: &ReadTransaction, mut visit: impl FnMut(Written)) -> Result<Journal, OpenError> {
-        let mut journal = Journal::default();
+    /// Shows the last record of each path, newest first.
+    pub fn read(
+        transaction: &ReadTransaction,
+        mut visit: impl FnMut(Written) -> Result<(), OpenError>,
+    ) -> Result<Journal, OpenError> {
+        let (mut journal, mut removed) = (Journal::default(), FxHashSet::<Box<str>>::default());
         let table = match transaction.open_table(JOURNAL) {
             Err(TableError::TableDoesNotExist(_)) => return Ok(journal),
             opened => opened.map_err(OpenError::from_redb)?,
         };
-        for row in table.iter().map_err(OpenError::from_redb)? {
-            let (_, row) = row.map_err(OpenError::from_redb)?;
-            let records = parse(row.value()).ok_or_else(|| OpenError::Damaged("its journal is cut short".into()))?;
-            journal = Journal { records: journal.records + records.len(), bytes: journal.bytes + row.value().len() };
-            records.into_iter().for_each(&mut visit);
+        let damaged = || OpenError::Damaged(CUT_SHORT.into());
+        for row in table.iter().map_err(OpenError::from_redb)?.rev() {
+            let (number, row) = row.map_err(OpenError::from_redb)?;
+            let records = row::unpack(row.value()).ok_or_else(damaged)?;
+            journal.next_row = journal.next_row.max(number.value() + 1);
+            journal.bytes += records.len();
+            for written in row::parse(&records).ok_or_else(damaged)?.into_iter().rev() {
+                if journal.latest.contains_key(written.path) || removed.contains(written.path) {
+                    continue;
+                }
+                journal.note(written);
+                removed.extend(written.bytes.is_none().then(|| written.path.into()));
+                visit(written)?;
+            }
         }
         Ok(journal)
+    }
+
+    fn note(&mut self, written: Written) {
+        let latest = written.bytes.map(|_| Latest { revision: written.revision, size: written.size() });
+        let replaced = match (latest, self.latest.get_mut(written.path)) {
+            (Some(latest), Some(known)) => Some(std::mem::replace(known, latest)),
+            (Some(latest), None) => self.latest.insert(written.path.into(), latest),
+            (None, _) => self.latest.remove(written.path),
+        };
+        self.latest_bytes += latest.map_or(0, |latest| latest.size);
+        self.latest_bytes -= replaced.map_or(0, |replaced| replaced.size);
     }
 
     /// Returns the number of bytes.
     pub fn append<'a>(
         &mut self,
         transaction: &WriteTransaction,
-        records: impl Iterator<Item = (&'a Record, u64)>,
+        records: impl Iterator<Item = Written<'a>>,
     ) -> Result<usize, redb::Error> {
-        let (mut table, mut records, before) = (transaction.open_table(JOURNAL)?, records.peekable(), self.bytes);
-        let size = |record: &Record| HEAD_BYTES + record.path.len() + record.bytes.as_ref().map_or(0, Vec::len);
-        let mut row = Vec::with_capacity(ROW_BYTES);
-        while let Some(&(_, first)) = records.peek() {
-            while let Some((Record { path, bytes }, revision)) =
-                records.next_if(|(record, _)| row.is_empty() || row.len() + size(record) <= ROW_BYTES)
-            {
-                row.extend(revision.to_be_bytes());
-                row.extend((path.len() as u32).to_be_bytes());
-                row.extend(bytes.as_ref().map_or(REMOVED, |bytes| bytes.len() as u32).to_be_bytes());
-                row.extend_from_slice(path.as_bytes());
-                row.extend_from_slice(bytes.as_deref().unwrap_or_default());
-                self.records += 1;
-            }
-            table.insert(first, row.as_slice())?;
-            self.bytes += row.len();
-            row.clear();
+        let (mut table, mut row, before) = (transaction.open_table(JOURNAL)?, Vec::new(), self.bytes);
+        for written in records {
+            self.note(written);
+            self.add(&mut table, &mut row, written)?;
         }
+        self.end_row(&mut table, &mut row)?;
         Ok(self.bytes - before)
     }
 
     /// Keeps the file in proportion to the objects.
-    pub fn is_too_long(&self, objects: usize) -> bool {
-        let is_mostly_stale = self.records > 2 * objects || self.bytes > BYTES_PER_OBJECT * objects;
-        self.bytes > MOST_BYTES || (self.bytes > LEAST_BYTES && is_mostly_stale)
+    pub fn is_too_long(&self) -> bool {
+        self.bytes > 2 * self.latest_bytes + SPARE_BYTES
     }
 
-    /// Folds more than was just `appended`. `is_replaced` tells whether a later record is about the same object.
-    pub fn fold(
-        &mut self,
-        transaction: &WriteTransaction,
-        appended: usize,
-        is_replaced: impl Fn(&Written) -> bool,
-    ) -> Result<(), redb::Error> {
-        let (mut table, mut objects) = (transaction.open_table(JOURNAL)?, transaction.open_table(OBJECTS)?);
-        let left = self.bytes.saturating_sub(FOLD_BYTES.min(self.bytes / 2).max(2 * appended));
-        // In order of their paths, neighbours share their pages.
-        let mut latest = BTreeMap::new();
-        while self.bytes > left
-            && let Some((_, row)) = table.pop_first()?
-        {
-            let records =
-                parse(row.value()).ok_or_else(|| redb::Error::Corrupted("the journal is cut short".into()))?;
-            *self = Journal { records: self.records - records.len(), bytes: self.bytes - row.value().len() };
-            for written in records.iter().filter(|written| written.bytes.is_none() || !is_replaced(written)) {
-                latest.insert(written.path.to_owned(), written.bytes.map(|bytes| object_row(written.revision, bytes)));
+    /// Goes through more than was just `appended`.
+    pub fn trim(&mut self, transaction: &WriteTransaction, appended: usize) -> Result<(), redb::Error> {
+        let (mut table, mut kept) = (transaction.open_table(JOURNAL)?, Vec::new());
+        let mut left = TRIM_BYTES.min(self.bytes / 2).max(2 * appended).min(self.bytes);
+        let damaged = || redb::Error::Corrupted(CUT_SHORT.into());
+        while left > 0 {
+            let Some((_, oldest)) = table.pop_first()? else { break };
+            let records = row::unpack(oldest.value()).ok_or_else(damaged)?.into_owned();
+            drop(oldest);
+            (left, self.bytes) = (left.saturating_sub(records.len()), self.bytes - records.len());
+            for written in row::parse(&records).ok_or_else(damaged)? {
+                if self.latest.get(written.path).is_some_and(|latest| latest.revision == written.revision) {
+                    self.add(&mut table, &mut kept, written)?;
+                }
             }
         }
-        for (path, row) in latest {
-            match row {
-                Some(row) => objects.insert(path.as_str(), row.as_slice())?,
-                None => objects.remove(path.as_str())?,
-            };
+        self.end_row(&mut table, &mut kept)
+    }
+
+    fn add(&mut self, table: &mut Table<u64, &[u8]>, row: &mut Vec<u8>, written: Written) -> Result<(), redb::Error> {
+        if row.len() + written.size() > ROW_BYTES {
+            self.end_row(table, row)?;
+        }
+        written.add_to(row);
+        Ok(())
+    }
+
+    fn end_row(&mut self, table: &mut Table<u64, &[u8]>, row: &mut Vec<u8>) -> Result<(), redb::Error> {
+        if !row.is_empty() {
+            table.insert(self.next_row, &*row::pack(row))?;
+            (self.next_row, self.bytes) = (self.next_row + 1, self.bytes + row.len());
+            row.clear();
         }
         Ok(())
     }

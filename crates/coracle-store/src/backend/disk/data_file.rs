@@ -5,13 +5,15 @@ use std::io;
 use std::ops::Bound::Unbounded;
 use std::path::{Path, PathBuf};
 
+use redb::StorageBackend;
 use redb::backends::FileBackend;
-use redb::{Database, StorageBackend};
 
 use super::Disk;
+use super::appender::Appender;
 use super::untouched::Untouched;
 use super::witness::{self, Witness};
 use crate::backend::disk_format;
+use crate::backend::journal::Journal;
 use crate::replica::Replica;
 use crate::{Codec, OpenError, Snapshot, Store};
 
@@ -21,13 +23,14 @@ pub struct DataFile {
     path: PathBuf,
     codec: Codec,
     contents: Snapshot,
-    is_made_anew: bool,
+    /// `None` if the file is to be made anew.
+    journal: Option<Journal>,
 }
 
 impl DataFile {
     /// It will replace any file at that path.
     pub fn new(path: &Path, codec: Codec, contents: Snapshot) -> DataFile {
-        DataFile { path: path.to_owned(), codec, contents, is_made_anew: true }
+        DataFile { path: path.to_owned(), codec, contents, journal: None }
     }
 
     /// Checks every page of a file, and reads every object.
@@ -38,12 +41,11 @@ impl DataFile {
         if let Ok(false) = storage.try_lock_range(Unbounded, Unbounded) {
             return Err(OpenError::Locked);
         }
-        let (contents, is_outdated) = inspect(storage, &codec)?;
+        let (contents, journal) = inspect(storage, &codec)?;
         if let Some(reached) = witness::revision(path).filter(|reached| *reached > contents.revision) {
             return Err(OpenError::Behind { found: contents.revision, reached, witness: witness::beside(path) });
         }
-        // Rewriting objects in place would leave their old bytes in the freed pages.
-        Ok(DataFile { path: path.to_owned(), codec, contents, is_made_anew: is_outdated })
+        Ok(DataFile { path: path.to_owned(), codec, contents, journal })
     }
 
     /// Whether nothing was ever stored in it.
@@ -52,33 +54,36 @@ impl DataFile {
     }
 
     /// The store holds the file's lock until it is closed or dropped.
-    pub fn open(self) -> Result<Store, OpenError> {
+    pub fn open(mut self) -> Result<Store, OpenError> {
         let draft = self.path.with_extension("new");
-        let opened = if self.is_made_anew {
-            self.make(&draft)
-        } else {
-            disk_format::builder().open(&self.path).map_err(OpenError::from_redb)
+        let opened = match self.journal.take() {
+            // Encrypting objects in place would leave their old bytes in the freed pages.
+            None => self.make(&draft),
+            Some(journal) => disk_format::builder()
+                .open(&self.path)
+                .map(|database| Appender::new(database, journal))
+                .map_err(OpenError::from_redb),
         };
         // Left by a failure just now, or by a crash.
         let _ = fs::remove_file(draft);
-        let database = opened?;
+        let file = opened?;
         let witness = Witness::create(&self.path, self.contents.revision).ok();
-        Disk::start(database, &self.contents, self.codec, witness)
+        Disk::start(file, &self.contents, self.codec, witness)
     }
 
     /// The file appears whole or not at all.
-    fn make(&self, draft: &Path) -> Result<Database, OpenError> {
+    fn make(&self, draft: &Path) -> Result<Appender, OpenError> {
         let storage = FileBackend::new(create_private(draft).map_err(OpenError::unreadable)?);
         let database = disk_format::builder().create_with_backend(storage).map_err(OpenError::from_redb)?;
-        disk_format::fill(&database, &self.contents, &self.codec)?;
+        let journal = disk_format::fill(&database, &self.contents, &self.codec)?;
         // It may speak of another cluster's file.
         let _ = fs::remove_file(witness::beside(&self.path));
         fs::rename(draft, &self.path).and_then(|()| sync_folder_of(&self.path)).map_err(OpenError::unreadable)?;
-        Ok(database)
+        Ok(Appender::new(database, journal))
     }
 }
 
-pub(super) fn inspect(storage: impl StorageBackend, codec: &Codec) -> Result<(Snapshot, bool), OpenError> {
+pub(super) fn inspect(storage: impl StorageBackend, codec: &Codec) -> Result<(Snapshot, Option<Journal>), OpenError> {
     let storage = Untouched::new(storage).map_err(OpenError::unreadable)?;
     if let Ok(0) = storage.len() {
         return Err(OpenError::Damaged("it is empty".to_owned()));

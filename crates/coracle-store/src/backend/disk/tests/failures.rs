@@ -5,7 +5,7 @@ use redb::StorageBackend as _;
 
 use super::drive::{Drive, Fault};
 use super::{Contents, contents, put};
-use crate::backend::disk::{Disk, data_file};
+use crate::backend::disk::{Appender, Disk, data_file};
 use crate::backend::disk_format;
 use crate::{Codec, CommitError, Snapshot, Store};
 
@@ -18,9 +18,14 @@ fn new_drive() -> Drive {
 
 /// As a file is opened. `None` if the drive fails meanwhile.
 fn open(drive: &Drive) -> Option<Store> {
-    let (found, _) = data_file::inspect(drive.clone(), &Codec::default()).unwrap();
+    let (found, journal) = data_file::inspect(drive.clone(), &Codec::default()).unwrap();
     let database = disk_format::builder().create_with_backend(drive.clone()).ok()?;
-    Disk::start(database, &found, Codec::default(), None).ok()
+    Disk::start(Appender::new(database, journal.unwrap()), &found, Codec::default(), None).ok()
+}
+
+/// Text that hardly compresses.
+fn noise(chance: &Entropy, bytes: u64) -> String {
+    (0..=bytes / 36).map(|_| chance.uid().to_string()).collect()
 }
 
 #[derive(Default)]
@@ -45,8 +50,7 @@ impl Promises {
         loop {
             let (name, most_bytes) =
                 (format!("key-{}", chance.below(30)), [100, 3000, 60_000][chance.below(3) as usize]);
-            let data = (chance.below(4) > 0).then(|| chance.uid().repeat(1 + chance.below(most_bytes) as usize / 36));
-            let data = data.map(|data| data.to_string());
+            let data = (chance.below(4) > 0).then(|| noise(chance, chance.below(most_bytes)));
             match put(store, &name, data.as_deref()).await {
                 Ok(revision) => self.keep(name, data, revision),
                 Err(error) => {
@@ -108,12 +112,18 @@ async fn a_full_drive_or_a_failed_fsync_refuses_writes_until_a_restart_and_corru
 
 #[tokio::test]
 async fn the_file_stays_bounded_while_objects_come_and_go() {
-    let (drive, data) = (new_drive(), "x".repeat(20_000));
+    let (drive, chance) = (new_drive(), Entropy::from_seed(1));
     let store = open(&drive).unwrap();
+    let oldest = put(&store, "lasting", Some("kept")).await.unwrap();
     // 8 MB pass through it, and 200 kB are alive at a time.
     for number in 10..410 {
-        put(&store, &format!("event-{number}"), Some(&data)).await.unwrap();
+        put(&store, &format!("event-{number}"), Some(&noise(&chance, 20_000))).await.unwrap();
         put(&store, &format!("event-{}", number - 10), None).await.unwrap();
         assert!(drive.len().unwrap() < 2 << 20, "{} bytes after {number} objects", drive.len().unwrap());
     }
+    let (expected, revision) = (contents(&store), store.revision());
+    store.close();
+    let store = open(&drive).unwrap();
+    assert_eq!((contents(&store), store.revision()), (expected, revision));
+    assert_eq!(contents(&store)["lasting"], (oldest, "kept".to_owned()));
 }

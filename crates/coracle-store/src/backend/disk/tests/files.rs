@@ -76,11 +76,11 @@ async fn a_newer_format_is_refused_and_left_as_it_is() {
     written(&file).await;
     let database = disk_format::builder().open(&file).unwrap();
     let transaction = database.begin_write().unwrap();
-    transaction.open_table(META).unwrap().insert("format", 3).unwrap();
+    transaction.open_table(META).unwrap().insert("format", 4).unwrap();
     transaction.commit().unwrap();
     drop(database);
     let before = fs::read(&file).unwrap();
-    assert!(matches!(Store::on_disk(&file), Err(OpenError::Format { found: 3, supported: 2 })));
+    assert!(matches!(Store::on_disk(&file), Err(OpenError::Format { found: 4, supported: 3 })));
     assert!(fs::read(&file).unwrap() == before);
 }
 
