@@ -1,26 +1,30 @@
 //! Knowing a user by their certificate.
 
 use std::fmt::Write as _;
-use std::sync::Arc;
 use std::time::Duration;
 
 use coracle_object::time::Timestamp;
 use coracle_object::{Str, User, value};
 use rustls::client::danger::HandshakeSignatureValid;
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, UnixTime};
-use rustls::server::WebPkiClientVerifier;
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::{DigitallySignedStruct, DistinguishedName, RootCertStore, SignatureScheme};
 
 use crate::authority::unusable;
+use crate::trusted::{Purpose, Trusted};
 use crate::{AUTHENTICATED, KeyError, crypto_provider, version_one};
+
+/// The attribute of a subject that Kubernetes takes for the user's UID.
+const UID: [u64; 8] = [1, 3, 6, 1, 4, 1, 57683, 2];
 
 /// The handshake proves only that the client holds its certificate's key. Whether the certificate counts is
 /// for [`ClientCertificates::user`] to say, so that a bad one gets a 401 and not a dropped connection.
 #[derive(Debug)]
 pub struct ClientCertificates {
-    authorities: Vec<CertificateDer<'static>>,
-    chains: Arc<dyn ClientCertVerifier>,
+    trusted: Trusted,
+    subjects: Vec<DistinguishedName>,
+    algorithms: WebPkiSupportedAlgorithms,
 }
 
 impl ClientCertificates {
@@ -30,8 +34,9 @@ impl ClientCertificates {
         for certificate in &authorities {
             roots.add(certificate.clone()).map_err(unusable)?;
         }
-        let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), crypto_provider());
-        Ok(ClientCertificates { authorities, chains: verifier.build().map_err(unusable)? })
+        let trusted = Trusted::new(authorities).ok_or_else(|| unusable("it holds no usable certificate"))?;
+        let algorithms = crypto_provider().signature_verification_algorithms;
+        Ok(ClientCertificates { trusted, subjects: roots.subjects(), algorithms })
     }
 
     /// The user that a chain names, and when it expires, if a trusted authority signed it.
@@ -39,17 +44,14 @@ impl ClientCertificates {
         let (leaf, intermediates) = chain.split_first()?;
         let now = UnixTime::since_unix_epoch(Duration::from_secs(now.as_second().try_into().ok()?));
         let (_, parsed) = x509_parser::parse_x509_certificate(leaf).ok()?;
-        // As Go does, trust a certificate that is itself among the authorities, whoever signed it.
-        if self.authorities.iter().any(|trusted| trusted == leaf)
-            || version_one::is_signed_by_any(&parsed, &self.authorities)
-        {
-            let lifetime = parsed.validity().not_before.timestamp()..=parsed.validity().not_after.timestamp();
-            let for_clients =
-                parsed.extended_key_usage().ok()?.is_none_or(|uses| uses.value.any || uses.value.client_auth);
-            (for_clients && lifetime.contains(&now.as_secs().cast_signed())).then_some(())?;
-        } else {
-            self.chains.verify_client_cert(leaf, intermediates, now).ok()?;
-        }
+        self.trusted.verify(leaf, intermediates, Purpose::Client, now).ok()?;
+        let uids =
+            parsed.subject().iter_attributes().filter(|it| it.attr_type().iter().is_some_and(|arcs| arcs.eq(UID)));
+        let uid = match uids.collect::<Vec<_>>()[..] {
+            [] => "",
+            [only] => only.as_str().ok().filter(|uid| !uid.is_empty())?,
+            _ => return None,
+        };
         let name = parsed.subject().iter_common_name().last()?.as_str().ok().filter(|name| !name.is_empty())?;
         let groups = parsed.subject().iter_organization().filter_map(|group| group.as_str().ok());
         let mut credential = "X509SHA256=".to_owned();
@@ -59,7 +61,7 @@ impl ClientCertificates {
             .for_each(|byte| _ = write!(credential, "{byte:02x}"));
         let user = User {
             name: name.into(),
-            uid: Str::new(),
+            uid: uid.into(),
             groups: groups.chain([AUTHENTICATED]).map(Str::from).collect(),
             extra: value!({ "authentication.kubernetes.io/credential-id": [credential] }).map().clone(),
         };
@@ -73,7 +75,7 @@ impl ClientCertVerifier for ClientCertificates {
     }
 
     fn root_hint_subjects(&self) -> &[DistinguishedName] {
-        self.chains.root_hint_subjects()
+        &self.subjects
     }
 
     fn verify_client_cert(
@@ -92,7 +94,7 @@ impl ClientCertVerifier for ClientCertificates {
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
         version_one::verify_handshake(message, certificate, signature)
-            .unwrap_or_else(|| self.chains.verify_tls12_signature(message, certificate, signature))
+            .unwrap_or_else(|| verify_tls12_signature(message, certificate, signature, &self.algorithms))
     }
 
     fn verify_tls13_signature(
@@ -102,11 +104,11 @@ impl ClientCertVerifier for ClientCertificates {
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
         version_one::verify_handshake(message, certificate, signature)
-            .unwrap_or_else(|| self.chains.verify_tls13_signature(message, certificate, signature))
+            .unwrap_or_else(|| verify_tls13_signature(message, certificate, signature, &self.algorithms))
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.chains.supported_verify_schemes()
+        self.algorithms.supported_schemes()
     }
 }
 
@@ -147,5 +149,15 @@ mod tests {
         assert_eq!(itself.name, "kubernetes");
         assert!(user(authority.certificate(), add_seconds(expiry, 1)).is_none());
         assert!(user(&authority.issue_for_server(Vec::new(), now).unwrap().certificate, now).is_none());
+    }
+
+    #[test]
+    fn a_subject_may_give_the_users_uid() {
+        let mut params = rcgen::CertificateParams::default();
+        params.distinguished_name.push(rcgen::DnType::CustomDnType(UID.to_vec()), "1234");
+        let own = params.self_signed(&rcgen::KeyPair::generate().unwrap()).unwrap();
+        let (clients, now) =
+            (ClientCertificates::trusting(&own.pem()).unwrap(), "2030-01-01T00:00:00Z".parse().unwrap());
+        assert_eq!(clients.user(&[own.der().clone()], now).unwrap().0.uid, "1234");
     }
 }

@@ -15,6 +15,7 @@ pub mod rules;
 mod serving;
 mod signing_key;
 mod token_file;
+mod trusted;
 mod verifying_key;
 mod version_one;
 
