@@ -35,7 +35,7 @@ pub use aggregation::{Extension, vouch_for};
 pub use api::{Api, Config};
 pub use catalog::Catalog;
 pub use delete::DeleteOptions;
-pub use outbound::{Identities, Outgoing, Peer, ServiceRoute, bare_refusal, outgoing};
+pub use outbound::{Identities, Outgoing, Peer, ServiceRoute, bare_refusal, outgoing, tune_socket};
 pub use read::{Event, ListOptions, Listing, Watch, table};
 pub use request::{FieldValidation, Reply, Request, WriteOptions};
 pub use resource::Resource;

@@ -4,6 +4,7 @@ mod endpoints;
 mod peer;
 mod reply;
 mod route;
+mod socket;
 mod trust;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -25,6 +26,7 @@ pub use self::peer::{Outgoing, Peer, outgoing};
 pub use self::reply::bare_refusal;
 pub(crate) use self::reply::read as read_reply;
 pub use self::route::ServiceRoute;
+pub use self::socket::tune_socket;
 pub use self::trust::Identities;
 pub(crate) use self::trust::Trust;
 

@@ -49,6 +49,7 @@ impl ActAs {
     /// Runs until SIGTERM or SIGINT, or until the parent has gone: Ctrl-C misses a harness's children.
     pub async fn run(self) -> Result<(), Failure> {
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        crate::open_files::raise_limit();
         let flags = go_flags::split(self.flags)?;
         let serving = async { if self.name == "etcd" { etcd::run(flags).await } else { api_server::run(flags).await } };
         tokio::select! {

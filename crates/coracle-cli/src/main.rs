@@ -13,6 +13,7 @@ mod explain;
 mod help_tests;
 mod name_flags;
 mod node_flags;
+mod open_files;
 mod run;
 mod snapshot;
 mod stdout;

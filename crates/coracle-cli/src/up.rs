@@ -50,6 +50,7 @@ pub struct Up {
 
 impl Up {
     pub async fn run(self) -> Result<(), Box<dyn Error>> {
+        crate::open_files::raise_limit();
         // Listening from the start, so that a signal sent the moment the kubeconfig appears is not missed.
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         let stopped = async {

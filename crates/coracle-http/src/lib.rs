@@ -33,5 +33,5 @@ mod write;
 pub use audit::{AuditLog, AuditPolicy};
 pub use control::{Control, ControlReply, ControlRequest};
 pub use faults::{ActiveFault, Faults, names_resource};
-pub use listener::serve;
+pub use listener::{listen, serve};
 pub use server::Server;

@@ -37,7 +37,7 @@ pub struct Server {
     pub(crate) controls: Vec<(&'static str, Arc<dyn Control>)>,
     pub(crate) faults: Option<Arc<Faults>>,
     audit_log: Option<AuditLog>,
-    /// Has no receiver left once the listener has stopped.
+    /// Tells the listener to drain, and has no receiver left once the listener has stopped.
     pub(crate) closing: tokio::sync::watch::Sender<()>,
 }
 

@@ -15,6 +15,7 @@ pub struct Cluster {
     pub(crate) api: Arc<Api>,
     pub(crate) controls: Arc<Controls>,
     pub(crate) tasks: JoinSet<()>,
+    pub(crate) server: Option<Arc<coracle_http::Server>>,
     pub(crate) candidate: Option<coracle_controllers::Candidate>,
     pub(crate) url: String,
     pub(crate) kubeconfig: String,
@@ -37,7 +38,8 @@ impl Cluster {
         &self.kubeconfig
     }
 
-    /// Stops the cluster, and unlike dropping it, waits until its port is free again.
+    /// Stops the cluster, and unlike dropping it, gives the requests that are under way up to five seconds, and waits
+    /// until its port is free again.
     ///
     /// ```
     /// # #[tokio::main(flavor = "current_thread")]
@@ -50,6 +52,9 @@ impl Cluster {
     /// # }
     /// ```
     pub async fn stop(mut self) {
+        if let Some(server) = &self.server {
+            server.drain().await;
+        }
         self.tasks.shutdown().await;
         if let Some(candidate) = &self.candidate {
             candidate.resign().await;

@@ -26,7 +26,7 @@ impl Builder {
     /// exist, and everything to apply has been applied.
     pub async fn start(self) -> Result<Cluster, Error> {
         let options = Options::check(&self)?;
-        let (listener, address) = listen(SocketAddr::new(self.bind_address, self.port)).await?;
+        let (listener, address) = listen(SocketAddr::new(self.bind_address, self.port))?;
         let clock = Arc::new(MovableClock::default());
         let (store, keys) = self.open_store(&options, &clock).await?;
         self.kubeconfig_file.as_deref().map(kubeconfig::remove_stale).transpose()?;
@@ -52,6 +52,7 @@ impl Builder {
             controls: Controls::new(api.clone(), clock, self.obstacle_to_test_controls()),
             snapshots: Arc::new(Snapshots { api: api.clone(), keys: keys.into(), codec: options.codec }),
             tasks: JoinSet::new(),
+            server: None,
             candidate: None,
             url: identity.renewal.url.clone(),
             kubeconfig: identity.kubeconfig,
@@ -78,9 +79,10 @@ impl Builder {
         }
         manifests::apply(&api, options.manifests, config.controllers.runs("service-accounts")).await?;
         let server = cluster.with_own_routes(Server::new(api, identity.clients, address.to_string()));
-        let server = server.described_by(self.descriptions).audited_in(options.audit_log);
+        let server = Arc::new(server.described_by(self.descriptions).audited_in(options.audit_log));
+        cluster.server = Some(server.clone());
         // Connections have been waiting in the backlog, so the first answer already comes from a usable cluster.
-        cluster.tasks.spawn(coracle_http::serve(listener, identity.tls, Arc::new(server)));
+        cluster.tasks.spawn(coracle_http::serve(listener, identity.tls, server));
         if let Some(file) = &self.kubeconfig_file {
             kubeconfig::write(file, &cluster.kubeconfig)?;
         }
@@ -124,9 +126,9 @@ impl Cluster {
 }
 
 /// The listener, and where a client on this machine finds it.
-async fn listen(asked: SocketAddr) -> Result<(TcpListener, SocketAddr), Error> {
+fn listen(asked: SocketAddr) -> Result<(TcpListener, SocketAddr), Error> {
     let unbound = |source| Error::Listen { address: asked, source };
-    let listener = TcpListener::bind(asked).await.map_err(unbound)?;
+    let listener = coracle_http::listen(asked).map_err(unbound)?;
     let bound = listener.local_addr().map_err(unbound)?;
     let reachable = match bound.ip() {
         IpAddr::V4(Ipv4Addr::UNSPECIFIED) => (Ipv4Addr::LOCALHOST, bound.port()).into(),

@@ -120,7 +120,7 @@ impl Peer {
             ErrorKind::ConnectionRefused => format!("dial tcp {}: connect: connection refused", self.authority()),
             _ => format!("dial tcp {}: {error}", self.authority()),
         })?;
-        socket.set_nodelay(true).map_err(|error| error.to_string())?;
+        super::tune_socket(&socket).map_err(|error| error.to_string())?;
         let Some(tls) = &self.tls else { return speak_http(socket).await };
         let server = name.to_string().try_into().map_err(|_| format!("{name} is no valid host name"))?;
         let stream = tls.connect(server, socket).await.map_err(|error| {

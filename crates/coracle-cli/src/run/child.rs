@@ -51,6 +51,8 @@ pub async fn supervise(mut command: Command, mut signals: Signals, scratch: [&Pa
             return Ok(code);
         }
     };
+    // Only now, so that the command keeps the limit that it was given.
+    crate::open_files::raise_limit();
     let id = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("nothing has waited for it yet");
     let send = |signal| if has_terminal { kill_process(id, signal) } else { kill_process_group(id, signal) };
     if let Some(input) = undertaker.as_mut().and_then(|shell| shell.stdin.as_mut()) {

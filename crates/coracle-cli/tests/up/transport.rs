@@ -69,3 +69,17 @@ fn a_removed_version_is_served_only_on_request_and_with_a_warning() {
         ["extensions/v1beta1 Deployment is deprecated in v1.8+, unavailable in v1.16+; use apps/v1 Deployment"]
     );
 }
+
+#[test]
+fn a_low_soft_limit_on_open_files_does_not_limit_connections() {
+    let (folder, mut limited) = (tempdir().unwrap(), std::process::Command::new("sh"));
+    let script = r#"ulimit -Sn 40; exec "$0" up --port=0 --data-dir=. >/dev/null"#;
+    limited.args(["-c", script, env!("CARGO_BIN_EXE_coracle")]).current_dir(&folder);
+    let up = Up::spawn(&mut limited, folder.path().join("kubeconfig"));
+    let address = up.url().replace("https://", "");
+    let held: Vec<_> = (0..50).map(|_| TcpStream::connect(&address).unwrap()).collect();
+    assert_eq!(up.get(SECRETS)["kind"], "SecretList");
+    // A server that was short of files would have answered only after hanging up on the first ones.
+    held[0].set_nonblocking(true).unwrap();
+    assert_eq!(held[0].peek(&mut [0]).unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+}

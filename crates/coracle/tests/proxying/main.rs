@@ -3,6 +3,7 @@
 mod aggregation;
 mod autoscaling;
 mod backend;
+mod connections;
 mod logs;
 mod proxy;
 #[path = "../shared/mod.rs"]
@@ -92,19 +93,24 @@ impl Lab {
         String::from_utf8(from_base64(config[list][0].at(path).str()).unwrap()).unwrap()
     }
 
-    /// Sends a GET with these header lines, and gives the head of the reply, in lower case, and the connection.
-    fn open(&self, target: &str, headers: &str) -> (String, Connection) {
+    /// As the administrator.
+    fn connect(&self, protocol: &str) -> Connection {
         let own = Credentials {
             certificate: self.pem("users", "user.client-certificate-data"),
             key: self.pem("users", "user.client-key-data"),
         };
-        let tls =
+        let mut tls =
             client_config(Some(self.pem("clusters", "cluster.certificate-authority-data").as_bytes()), Some(&own))
                 .unwrap();
+        tls.alpn_protocols = vec![protocol.into()];
         let socket = TcpStream::connect(self.cluster.url().trim_start_matches("https://")).unwrap();
         socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
-        let mut stream =
-            StreamOwned::new(ClientConnection::new(Arc::new(tls), "localhost".try_into().unwrap()).unwrap(), socket);
+        StreamOwned::new(ClientConnection::new(Arc::new(tls), "localhost".try_into().unwrap()).unwrap(), socket)
+    }
+
+    /// Sends a GET with these header lines, and gives the head of the reply, in lower case, and the connection.
+    fn open(&self, target: &str, headers: &str) -> (String, Connection) {
+        let mut stream = self.connect("http/1.1");
         write!(stream, "GET {target} HTTP/1.1\r\nHost: api\r\n{headers}\r\n").unwrap();
         (read_head(&mut BufReader::with_capacity(1, &mut stream)).to_lowercase(), stream)
     }
