@@ -56,15 +56,40 @@ impl Shared {
 
     /// The cluster's revision, if etcd still holds the history that the replica came from.
     pub async fn latest_of(&self, member: &Member) -> Result<u64, Trouble> {
-        let known = self.replica.revision();
+        at_least(self.replica.revision(), || self.read_revision(member)).await
+    }
+
+    async fn read_revision(&self, member: &Member) -> Result<u64, Trouble> {
         let read = member.get(self.layout.paths.label(), 0).await?;
-        let latest = self.layout.in_store(read.header.revision);
         if read.kvs.first().and_then(|stored| Label::parse(&stored.value).ok()).as_ref() != Some(&self.layout.label) {
             return Err(Trouble::Replaced("the cluster's data in etcd has been removed or replaced"));
         }
-        if latest < known {
-            return Err(Trouble::Replaced("etcd has gone back to an earlier revision"));
+        Ok(self.layout.in_store(read.header.revision))
+    }
+}
+
+/// In many releases of etcd, a member that was paused can answer a quorum read from the past. So it is asked twice.
+async fn at_least<F: Future<Output = Result<u64, Trouble>>>(known: u64, read: impl Fn() -> F) -> Result<u64, Trouble> {
+    for _ in 0..2 {
+        let latest = read().await?;
+        if latest >= known {
+            return Ok(latest);
         }
-        Ok(latest)
+    }
+    Err(Trouble::Replaced("etcd has gone back to an earlier revision"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn one_stale_read_is_not_taken_for_a_restore() {
+        let outcome = async |reads: [u64; 2]| {
+            let reads = std::cell::RefCell::new(reads.into_iter());
+            at_least(10, || std::future::ready(Ok(reads.borrow_mut().next().unwrap()))).await
+        };
+        assert!(matches!(outcome([9, 11]).await, Ok(11)));
+        assert!(matches!(outcome([9, 9]).await, Err(Trouble::Replaced(_))));
     }
 }

@@ -119,7 +119,10 @@ impl Shared {
                     continue;
                 }
                 _ if is_turned_away(&refusal) => CommitError::Unavailable(explain(&refusal)),
-                (Code::PermissionDenied | Code::InvalidArgument, _) => CommitError::Unavailable(explain(&refusal)),
+                // The last is the CORRUPT alarm, under which nothing is applied.
+                (Code::PermissionDenied | Code::InvalidArgument | Code::DataLoss, _) => {
+                    CommitError::Unavailable(explain(&refusal))
+                }
                 _ => CommitError::Uncertain(explain(&refusal)),
             };
             return Err(Failure::Other(error));
@@ -146,7 +149,21 @@ fn is_too_large(refusal: &Status) -> bool {
     refusal.message() == "etcdserver: request is too large" || refusal.message().contains("larger than max")
 }
 
+/// A leader that is handing over, as one does before it stops, drops what is proposed meanwhile.
 fn is_turned_away(refusal: &Status) -> bool {
-    matches!(refusal.message(), "etcdserver: no leader" | "etcdserver: too many requests")
+    matches!(refusal.message(), "etcdserver: no leader" | "etcdserver: too many requests" | "raft proposal dropped")
         || causes(refusal).any(|cause| cause.is::<tonic::ConnectError>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_never_entered_the_log_is_sent_again() {
+        assert!(is_turned_away(&Status::unknown("raft proposal dropped")));
+        for uncertain in ["request timed out", "leader changed", "server stopped"] {
+            assert!(!is_turned_away(&Status::unavailable(format!("etcdserver: {uncertain}"))));
+        }
+    }
 }
