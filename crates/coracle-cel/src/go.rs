@@ -5,7 +5,17 @@ use std::net::IpAddr;
 use coracle_object::text::quote;
 
 pub(crate) use coracle_schema::go::Url;
-pub(crate) use coracle_schema::go::time::{FIRST_SECOND, date, date_time, duration, rfc3339, schema_duration};
+pub(crate) use coracle_schema::go::time::{EPOCH, FIRST_SECOND, date, date_time, duration, rfc3339, schema_duration};
+
+/// `strconv.ParseFloat`, in decimal. Rust's own reads too large a number as infinity, and a NaN with a sign.
+pub(crate) fn float(text: &str) -> Option<f64> {
+    let is_between_digits = |(at, _): (usize, _)| {
+        text[..at].ends_with(|c: char| c.is_ascii_digit()) && text[at + 1..].starts_with(|c: char| c.is_ascii_digit())
+    };
+    let number: f64 = text.match_indices('_').all(is_between_digits).then(|| text.replace('_', "").parse().ok())??;
+    let is_too_large = number.is_infinite() && text.contains(|c: char| c.is_ascii_digit());
+    (!(is_too_large || number.is_nan() && text.starts_with(['+', '-']))).then_some(number)
+}
 
 /// `netip.ParseAddr`, without zones.
 pub(crate) fn ip_address(text: &str) -> Result<IpAddr, String> {

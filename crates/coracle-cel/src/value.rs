@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use coracle_object::ip::Cidr;
 use coracle_object::text::from_base64;
-use coracle_object::time::Timestamp;
+use coracle_object::time::SignedDuration;
 use coracle_object::{Quantity, Str, Value};
 use jiff::tz::Offset;
 
@@ -30,8 +30,8 @@ pub(crate) enum Val {
     Bytes(Arc<[u8]>),
     /// In nanoseconds.
     Duration(i64),
-    /// With the offset that it prints in.
-    Time(Timestamp, Offset),
+    /// Since 1970, with the offset that it prints in.
+    Time(SignedDuration, Offset),
     List(Seq),
     Map(Dict),
     Optional(Option<Arc<Val>>),
@@ -130,7 +130,7 @@ impl Val {
         match self {
             Val::Null | Val::Bool(false) | Val::Int(0) | Val::Uint(0) | Val::Duration(0) => true,
             Val::Double(number) => *number == 0.0,
-            Val::Time(time, _) => time.as_second() == go::FIRST_SECOND,
+            Val::Time(time, _) => time.as_secs() == go::FIRST_SECOND,
             Val::Text(_) | Val::Bytes(_) | Val::List(_) | Val::Map(_) => self.size() == 0,
             _ => false,
         }

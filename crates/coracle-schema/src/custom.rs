@@ -18,7 +18,7 @@ use coracle_object::{Str, Value};
 
 pub use self::coerce::Coercion;
 use self::constraint::Constraint;
-pub use self::formats::is_known_format;
+pub use self::formats::{is_date_time, is_known_format};
 use self::pattern::Patterns;
 pub use self::regex_dialect::{go_regex, translate_regex};
 use crate::ListKind;

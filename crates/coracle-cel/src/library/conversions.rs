@@ -1,7 +1,7 @@
 //! Turning one type into another.
 
 use coracle_object::text::{parse_bool, shortest_float};
-use coracle_object::time::Timestamp;
+use coracle_object::time::SignedDuration;
 use jiff::tz::Offset;
 
 use super::ONE;
@@ -19,14 +19,14 @@ functions! {
     "bytes(bytes) bytes", ONE, [bytes @ Bytes(_)] => bytes.clone();
     "bytes(string) bytes", Cost::Encode, [Text(text)] => Bytes(text.as_bytes().into());
     "{double|int|uint} double($) double", ONE, [number] => number.as_double().ok_or(Error::NoOverload)?;
-    "double(string) double", ONE, [Text(text)] => text.parse::<f64>().map_err(|_| unreadable("double"))?;
+    "double(string) double", ONE, [Text(text)] => go::float(text).ok_or_else(|| unreadable("double"))?;
 
     "{int|duration} int($) int", ONE, [Int(number) | Duration(number)] => *number;
     "int(uint) int", ONE, [Uint(number)] => i64::try_from(*number).map_err(|_| "integer overflow")?;
     "int(double) int", ONE, [Double(number)] =>
         (number.abs() < i64::MAX as f64).then_some(*number as i64).ok_or("integer overflow")?;
     "int(string) int", ONE, [Text(text)] => text.parse::<i64>().map_err(|_| unreadable("int"))?;
-    "int(timestamp) int", ONE, [Time(time, _)] => time.as_nanosecond().div_euclid(1_000_000_000) as i64;
+    "int(timestamp) int", ONE, [Time(time, _)] => time.as_nanos().div_euclid(1_000_000_000) as i64;
     "uint(uint) uint", ONE, [Uint(number)] => *number;
     "uint(int) uint", ONE, [Int(number)] => u64::try_from(*number).map_err(|_| "unsigned integer overflow")?;
     "uint(double) uint", ONE, [Double(number)] =>
@@ -43,7 +43,7 @@ functions! {
     "duration(string) duration", ONE, [Text(text)] =>
         Duration(go::duration(text).ok_or_else(|| unreadable("google.protobuf.Duration"))?);
     "timestamp(timestamp) timestamp", ONE, [time @ Time(..)] => time.clone();
-    "timestamp(int) timestamp", ONE, [Int(seconds)] => super::time::in_range(Timestamp::from_second(*seconds).ok(), Offset::UTC)?;
+    "timestamp(int) timestamp", ONE, [Int(seconds)] => super::time::in_range(Some(SignedDuration::from_secs(*seconds)), Offset::UTC)?;
     "timestamp(string) timestamp", ONE, [Text(text)] => {
         let (time, offset) = go::rfc3339(text).ok_or_else(|| unreadable("google.protobuf.Timestamp"))?;
         super::time::in_range(Some(time), offset)?
@@ -63,8 +63,7 @@ pub(super) fn as_text(value: &Val) -> Option<String> {
         Uint(number) => number.to_string(),
         Double(number) => shortest_float(*number),
         Duration(nanos) => format!("{}s", (nanos / 1_000_000_000) as f64 + (nanos % 1_000_000_000) as f64 / 1e9),
-        Time(time, Offset::UTC) => time.to_string(),
-        Time(time, offset) => time.display_with_offset(*offset).to_string(),
+        Time(time, offset) => super::time::print(*time, *offset)?,
         Val::Ip(address) => address.to_string(),
         Val::Cidr(cidr) => cidr.to_string(),
         _ => return None,

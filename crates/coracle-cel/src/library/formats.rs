@@ -2,6 +2,7 @@
 
 use coracle_object::names::{self, Problems};
 use coracle_object::text::from_base64;
+use coracle_schema::custom::is_date_time;
 
 use super::ONE;
 use crate::cost::Cost;
@@ -42,7 +43,7 @@ formats! {
     "uuid", 70, |text| unless(is_uuid(text), "does not match the UUID format");
     "byte", 84, |text| unless(!text.is_empty() && from_base64(text).is_some(), "invalid base64");
     "date", 71, |text| unless(go::date(text).is_some(), "invalid date");
-    "datetime", 71, |text| unless(go::rfc3339(&text.to_ascii_uppercase()).is_some(), "invalid datetime");
+    "datetime", 71, |text| unless(is_date_time(text), "invalid datetime");
 }
 
 fn named(name: &str) -> Option<Val> {

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::operators::{add, order};
+use super::operators::add;
 use crate::cost::Cost;
 use crate::eval::{Error, Outcome};
 use crate::value::Seq;
@@ -44,5 +44,5 @@ fn sum(list: &Seq, zero: Val) -> Outcome {
 fn extreme(list: &Seq, name: &str, better: Ordering) -> Outcome {
     let mut items = list.iter();
     let first = items.next().ok_or_else(|| Error::from(format!("{name} called on empty list")))?;
-    items.try_fold(first, |best, item| Ok(if order(&item, &best)? == better { item } else { best }))
+    Ok(items.fold(first, |best, item| if item.compare(&best) == Some(better) { item } else { best }))
 }

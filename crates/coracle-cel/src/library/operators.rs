@@ -63,7 +63,7 @@ functions! {
         [sized @ (Text(_) | Bytes(_) | List(_) | Map(_))] => sized.size() as i64;
 }
 
-pub(super) fn order(a: &Val, b: &Val) -> Result<Ordering, Error> {
+fn order(a: &Val, b: &Val) -> Result<Ordering, Error> {
     let numbers = || a.as_double().is_some() && b.as_double().is_some();
     a.compare(b).ok_or_else(|| if numbers() { "NaN values cannot be ordered".into() } else { Error::NoOverload })
 }
@@ -83,8 +83,10 @@ fn index(container: &Val, key: &Val, optional: bool) -> Outcome {
         Optional(None) => return Ok(Optional(None)),
         Optional(Some(inner)) => return index(inner, key, true),
         List(list) => {
-            let position =
-                key.as_whole().ok_or_else(|| format!("unsupported index type '{}' in list", key.type_name()))?;
+            let position = key.as_whole().ok_or_else(|| match key {
+                Double(_) => format!("unsupported index value {} in list", describe(key)),
+                _ => format!("unsupported index type '{}' in list", key.type_name()),
+            })?;
             (usize::try_from(position).ok().and_then(|position| list.get(position)), "index out of bounds")
         }
         Map(map) => (map.get(key), "no such key"),

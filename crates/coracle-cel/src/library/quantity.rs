@@ -31,10 +31,15 @@ fn whole(amount: &Amount, in_whole_units: bool) -> Option<i64> {
     i64::try_from(amount.nanos() / 1_000_000_000).ok().filter(|_| in_whole_units)
 }
 
-/// True of `1.5k`, but not of `1000m`, `1.0` or `1.5Ki`.
+/// True of `1.5k`, but not of `1000m`, `1.0` or `1.5Ki`, nor of one such as `100Ti` that might not have fitted in 64 bits.
 fn is_in_whole_units(text: &str) -> bool {
     let (number, suffix) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
     let decimals = number.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+    let binary = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"].iter().position(|own| *own == suffix);
+    let digits = number.trim_start_matches(['+', '-', '0']).replace('.', "").len().max(1);
+    if binary.map_or(digits > 18, |power| digits + 3 * power > 11) {
+        return false;
+    }
     let last_place = format!("1{suffix}").parse::<Amount>().map_or(0, Amount::nanos);
     let scale = u32::try_from(9 + decimals).ok().and_then(|places| 10_i128.checked_pow(places));
     scale.is_some_and(|scale| last_place % scale == 0)

@@ -21,9 +21,12 @@ functions! {
     };
     "string.lastIndexOf(string) int", Cost::Traverse, [Text(text), Text(part)] => position(text, text.rfind(part.as_str()));
     "string.lastIndexOf(string, int) int", Cost::Traverse, [Text(text), Text(part), Int(from)] => {
+        if part.is_empty() {
+            return Ok(Int(*from));
+        }
         let from = offset(text, (*from).min(text.chars().count() as i64))?;
         let searched = &text[..text.floor_char_boundary(from + part.len())];
-        position(text, searched.rfind(part.as_str()).filter(|_| part.is_empty() || from < text.len()))
+        position(text, searched.rfind(part.as_str()).filter(|_| from < text.len()))
     };
     "string.lowerAscii() string", Cost::Rewrite, [Text(text)] => text.to_ascii_lowercase();
     "string.upperAscii() string", Cost::Rewrite, [Text(text)] => text.to_ascii_uppercase();

@@ -9,6 +9,8 @@ use crate::syntax::{Node, Op};
 use crate::types::{Generic, Type};
 use crate::value::{Seq, Val};
 
+const NOT_TEXT: &str = r#"error during formatting: could not convert argument "invalid UTF-8 in bytes, cannot convert to string" to string"#;
+
 enum Piece<'a> {
     Text(&'a str),
     Clause { letter: char, precision: usize },
@@ -132,7 +134,7 @@ fn clause(letter: char, precision: usize, value: &Val) -> Result<String, Error> 
             decimal(text.parse().unwrap_or(f64::NAN), precision, false)
         }
         ('f' | 'e', _) => return Err((objection(letter, "").unwrap_or_default() + value.type_name()).into()),
-        (_, Val::Bytes(bytes)) => String::from_utf8_lossy(bytes).into_owned(),
+        (_, Val::Bytes(bytes)) => str::from_utf8(bytes).map_err(|_| NOT_TEXT)?.to_owned(),
         _ => match as_text(value) {
             Some(text) => text,
             None => literal(value)?,

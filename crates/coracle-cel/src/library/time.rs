@@ -1,5 +1,6 @@
 //! Timestamps and durations.
 
+use coracle_object::text::quote;
 use coracle_object::time::{SignedDuration, Timestamp};
 use jiff::civil::DateTime;
 use jiff::tz::{Offset, TimeZone};
@@ -8,6 +9,8 @@ use super::ONE;
 use crate::eval::{Error, Outcome};
 use crate::go;
 use crate::value::Val::{self, Duration, Text, Time};
+
+const OVERFLOW: &str = "timestamp overflow";
 
 /// The signatures of a getter, with and without a time zone.
 macro_rules! getter {
@@ -19,11 +22,11 @@ macro_rules! getter {
 functions! {
     "_+_(timestamp, duration) timestamp; _+_(duration, timestamp) timestamp", ONE,
         [Time(time, offset), Duration(nanos)] | [Duration(nanos), Time(time, offset)] =>
-        in_range(time.checked_add(SignedDuration::from_nanos(*nanos)).ok(), *offset)?;
+        in_range(time.checked_add(SignedDuration::from_nanos(*nanos)), *offset)?;
     "_-_(timestamp, duration) timestamp", ONE, [Time(time, offset), Duration(nanos)] =>
-        in_range(time.checked_sub(SignedDuration::from_nanos(*nanos)).ok(), *offset)?;
+        in_range(time.checked_sub(SignedDuration::from_nanos(*nanos)), *offset)?;
     "_-_(timestamp, timestamp) duration", ONE, [Time(a, _), Time(b, _)] =>
-        Duration((a.as_nanosecond() - b.as_nanosecond()).try_into().map_err(|_| "integer overflow")?);
+        Duration((a.as_nanos() - b.as_nanos()).try_into().map_err(|_| "integer overflow")?);
     "_-_(duration, duration) duration", ONE, [Duration(a), Duration(b)] =>
         Duration(a.checked_sub(*b).ok_or("integer overflow")?);
 
@@ -43,25 +46,49 @@ functions! {
     "duration.getMilliseconds() int", ONE, [Duration(nanos)] => nanos / 1_000_000;
 }
 
-pub(super) fn in_range(time: Option<Timestamp>, offset: Offset) -> Outcome {
-    time.filter(|time| time.as_second() >= go::FIRST_SECOND)
-        .map(|time| Time(time, offset))
-        .ok_or_else(|| "timestamp overflow".into())
+pub(super) fn in_range(time: Option<SignedDuration>, offset: Offset) -> Outcome {
+    let is_in_range = |time: &SignedDuration| at_offset(*time, 0).is_ok_and(|utc| utc.year() >= 1);
+    Ok(Time(time.filter(is_in_range).ok_or(OVERFLOW)?, offset))
 }
 
-fn civil(time: &Timestamp, zone: &[Val]) -> Result<DateTime, Error> {
+/// RFC 3339, with as many decimals as it needs.
+pub(super) fn print(time: SignedDuration, offset: Offset) -> Option<String> {
+    let (local, minutes) = (at_offset(time, offset.seconds().into()).ok()?, offset.seconds().abs() / 60);
+    let sign = if offset.is_negative() { '-' } else { '+' };
+    Some(if minutes == 0 {
+        format!("{local}Z")
+    } else {
+        format!("{local}{sign}{:02}:{:02}", minutes / 60, minutes % 60)
+    })
+}
+
+fn at_offset(time: SignedDuration, seconds: i64) -> Result<DateTime, Error> {
+    go::EPOCH.checked_add(time.saturating_add(SignedDuration::from_secs(seconds))).map_err(|_| OVERFLOW.into())
+}
+
+fn civil(time: &SignedDuration, zone: &[Val]) -> Result<DateTime, Error> {
     match zone {
-        [] => Ok(Offset::UTC.to_datetime(*time)),
-        [Text(name)] => Ok(time_zone(name).ok_or_else(|| format!("unknown time zone {name}"))?.to_datetime(*time)),
+        [] => at_offset(*time, 0),
+        [Text(name)] => at_offset(*time, offset_in(name, *time)?),
         _ => Err(Error::NoOverload),
     }
 }
 
-/// A name from the time zone database, or an offset such as `-08:00`.
-fn time_zone(name: &str) -> Option<TimeZone> {
-    let Some((hours, minutes)) = name.split_once(':') else {
-        return if matches!(name, "" | "Local") { Some(TimeZone::UTC) } else { TimeZone::get(name).ok() };
-    };
-    let minutes = i32::from(hours.parse::<i8>().ok()?).abs() * 60 + i32::from(minutes.parse::<u8>().ok()?);
-    Offset::from_seconds(if name.starts_with('-') { -60 * minutes } else { 60 * minutes }).ok().map(TimeZone::fixed)
+/// In seconds. `zone` is a name from the time zone database, or an offset such as `-08:00`.
+fn offset_in(zone: &str, time: SignedDuration) -> Result<i64, String> {
+    if let Some((hours, minutes)) = zone.split_once(':') {
+        let number = |text: &str| {
+            text.parse::<i32>()
+                .map(i64::from)
+                .map_err(|_| format!("strconv.Atoi: parsing {}: invalid syntax", quote(text)))
+        };
+        return Ok(number(hours)? * 3600 + number(minutes)? * if zone.starts_with('-') { -60 } else { 60 });
+    }
+    if matches!(zone, "" | "Local") {
+        return Ok(0);
+    }
+    // jiff ignores case, and Go does not.
+    let found = TimeZone::get(zone).ok().filter(|found| found.iana_name() == Some(zone));
+    let found = found.ok_or_else(|| format!("unknown time zone {zone}"))?;
+    Ok(found.to_offset(Timestamp::from_duration(time).unwrap_or(Timestamp::MAX)).seconds().into())
 }

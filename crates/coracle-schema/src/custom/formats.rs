@@ -129,7 +129,7 @@ fn is_rgb_color(text: &str) -> bool {
     inside.split(',').count() == 3 && inside.split(',').map(str::trim_ascii).all(is_level)
 }
 
-fn is_date_time(text: &str) -> bool {
+pub fn is_date_time(text: &str) -> bool {
     let is_time = matching!("^([01][0-9]|2[0-3])(:[0-5][0-9]){2}(.[0-9]+)?([zZ]|[+-][0-9]{2}:[0-9]{2})$");
     let mut parts = text.split(['T', 't']);
     parts.next().and_then(date).is_some() && parts.next().is_some_and(is_time)

@@ -7,6 +7,9 @@ use std::fmt::Write as _;
 
 use regex::{Regex, RegexBuilder};
 
+/// Of one repetition, and of those within one another together.
+const MOST_COPIES: u32 = 1000;
+
 pub fn go_regex(source: &str) -> Result<Regex, String> {
     let built = RegexBuilder::new(&translate_regex(source)?).size_limit(64 << 20).nest_limit(1000).build();
     built.map_err(|_| complaint("expression too large", source))
@@ -16,22 +19,27 @@ pub fn go_regex(source: &str) -> Result<Regex, String> {
 pub fn translate_regex(source: &str) -> Result<String, String> {
     let mut reader = Reader { rest: source, out: String::with_capacity(source.len() * 2) };
     // Where the last repetition began, if nothing has come since; and whether there is something to repeat.
-    let (mut depth, mut repeated, mut operand) = (0_usize, None::<&str>, false);
+    let (mut repeated, mut operand) = (None::<&str>, false);
+    // The most copies that are made of anything in the last operand, in the open group before it, and in those around.
+    let (mut copies, mut in_group, mut around) = (1, 1, Vec::new());
     loop {
         let start = reader.rest;
-        if reader.repetition()? {
+        if let Some(count) = reader.repetition()? {
+            copies = (copies * count).max(1);
             let (problem, from) = match repeated.replace(start) {
                 Some(earlier) => ("invalid nested repetition operator", earlier),
                 None if !operand => ("missing argument to repetition operator", start),
+                None if copies > MOST_COPIES => ("invalid repeat count", start),
                 None => continue,
             };
             return Err(complaint(problem, reader.since(from)));
         }
         let Some(character) = reader.next() else { break };
         (repeated, operand) = (None, !matches!(character, '(' | '|'));
+        in_group = in_group.max(std::mem::replace(&mut copies, 1));
         match character {
-            '(' => depth += usize::from(reader.group(start)?),
-            ')' => depth = depth.checked_sub(1).ok_or_else(|| complaint("unexpected )", source))?,
+            '(' => around.extend(reader.group(start)?.then(|| std::mem::replace(&mut in_group, 1))),
+            ')' => (copies, in_group) = (in_group, around.pop().ok_or_else(|| complaint("unexpected )", source))?),
             '[' => reader.class(start)?,
             '\\' => reader.escape_outside_class(start)?,
             '|' | '^' | '$' | '.' => {}
@@ -39,11 +47,21 @@ pub fn translate_regex(source: &str) -> Result<String, String> {
         }
         reader.out.extend(matches!(character, ')' | '|' | '^' | '$' | '.').then_some(character));
     }
-    if depth > 0 { Err(complaint("missing closing )", source)) } else { Ok(reader.out) }
+    if around.is_empty() { Ok(reader.out) } else { Err(complaint("missing closing )", source)) }
 }
 
 fn complaint(problem: &str, part: &str) -> String {
     format!("error parsing regexp: {problem}: `{part}`")
+}
+
+/// Go knows categories and scripts, and none of Unicode's other properties.
+fn unicode_class(name: &str) -> Option<String> {
+    if name == "Cs" {
+        // No text holds a surrogate.
+        return Some(r"[a&&b]".to_owned());
+    }
+    let mut spellings = ["gc", "sc"].map(|property| format!(r"\p{{{property}={name}}}")).into_iter();
+    spellings.find(|class| Regex::new(&format!("{class}{{0}}")).is_ok())
 }
 
 struct Reader<'a> {
@@ -80,27 +98,30 @@ impl<'a> Reader<'a> {
         let _ = write!(self.out, "\\x{{{:x}}}", u32::from(character));
     }
 
-    fn repetition(&mut self) -> Result<bool, String> {
-        let start = self.rest;
+    /// How many copies Go would make of the operand.
+    fn repetition(&mut self) -> Result<Option<u32>, String> {
+        let (start, mut copies) = (self.rest, 1);
         if self.eat("{") {
             let least = self.take_while(usize::MAX, u8::is_ascii_digit);
             let most = if self.eat(",") { self.take_while(usize::MAX, u8::is_ascii_digit) } else { least };
             let padded = [least, most].iter().any(|count| count.len() > 1 && count.starts_with('0'));
             if least.is_empty() || padded || !self.eat("}") {
                 self.rest = start;
-                return Ok(false);
+                return Ok(None);
             }
+            let is_open = most.is_empty();
             let [least, most] =
-                [least, if most.is_empty() { least } else { most }].map(|count| count.parse().unwrap_or(u32::MAX));
-            if least > most || most > 1000 {
+                [least, if is_open { least } else { most }].map(|count| count.parse().unwrap_or(u32::MAX));
+            if least > most || most > MOST_COPIES {
                 return Err(complaint("invalid repeat count", self.since(start)));
             }
+            copies = most.max(is_open.into());
         } else if !["*", "+", "?"].iter().any(|operator| self.eat(operator)) {
-            return Ok(false);
+            return Ok(None);
         }
         self.eat("?");
         self.out.push_str(self.since(start));
-        Ok(true)
+        Ok(Some(copies))
     }
 
     /// Whether a group opened, and not just a change of flags.
@@ -163,11 +184,8 @@ impl<'a> Reader<'a> {
                 negated ^= braced && self.eat("^");
                 let name =
                     self.take_while(if braced { 64 } else { 1 }, |byte| byte.is_ascii_alphabetic() || *byte == b'_');
-                let members = format!(r"\p{{{name}}}");
-                if (braced && !self.eat("}")) || Regex::new(&format!("{members}{{0}}")).is_err() {
-                    return Err(complaint("invalid character class range", self.since(start)));
-                }
-                members
+                let members = (!braced || self.eat("}")).then(|| unicode_class(name)).flatten();
+                members.ok_or_else(|| complaint("invalid character class range", self.since(start)))?
             }
         };
         let _ = write!(self.out, "[{}{members}]", if negated { "^" } else { "" });

@@ -1,9 +1,15 @@
 //! Durations and times.
 
-use coracle_object::time::Timestamp;
+use jiff::SignedDuration;
 use jiff::civil::Date;
-use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
+
+pub use crate::normalize::time::EPOCH;
+use crate::normalize::time::parse_local;
+
+/// The time since 1970, and the offset that it was written in. jiff's own `Timestamp` stops short of 9999-12-31, which
+/// is how many write "never".
+pub type Moment = (SignedDuration, Offset);
 
 /// The start of year 1, Go's zero time.
 pub const FIRST_SECOND: i64 = -62_135_596_800;
@@ -61,23 +67,18 @@ fn is_shaped(text: &str, shape: &str) -> bool {
 }
 
 /// `2006-01-02`, as midnight in UTC.
-pub fn date(text: &str) -> Option<(Timestamp, Offset)> {
+pub fn date(text: &str) -> Option<Moment> {
     let date: Date = is_shaped(text, "0000-00-00").then(|| text.parse().ok())??;
-    Some((Offset::UTC.to_timestamp(date.into()).ok()?, Offset::UTC))
+    Some((date.duration_since(EPOCH.date()), Offset::UTC))
 }
 
 /// `time.RFC3339`, with any fraction.
-pub fn rfc3339(text: &str) -> Option<(Timestamp, Offset)> {
-    let (start, rest) = text.split_at_checked(19)?;
-    let (fraction, zone) =
-        rest.strip_prefix(['.', ',']).map_or(("0", rest), |r| split_while(r, |c| c.is_ascii_digit()));
-    let zoned = zone == "Z" || is_shaped(zone, "+00:00") || is_shaped(zone, "-00:00");
-    let valid = zoned && is_shaped(start, "0000-00-00T00:00:00") && !start.ends_with("60");
-    let text = valid.then(|| format!("{start}.{fraction:.9}{zone}"))?;
-    Some((text.parse().ok()?, Pieces::parse(&text).ok()?.to_numeric_offset()?))
+pub fn rfc3339(text: &str) -> Option<Moment> {
+    let (local, offset) = parse_local(text)?;
+    Some((local.duration_since(EPOCH) - offset, offset.try_into().ok()?))
 }
 
 /// `format: date-time` as an expression reads it: a time without a zone is in UTC.
-pub fn date_time(text: &str) -> Option<(Timestamp, Offset)> {
+pub fn date_time(text: &str) -> Option<Moment> {
     rfc3339(text).or_else(|| rfc3339(&format!("{text}Z")))
 }

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, civil};
 
 /// Go's zero time, which prints as null.
 const ZERO: DateTime = datetime(1, 1, 1, 0, 0, 0, 0);
-pub(crate) const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
+pub const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
 
 /// The normal form of a time, or `None` if it is in that form.
 pub fn normal(text: &str, micro: bool) -> Result<Option<Value>, String> {
@@ -37,6 +37,11 @@ pub(crate) fn parse(text: &str, micro: bool) -> Result<DateTime, String> {
     })
 }
 
+/// The time as it is written, with its fraction, and its offset from UTC.
+pub(crate) fn parse_local(text: &str) -> Option<(DateTime, SignedDuration)> {
+    Scanner(text).local_time(false).ok()
+}
+
 enum Fault<'a> {
     /// The text that is left, and the part of the layout that it does not start with.
     Part(&'a str, &'static str),
@@ -47,21 +52,26 @@ enum Fault<'a> {
 struct Scanner<'a>(&'a str);
 
 impl<'a> Scanner<'a> {
-    fn time(mut self, micro: bool) -> Result<DateTime, Fault<'a>> {
+    fn time(self, micro: bool) -> Result<DateTime, Fault<'a>> {
+        let (local, offset) = self.local_time(micro)?;
+        let dropped = SignedDuration::from_nanos(if micro { 0 } else { local.subsec_nanosecond().into() });
+        local.checked_sub(offset + dropped).ok().filter(|utc| utc.year() >= 0).ok_or(Fault::Range("year"))
+    }
+
+    fn local_time(mut self, micro: bool) -> Result<(DateTime, SignedDuration), Fault<'a>> {
         let year = self.number(4..=4, "2006")?;
         let month = within(self.literal("-")?.number(2..=2, "01")?, 1..=12, "month")?;
         let day = self.literal("-")?.number(2..=2, "02")?;
         let hour = within(self.literal("T")?.number(1..=2, "15")?, 0..=23, "hour")?;
         let minute = within(self.literal(":")?.number(2..=2, "04")?, 0..=59, "minute")?;
         let second = within(self.literal(":")?.number(2..=2, "05")?, 0..=59, "second")?;
-        let micros = self.fraction(micro)?;
+        let nanos = self.fraction(micro)?;
         let offset = self.zone()?;
         if !self.0.is_empty() {
             return Err(Fault::Extra(self.0));
         }
         let date = Date::new(year as i16, month, day as i8).map_err(|_| Fault::Range("day"))?;
-        let local = date.to_datetime(civil::time(hour, minute, second, micros * 1000));
-        local.checked_sub(offset).ok().filter(|utc| utc.year() >= 0).ok_or(Fault::Range("year"))
+        Ok((date.to_datetime(civil::time(hour, minute, second, nanos)), offset))
     }
 
     fn literal(&mut self, part: &'static str) -> Result<&mut Self, Fault<'a>> {
@@ -79,14 +89,17 @@ impl<'a> Scanner<'a> {
         Ok(digits.bytes().fold(0, |number, digit| number * 10 + i32::from(digit - b'0')))
     }
 
+    /// In nanoseconds.
     fn fraction(&mut self, micro: bool) -> Result<i32, Fault<'a>> {
         let decimals = self.0.strip_prefix(['.', ',']).filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
         if !micro {
-            self.0 = decimals.map_or(self.0, |rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
-            return Ok(0);
+            let Some(decimals) = decimals else { return Ok(0) };
+            self.0 = decimals.trim_start_matches(|c: char| c.is_ascii_digit());
+            let digits = decimals.bytes().take_while(u8::is_ascii_digit).chain([b'0'; 9]).take(9);
+            return Ok(digits.fold(0, |nanos, digit| nanos * 10 + i32::from(digit - b'0')));
         }
         let before = std::mem::replace(&mut self.0, decimals.unwrap_or_default());
-        self.number(6..=6, "").map_err(|_| Fault::Part(before, ".000000"))
+        self.number(6..=6, "").map(|micros| micros * 1000).map_err(|_| Fault::Part(before, ".000000"))
     }
 
     fn zone(&mut self) -> Result<SignedDuration, Fault<'a>> {
