@@ -15,6 +15,7 @@ use hyper::body::Incoming;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::switch;
+use crate::accept::Offer;
 use crate::call::Call;
 use crate::response::{self, Response};
 
@@ -123,6 +124,11 @@ pub(super) fn with_head(head: &http::response::Parts, mut response: Response) ->
 
 /// Passes a reply back as it comes, or joins the two connections if it switches protocols.
 pub(super) fn relay(call: &Call, mut reply: Reply) -> Response {
+    // A client that followed a node's redirect would take its credentials to wherever that led.
+    if switch::is_asked_for(call) && (reply.status().is_success() || reply.status().is_redirection()) {
+        let problem = format!("invalid upgrade response: status code {}", reply.status().as_u16());
+        return response::refusal(&Status::unexplained(problem), Offer::JSON);
+    }
     if reply.status() != StatusCode::SWITCHING_PROTOCOLS {
         let (head, body) = reply.into_parts();
         return with_head(&head, response::relayed("text/plain", chunks(call, body)));

@@ -10,6 +10,7 @@ use http::{Method, StatusCode};
 use regex::bytes::{Captures, Regex};
 
 use super::forward::{self, Reply};
+use super::switch;
 use crate::call::Call;
 use crate::response::{self, Response};
 
@@ -40,6 +41,9 @@ pub(super) fn redirect(mut response: Response, location: &str) -> Response {
 
 impl Links<'_> {
     pub async fn in_reply(&self, call: &Call<'_>, reply: Reply) -> Response {
+        if switch::is_asked_for(call) {
+            return forward::relay(call, reply);
+        }
         let header =
             |name| reply.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_owned();
         let (location, encoding) = (header(LOCATION), header(CONTENT_ENCODING));

@@ -134,3 +134,13 @@ fn admission_judges_a_connection_by_its_options() {
     assert_eq!(lab.get(&format!("{PODS}/web/exec?command=ls"))["message"], "Upgrade request required");
     assert_eq!(kubelet.lines().len(), 1);
 }
+
+#[test]
+fn a_kubelet_cannot_redirect_a_session() {
+    let kubelet = Backend::start(|_, stream| reply(stream, 302, "Location: https://127.0.0.1:1/\r\n", ""));
+    let lab = Lab::with_kubelet(&kubelet, true);
+    let passed_on = lab.open(&format!("{PODS}/web/exec?command=ls&stdout=1"), SPDY).0;
+    for head in [passed_on, websocket(&lab, "exec?command=ls&stdout=1", "v5.channel.k8s.io").0] {
+        assert!(head.starts_with("http/1.1 500") && !head.contains("location"), "{head}");
+    }
+}
