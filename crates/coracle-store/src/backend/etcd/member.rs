@@ -141,9 +141,26 @@ pub(super) fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item
 }
 
 fn root_cause(error: &(dyn Error + 'static)) -> String {
-    causes(error).last().unwrap_or(error).to_string()
+    let cause = causes(error).last().unwrap_or(error).to_string();
+    // OpenSSL makes both kinds by default, and etcd's own client takes them. rustls names them only in its text.
+    let advice = [
+        ("UnsupportedCertVersion", "a certificate is of X.509 version 1; issue it again with extensions"),
+        ("CaUsedAsEndEntity", "its certificate is marked as an authority; issue it again with CA:FALSE"),
+    ];
+    advice.into_iter().find(|(name, _)| cause.contains(name)).map_or(cause, |(_, advice)| advice.to_owned())
 }
 
 pub(super) fn explain(status: &Status) -> String {
     status.source().map_or_else(|| status.message().to_owned(), root_cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_certificate_that_rustls_cannot_use_comes_with_advice() {
+        let refusal = std::io::Error::other("invalid peer certificate: Other(OtherError(CaUsedAsEndEntity))");
+        assert!(root_cause(&refusal).contains("CA:FALSE"));
+    }
 }
