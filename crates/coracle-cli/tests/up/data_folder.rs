@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use coracle_object::value;
+use coracle_object::{Entropy, value};
 use coracle_parity::Request;
 use tempfile::tempdir;
 
@@ -58,7 +58,10 @@ fn a_file_that_cannot_grow_refuses_writes_and_still_serves_reads() {
         env!("CARGO_BIN_EXE_coracle"),
     ]);
     let up = Up::spawn(limited.current_dir(&folder), folder.path().join("kubeconfig"));
-    let large = value!({ "metadata": { "generateName": "large-" }, "data": { "text": "x".repeat(500_000) } });
+    // The file is compressed, so only noise fills it.
+    let entropy = Entropy::from_seed(1);
+    let noise: String = (0..500_000).map(|_| char::from(b'a' + entropy.below(26) as u8)).collect();
+    let large = value!({ "metadata": { "generateName": "large-" }, "data": { "text": noise } });
     let replies: Vec<_> = (0..18).map(|_| up.client.send(&Request::new("POST", MAPS).json(&large)).unwrap()).collect();
     let (stored, refused) = replies.split_at(replies.partition_point(|reply| reply.code == 201));
     assert!(!stored.is_empty() && !refused.is_empty());
