@@ -36,8 +36,9 @@ fn envtest_suite(assets: &Path, controllers: &str, further_verdict: &str) -> Res
         ("examples/operators/controller-runtime", shell::root().join("target/interop/site-operator.test"));
     // Go links again only if what it finds there is stale.
     shell::output(Command::new("go").current_dir(shell::root().join(source)).args(["test", "-c", "-o"]).arg(&suite))?;
-    let mut run = Command::new(suite);
-    run.arg("-test.v").current_dir(shell::root().join(source)).env_clear();
+    // Without a home, envtest locks its ports in a folder that belongs to whichever user came first.
+    let (mut run, home) = (Command::new(suite), tempdir()?);
+    run.arg("-test.v").current_dir(shell::root().join(source)).env_clear().env("HOME", home.path());
     run.env("KUBEBUILDER_ASSETS", assets).env("CORACLE_CONTROLLERS", controllers);
     let printed = shell::output(run.env("KUBEBUILDER_ATTACH_CONTROL_PLANE_OUTPUT", "true"))?;
     let wanted = format!("--- {further_verdict}: {ONLY_WITH_CONTROLLERS}");
