@@ -84,7 +84,7 @@ impl Controller for Scheduler {
 
     /// The empty key stands for giving the next Pod its turn.
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
-        self.ledger.tidy();
+        self.ledger.tidy(context.cluster);
         if key.as_str().is_empty() {
             return self.dispatch(context, plan);
         }
@@ -145,7 +145,7 @@ impl Scheduler {
         match change.new.filter(|pod| Pod(pod).is_bound() && !Pod(pod).is_finished()) {
             Some(pod) if is_altered || may_be_resized(pod) => {
                 self.ledger.house(Pod(pod).node(), resident(), cluster);
-                self.ledger.tidy();
+                self.ledger.tidy(cluster);
             }
             Some(_) => {}
             None => self.withdraw(key, cluster),

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 
+use coracle_object::Key;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::counter::Counter;
@@ -27,7 +28,8 @@ pub struct Counters {
 struct Entry {
     rule: String,
     counter: Counter,
-    was_asked_for: bool,
+    /// The latest Pod to ask for it since the last [`Counters::retain`].
+    asker: Option<Key>,
 }
 
 fn demand(namespace: Option<&str>, label: Option<(&str, &str)>) -> u64 {
@@ -36,9 +38,9 @@ fn demand(namespace: Option<&str>, label: Option<(&str, &str)>) -> u64 {
 
 impl Counters {
     /// `rule` must spell out all that `make` depends on.
-    pub fn find_or_add(&mut self, rule: String, make: impl FnOnce() -> Counter) -> CounterId {
+    pub fn find_or_add(&mut self, rule: String, asker: &Key, make: impl FnOnce() -> Counter) -> CounterId {
         let id = self.by_rule.get(&rule).copied().unwrap_or_else(|| self.add(rule, make()));
-        self.entries[id].was_asked_for = true;
+        self.entries[id].asker = Some(asker.clone());
         id
     }
 
@@ -48,7 +50,7 @@ impl Counters {
         let rarest = demands.min_by_key(|demand| self.by_demand.get(demand).map(Vec::len));
         self.by_demand.entry(rarest.unwrap_or(demand(audience.sole_namespace(), None))).or_default().push(id);
         self.by_rule.insert(rule.clone(), id);
-        self.entries.push(Entry { rule, counter, was_asked_for: false });
+        self.entries.push(Entry { rule, counter, asker: None });
         id
     }
 
@@ -74,10 +76,10 @@ impl Counters {
         self.entries.iter().any(|entry| holds(&entry.counter))
     }
 
-    /// `keep` is told whether a counter was asked for since last time.
-    pub fn retain(&mut self, keep: impl Fn(&Counter, bool) -> bool) {
+    /// `keep` is told who has last asked for a counter, if anyone has since last time.
+    pub fn retain(&mut self, keep: impl Fn(&Counter, Option<&Key>) -> bool) {
         for entry in std::mem::take(self).entries {
-            if keep(&entry.counter, entry.was_asked_for) {
+            if keep(&entry.counter, entry.asker.as_ref()) {
                 self.add(entry.rule, entry.counter);
             }
         }

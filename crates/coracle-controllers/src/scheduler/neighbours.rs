@@ -49,7 +49,7 @@ impl Neighbours {
         let (affinity, namespace) = (&pod.affinity, pod.key.namespace());
         let all_needed = &affinity["podAffinity"][REQUIRED];
         let needed = all_needed.items().iter().map(|term| {
-            ledger.tally(format!("all {namespace} {} {all_needed}", term["topologyKey"]), cluster, || {
+            ledger.tally(format!("all {namespace} {} {all_needed}", term["topologyKey"]), &pod.key, cluster, || {
                 let mut counter = Counter::new(term, namespace);
                 counter.audiences = all_needed.items().iter().map(|term| Audience::of(term, namespace)).collect();
                 counter.is_awaited = true;
@@ -59,7 +59,7 @@ impl Neighbours {
         let needed: Vec<_> = needed.collect();
         let is_own_company = needed.first().is_some_and(|&id| ledger.tallies[id].concerns(pod, cluster));
         let mut tally =
-            |term| ledger.tally(format!("one {namespace} {term}"), cluster, || Counter::new(term, namespace));
+            |term| ledger.tally(format!("one {namespace} {term}"), &pod.key, cluster, || Counter::new(term, namespace));
         let shunned = required(affinity, "podAntiAffinity").iter().map(&mut tally).collect();
         let preferred = preferred(affinity).map(|(weight, term)| (weight, tally(term))).collect();
         Neighbours { needed, is_own_company, shunned, preferred, stances: ledger.stances.concerning(pod, cluster) }

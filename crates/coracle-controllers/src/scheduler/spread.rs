@@ -63,7 +63,7 @@ impl Spread {
                 let tolerations = by_taints.then(|| &spec["tolerations"]);
                 let scope = format!("{} {keys:?} {affinity:?} {tolerations:?}", constraint["topologyKey"]);
                 let rule = format!("spread {is_hard} {namespace} {scope} {}", constraint["labelSelector"]);
-                let tally = ledger.tally(rule, cluster, || {
+                let tally = ledger.tally(rule, &pod.key, cluster, || {
                     let mut counter = Counter::new(constraint, namespace);
                     if counter.audiences[0].selector.selects_everything() {
                         counter.audiences[0].selector = Selector::nothing();

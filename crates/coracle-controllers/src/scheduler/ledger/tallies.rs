@@ -1,5 +1,7 @@
 //! The counts by topology domain: beginning one for a rule, keeping it, and dropping it.
 
+use coracle_object::Key;
+use coracle_object::resources::PODS;
 use rustc_hash::FxHashSet;
 
 use super::Ledger;
@@ -14,8 +16,8 @@ use crate::scheduler::resident::Resident;
 
 impl Ledger {
     /// The counter for a rule. Only its first use looks at Pods, and then at those of its audience.
-    pub fn tally(&mut self, rule: String, cluster: &Cluster, make: impl FnOnce() -> Counter) -> CounterId {
-        self.tallies.find_or_add(rule, || {
+    pub fn tally(&mut self, rule: String, asker: &Key, cluster: &Cluster, make: impl FnOnce() -> Counter) -> CounterId {
+        self.tallies.find_or_add(rule, asker, || {
             let mut counter = make();
             let members = counter.audiences[0].members(cluster);
             let housed = members.into_iter().filter_map(|pod| {
@@ -47,7 +49,7 @@ impl Ledger {
     pub(super) fn count_stances(&mut self, id: NodeId, resident: &Resident, change: i64) {
         let namespace = resident.key.namespace();
         for (weight, term) in held_terms(&resident.affinity) {
-            let stance = self.stances.find_or_add(format!("{weight:?} {namespace} {term}"), || {
+            let stance = self.stances.find_or_add(format!("{weight:?} {namespace} {term}"), &resident.key, || {
                 let mut counter = Counter::new(term, namespace);
                 counter.weight = weight;
                 counter
@@ -77,14 +79,33 @@ impl Ledger {
     }
 
     /// Drops what is no longer used. The Pods that wait for a tally are told, so that they ask for it again.
-    pub fn tidy(&mut self) {
+    pub fn tidy(&mut self, cluster: &Cluster) {
         if self.tallies.is_crowded() {
-            self.tallies.retain(|_, was_asked_for| was_asked_for);
+            // Every new tally has been asked for, so by that alone more would be kept each time.
+            self.tallies.retain(|_, asker| asker.is_some_and(|pod| cluster.get(&PODS, pod).is_some()));
             self.domains.clear();
             self.news |= News::COMPANY;
         }
         if self.stances.is_crowded() {
             self.stances.retain(|counter, _| !counter.is_empty());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use coracle_object::value;
+
+    use super::*;
+
+    #[test]
+    fn the_tallies_of_pods_that_have_gone_do_not_pile_up() {
+        let (mut ledger, cluster, term) = (Ledger::default(), Cluster::default(), value!({ "topologyKey": "zone" }));
+        let places = (0..20_000).map(|number| {
+            let namespace = format!("round-{number}");
+            ledger.tidy(&cluster);
+            ledger.tally(namespace.clone(), &Key::new(&namespace, "gone"), &cluster, || Counter::new(&term, &namespace))
+        });
+        assert!(places.max() < Some(2000));
     }
 }
