@@ -3,6 +3,7 @@
 mod identity;
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::pin::Pin;
 use std::sync::Arc;
 
 use coracle_api::{Advertiser, Api, Tokens};
@@ -25,6 +26,16 @@ impl Builder {
     /// Returns once the cluster is usable: the system namespaces, the `default` ServiceAccount and the nodes
     /// exist, and everything to apply has been applied.
     pub async fn start(self) -> Result<Cluster, Error> {
+        self.starting().await
+    }
+
+    /// An `async fn` is compiled in the crate that awaits it. Without the box, each user would compile the server again.
+    #[inline(never)]
+    fn starting(self) -> Pin<Box<dyn Future<Output = Result<Cluster, Error>> + Send>> {
+        Box::pin(self.assemble())
+    }
+
+    async fn assemble(self) -> Result<Cluster, Error> {
         let options = Options::check(&self)?;
         let (listener, address) = listen(SocketAddr::new(self.bind_address, self.port))?;
         let clock = Arc::new(MovableClock::default());
