@@ -68,18 +68,20 @@ fn each(names: &Value) -> impl Iterator<Item = &str> {
 
 fn status<'a>(definition: &'a Item, taken: &mut Taken<'a>, context: &Context) -> Value {
     let (wanted, mut status) = (&definition["spec"]["names"], definition["status"].clone());
-    let mut conflict = None;
+    let (mut conflict, mut granted) = (None, Vec::new());
     for (field, is_kind, reason) in NAMES {
         let held: FxHashSet<_> = each(&definition["status"]["acceptedNames"][field]).collect();
         let refused = each(&wanted[field]).filter(|name| !held.contains(name) && taken.contains(&(is_kind, *name)));
         let message = aggregate(refused.map(|name| format!("{} is already in use", quote(name))));
         if message.is_empty() {
-            taken.extend(each(&wanted[field]).map(|name| (is_kind, name)));
+            granted.extend(each(&wanted[field]).map(|name| (is_kind, name)));
             status.set_at(&format!("acceptedNames.{field}"), &wanted[field]);
         } else {
             conflict = Some((reason, message));
         }
     }
+    // Only now, since names that a definition asks for together may repeat.
+    taken.extend(granted);
     status.set_at("acceptedNames.categories", &wanted["categories"]);
 
     let (reason, message) =
