@@ -2,20 +2,18 @@
 
 mod endpoints;
 mod peer;
+mod redirect;
 mod reply;
 mod route;
 mod socket;
 mod trust;
+mod webhook;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
-use coracle_object::text::quote;
-use coracle_object::{Key, Value, json};
-use coracle_schema::go::Url;
+use coracle_object::Key;
 use coracle_store::Store;
-use hyper::header::{ACCEPT, CONTENT_TYPE, HOST, USER_AGENT};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
@@ -29,6 +27,7 @@ pub use self::route::ServiceRoute;
 pub use self::socket::tune_socket;
 pub use self::trust::Identities;
 pub(crate) use self::trust::Trust;
+pub(crate) use self::webhook::CallError;
 
 /// Beyond so many servers the kept connections are dropped, since nothing says when a webhook has gone.
 const MOST_PEERS: usize = 200;
@@ -39,15 +38,6 @@ pub(crate) struct Outbound {
     turns: AtomicUsize,
     routes: RwLock<FxHashMap<Key, ServiceRoute>>,
     peers: Mutex<FxHashMap<(Address, Trust), Arc<Peer>>>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum CallError {
-    /// The `clientConfig` cannot be used.
-    #[error("{0}")]
-    Configuration(String),
-    #[error("{0}")]
-    Failed(String),
 }
 
 impl Outbound {
@@ -63,42 +53,6 @@ impl Outbound {
 
     pub fn add_route(&self, route: ServiceRoute) {
         self.routes.write().insert(route.service.clone(), route);
-    }
-
-    /// Sends a review to where a `WebhookClientConfig` points, and gives the JSON that comes back.
-    /// The timeout runs on real time, as the other end does.
-    pub async fn post(&self, client_config: &Value, review: &Value, timeout: Duration) -> Result<Value, CallError> {
-        let service = &client_config["service"];
-        let url = match client_config["url"].as_str() {
-            Some(url) => Url::parse(url).map_err(CallError::Configuration)?,
-            None => {
-                let host = format!("{}.{}.svc:{}", service["name"].str(), service["namespace"].str(), service["port"]);
-                Url { host, path: service["path"].str().into(), ..Url::default() }
-            }
-        };
-        let target = format!("{}?timeout={}s", clean(&url.escaped_path()), timeout.as_secs());
-        let failed =
-            |why: String| CallError::Failed(format!("Post {}: {why}", quote(&format!("https://{}{target}", url.host))));
-
-        let (name, port) = url.hostname_and_port();
-        let port =
-            if port.is_empty() { 443 } else { port.parse().map_err(|_| failed(format!("invalid port {port}")))? };
-        let key = Key::new(service["namespace"].str(), service["name"].str());
-        let (host, port) = match service.is_set() {
-            true => self.resolve(&key, port).map_err(|unserved| failed(unserved.explain(&key, port)))?,
-            false => (name.into(), port),
-        };
-        let trust = Trust::Webhook { bundle: client_config["caBundle"].to_str() };
-        let peer = self.peer(Address { name: name.into(), host, port }, trust).map_err(CallError::Configuration)?;
-        let request = hyper::Request::post(&target)
-            .header(HOST, &url.host)
-            .header(USER_AGENT, "kube-apiserver-admission")
-            .header(CONTENT_TYPE, "application/json")
-            .header(ACCEPT, "application/json, */*");
-        let request = request.body(outgoing(json::to_vec(review))).map_err(|error| failed(error.to_string()))?;
-        let exchange = tokio::time::timeout(timeout, peer.exchange(request)).await;
-        let response = exchange.unwrap_or_else(|_| Err("context deadline exceeded".into())).map_err(failed)?;
-        reply::read(&response).map_err(|refusal| CallError::Failed(refusal.to_string()))
     }
 
     /// Counts up, for choosing among endpoints.

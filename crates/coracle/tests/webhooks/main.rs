@@ -5,6 +5,7 @@ mod calling;
 mod conversion;
 mod definitions;
 mod mutating;
+mod retrying;
 mod server;
 #[path = "../shared/mod.rs"]
 mod shared;

@@ -9,7 +9,8 @@ use coracle_object::{Value, json, value};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
-/// Takes the path without its slash and the review's `request`. Gives the `response`; or a number, to fail with it.
+/// Takes the path without its slash and the review's `request`. Gives the `response`; or a code to fail with, alone
+/// or in a list with a header line.
 type Answer = dyn Fn(&str, &Value) -> Value + Send + Sync;
 
 pub struct Server {
@@ -77,13 +78,20 @@ type Stream = BufReader<StreamOwned<ServerConnection, TcpStream>>;
 fn exchange(stream: &mut Stream, connection: usize, log: &Mutex<Vec<Heard>>, answer: &Answer) -> Option<()> {
     let lines = stream.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let head = lines.collect::<Vec<_>>().join("\n").to_lowercase();
-    let mut body = vec![0; head.lines().find_map(|line| line.strip_prefix("content-length: "))?.parse().ok()?];
+    let path = head.split([' ', '?']).nth(1)?.strip_prefix('/')?.to_owned();
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+    let mut body = vec![0; length.unwrap_or("0").parse().ok()?];
     stream.read_exact(&mut body).ok()?;
-    let (review, path) = (json::from_slice(&body).ok()?, head.strip_prefix("post /")?.split('?').next()?.to_owned());
+    let review = json::from_slice(&body).unwrap_or_default();
     log.lock().unwrap().push(Heard { connection, head, path: path.clone(), review: review.clone() });
 
+    let mut header = String::new();
     let (code, body) = match answer(&path, &review["request"]) {
         Value::Int(code) => (code, "broken".to_owned()),
+        Value::List(parts) => {
+            header = format!("{}\r\n", parts[1].str());
+            (parts[0].int(), "broken".to_owned())
+        }
         mut response => {
             response.set_default("uid", &review["request"]["uid"]);
             (
@@ -95,6 +103,6 @@ fn exchange(stream: &mut Stream, connection: usize, log: &Mutex<Vec<Heard>>, ans
     };
     stream
         .get_mut()
-        .write_all(format!("HTTP/1.1 {code} \r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes())
+        .write_all(format!("HTTP/1.1 {code} \r\n{header}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes())
         .ok()
 }
