@@ -2,10 +2,12 @@
 
 mod advice;
 
+use std::env;
 use std::error::Error;
-use std::path::PathBuf;
+use std::path::{self, Path, PathBuf};
 
 use clap::Args;
+use coracle_explain::{ClusterFlags, Source};
 use coracle_object::{Status, Value, json};
 use http::header::{ACCEPT, CONTENT_TYPE, HeaderValue, USER_AGENT};
 use http::{Method, Request};
@@ -33,14 +35,20 @@ pub struct Remote {
     pub url: String,
     /// What the kubeconfig trusts, as DER.
     pub authorities: Vec<Vec<u8>>,
+    /// What a suggested command repeats of this one.
+    pub flags: ClusterFlags,
+    /// The same for a command that is pasted into another terminal, which lacks this one's `KUBECONFIG`.
+    pub flags_for_any_shell: ClusterFlags,
 }
 
 impl Connection {
     pub async fn open(&self) -> Result<Remote, Failure> {
         let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
+        let mut context = self.context.clone();
         let mut config = match self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
             Ok(file) => {
                 let contexts: Vec<_> = file.contexts.iter().map(|context| context.name.clone()).collect();
+                context = context.or_else(|| file.current_context.clone());
                 let chosen = kube::Config::from_custom_kubeconfig(file, &options).await;
                 chosen.map_err(|error| advice::for_kubeconfig(&error, &contexts))
             }
@@ -62,11 +70,40 @@ impl Connection {
             client: config.try_into().map_err(|error| advice::for_broken_kubeconfig(&error))?,
             url,
             authorities,
+            flags: self.flags(),
+            flags_for_any_shell: self.flags_for_any_shell(context),
         })
+    }
+
+    fn flags(&self) -> ClusterFlags {
+        let kubeconfig = self.kubeconfig.as_deref().map(absolute);
+        ClusterFlags { kubeconfig_list: None, kubeconfig, context: self.context.clone() }
+    }
+
+    fn flags_for_any_shell(&self, context: Option<String>) -> ClusterFlags {
+        let list = env::var_os("KUBECONFIG").filter(|_| self.kubeconfig.is_none()).unwrap_or_default();
+        let files = env::split_paths(&list).filter(|file| !file.as_os_str().is_empty());
+        let files: Vec<_> = files.map(|file| absolute(&file)).collect();
+        let flags = ClusterFlags { context, ..self.flags() };
+        match files.as_slice() {
+            [] => flags,
+            [only] => ClusterFlags { kubeconfig: Some(only.clone()), ..flags },
+            several => ClusterFlags { kubeconfig_list: Some(several.join(":")), ..flags },
+        }
     }
 }
 
+/// A suggested command may be run in another folder.
+fn absolute(file: &Path) -> String {
+    path::absolute(file).as_deref().unwrap_or(file).display().to_string()
+}
+
 impl Remote {
+    pub async fn discover(&self) -> Result<Source, Failure> {
+        let source = Source::discover(self.client.clone()).await.map_err(|error| format!("{}: {error}", self.url))?;
+        Ok(source.with_flags(self.flags.clone()))
+    }
+
     /// Calls one of Coracle's own routes, such as `settle`. A null body is none.
     pub async fn control(&self, method: Method, route: &str, body: &Value) -> Result<Value, Failure> {
         Ok(json::from_slice(&self.control_bytes(method, route, body).await?)?)

@@ -85,7 +85,11 @@ async fn delete(remote: &Remote, tokens: &[String]) -> Result<(), Box<dyn Error>
     for id in ids {
         let path = format!("{SECRETS}/{}", bootstrap_token::secret_key(id).name());
         if remote.find(&path).await?.is_null() {
-            return Err(format!("there is no token {id}; `coracle token list` shows those that there are").into());
+            return Err(format!(
+                "there is no token {id}; `{}` shows those that there are",
+                remote.flags.add_to("coracle token list")
+            )
+            .into());
         }
         remote.call(Method::DELETE, &path, Value::null()).await?;
         writeln!(std::io::stdout(), "token {id} deleted")?;

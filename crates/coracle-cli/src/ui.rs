@@ -5,7 +5,6 @@ use std::io::Write as _;
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use coracle_explain::Source;
 use coracle_ui::Page;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -35,7 +34,7 @@ impl Ui {
     pub async fn run(self) -> Result<(), Box<dyn Error>> {
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         let remote = self.connection.open().await?;
-        let source = Source::discover(remote.client).await.map_err(|error| format!("{}: {error}", remote.url))?;
+        let source = remote.discover().await?.with_flags(remote.flags_for_any_shell);
         let unbound = |error| format!("cannot listen on port {}: {error}; choose another with --port", self.port);
         let page = Page::bind(self.port).await.map_err(unbound)?;
         // A reader that has gone away is no reason to stop.

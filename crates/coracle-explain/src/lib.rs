@@ -21,6 +21,7 @@
 mod catalog;
 mod cause;
 mod check;
+mod cluster_flags;
 mod family;
 mod fields;
 mod history;
@@ -40,6 +41,7 @@ pub mod words;
 pub use catalog::{Catalog, Gap, Resource};
 pub use cause::{Advice, Cause, Duty, Refusal};
 pub use check::{Checkup, Finding, Problem, check};
+pub use cluster_flags::ClusterFlags;
 pub use coracle_ownership::Propagation;
 pub use family::Tie;
 pub use family::overlap::overlap_warnings;

@@ -21,7 +21,7 @@ pub use self::naming::Named;
 pub use self::reap::Reaped;
 pub use self::records::Record;
 pub use self::requests::Error;
-use crate::Catalog;
+use crate::{Catalog, ClusterFlags};
 
 const CONCURRENT_REQUESTS: usize = 8;
 
@@ -30,6 +30,8 @@ const CONCURRENT_REQUESTS: usize = 8;
 pub struct Source {
     pub client: kube::Client,
     pub catalog: Arc<Catalog>,
+    /// For the commands that an answer suggests.
+    pub flags: Arc<ClusterFlags>,
     progress: Arc<dyn Fn(Progress) + Send + Sync>,
 }
 
@@ -54,7 +56,11 @@ pub struct Progress {
 impl Source {
     pub async fn discover(client: kube::Client) -> Result<Source, Error> {
         let catalog = Arc::new(discovery::discover(&client).await?);
-        Ok(Source { client, catalog, progress: Arc::new(drop) })
+        Ok(Source { client, catalog, flags: Arc::default(), progress: Arc::new(drop) })
+    }
+
+    pub fn with_flags(self, flags: ClusterFlags) -> Source {
+        Source { flags: Arc::new(flags), ..self }
     }
 
     pub fn with_progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Source {

@@ -11,7 +11,7 @@ use self::descent::Descent;
 use crate::cause::Duty;
 use crate::holds::holds;
 use crate::outlook::Outlook;
-use crate::{Advice, Cause, Id, Model, Object};
+use crate::{Advice, Cause, ClusterFlags, Id, Model, Object};
 
 /// How the server answered a dry run of the write that an object waits for.
 #[derive(Clone, Debug, PartialEq)]
@@ -86,6 +86,15 @@ pub(crate) fn awaited_write(cause: &Cause) -> Option<Option<&str>> {
 }
 
 impl Why {
+    /// The same answer, with commands that reach the cluster which it is about.
+    pub fn with_flags(mut self, flags: &ClusterFlags) -> Why {
+        let advice = self.roots.iter_mut().flat_map(|root| &mut root.advice);
+        for command in advice.filter_map(|advice| advice.command.as_mut()) {
+            *command = flags.add_to(&command);
+        }
+        self
+    }
+
     pub fn to_value(&self) -> Value {
         let root = |root: &Root| {
             let mut value = root.cause.to_value();

@@ -97,7 +97,7 @@ impl Delete {
         let patience = if self.wait { self.timeout } else { Duration::ZERO };
         let left = Leftovers::after(&session, &mut model, &object, &doomed, patience).await?;
         json.set("left", left.to_value());
-        lines.extend(left.lines(&object, self.wait));
+        lines.extend(left.lines(&object, self.wait, &session.source.flags));
         session.answer(json, || lines, &warnings, &model.gaps())?;
         match left.objects.len() {
             number @ 1.. if self.wait => {

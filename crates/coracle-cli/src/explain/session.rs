@@ -82,7 +82,7 @@ impl Scope {
         let remote = self.connection.open().await?;
         let usual = if self.all_namespaces { "" } else { remote.client.default_namespace() };
         let namespace = self.namespace.as_deref().unwrap_or(usual).to_owned();
-        let source = Source::discover(remote.client).await.map_err(|error| format!("{}: {error}", remote.url))?;
+        let source = remote.discover().await?;
         let (now, progress) = (source.now().await, ScanProgress::new());
         Ok(Session { source: source.with_progress(move |it| progress.report(it)), namespace, now, format: self.output })
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use coracle_explain::words::{count, sampled};
-use coracle_explain::{Id, Model, Object, Probes, Root, why};
+use coracle_explain::{ClusterFlags, Id, Model, Object, Probes, Root, why};
 use coracle_object::{Value, value};
 use tokio::time::{Instant, sleep};
 
@@ -57,7 +57,7 @@ impl Leftovers {
         self.objects.iter().map(|(id, detail)| id.to_value_with(value!({ "detail": detail }))).collect()
     }
 
-    pub fn lines(&self, target: &Object, has_waited: bool) -> Vec<Text> {
+    pub fn lines(&self, target: &Object, has_waited: bool, flags: &ClusterFlags) -> Vec<Text> {
         let home = home(target);
         if self.objects.is_empty() {
             return vec![styled(GOOD, "Nothing is left.")];
@@ -79,9 +79,8 @@ impl Leftovers {
         lines.extend(super::why::root_causes(&self.roots, home));
         if !has_waited {
             let first = self.objects.iter().map(|(id, _)| id).min_by_key(|id| id.uid != target.uid());
-            lines.extend(
-                first.map(|id| plain("If it lasts: ").with(COMMAND, format_args!("coracle why {}", id.arguments()))),
-            );
+            let command = first.map(|id| flags.add_to(format_args!("coracle why {}", id.arguments())));
+            lines.extend(command.map(|command| plain("If it lasts: ").with(COMMAND, command)));
         }
         lines
     }
@@ -102,8 +101,8 @@ async fn roots(session: &Session, model: &mut Model, target: &Object, left: &[Id
     }
     let mut roots = Vec::new();
     for object in left.iter().take(MOST_SHOWN).filter_map(|id| model.get(&id.uid)) {
-        let fresh: Vec<_> =
-            why(model, object, &Probes::default()).roots.into_iter().filter(|it| !roots.contains(it)).collect();
+        let answer = why(model, object, &Probes::default()).with_flags(&session.source.flags);
+        let fresh: Vec<_> = answer.roots.into_iter().filter(|it| !roots.contains(it)).collect();
         roots.extend(fresh);
     }
     Ok(roots)

@@ -1,6 +1,7 @@
 //! The ownership commands. Interop runs these scenarios against upstream too, and more of them against both.
 
 mod previews;
+mod suggestions;
 
 use coracle_scenarios::{Stage, reap, why};
 

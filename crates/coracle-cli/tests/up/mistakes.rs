@@ -85,7 +85,7 @@ fn a_kubeconfig_that_is_missing_wrong_or_stale_says_how_to_get_the_right_one() {
         is_answered(home, &with("unknown"), "does not accept", "log in again");
         is_answered(home, &with("weak"), "User \"ann\" cannot", "ask for a role");
     }
-    is_answered(home, "tree node/absent --kubeconfig=kubeconfig", "not found", "`kubectl get nodes`");
+    is_answered(home, "tree node/absent --kubeconfig=kubeconfig", "not found", "`kubectl get nodes --kubeconfig=/");
     is_answered(home, "snapshot save absent/file --kubeconfig=kubeconfig", "folder does not exist", "another file");
     fs::copy(&up.kubeconfig, home.join("stopped")).unwrap();
     up.signal("TERM");

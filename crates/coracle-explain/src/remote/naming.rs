@@ -7,7 +7,7 @@ use coracle_object::text::quote;
 
 use super::{Error, Source};
 use crate::words::{listed, sampled};
-use crate::{Object, Resource};
+use crate::{ClusterFlags, Object, Resource};
 
 /// An object as a user named it, which may not exist.
 #[derive(Clone, Debug)]
@@ -16,16 +16,18 @@ pub struct Named {
     pub resource: Arc<Resource>,
     pub namespace: Str,
     pub name: Str,
+    flags: Arc<ClusterFlags>,
 }
 
 impl Named {
     pub fn not_found(&self) -> Error {
         let (resource, name) = (&self.resource.name, quote(&self.name));
+        let get = |scope: &str| self.flags.add_to(format_args!("kubectl get {resource}{scope}"));
         Error::Unfit(match self.namespace.as_str() {
             "" if self.resource.namespaced => {
-                format!("{resource} {name} not found in any namespace; `kubectl get {resource} -A` lists them")
+                format!("{resource} {name} not found in any namespace; `{}` lists them", get(" -A"))
             }
-            "" => format!("{resource} {name} not found; `kubectl get {resource}` lists them"),
+            "" => format!("{resource} {name} not found; `{}` lists them", get("")),
             namespace => format!(
                 "{resource} {name} not found in namespace {namespace}; check the name, or choose a namespace with -n"
             ),
@@ -39,12 +41,13 @@ impl Source {
         let Some(resource) = self.catalog.resolve(kind) else {
             let down = self.catalog.failed.iter().map(|gap| &gap.what);
             let hint = match self.catalog.failed.is_empty() {
-                true => "`kubectl api-resources` lists those that it has".to_owned(),
+                true => format!("`{}` lists those that it has", self.flags.add_to("kubectl api-resources")),
                 false => format!("it may be in an API that does not answer: {}", listed(down)),
             };
             return Err(Error::Unfit(format!("the server doesn't have a resource type {}; {hint}", quote(kind))));
         };
-        let mut named = Named { resource: resource.clone(), namespace: Str::new(), name: name.into() };
+        let flags = self.flags.clone();
+        let mut named = Named { resource: resource.clone(), namespace: Str::new(), name: name.into(), flags };
         if resource.namespaced && namespace.is_empty() {
             match self.namesakes(resource, name).await?.as_slice() {
                 [] => return Err(named.not_found()),

@@ -20,11 +20,11 @@ impl Source {
     pub async fn why(&self, model: &mut Model, object: &Object) -> Result<Why, Error> {
         let first = why(model, object, &Probes::default());
         if !first.roots.iter().any(|root| awaited_write(&root.cause).is_some()) {
-            return Ok(first);
+            return Ok(first.with_flags(&self.flags));
         }
         self.load_webhook_services(model).await?;
         let probes = self.probe(model, &first).await;
-        Ok(why(model, object, &probes))
+        Ok(why(model, object, &probes).with_flags(&self.flags))
     }
 
     /// Dry runs for the root causes of an answer.

@@ -1,0 +1,28 @@
+//! What a suggested command needs in order to reach the same cluster, as the same user.
+
+use std::fmt::Display;
+
+use coracle_object::text::shell_word;
+
+/// The choices that kubectl and `coracle` both take.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ClusterFlags {
+    /// A list of kubeconfigs, which only `KUBECONFIG` can give.
+    pub kubeconfig_list: Option<String>,
+    pub kubeconfig: Option<String>,
+    pub context: Option<String>,
+}
+
+impl ClusterFlags {
+    /// The command with these choices, safe to paste into a shell.
+    pub fn add_to(&self, command: impl Display) -> String {
+        let mut line = match &self.kubeconfig_list {
+            Some(list) => format!("KUBECONFIG={} {command}", shell_word(list)),
+            None => command.to_string(),
+        };
+        for (flag, value) in [("kubeconfig", &self.kubeconfig), ("context", &self.context)] {
+            line.extend(value.iter().map(|value| format!(" --{flag}={}", shell_word(value))));
+        }
+        line
+    }
+}
