@@ -3,6 +3,7 @@
 mod action;
 mod controller;
 mod inquiry;
+mod lane;
 mod plan;
 mod queue;
 mod run;
@@ -13,28 +14,19 @@ pub use controller::{Context, Controller, Failure, Kind, Kinds, Spec, Tier};
 use coracle_object::time::Timestamp;
 use coracle_object::{GroupResource, Key, Value};
 pub use inquiry::{Answer, Inquiry, Question};
+use lane::Lane;
 pub use plan::Plan;
 use queue::Output;
 pub use queue::{Done, Queue};
 
 use crate::Config;
 use crate::cluster::{Change, Cluster, Item};
-use crate::events::Recorder;
 
 pub struct Engine {
     cluster: Cluster,
     /// The view holds every change up to this.
     revision: u64,
     lanes: Vec<Lane>,
-}
-
-struct Lane {
-    spec: &'static Spec,
-    controller: Box<dyn Controller>,
-    queue: Queue,
-    /// Events have a queue of their own, so that they never hold up the work that they describe.
-    recorder: Recorder,
-    events: Queue,
 }
 
 /// An action to carry out as the controller `spec`, and then to hand back to [`Engine::complete`].
@@ -54,17 +46,22 @@ impl Engine {
         for item in objects {
             cluster.put(&item.resource.clone(), &item.key.clone(), Some(item));
         }
-        let context = Context { cluster: &cluster, kinds, now, failure: None };
-        let lane = |spec: &'static Spec| {
-            let (mut controller, mut queue) = ((spec.build)(config), Queue::default());
-            controller.start(&mut queue);
-            for item in cluster.everything() {
-                controller.observe(&Change { item, old: None, new: Some(item) }, &context, &mut queue);
+        let mut engine = Engine { cluster, revision, lanes: Vec::new() };
+        config.controllers.specs().for_each(|spec| engine.add(spec, config, kinds, now));
+        engine
+    }
+
+    /// Starts a controller, and shows it every object.
+    pub fn add(&mut self, spec: &'static Spec, config: &Config, kinds: &dyn Kinds, now: Timestamp) {
+        let context = Context { cluster: &self.cluster, kinds, now, failure: None };
+        let mut lane = Lane::new(spec, config);
+        lane.run(|work| {
+            work.controller.start(&mut work.queue);
+            for item in context.cluster.everything() {
+                work.controller.observe(&Change { item, old: None, new: Some(item) }, &context, &mut work.queue);
             }
-            Lane { spec, controller, queue, recorder: Recorder::new(spec.component), events: Queue::default() }
-        };
-        let lanes = config.controllers.specs().map(lane).collect();
-        Engine { cluster, revision, lanes }
+        });
+        self.lanes.push(lane);
     }
 
     /// Advances the view by the next commit.
@@ -76,7 +73,7 @@ impl Engine {
         let mut publish = |old: Option<&Item>, new: Option<&Item>| {
             let Some(item) = new.or(old) else { return };
             for lane in &mut self.lanes {
-                lane.controller.observe(&Change { item, old, new }, &context, &mut lane.queue);
+                lane.run(|work| work.controller.observe(&Change { item, old, new }, &context, &mut work.queue));
             }
         };
         match (&old, &new) {
@@ -91,30 +88,35 @@ impl Engine {
     /// The actions that can start now.
     pub fn poll(&mut self, kinds: &dyn Kinds, now: Timestamp) -> Vec<Task> {
         let context = Context { cluster: &self.cluster, kinds, now, failure: None };
-        let (mut tasks, mut out) = (Vec::new(), Output::default());
+        let mut tasks = Vec::new();
         for (index, lane) in self.lanes.iter_mut().enumerate() {
             let spec = lane.spec;
             let task = |is_event| move |(key, action)| Task { spec, action, lane: index, is_event, key };
-            lane.queue.poll(&mut *lane.controller, &context, self.revision, &mut out);
-            tasks.extend(out.actions.drain(..).map(task(false)));
-            out.notes.drain(..).for_each(|note| lane.recorder.record(note, now, &mut lane.events));
-            lane.events.poll(&mut lane.recorder, &context, self.revision, &mut out);
-            tasks.extend(out.actions.drain(..).map(task(true)));
+            lane.run(|work| {
+                let mut out = Output::default();
+                work.queue.poll(&mut *work.controller, &context, self.revision, &mut out);
+                tasks.extend(out.actions.drain(..).map(task(false)));
+                out.notes.drain(..).for_each(|note| work.recorder.record(note, now, &mut work.events));
+                work.events.poll(&mut work.recorder, &context, self.revision, &mut out);
+                tasks.extend(out.actions.drain(..).map(task(true)));
+            });
         }
         tasks
     }
 
     pub fn complete(&mut self, task: Task, done: Done) {
-        let (lane, now) = (&mut self.lanes[task.lane], done.now);
-        let queue = if task.is_event { &mut lane.events } else { &mut lane.queue };
-        for note in queue.complete(task.key, task.action, done, self.revision) {
-            lane.recorder.record(note, now, &mut lane.events);
-        }
+        self.lanes[task.lane].run(|work| {
+            let now = done.now;
+            let queue = if task.is_event { &mut work.events } else { &mut work.queue };
+            for note in queue.complete(task.key, task.action, done, self.revision) {
+                work.recorder.record(note, now, &mut work.events);
+            }
+        });
     }
 
     /// When to poll again, if nothing else happens first.
     pub fn next_wake(&self) -> Option<Timestamp> {
-        self.lanes.iter().flat_map(|lane| [lane.queue.next_wake(), lane.events.next_wake()]).flatten().min()
+        self.lanes.iter().flat_map(Lane::queues).filter_map(Queue::next_wake).min()
     }
 }
 

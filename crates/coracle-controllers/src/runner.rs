@@ -24,13 +24,18 @@ use coracle_object::resources::{NODES, SERVICE_ACCOUNTS};
 /// Runs the controllers until the future is dropped. They count as busy from this call, before it is first polled.
 pub fn run(api: Arc<Api>, config: Config) -> impl Future<Output = ()> {
     let helm = Helm::take(config.steering.clone());
-    drive(api, config, helm)
+    async move {
+        // Before the helm is dropped, so that nobody is told that all is idle.
+        if let Err(panic) = AssertUnwindSafe(drive(api, &config, &helm)).catch_unwind().await {
+            config.steering.report_panic("every controller", &*panic);
+        }
+    }
 }
 
-async fn drive(api: Arc<Api>, config: Config, helm: Helm) {
+async fn drive(api: Arc<Api>, config: &Config, helm: &Helm) {
     let (snapshot, mut feed) = api.store().subscribe();
     let objects = snapshot.into_iter().filter_map(|change| commit(change).into_item()).collect();
-    let mut engine = Engine::new(&config, objects, api.store().revision(), &*api.catalog(), api.now());
+    let mut engine = Engine::new(config, objects, api.store().revision(), &*api.catalog(), api.now());
     let (mut running, mut users) = (JoinSet::new(), FxHashMap::default());
     let (mut backlog, mut questions) = (Backlog::default(), Vec::new());
     loop {

@@ -1,5 +1,6 @@
 //! What a test can ask of the running controllers, and do to them.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
@@ -19,6 +20,7 @@ struct State {
     runners: usize,
     lag: Option<Lag>,
     questions: Vec<Question>,
+    panics: Vec<String>,
 }
 
 /// The controllers see each change this much later.
@@ -48,6 +50,21 @@ impl Steering {
     pub fn set_lag(&self, lag: Option<Lag>) {
         self.state.lock().lag = lag;
         self.bell.notify_one();
+    }
+
+    /// Records that `who` has stopped for good.
+    pub fn report_panic(&self, who: &str, panic: &(dyn Any + Send)) {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        let report = format!("{who} has stopped after a panic ({text}); this is a bug in Coracle");
+        tracing::error!("{report}");
+        self.state.lock().panics.push(report);
+    }
+
+    /// Names the controllers that have panicked, if any has. The cluster cannot be trusted after that.
+    pub fn failure(&self) -> Option<String> {
+        let state = self.state.lock();
+        (!state.panics.is_empty()).then(|| state.panics.join("; "))
     }
 
     /// Waits until the controllers have done all that the present time and the writes so far call for.

@@ -6,6 +6,7 @@ pub mod deployment;
 mod driver;
 mod history;
 pub mod job;
+mod replacements;
 pub mod replica_set;
 pub mod stateful_set;
 pub mod template;

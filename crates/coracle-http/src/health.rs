@@ -11,6 +11,9 @@ use crate::response::{self, Response};
 /// As long as upstream waits for etcd in a check.
 pub(crate) const STORAGE_TIME: Duration = Duration::from_secs(2);
 
+/// Gives the problem, if there is one.
+pub type HealthCheck = Box<dyn Fn() -> Option<String> + Send + Sync>;
+
 /// A restart does not bring etcd back, so its absence is no concern of `/livez`.
 async fn storage_problem(store: &Store, endpoint: &str) -> Option<String> {
     if endpoint == "livez" {
@@ -25,7 +28,8 @@ async fn storage_problem(store: &Store, endpoint: &str) -> Option<String> {
 
 pub(crate) async fn serve(call: &Call<'_>, endpoint: &str, only: Option<&str>) -> Response {
     // Storage goes by upstream's name, which probes exclude it by.
-    let checks = [("ping", None), ("etcd", storage_problem(call.server.api.store(), endpoint).await)];
+    let mut checks = vec![("ping", None), ("etcd", storage_problem(call.server.api.store(), endpoint).await)];
+    checks.extend(call.server.health_checks.iter().map(|(name, check)| (*name, check())));
     if let Some(name) = only {
         return match checks.into_iter().find(|(known, _)| *known == name) {
             None => response::no_such_page(),

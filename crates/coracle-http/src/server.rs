@@ -18,6 +18,7 @@ use crate::call::Call;
 use crate::control::{self, Control};
 use crate::exchange::Exchange;
 use crate::faults::Faults;
+use crate::health::HealthCheck;
 use crate::identity::Peer;
 use crate::limits::{Class, Limits};
 use crate::metrics::Metrics;
@@ -36,6 +37,7 @@ pub struct Server {
     pub(crate) metrics: Metrics,
     pub(crate) controls: Vec<(&'static str, Arc<dyn Control>)>,
     pub(crate) faults: Option<Arc<Faults>>,
+    pub(crate) health_checks: Vec<(&'static str, HealthCheck)>,
     audit_log: Option<AuditLog>,
     /// Tells the listener to drain, and has no receiver left once the listener has stopped.
     pub(crate) closing: tokio::sync::watch::Sender<()>,
@@ -52,6 +54,7 @@ impl Server {
             metrics: Metrics::new(),
             controls: Vec::new(),
             faults: None,
+            health_checks: Vec::new(),
             audit_log: None,
             closing: tokio::sync::watch::Sender::new(()),
         }
@@ -68,6 +71,12 @@ impl Server {
 
     pub fn subject_to(self, faults: Option<Arc<Faults>>) -> Server {
         Server { faults, ..self }
+    }
+
+    /// Adds a check to `/healthz`, `/livez` and `/readyz`.
+    pub fn with_health_check(mut self, name: &'static str, check: HealthCheck) -> Server {
+        self.health_checks.push((name, check));
+        self
     }
 
     /// Adds the routes under `/coracle/v1/NAME`.

@@ -73,8 +73,15 @@ impl Controls {
 
     pub fn install(self: &Arc<Self>, server: Server) -> Server {
         let server = server.subject_to(self.obstacle.is_none().then(|| self.faults.clone()));
+        let steering = self.steering.clone();
+        let server = server.with_health_check("controllers", Box::new(move || steering.failure()));
         let add = |server: Server, (name, handler)| server.with_control(name, Arc::new(Route(self.clone(), handler)));
         ROUTES.into_iter().fold(server, add)
+    }
+
+    /// A controller that has stopped looks idle, which must not pass for a cluster at rest.
+    fn check_controllers(&self) -> Result<(), Status> {
+        self.steering.failure().map_or(Ok(()), |failure| Err(Status::internal(failure)))
     }
 
     fn check_is_for_tests(&self) -> Result<(), Status> {
@@ -100,4 +107,28 @@ fn check_fields(body: &Value, known: &[&str]) -> Result<(), Status> {
 
 fn refused(status: Status) -> Error {
     Error::Control { problem: status.to_string() }
+}
+
+#[cfg(test)]
+mod tests {
+    use coracle_parity::Client;
+
+    use crate::Cluster;
+
+    #[test]
+    fn a_controllers_panic_fails_settle_the_clock_and_the_health_checks() {
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let cluster = runtime.block_on(Cluster::builder().start()).unwrap();
+        let client = Client::from_kubeconfig(cluster.kubeconfig()).unwrap();
+        let health = || ["/readyz", "/livez", "/healthz"].map(|path| client.get(path).unwrap().code);
+        assert_eq!(health(), [200; 3]);
+
+        cluster.controls.steering.report_panic("the controller jobs", &"index out of bounds");
+        assert_eq!(health(), [500; 3]);
+        let advanced = runtime.block_on(cluster.advance_clock(std::time::Duration::from_secs(1)));
+        for outcome in [runtime.block_on(cluster.settle()), advanced] {
+            let error = outcome.unwrap_err().to_string();
+            assert!(error.contains("the controller jobs has stopped after a panic (index out of bounds)"), "{error}");
+        }
+    }
 }

@@ -19,7 +19,8 @@ pub struct Plan {
     /// Recorded if the report is stored.
     pub(super) reported: Vec<Note>,
     pub(super) wake: Option<Timestamp>,
-    pub(super) guard: Option<Str>,
+    /// The UID and the generation of the owner for which the steps were planned.
+    pub(super) guard: Option<(Str, i64)>,
     pub(super) next_keys: Vec<Key>,
 }
 
@@ -87,9 +88,9 @@ impl Plan {
         time <= now
     }
 
-    /// Abandons the remaining steps as soon as the view shows `owner` gone or terminating.
-    pub fn only_while_live(&mut self, owner: &Item) {
-        self.guard = Some(owner.uid.clone());
+    /// Abandons the remaining steps as soon as the view shows `owner` changed, terminating or gone.
+    pub fn only_while_unchanged(&mut self, owner: &Item) {
+        self.guard = Some((owner.uid.clone(), owner.meta().generation()));
     }
 
     pub fn has_steps(&self) -> bool {

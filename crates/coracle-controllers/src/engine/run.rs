@@ -25,7 +25,9 @@ impl Run {
     /// At most `limit` actions that may run together. None means that the run is over.
     pub fn next_batch(&mut self, cluster: &Cluster, limit: usize) -> Vec<Action> {
         let plan = &mut self.plan;
-        if plan.guard.as_ref().is_some_and(|uid| cluster.by_uid(uid).is_none_or(|owner| owner.is_terminating())) {
+        if let Some((uid, generation)) = &plan.guard
+            && cluster.by_uid(uid).is_none_or(|it| it.is_terminating() || it.meta().generation() != *generation)
+        {
             *plan = Plan::default();
         }
         while plan.steps.pop_front_if(|step| step.is_empty()).is_some() {}

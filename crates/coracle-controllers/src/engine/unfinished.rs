@@ -8,7 +8,7 @@ impl Engine {
     /// A line for each controller that has work under way, or due by `horizon`.
     pub fn unfinished(&self, horizon: Timestamp) -> Vec<String> {
         let describe = |lane: &Lane| {
-            let keys: Vec<_> = lane.queue.unfinished(horizon).chain(lane.events.unfinished(horizon)).collect();
+            let keys: Vec<_> = lane.queues().flat_map(|queue| queue.unfinished(horizon)).collect();
             let (key, failure) = keys.iter().min_by_key(|(key, failure)| (failure.is_none(), *key))?;
             let others = if keys.len() > 1 { format!(" and {} more", keys.len() - 1) } else { String::new() };
             let refusal = failure.map(|failure| format!(", after a refusal: {}", failure.refusal)).unwrap_or_default();

@@ -39,6 +39,11 @@ impl Controller for Slices {
         let (cluster, since) = (context.cluster, self.0.take(key));
         let Some(service) = cluster.get(&SERVICES, key) else { return };
         let Some(backends) = backends::of(service, cluster) else { return };
+        let mut slices = MANAGER.slices(key, cluster);
+        if service.is_terminating() {
+            // What its deletion has orphaned is to stay.
+            slices.retain(|slice| slice.meta().controller().is_some());
+        }
         let families = service["spec"]["ipFamilies"].strings();
         let (mut groups, mut skipped) = (BTreeMap::new(), Vec::new());
         for backend in backends {
@@ -61,7 +66,7 @@ impl Controller for Slices {
         let placeholders: Vec<_> = unserved.map(|family| Group::new(family, Vec::new())).collect();
         let labels = MANAGER.label(backends::labels(service), key);
         let packing = Packing { owner: service, labels, annotations: None, since, most: 100 };
-        let actions = packing.actions(groups.into_values().chain(placeholders), &MANAGER.slices(key, cluster));
+        let actions = packing.actions(groups.into_values().chain(placeholders), &slices);
         plan.extend(actions);
         if !skipped.is_empty() {
             let message = format!("Error updating Endpoint Slices for Service {key}: {}", aggregate(skipped));

@@ -27,7 +27,7 @@ impl Controller for Ephemeral {
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         let Some(pod) = context.cluster.get(&PODS, key).filter(|pod| !pod.is_terminating()) else { return };
-        plan.only_while_live(pod);
+        plan.only_while_unchanged(pod);
         for volume in volumes(pod) {
             let claim = pod.sibling(&format!("{}-{}", pod.name(), volume["name"].str()));
             let (about, name) = (pod.clone(), volume["name"].to_str());

@@ -3,6 +3,7 @@
 use coracle_object::{GroupResource, Key, value};
 use coracle_ownership::{Claim, claim, controller_reference, references_without};
 
+use super::replacements::Replacements;
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue};
 
@@ -54,12 +55,13 @@ impl<'a> Family<'a> {
 }
 
 pub fn drive(workload: impl Workload) -> Box<dyn Controller> {
-    Box::new(Driver { dependents: workload.dependents(), workload })
+    Box::new(Driver { dependents: workload.dependents(), workload, replacements: Replacements::default() })
 }
 
 struct Driver<W> {
     workload: W,
     dependents: Vec<&'static GroupResource>,
+    replacements: Replacements,
 }
 
 impl<W: Workload> Controller for Driver<W> {
@@ -67,9 +69,15 @@ impl<W: Workload> Controller for Driver<W> {
         let (cluster, resource) = (context.cluster, self.workload.resource());
         if change.is(resource) {
             queue.add(&change.item.key);
+            if change.touches(&["metadata.generation"]) {
+                self.replacements.forget(change.item);
+            }
         } else if self.dependents.contains(&&change.item.resource) {
             let owners = change.states().filter_map(|state| cluster.controller_of(state));
-            owners.filter(|owner| owner.resource == *resource).for_each(|owner| queue.add(&owner.key));
+            for owner in owners.filter(|owner| owner.resource == *resource) {
+                queue.add(&owner.key);
+                self.replacements.observe(owner, change, context.now);
+            }
             if let Some(orphan) = change.new.filter(|new| new.meta().controller().is_none()) {
                 cluster.selecting(resource, orphan).for_each(|owner| queue.add(&owner.key));
             }
@@ -109,7 +117,8 @@ impl<W: Workload> Controller for Driver<W> {
         if owner.is_terminating() {
             plan.retain_steps(|action| action.only_finalizes);
         } else {
-            plan.only_while_live(owner);
+            self.replacements.pace(owner, context.now, plan);
+            plan.only_while_unchanged(owner);
         }
     }
 }

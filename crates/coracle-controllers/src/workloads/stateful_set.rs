@@ -52,9 +52,9 @@ impl Workload for StatefulSets {
             return;
         };
         let set = Set::new(family, &history, context);
-        set.take_step(plan);
+        let replaced = set.take_step(plan);
         set.trim_history(plan);
-        let status = set.status(plan);
+        let status = set.status(replaced.filter(|_| context.failure.is_none()), plan);
         plan.report(family.owner, status);
     }
 }
@@ -119,10 +119,11 @@ impl<'a> Set<'a> {
         }
     }
 
-    fn status(&self, plan: &mut Plan) -> Value {
-        let at = |revision: &str| {
-            self.pods.values().filter(|pod| !pod.is_terminating() && revision_of(pod) == revision).count()
-        };
+    /// The Pod that is being `replaced` no longer counts towards its revision. Without a partition, that count decides
+    /// the revision of its successor, and a Pod without a grace period is never seen terminating.
+    fn status(&self, replaced: Option<i64>, plan: &mut Plan) -> Value {
+        let staying = self.pods.iter().filter(|&(&ordinal, pod)| !pod.is_terminating() && Some(ordinal) != replaced);
+        let at = |revision: &str| staying.clone().filter(|(_, pod)| revision_of(pod) == revision).count();
         let (latest, wanted) = (self.history.latest.as_str(), self.wanted.clone().count());
         let ready = self.pods.values().filter(|pod| is_running_and_ready(pod)).count();
         let current = if self.rolls() && at(latest).min(ready) >= wanted { latest } else { self.current };

@@ -71,7 +71,8 @@ impl Controls {
                  do; `coracle settle` names what keeps changing, and another advance goes on from here"
             );
             Status::new(408, "Timeout", message)
-        })
+        })?;
+        self.check_controllers()
     }
 
     async fn step_to(&self, goal: SignedDuration) {

@@ -116,7 +116,10 @@ impl Controls {
                 }
             }
         };
-        if timeout(patience, settling).await.is_ok() {
+        self.check_controllers()?;
+        let is_settled = timeout(patience, settling).await.is_ok();
+        self.check_controllers()?;
+        if is_settled {
             return Ok(());
         }
         let mut reasons = writes.describe();

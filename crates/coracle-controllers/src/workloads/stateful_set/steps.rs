@@ -7,7 +7,8 @@ use crate::pod::Pod;
 use crate::workloads::burst;
 
 impl Set<'_> {
-    pub(super) fn take_step(&self, plan: &mut Plan) {
+    /// Returns the ordinal of the Pod that it deletes for being outdated, if it does.
+    pub(super) fn take_step(&self, plan: &mut Plan) -> Option<i64> {
         // A claim must know its fate before its Pod goes.
         for (&ordinal, pod) in &self.pods {
             self.keep_claims(ordinal, Some(pod), plan);
@@ -15,12 +16,10 @@ impl Set<'_> {
         }
         plan.then();
         let ordered = self.item["spec"]["podManagementPolicy"] != "Parallel";
-        if self.bring_up(ordered, plan)
+        let may_update = self.bring_up(ordered, plan)
             && self.scale_down(ordered, plan)
-            && self.item["spec"]["updateStrategy"]["type"] != "OnDelete"
-        {
-            self.replace_outdated(plan);
-        }
+            && self.item["spec"]["updateStrategy"]["type"] != "OnDelete";
+        if may_update { self.replace_outdated(plan) } else { None }
     }
 
     fn is_healthy(&self, pod: &Item, plan: &mut Plan) -> bool {
@@ -70,16 +69,18 @@ impl Set<'_> {
     }
 
     /// One at a time, from the highest ordinal down to the partition.
-    fn replace_outdated(&self, plan: &mut Plan) {
+    fn replace_outdated(&self, plan: &mut Plan) -> Option<i64> {
         let partition = self.item["spec"]["updateStrategy"]["rollingUpdate"]["partition"].int();
         for ordinal in (self.wanted.start + partition..self.wanted.end).rev() {
             match self.pods.get(&ordinal) {
                 Some(pod) if revision_of(pod) != self.history.latest && !pod.is_terminating() => {
-                    return plan.add(self.delete_member(pod));
+                    plan.add(self.delete_member(pod));
+                    return Some(ordinal);
                 }
                 Some(pod) if self.is_healthy(pod, plan) => {}
-                _ => return,
+                _ => break,
             }
         }
+        None
     }
 }
