@@ -28,6 +28,7 @@ mod warnings;
 pub(crate) use amounts::qos_class;
 pub use amounts::{Amounts, limits, requests};
 pub(crate) use annotations::validate as validate_annotations;
+pub use image::image_problem;
 pub use matching::node_selector_matches;
 pub use resources::overhead;
 

@@ -1,6 +1,9 @@
-//! Enough of the grammar of image references to choose a pull policy.
+//! The grammar of image references.
 
 use crate::check::syntax::{is_host_label, is_made_of};
+
+const INVALID: &str = "invalid reference format";
+const DIGEST_LENGTHS: [(&str, usize); 3] = [("sha256", 64), ("sha384", 96), ("sha512", 128)];
 
 /// `Always` for a well-formed reference that follows `latest`.
 pub(super) fn default_pull_policy(image: &str) -> &'static str {
@@ -8,18 +11,63 @@ pub(super) fn default_pull_policy(image: &str) -> &'static str {
 }
 
 fn follows_latest(image: &str) -> bool {
+    let (_, tag, digest) = split(image);
+    tag.map_or(digest.is_none(), |tag| tag == "latest") && image_problem(image).is_none()
+}
+
+/// The name, the tag and the digest.
+fn split(image: &str) -> (&str, Option<&str>, Option<&str>) {
     let (tagged, digest) = image.split_once('@').map_or((image, None), |(tagged, digest)| (tagged, Some(digest)));
-    let name = tagged.strip_suffix(":latest").or(digest.is_none().then_some(tagged));
-    name.is_some_and(is_name) && digest.is_none_or(is_digest) && !is_hex(image, 64)
+    match tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')) {
+        Some((name, tag)) => (name, Some(tag), digest),
+        None => (tagged, None, digest),
+    }
+}
+
+/// Why a kubelet cannot parse an image reference, in its words.
+pub fn image_problem(image: &str) -> Option<String> {
+    if is_hex(image, 64) {
+        return Some(format!("invalid repository name ({image}), cannot specify 64-byte hexadecimal strings"));
+    }
+    let names_a_host = |first: &str| first == "localhost" || first.contains(['.', ':']) || has_capitals(first);
+    let (library, path) = match image.split_once('/') {
+        Some((first, path)) if names_a_host(first) => ("", path),
+        Some(_) => ("", image),
+        None => ("library/", image),
+    };
+    let path = path.split(':').next().unwrap_or_default();
+    if has_capitals(path) {
+        return Some(format!("{INVALID}: repository name ({library}{path}) must be lowercase"));
+    }
+    let (name, tag, digest) = split(image);
+    if !is_name(name) || !tag.is_none_or(is_tag) {
+        return Some(INVALID.to_owned());
+    }
+    digest.and_then(digest_problem).map(str::to_owned)
+}
+
+fn has_capitals(text: &str) -> bool {
+    text.chars().any(char::is_uppercase)
+}
+
+fn is_tag(text: &str) -> bool {
+    (1..=128).contains(&text.len()) && is_made_of(text, b"._-") && !text.starts_with(['.', '-'])
+}
+
+fn digest_problem(digest: &str) -> Option<&'static str> {
+    let (algorithm, sum) = digest.split_once(':').unwrap_or_default();
+    if sum.len() < 32 || !sum.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Some(INVALID);
+    }
+    match DIGEST_LENGTHS.iter().find(|(known, _)| *known == algorithm) {
+        None => Some("unsupported digest algorithm"),
+        Some((_, length)) if sum.len() != *length => Some("invalid checksum digest length"),
+        Some((_, length)) => (!is_hex(sum, *length)).then_some("invalid checksum digest format"),
+    }
 }
 
 fn is_hex(text: &str, length: usize) -> bool {
     text.len() == length && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
-}
-
-fn is_digest(text: &str) -> bool {
-    let lengths = [("sha256:", 64), ("sha384:", 96), ("sha512:", 128)];
-    lengths.iter().any(|(algorithm, length)| text.strip_prefix(algorithm).is_some_and(|sum| is_hex(sum, *length)))
 }
 
 fn is_name(name: &str) -> bool {

@@ -1,0 +1,103 @@
+//! A container's environment variables.
+
+use coracle_object::Value;
+use coracle_object::resources::SECRETS;
+use coracle_object::text::from_base64;
+use rustc_hash::FxHashMap;
+
+use crate::container::config_error;
+use crate::references::{of_env_from, of_variable};
+use crate::{Objects, Reference, Refusal};
+
+pub(crate) type Variables = FxHashMap<String, String>;
+
+/// Stands for a value that there will be, though it is not known here.
+const UNKNOWN: &str = "unknown";
+/// Variables that refer to one another can double in length at each step.
+const LONGEST_VALUE: usize = 4096;
+
+/// The first source that is missing.
+pub(crate) fn refusal(pod: &Value, container: &Value, objects: &dyn Objects) -> Option<Refusal> {
+    let unmet = |source: Option<(Reference, bool)>| {
+        let (reference, _) = source.filter(|(_, is_optional)| !is_optional)?;
+        Some(config_error(reference.complaint(pod.meta().namespace(), objects)?).for_lack_of(&reference))
+    };
+    let of_single = |variable: &Value| {
+        let unknown = || unknown_container(pod, &variable["valueFrom"]["resourceFieldRef"]).map(config_error);
+        unmet(of_variable(variable)).or_else(unknown)
+    };
+    let of_whole = container["envFrom"].items().iter().find_map(|source| unmet(of_env_from(source)));
+    of_whole.or_else(|| container["env"].items().iter().find_map(of_single))
+}
+
+/// The complaint about a `resourceFieldRef` to a container that the Pod lacks.
+pub(crate) fn unknown_container(pod: &Value, selector: &Value) -> Option<String> {
+    let name = selector["containerName"].as_str().filter(|name| !name.is_empty())?;
+    let mut containers = pod.at("spec.containers").items().iter().chain(pod.at("spec.initContainers").items());
+    containers.all(|container| container["name"] != name).then(|| format!("container {name} not found"))
+}
+
+pub(crate) fn variables(pod: &Value, container: &Value, objects: &dyn Objects) -> Variables {
+    let (namespace, mut variables) = (pod.meta().namespace(), Variables::default());
+    let data = |source: &Reference| objects.get(source.resource, namespace, &source.name).map(|found| &found["data"]);
+    for source in container["envFrom"].items() {
+        let Some((reference, _)) = of_env_from(source) else { continue };
+        for (key, value) in data(&reference).unwrap_or(Value::null()).map().iter() {
+            variables.insert(format!("{}{key}", source["prefix"].str()), text_of(&reference, value));
+        }
+    }
+    for variable in container["env"].items() {
+        let value = match (of_variable(variable), variable.get("valueFrom")) {
+            (Some((reference, is_optional)), _) => {
+                match data(&reference).and_then(|data| data.get(reference.key.as_deref()?)) {
+                    Some(value) => text_of(&reference, value),
+                    None if is_optional => continue,
+                    None => UNKNOWN.to_owned(),
+                }
+            }
+            (None, Some(source)) => field(pod, source.at("fieldRef.fieldPath").str()).to_owned(),
+            (None, None) => expand(variable["value"].str(), |name| variables.get(name).cloned()),
+        };
+        variables.insert(variable["name"].str().to_owned(), value);
+    }
+    variables
+}
+
+fn text_of(source: &Reference, value: &Value) -> String {
+    if *source.resource != SECRETS {
+        return value.str().to_owned();
+    }
+    String::from_utf8_lossy(&from_base64(value.str()).unwrap_or_default()).into_owned()
+}
+
+/// A template has no name or address yet, and controllers add labels to it.
+fn field<'a>(pod: &'a Value, path: &str) -> &'a str {
+    let subscript = path.strip_suffix("']").and_then(|path| path.split_once("['"));
+    match subscript {
+        Some((map, key)) if !pod.meta().uid().is_empty() => pod.at(map)[key].str(),
+        _ => pod.at(path).as_str().unwrap_or(UNKNOWN),
+    }
+}
+
+/// Replaces each `$(NAME)` that has a value, and `$$` by `$`.
+pub(crate) fn expand(text: &str, mut value_of: impl FnMut(&str) -> Option<String>) -> String {
+    let (mut expanded, mut rest) = (String::new(), text);
+    while expanded.len() < LONGEST_VALUE
+        && let Some((before, after)) = rest.split_once('$')
+    {
+        expanded.push_str(before);
+        match after.strip_prefix('(').and_then(|inside| inside.split_once(')')) {
+            Some((name, after)) => {
+                expanded.push_str(&value_of(name).unwrap_or_else(|| format!("$({name})")));
+                rest = after;
+            }
+            None => {
+                expanded.push('$');
+                rest = after.strip_prefix('$').unwrap_or(after);
+            }
+        }
+    }
+    expanded.push_str(rest);
+    expanded.truncate(expanded.floor_char_boundary(LONGEST_VALUE));
+    expanded
+}

@@ -1,0 +1,83 @@
+//! What a kubelet would refuse to run, with its reasons and messages. Simulated nodes act on these answers, and
+//! `coracle check` and `coracle why` report them.
+//!
+//! Each function is pure, and takes a Pod, or a Pod template that has been given a name and a namespace. Start at
+//! [`refusals`], which goes through a kubelet's stages in order: admission, volumes, the sandbox, and each container.
+//! Whether the Pod fits its node is not judged here.
+//!
+//! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
+
+mod admission;
+mod container;
+mod environment;
+mod probes;
+mod references;
+mod sandbox;
+#[cfg(test)]
+mod tests;
+mod volumes;
+
+pub use admission::admission_refusal;
+pub use container::container_refusal;
+use coracle_object::pods::all_containers;
+use coracle_object::{GroupResource, Value};
+pub use probes::{Probe, unknown_port};
+pub use references::{Reference, references};
+pub use sandbox::{is_starved, sandbox_refusal};
+pub use volumes::{CSI_DRIVERS, claim_name, mount_refusals, mounted_volumes, persistent_volume};
+
+/// The objects that a Pod may name.
+pub trait Objects {
+    /// The namespace is empty for a resource that has none.
+    fn get(&self, resource: &GroupResource, namespace: &str, name: &str) -> Option<&Value>;
+
+    /// Whether something that is missing is to be taken as there.
+    fn is_assumed(&self, _namespace: &str, _missing: &Reference) -> bool {
+        false
+    }
+
+    /// Whether the Pod's node has this CSI driver.
+    fn has_csi_driver(&self, name: &str) -> bool {
+        self.get(&CSI_DRIVERS, "", name).is_some()
+    }
+}
+
+/// Why a Pod or a container does not start.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Refusal {
+    /// Of the Pod's status, the container's state or the Event, whichever a kubelet uses.
+    pub reason: String,
+    pub message: String,
+    /// The object or key whose absence is the cause, if that is the cause.
+    pub missing: Option<Reference>,
+}
+
+impl Refusal {
+    pub fn new(reason: impl Into<String>, message: impl Into<String>) -> Refusal {
+        Refusal { reason: reason.into(), message: message.into(), missing: None }
+    }
+
+    fn for_lack_of(self, missing: &Reference) -> Refusal {
+        Refusal { missing: Some(missing.clone()), ..self }
+    }
+}
+
+/// All that would keep the Pod from becoming ready on a node with this operating system, in a kubelet's order.
+/// A container is refused for its first problem only; [`references`] leads to the rest.
+pub fn refusals(pod: &Value, os: &str, objects: &dyn Objects) -> Vec<Refusal> {
+    let mut found = Vec::from_iter(admission_refusal(pod, os));
+    found.extend(mount_refusals(pod, objects));
+    found.extend(sandbox_refusal(pod));
+    for container in all_containers(&pod["spec"]) {
+        found.extend(container_refusal(pod, container, objects));
+        let fatal_probes = [Probe::PostStart, Probe::Startup, Probe::Readiness];
+        found.extend(fatal_probes.into_iter().filter_map(|probe| unknown_port(container, probe)));
+    }
+    found
+}
+
+/// As a kubelet's messages name a Pod.
+pub fn full_name(pod: &Value) -> String {
+    let meta = pod.meta();
+    format!("{}_{}({})", meta.name(), meta.namespace(), meta.uid())
+}

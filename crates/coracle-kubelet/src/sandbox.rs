@@ -1,0 +1,48 @@
+//! Making a Pod's sandbox, which comes after its volumes and gives it its address.
+
+use coracle_kinds::pod::limits;
+use coracle_object::Value;
+
+use crate::Refusal;
+
+const LONGEST_HOSTNAME: usize = 64;
+/// No process starts in less. A limit below it is a mistaken unit, such as `512m` or `512` for `512Mi`.
+const LEAST_MEMORY: i64 = 64 << 10;
+
+pub fn sandbox_refusal(pod: &Value) -> Option<Refusal> {
+    let problem = long_hostname(pod).or_else(|| starved_pod(pod))?;
+    Some(Refusal::new("FailedCreatePodSandBox", format!("Failed to create pod sandbox: {problem}")))
+}
+
+/// Whether a container's memory limit leaves no room for any process.
+pub fn is_starved(container: &Value) -> bool {
+    container.at("resources.limits.memory").quantity().is_some_and(|limit| (1..LEAST_MEMORY).contains(&limit.value()))
+}
+
+fn long_hostname(pod: &Value) -> Option<String> {
+    let spec = &pod["spec"];
+    let subdomain = spec["subdomain"].as_str().filter(|_| spec["setHostnameAsFQDN"].bool())?;
+    let host = spec["hostname"].as_str().unwrap_or(pod.meta().name());
+    let name = format!("{host}.{subdomain}.{}.svc.cluster.local", pod.meta().namespace());
+    (name.len() > LONGEST_HOSTNAME).then(|| {
+        format!(
+            "failed to construct FQDN from pod hostname and cluster domain, FQDN {name} is too long \
+             ({LONGEST_HOSTNAME} characters is the max, {} characters requested)",
+            name.len()
+        )
+    })
+}
+
+/// The sandbox has a limit only if every container has one.
+fn starved_pod(pod: &Value) -> Option<String> {
+    let spec = &pod["spec"];
+    let mut containers = spec["containers"].items().iter().chain(spec["initContainers"].items());
+    if spec["containers"].is_zero() || !containers.all(is_starved) {
+        return None;
+    }
+    let (_, limit) = limits(spec).into_iter().find(|(name, _)| name == "memory")?;
+    Some(format!(
+        "unable to apply cgroup configuration: cannot allocate memory (the Pod's memory limit is {} bytes)",
+        limit.value()
+    ))
+}
