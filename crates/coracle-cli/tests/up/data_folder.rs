@@ -1,4 +1,4 @@
-//! A data folder that is damaged, or cannot grow.
+//! A data folder that is damaged, cannot grow, or cannot be synced.
 
 use std::fs;
 use std::process::Command;
@@ -72,4 +72,25 @@ fn a_file_that_cannot_grow_refuses_writes_and_still_serves_reads() {
     assert!(has_all(&up));
     drop(up);
     assert!(has_all(&Up::start(folder.path(), &["--data-dir=."])));
+}
+
+/// Files are synced with fdatasync, so a library in place of fsync strikes only folders.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_start_and_a_restore_work_where_a_folder_cannot_be_synced() {
+    for error in ["EINVAL", "ENOTSUP"] {
+        let folder = tempdir().unwrap();
+        let source = format!("#include <errno.h>\nint fsync(int file) {{ errno = {error}; return -1; }}\n");
+        fs::write(folder.path().join("mount.c"), source).unwrap();
+        let mut compile = Command::new("cc");
+        compile.args(["-shared", "-fPIC", "-o", "mount.so", "mount.c"]).current_dir(&folder);
+        assert!(compile.status().unwrap().success());
+        let start = |data: &str, flags: &[&str]| {
+            let mut up = crate::process::command(folder.path(), flags);
+            up.args(["--port=0", "--nodes=0", "--data-dir", data]).env("LD_PRELOAD", folder.path().join("mount.so"));
+            Up::spawn(&mut up, folder.path().join(data).join("kubeconfig"))
+        };
+        start("first", &[]).save_snapshot("saved");
+        assert_eq!(start("restored", &["--from=first/saved"]).get("/readyz"), "ok");
+    }
 }

@@ -102,6 +102,10 @@ pub(super) fn create_private(path: &Path) -> io::Result<File> {
 }
 
 fn sync_folder_of(file: &Path) -> io::Result<()> {
-    // Only Unix can open a folder.
-    if cfg!(unix) { File::open(std::path::absolute(file)?.with_file_name("."))?.sync_all() } else { Ok(()) }
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    match File::open(std::path::absolute(file)?.with_file_name(".")).and_then(|folder| folder.sync_all()) {
+        // Some systems cannot open a folder or cannot sync one, and then there is nothing to wait for.
+        Err(error) if matches!(error.kind(), PermissionDenied | InvalidInput | Unsupported) => Ok(()),
+        outcome => outcome,
+    }
 }
