@@ -1,17 +1,15 @@
 """The `cluster` fixture and its marker."""
 
 import os
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 import pytest
 
+from .clients import aim_at
 from .cluster import Cluster
 
 _OPTIONS = ("nodes", "controllers", "manifests", "snapshot", "flags")
-# These read KUBECONFIG once, on import. Left alone, they would aim a test at the developer's own cluster.
-_CLIENT_SETTINGS = ("kubernetes.config", "kubernetes_asyncio.config")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -43,12 +41,5 @@ def cluster(request: pytest.FixtureRequest, cluster_options: dict[str, Any]) -> 
         options["snapshot"] = root / options["snapshot"]
 
     with Cluster.start(**options) as started, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KUBECONFIG", str(started.kubeconfig))
-        patch.setenv("KUBECACHEDIR", str(started.kubeconfig.with_name("cache")))
-        # With these, a test run inside a Pod would prefer the cluster around it.
-        for name in ("KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"):
-            patch.delenv(name, raising=False)
-        for package in _CLIENT_SETTINGS:
-            for module in filter(None, map(sys.modules.get, (package, f"{package}.kube_config"))):
-                patch.setattr(module, "KUBE_CONFIG_DEFAULT_LOCATION", str(started.kubeconfig), raising=False)
+        aim_at(started.kubeconfig, patch)
         yield started

@@ -1,11 +1,14 @@
 """The fixture as a user's tests see it. `cargo xtask interop pytest` runs these."""
 
+import asyncio
 import os
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from kubernetes import client, config
+from kubernetes.aio import config as aio_config
+from kubernetes_asyncio import config as asyncio_config
 
 from pytest_coracle import Cluster, CoracleError
 
@@ -30,6 +33,29 @@ def test_each_test_has_a_new_cluster_which_clients_find_by_themselves(cluster, c
     assert os.environ["KUBECONFIG"] == str(cluster.kubeconfig)
     assert core.api_client.configuration.host == cluster.url
     create_map(core, "same-name")
+
+
+@pytest.mark.parametrize("settings", [aio_config, asyncio_config])
+def test_the_asynchronous_clients_find_it_too(cluster, settings):
+    async def host():
+        async with await settings.new_client_from_config() as connection:
+            return connection.configuration.host
+
+    assert asyncio.run(host()) == cluster.url
+
+
+class TestBesideAnotherCluster:
+    @pytest.fixture
+    def cluster_options(self, monkeypatch):
+        for name in ("KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT_HTTPS", "HELM_KUBEAPISERVER"):
+            monkeypatch.setenv(name, "other")
+        monkeypatch.setattr(client.Configuration, "_default", client.Configuration(host="https://other.invalid"))
+        return {}
+
+    def test_nothing_leads_there(self, cluster):
+        assert "other" not in os.environ.values()
+        assert client.Configuration.get_default_copy().host != "https://other.invalid"
+        assert config.list_kube_config_contexts()[1]["context"]["namespace"] == "default"
 
 
 @pytest.mark.cluster(manifests=WEB)

@@ -63,7 +63,8 @@ pub fn fabric8s_kube_api_test_starts_on_coracle(coracle: &Coracle) -> Result<()>
 }
 
 pub fn the_pytest_fixture_starts_and_steers_clusters(coracle: &Coracle) -> Result<()> {
-    pytest(&python_with_pytest()?, "python/tests", &plugin_from_source(coracle))
+    let python = install::python_with("kubernetes==37.0.3 kubernetes_asyncio==37.3.0 pytest==9.2.0")?;
+    pytest(&python, "python/tests", &plugin_from_source(coracle))
 }
 
 pub fn python_with_pytest() -> Result<PathBuf> {
