@@ -63,6 +63,8 @@ const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
     several::suites::the_store_suite_passes_on_etcd,
     several::starting::a_snapshot_is_restored_and_wrong_keys_or_data_are_refused,
     several::starting::a_server_that_stops_hands_over_and_one_that_starts_knows_the_past,
+    several::starting::a_new_leader_keeps_the_nodes_that_a_later_server_asked_for,
+    several::starting::a_restored_clock_stays_ahead_on_every_server,
     several::sharing::a_server_that_is_behind_answers_as_if_it_were_not,
     several::sharing::racing_servers_share_no_address_and_exceed_no_quota,
     several::outages::a_server_that_was_compacted_away_tells_the_truth_and_recovers,

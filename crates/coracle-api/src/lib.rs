@@ -40,7 +40,7 @@ pub use read::{Event, ListOptions, Listing, Watch, table};
 pub use request::{FieldValidation, Reply, Request, WriteOptions};
 pub use resource::Resource;
 pub use services::Advertiser;
-pub use settings::{AuthorizationMode, RuntimeConfig, Settings};
+pub use settings::{AuthorizationMode, NodePorts, RuntimeConfig, ServiceRange, Settings};
 pub use shared::{RULES, holds_rules};
 pub use subresource::connect::{Destination, Log, LogLine, SimulatedLogs, is_connecting};
 pub use write::{Body, Patch};

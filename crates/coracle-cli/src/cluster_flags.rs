@@ -7,9 +7,9 @@ use coracle::{Builder, Cluster};
 
 #[derive(Args)]
 pub struct ClusterFlags {
-    /// How many simulated nodes to run
-    #[arg(long, default_value_t = 3, value_name = "N")]
-    nodes: usize,
+    /// How many simulated nodes to run [default: 3, or what a stored cluster had]
+    #[arg(long, value_name = "N")]
+    nodes: Option<usize>,
 
     #[command(flatten)]
     node_flags: crate::node_flags::NodeFlags,
@@ -21,8 +21,9 @@ pub struct ClusterFlags {
     pod_rules: crate::controls::PodRuleFlags,
 
     /// Which controllers to run: all, ownership, none, or a list such as all,-scheduler,-node-lifecycle
-    #[arg(long, default_value = "all", value_name = "LIST", allow_hyphen_values = true)]
-    controllers: String,
+    /// [default: all, or what a stored cluster had]
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    controllers: Option<String>,
 
     /// Apply a file, or the files under a folder, at start; CRDs and Namespaces go first. May be repeated
     #[arg(long, value_name = "PATH")]
@@ -60,8 +61,8 @@ pub struct ClusterFlags {
     kubelet_certificate_authority: Option<PathBuf>,
 
     /// Also serve the workload kinds in extensions/v1beta1, apps/v1beta1 and apps/v1beta2
-    #[arg(long)]
-    legacy_apis: bool,
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    legacy_apis: Option<bool>,
 
     #[command(flatten)]
     pub api_server: crate::api_server_flags::ApiServerFlags,
@@ -69,11 +70,10 @@ pub struct ClusterFlags {
 
 impl ClusterFlags {
     pub fn builder(self) -> Builder {
-        let mut builder = Cluster::builder()
-            .nodes(self.nodes)
-            .controllers(self.controllers)
-            .descriptions(crate::descriptions::LOAD)
-            .legacy_apis(self.legacy_apis);
+        let mut builder = Cluster::builder().descriptions(crate::descriptions::LOAD);
+        builder = self.nodes.into_iter().fold(builder, Builder::nodes);
+        builder = self.controllers.into_iter().fold(builder, Builder::controllers);
+        builder = self.legacy_apis.into_iter().fold(builder, Builder::legacy_apis);
         builder = self.node_flags.configure(builder);
         builder = self.name_flags.configure(builder);
         builder = self.pod_rules.configure(builder);

@@ -8,6 +8,7 @@ mod feature_gates;
 mod go_flags;
 mod other_flags;
 mod storage;
+mod suite;
 
 use std::error::Error;
 use std::ffi::OsString;

@@ -21,6 +21,7 @@ mod storage_flags;
 mod tips;
 mod token;
 mod ui;
+mod undertaker;
 mod up;
 
 use std::error::Error;
@@ -92,7 +93,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         Command::Control(control) => runtime.block_on(control.run()),
         Command::Token(token) => runtime.block_on(token.run()),
         Command::Run(run) => runtime.block_on(run.run()),
-        Command::Envtest(envtest) => envtest.run(),
+        Command::Envtest(envtest) => runtime.block_on(envtest.run()),
         Command::ActAs(other) => runtime.block_on(other.run()),
     };
     runtime.shutdown_background();

@@ -1,6 +1,7 @@
 //! `coracle run`.
 
 mod child;
+mod environment;
 
 use std::error::Error;
 use std::ffi::OsString;
@@ -10,9 +11,9 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use clap::Args;
-use tempfile::TempPath;
+use tempfile::TempDir;
 
-use self::child::Signals;
+pub use self::child::{Signals, supervise};
 use crate::cluster_flags::ClusterFlags;
 
 const EXAMPLES: &str = "The exit code is the command's, or 128 and the number of the signal that ended it.
@@ -56,16 +57,14 @@ impl Run {
 
     async fn exit_code(self) -> Result<i32, Box<dyn Error>> {
         let mut signals = Signals::listen()?;
-        let scratch =
-            tempfile::Builder::new().prefix("coracle-").permissions(PermissionsExt::from_mode(0o700)).tempdir();
-        let scratch = scratch.map_err(|error| format!("cannot make a temporary folder: {error}; set TMPDIR"))?;
+        let scratch = scratch_folder()?;
         let kubeconfig = self.kubeconfig.unwrap_or_else(|| scratch.path().join("kubeconfig"));
         if kubeconfig.metadata().is_ok_and(|found| !found.is_file() || found.len() > 0) {
             return Err(
                 format!("{} exists, and would be lost; choose another --kubeconfig", kubeconfig.display()).into()
             );
         }
-        let kubeconfig = TempPath::try_from_path(kubeconfig)?;
+        let kubeconfig = std::path::absolute(kubeconfig)?;
 
         let builder = self.cluster.builder().bind_address(self.bind_address).port(self.port);
         let cluster = tokio::select! {
@@ -74,12 +73,18 @@ impl Run {
         };
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).env("KUBECONFIG", &kubeconfig);
+        environment::forget_other_clusters(&mut command);
         // Otherwise kubectl keeps a discovery cache for each port under ~/.kube, and trusts it when a port comes again.
         if std::env::var_os("KUBECACHEDIR").is_none() {
             command.env("KUBECACHEDIR", scratch.path().join("cache"));
         }
-        let code = child::supervise(command, signals, [scratch.path(), &kubeconfig]).await?;
+        let code = supervise(command, signals, Some(scratch.path()), Some((&kubeconfig, cluster.kubeconfig()))).await?;
         cluster.stop().await;
         Ok(code)
     }
+}
+
+pub fn scratch_folder() -> Result<TempDir, String> {
+    let made = tempfile::Builder::new().prefix("coracle-").permissions(PermissionsExt::from_mode(0o700)).tempdir();
+    made.map_err(|error| format!("cannot make a temporary folder: {error}; set TMPDIR"))
 }

@@ -21,7 +21,7 @@ pub enum Snapshot {
     /// Write every object, as of one moment, and the cluster's keys to a file
     #[command(after_help = EXAMPLES)]
     Save {
-        /// It gets mode 0600, and replaces any file there only once it is whole
+        /// It gets mode 0600, and replaces an earlier snapshot only once it is whole. Any other file is refused
         file: PathBuf,
 
         #[command(flatten)]

@@ -7,17 +7,20 @@ use std::path::PathBuf;
 
 use clap::Args;
 use coracle_object::text::shell_word;
-use tokio::signal::unix::{SignalKind, signal};
+use futures_util::future::OptionFuture;
+use tempfile::TempDir;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::cluster_flags::ClusterFlags;
 use crate::etcd_flags::EtcdFlags;
+use crate::undertaker::Undertaker;
 
 const EXAMPLES: &str = "Examples:
   coracle up
   coracle up --ephemeral --port 0 --kubeconfig ./kubeconfig --apply config/crds
   coracle up --etcd http://127.0.0.1:2379 --pki-dir ./pki --kubeconfig ./kubeconfig";
 
-/// Start a cluster, and run it until Ctrl-C or SIGTERM
+/// Start a cluster, and run it until Ctrl-C, SIGTERM or SIGHUP
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Up {
@@ -53,10 +56,12 @@ impl Up {
         crate::open_files::raise_limit();
         // Listening from the start, so that a signal sent the moment the kubeconfig appears is not missed.
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let mut hangup = heeds_hangup().then(|| signal(SignalKind::hangup())).transpose()?;
         let stopped = async {
             tokio::select! {
                 _ = interrupt.recv() => {}
                 _ = terminate.recv() => {}
+                Some(_) = OptionFuture::from(hangup.as_mut().map(Signal::recv)) => {}
             }
         };
         tokio::pin!(stopped);
@@ -65,15 +70,13 @@ impl Up {
         let has_folder = !self.ephemeral && !self.etcd.is_given();
         builder = self.etcd.configure(builder);
         let data_dir = has_folder.then(|| self.data_dir.map_or_else(usual_data_dir, Ok)).transpose()?;
-        let scratch;
+        let mut scratch = None;
         let kubeconfig = std::path::absolute(match (self.kubeconfig, &data_dir) {
             (Some(file), _) => file,
             (None, Some(folder)) => folder.join("kubeconfig"),
             (None, None) => {
-                scratch = tempfile::Builder::new().prefix("coracle-").tempdir().map_err(|error| {
-                    format!("cannot make a temporary folder: {error}; set TMPDIR, or give --kubeconfig")
-                })?;
-                scratch.path().join("kubeconfig")
+                let made = crate::run::scratch_folder().map_err(|problem| problem + ", or give --kubeconfig")?;
+                scratch.insert(made).path().join("kubeconfig")
             }
         })?;
         if let Some(folder) = data_dir {
@@ -84,6 +87,10 @@ impl Up {
             started = builder.kubeconfig_file(&kubeconfig).start() => started?,
             () = &mut stopped => return Ok(()),
         };
+        let passing = self.ephemeral.then(|| (kubeconfig.as_path(), cluster.kubeconfig()));
+        let scratch = scratch.as_ref().map(TempDir::path);
+        let mut undertaker = (passing.is_some() || scratch.is_some()).then(|| Undertaker::start(scratch, passing));
+        OptionFuture::from(undertaker.as_mut().map(|undertaker| undertaker.instruct(""))).await;
         // A reader that has gone away is no reason to stop the cluster.
         let _ = writeln!(
             std::io::stdout(),
@@ -93,8 +100,16 @@ impl Up {
         );
         stopped.await;
         cluster.stop().await;
+        OptionFuture::from(undertaker.map(Undertaker::dismiss)).await;
         Ok(())
     }
+}
+
+/// Listening for SIGHUP would undo `nohup`. Where the system does not say, the signal is left to do what it does.
+fn heeds_hangup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    ignored.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok()).is_some_and(|mask| mask & 1 == 0)
 }
 
 fn usual_data_dir() -> Result<PathBuf, &'static str> {

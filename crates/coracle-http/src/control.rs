@@ -11,13 +11,18 @@ use hyper::body::Incoming;
 use crate::accept::Offer;
 use crate::call::Call;
 use crate::response::{self, Response};
-use crate::{body, refusals};
+use crate::{Server, body, refusals};
 
 pub(crate) const PREFIX: &str = "/coracle/v1/";
 
 /// Serves `/coracle/v1/NAME` and everything under it.
 pub trait Control: Send + Sync {
     fn serve<'a>(&'a self, request: ControlRequest<'a>) -> BoxFuture<'a, Result<ControlReply, Status>>;
+
+    /// Whether its work is dropped when the client hangs up. Otherwise it is finished, as a write is.
+    fn ends_with_its_client(&self) -> bool {
+        false
+    }
 }
 
 /// An authorized request.
@@ -46,6 +51,11 @@ impl ControlRequest<'_> {
     pub fn unsupported(&self) -> Status {
         if self.rest.is_empty() { refusals::wrong_method() } else { refusals::no_such_resource() }
     }
+}
+
+pub(crate) fn ends_with_its_client(server: &Server, path: &str) -> bool {
+    let Some(name) = path.strip_prefix(PREFIX).and_then(|rest| rest.split('/').next()) else { return false };
+    server.controls.iter().any(|(known, control)| *known == name && control.ends_with_its_client())
 }
 
 pub(crate) async fn serve(call: &Call<'_>, path: &str, body: Incoming) -> Result<Response, Status> {

@@ -86,13 +86,14 @@ impl Server {
     }
 
     pub(crate) async fn answer(self: Arc<Self>, peer: Arc<Peer>, request: http::Request<Incoming>) -> Response {
-        let is_read = request.method() == Method::GET;
+        let may_be_dropped =
+            request.method() == Method::GET || control::ends_with_its_client(&self, request.uri().path());
         let answer = Box::pin(async move {
             let (head, body) = request.into_parts();
             self.exchange(&peer, &head, body).await
         });
         // A write runs as a task of its own, so that a client that hangs up cannot stop it half way.
-        let answered = match is_read {
+        let answered = match may_be_dropped {
             true => AssertUnwindSafe(answer).catch_unwind().await.ok(),
             false => tokio::spawn(answer).await.ok(),
         };

@@ -36,6 +36,9 @@ pub struct Archive {
 }
 
 impl Archive {
+    /// What a file of any format starts with.
+    pub const OPENING: &str = envelope::OPENING;
+
     pub fn seal(snapshot: &Snapshot, codec: &Codec) -> Result<Archive, CodecError> {
         let entries =
             |encrypted| snapshot.entries.iter().filter(move |entry| codec.encrypts(&entry.resource) == encrypted);

@@ -61,6 +61,11 @@ impl Codec {
         rule.map_or(&[Provider::Identity], |rule| &rule.providers)
     }
 
+    /// Whether any resource is written encrypted.
+    pub fn encrypts_any(&self) -> bool {
+        self.rules.iter().any(|rule| !matches!(rule.providers[0], Provider::Identity))
+    }
+
     pub(crate) fn encrypts(&self, resource: &GroupResource) -> bool {
         !matches!(self.providers(resource)[0], Provider::Identity)
     }

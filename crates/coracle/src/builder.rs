@@ -15,12 +15,17 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
 use coracle_api::openapi::Descriptions;
+use coracle_object::Value;
 
 pub(crate) use self::access::OwnTls;
 pub(crate) use self::names::Names;
+use crate::shape::{self, Shape};
 
 /// Made by [`Cluster::builder`](crate::Cluster::builder). Unless told otherwise, a cluster lives in memory,
 /// listens on a free loopback port, runs every controller and has three simulated nodes.
+///
+/// A cluster in a data folder, in etcd or in a snapshot remembers its nodes, its controllers, its ranges and which APIs it
+/// serves. For those, a method that is not called leaves things as they were.
 ///
 /// ```
 /// # #[tokio::main(flavor = "current_thread")]
@@ -42,15 +47,13 @@ pub struct Builder {
     #[cfg(feature = "etcd")]
     pub(crate) etcd: etcd::EtcdOptions,
     pub(crate) kubeconfig_file: Option<PathBuf>,
-    pub(crate) nodes: usize,
+    /// Those of its options that were given.
+    shape: Shape,
+    nodes_file: Option<PathBuf>,
     pub(crate) name_options: names::NameOptions,
-    pub(crate) node_options: nodes::NodeOptions,
     pub(crate) controls: controls::Controls,
-    pub(crate) controllers: String,
     pub(crate) manifests: Vec<PathBuf>,
-    pub(crate) legacy_apis: bool,
     pub(crate) access: access::Access,
-    pub(crate) served: settings::Served,
     pub(crate) enabled_plugins: Vec<String>,
     pub(crate) disabled_plugins: Vec<String>,
     pub(crate) audit_log: Option<PathBuf>,
@@ -71,15 +74,12 @@ impl Default for Builder {
             #[cfg(feature = "etcd")]
             etcd: etcd::EtcdOptions::default(),
             kubeconfig_file: None,
-            nodes: 3,
+            shape: Shape::default(),
+            nodes_file: None,
             name_options: names::NameOptions::default(),
-            node_options: nodes::NodeOptions::default(),
             controls: controls::Controls::default(),
-            controllers: "all".to_owned(),
             manifests: Vec::new(),
-            legacy_apis: false,
             access: access::Access::default(),
-            served: settings::Served::default(),
             enabled_plugins: Vec::new(),
             disabled_plugins: Vec::new(),
             audit_log: None,
@@ -93,6 +93,11 @@ impl Default for Builder {
 }
 
 impl Builder {
+    fn shaped(mut self, option: &str, value: impl Into<Value>) -> Builder {
+        self.shape.set(option, value);
+        self
+    }
+
     /// The address to listen on.
     pub fn bind_address(self, bind_address: IpAddr) -> Builder {
         Builder { bind_address, ..self }
@@ -108,19 +113,20 @@ impl Builder {
         Builder { data_dir: Some(folder.into()), ..self }
     }
 
-    /// Also writes the administrator's kubeconfig to this file, with mode 0600, once the cluster is usable.
+    /// Also writes the administrator's kubeconfig to this file, with mode 0600, once the cluster is usable. A file that
+    /// holds anything else is refused. If the cluster lives in memory, the file is removed when it stops.
     pub fn kubeconfig_file(self, file: impl Into<PathBuf>) -> Builder {
         Builder { kubeconfig_file: Some(file.into()), ..self }
     }
 
     /// How many simulated nodes to run.
     pub fn nodes(self, nodes: usize) -> Builder {
-        Builder { nodes, ..self }
+        self.shaped(shape::NODES, i64::try_from(nodes).unwrap_or(i64::MAX))
     }
 
     /// Which controllers to run: `all`, `ownership`, `none`, or a list such as `all,-scheduler`.
     pub fn controllers(self, controllers: impl Into<String>) -> Builder {
-        Builder { controllers: controllers.into(), ..self }
+        self.shaped(shape::CONTROLLERS, controllers.into())
     }
 
     /// Applies a YAML or JSON file, or all those under a folder, at start. May be called again.
@@ -166,7 +172,7 @@ impl Builder {
 
     /// Also serves the workload kinds in `extensions/v1beta1`, `apps/v1beta1` and `apps/v1beta2`.
     pub fn legacy_apis(self, legacy_apis: bool) -> Builder {
-        Builder { legacy_apis, ..self }
+        self.shaped(shape::LEGACY_APIS, legacy_apis)
     }
 
     /// The prose that `kubectl explain` shows. Only the binary has it, so that the library needs no k8s-openapi.

@@ -3,10 +3,18 @@
 use std::pin::Pin;
 use std::time::Duration;
 
-use coracle_object::time::{Clock, Timestamp};
+use coracle_object::time::{Clock, SignedDuration, Timestamp};
 
 /// Timers count running time and deadlines are by the calendar, so a long sleep looks at the calendar again.
 const LONGEST_NAP: Duration = Duration::from_secs(60);
+
+/// Machines' clocks differ by less, and it holds up no CronJob for long.
+const SKEW: SignedDuration = SignedDuration::from_secs(60);
+
+/// How far a stored cluster's clock has to be ahead, for a time that it has seen not to be in its future.
+pub(crate) fn lead(seen: Timestamp, now: Timestamp) -> SignedDuration {
+    Some(seen.duration_since(now)).filter(|lead| *lead > SKEW).unwrap_or_default()
+}
 
 pub(crate) struct SystemClock;
 

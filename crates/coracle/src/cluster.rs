@@ -8,6 +8,7 @@ use tokio::task::JoinSet;
 
 use crate::Builder;
 use crate::controls::Controls;
+use crate::kubeconfig::KubeconfigFile;
 use crate::snapshot::Snapshots;
 
 /// A control plane that runs on the caller's Tokio runtime, and stops when dropped.
@@ -19,6 +20,8 @@ pub struct Cluster {
     pub(crate) candidate: Option<coracle_controllers::Candidate>,
     pub(crate) url: String,
     pub(crate) kubeconfig: String,
+    /// The kubeconfig file of a cluster that lives in memory, which goes with it.
+    pub(crate) passing_file: Option<Arc<KubeconfigFile>>,
     pub(crate) snapshots: Arc<Snapshots>,
 }
 
@@ -52,6 +55,7 @@ impl Cluster {
     /// # }
     /// ```
     pub async fn stop(mut self) {
+        self.remove_kubeconfig();
         if let Some(server) = &self.server {
             server.drain().await;
         }
@@ -60,11 +64,18 @@ impl Cluster {
             candidate.resign().await;
         }
     }
+
+    fn remove_kubeconfig(&self) {
+        if let Some(file) = &self.passing_file {
+            file.remove();
+        }
+    }
 }
 
 impl Drop for Cluster {
     fn drop(&mut self) {
         self.tasks.abort_all();
+        self.remove_kubeconfig();
         // The tasks end a little later, and the data folder must be free at once.
         self.api.store().close();
     }

@@ -33,6 +33,8 @@ pub(crate) struct Controls {
     faults: Arc<Faults>,
     /// Why this cluster has no clock to move and no faults, if it has none.
     obstacle: Option<&'static str>,
+    /// Whether the cluster outlasts its process, and so must remember an advance.
+    is_stored: bool,
     /// Held while the clock is advanced.
     advancing: tokio::sync::Mutex<()>,
     /// Held from a change of the faults until the controllers have been told of it.
@@ -49,21 +51,34 @@ const ROUTES: [(&str, Handler); 5] = [
     ("nodes", |controls, request| nodes::serve(controls, request).boxed()),
 ];
 
-struct Route(Arc<Controls>, Handler);
+/// These take long, and leave nothing half done wherever they are stopped.
+const ENDING_WITH_THEIR_CLIENT: [&str; 2] = ["settle", "clock"];
+
+struct Route(Arc<Controls>, Handler, &'static str);
 
 impl Control for Route {
     fn serve<'a>(&'a self, request: ControlRequest<'a>) -> BoxFuture<'a, Result<ControlReply, Status>> {
         self.1(&self.0, request).map(|reply| reply.map(ControlReply::Json)).boxed()
     }
+
+    fn ends_with_its_client(&self) -> bool {
+        ENDING_WITH_THEIR_CLIENT.contains(&self.2)
+    }
 }
 
 impl Controls {
-    pub fn new(api: Arc<Api>, clock: Arc<MovableClock>, obstacle: Option<&'static str>) -> Arc<Controls> {
+    pub fn new(
+        api: Arc<Api>,
+        clock: Arc<MovableClock>,
+        obstacle: Option<&'static str>,
+        is_stored: bool,
+    ) -> Arc<Controls> {
         api.simulate_logs(Arc::new(CannedLogs::new(&api)));
         Arc::new(Controls {
             api,
             clock,
             obstacle,
+            is_stored,
             steering: Arc::default(),
             faults: Arc::default(),
             advancing: Default::default(),
@@ -75,7 +90,8 @@ impl Controls {
         let server = server.subject_to(self.obstacle.is_none().then(|| self.faults.clone()));
         let steering = self.steering.clone();
         let server = server.with_health_check("controllers", Box::new(move || steering.failure()));
-        let add = |server: Server, (name, handler)| server.with_control(name, Arc::new(Route(self.clone(), handler)));
+        let add =
+            |server: Server, (name, handler)| server.with_control(name, Arc::new(Route(self.clone(), handler, name)));
         ROUTES.into_iter().fold(server, add)
     }
 

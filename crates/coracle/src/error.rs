@@ -44,7 +44,7 @@ pub enum Error {
     Restore { path: Option<PathBuf>, problem: String },
 
     /// The kubeconfig file could not be written.
-    #[error("cannot write the kubeconfig {}: {source}; choose another place with --kubeconfig", path.display())]
+    #[error("cannot write the kubeconfig {}: {source}; mend that, or choose another place with --kubeconfig", path.display())]
     #[non_exhaustive]
     Kubeconfig { path: PathBuf, source: io::Error },
 

@@ -57,6 +57,9 @@ fn explain(prefix: &str, error: EtcdError) -> Error {
         EtcdError::OtherKeys => {
             "give the same --pki-dir files and --service-account-signing-key-file as its servers have"
         }
+        EtcdError::MayNotCompact => {
+            "give this user the role root, or run etcd with --auto-compaction-retention and give --etcd-compaction-interval=0"
+        }
         EtcdError::Failed(_) => "mend that, and start again",
     };
     Error::Etcd { prefix: prefix.to_owned(), problem: format!("{error}; {advice}") }

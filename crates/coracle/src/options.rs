@@ -1,30 +1,28 @@
 //! The builder's choices, parsed and read, so that a bad one shows before the data folder is touched.
 
-use coracle_api::{Chain, Issuer, ServiceRoute, Settings};
+use coracle_api::{Chain, Issuer, ServiceRoute};
 use coracle_auth::{SigningKey, TokenFile};
-use coracle_controllers::{ClusterCidr, Controllers, ImageRule, NodeGroups};
+use coracle_controllers::ImageRule;
 use coracle_http::{AuditLog, AuditPolicy};
 use coracle_store::Codec;
 
 use crate::bad_option::{invalid, read, unreachable_file};
-use crate::builder::{Names, OwnTls};
+use crate::builder::OwnTls;
 use crate::manifests::{self, Manifest};
+use crate::shape::Shape;
 use crate::{Builder, Error};
 
 pub(crate) struct Options {
-    pub controllers: Controllers,
+    /// What was given of it.
+    pub shape: Shape,
     pub routes: Vec<ServiceRoute>,
     pub admission: Chain,
     pub manifests: Vec<Manifest>,
     pub token_file: TokenFile,
     pub signing_key: Option<SigningKey>,
-    pub settings: Settings,
     pub issuer: Issuer,
     pub tls: OwnTls,
-    pub names: Names,
     pub kubelet_authority: Option<Vec<u8>>,
-    pub cluster_cidr: ClusterCidr,
-    pub node_groups: Option<NodeGroups>,
     pub pod_rules: Vec<ImageRule>,
     pub codec: Codec,
     pub audit_log: Option<AuditLog>,
@@ -44,25 +42,24 @@ impl Options {
     pub fn check(builder: &Builder) -> Result<Options, Error> {
         let routes = builder.service_routes.iter().map(|route| route.parse()).collect::<Result<_, _>>();
         let admission = Chain::new(&builder.enabled_plugins, &builder.disabled_plugins);
-        let tokens = |file| read("--token-auth-file", file, |text| TokenFile::parse(text.as_bytes()));
+        let tokens = |file| read("--token-auth-file", file, TokenFile::parse);
         let signing_key = |file| read("--service-account-signing-key-file", file, SigningKey::from_pem);
-        let settings = builder.settings()?;
+        let codec = builder.storage.codec()?;
+        let shape = builder.given_shape(&codec)?;
+        // These two are made again once the stored shape is known.
+        builder.names(builder.settings(&shape.parse()?)?.service_range.first_host().into())?;
         Ok(Options {
-            controllers: builder.controllers.parse().map_err(invalid("--controllers"))?,
+            shape,
             routes: routes.map_err(invalid("--route-service"))?,
             admission: admission.map_err(invalid("admission plugins"))?,
             manifests: manifests::read(&builder.manifests)?,
             token_file: builder.token_file.as_deref().map(tokens).transpose()?.unwrap_or_default(),
             signing_key: builder.signing_key_file.as_deref().map(signing_key).transpose()?,
-            names: builder.names(settings.service_range.first_host().into())?,
-            settings,
             issuer: builder.access.issuer()?,
             tls: builder.access.tls()?,
             kubelet_authority: builder.outbound.read_kubelet_authority()?,
-            cluster_cidr: builder.node_options.cluster_cidr()?,
-            node_groups: builder.node_options.groups(builder.nodes)?,
             pod_rules: builder.controls.pod_rules()?,
-            codec: builder.storage.codec()?,
+            codec,
             audit_log: open_audit_log(builder)?,
         })
     }

@@ -1,12 +1,13 @@
 //! The serving certificate and the kubeconfig file last a year, and are replaced while a third of that is left.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use coracle_auth::{Authority, MASTERS, ServingCertificate, YEAR};
+use coracle_object::Value;
 use coracle_object::time::{Clock, Timestamp, add_seconds};
 
-use crate::{Error, kubeconfig};
+use crate::Error;
+use crate::kubeconfig::{self, KubeconfigFile};
 
 const RENEWAL_SECONDS: i64 = YEAR / 3 * 2;
 const RETRY_SECONDS: i64 = 3600;
@@ -19,16 +20,16 @@ pub(crate) struct Renewal {
     pub names: Vec<String>,
     pub url: String,
     pub server_roots: String,
-    pub kubeconfig_file: Option<PathBuf>,
+    pub kubeconfig_file: Option<Arc<KubeconfigFile>>,
 }
 
 impl Renewal {
     /// Only a file can be renewed, so a kubeconfig that has none lasts as long as the authority.
-    pub fn kubeconfig(&self, now: Timestamp) -> Result<String, Error> {
+    pub fn kubeconfig(&self, now: Timestamp) -> Result<Value, Error> {
         let seconds = if self.kubeconfig_file.is_some() { YEAR } else { 10 * YEAR };
         let administrator =
             self.authority.issue_for_user_lasting("admin", MASTERS, seconds, now).map_err(Error::start)?;
-        Ok(kubeconfig::text(&self.url, &self.server_roots, &administrator))
+        Ok(kubeconfig::new(&self.url, &self.server_roots, &administrator))
     }
 
     /// `serving` is `None` for a certificate that the user brought.
@@ -51,6 +52,6 @@ impl Renewal {
             let renewed = self.authority.issue_for_server(self.names.clone(), now);
             renewed.and_then(|own| serving.replace(&own)).map_err(Error::start)?;
         }
-        self.kubeconfig_file.as_deref().map_or(Ok(()), |file| kubeconfig::write(file, &self.kubeconfig(now)?))
+        self.kubeconfig_file.as_deref().map_or(Ok(()), |file| file.renew(&self.kubeconfig(now)?))
     }
 }

@@ -14,7 +14,7 @@ use coracle_object::{Map, json, value};
 use coracle_store::{Archive, Codec};
 
 pub(crate) use self::taking::Snapshots;
-use crate::Error;
+use crate::{Error, named_file};
 
 /// Every object of a cluster at one moment, and its keys. Clones share their memory, and so do the clusters that
 /// are started from one.
@@ -65,14 +65,16 @@ impl Snapshot {
     }
 
     /// Writes a file with mode 0600, which appears whole or not at all, and returns once it is on the disk.
-    /// Whoever can read it can be the cluster's administrator.
+    /// It replaces an earlier snapshot or an empty file, and nothing else. Whoever can read it can be the cluster's administrator.
     pub fn save(&self, file: impl AsRef<Path>) -> Result<(), Error> {
         let file = file.as_ref();
         let write = || {
-            if file.metadata().is_ok_and(|found| !found.is_file()) {
-                return Err("it is not a regular file".to_owned());
+            let found = named_file::beginning(file, Archive::OPENING.len()).map_err(|error| error.to_string())?;
+            if !found.is_empty() && found != Archive::OPENING.as_bytes() {
+                return Err("it holds something other than a snapshot, which would be lost".to_owned());
             }
-            write_private_file(file, self.to_bytes()?, true).map_err(|error| error.to_string())
+            write_private_file(&named_file::behind_links(file), self.to_bytes()?, true)
+                .map_err(|error| error.to_string())
         };
         write().map_err(|problem| Error::Save { path: file.to_owned(), problem })
     }
@@ -82,7 +84,7 @@ impl Snapshot {
         self.objects.revision()
     }
 
-    /// How many objects it holds.
+    /// How many objects it holds, with those that the cluster keeps for itself.
     pub fn object_count(&self) -> usize {
         self.objects.object_count()
     }

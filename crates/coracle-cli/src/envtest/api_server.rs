@@ -23,6 +23,10 @@ Example:
 #[command(mut_arg("nodes", |nodes| nodes.default_value("0").help("How many simulated nodes to run; also CORACLE_NODES")))]
 #[command(mut_arg("controllers", |list| list.default_value("none").help("Which controllers to run; also CORACLE_CONTROLLERS")))]
 #[command(mut_arg("authorization_mode", |modes| modes.default_value("AlwaysAllow").help("Any of RBAC, Node, AlwaysAllow and AlwaysDeny")))]
+// As upstream's, it remembers no flag from one start to the next.
+#[command(mut_arg("legacy_apis", |switch| switch.default_value("false")))]
+#[command(mut_arg("runtime_config", |list| list.default_value("").hide_default_value(true)))]
+#[command(mut_arg("service_node_port_range", |ports| ports.default_value("30000-32767").hide_default_value(true)))]
 struct ApiServer {
     /// The port to listen on
     #[arg(long, default_value_t = 6443, value_name = "N")]
@@ -53,6 +57,7 @@ struct ApiServer {
 
 pub async fn run(flags: Vec<Flag>) -> Result<(), Failure> {
     let server = ApiServer::read(from_environment()?.into_iter().chain(flags))?;
+    super::suite::note_start();
     let _cluster = server.builder().await?.start().await?;
     std::future::pending().await
 }

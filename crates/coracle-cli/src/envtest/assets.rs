@@ -1,5 +1,6 @@
 //! Filling a folder with the programs that a harness looks for.
 
+use std::ffi::OsString;
 use std::io::{self, Write as _};
 use std::os::unix::ffi::OsStrExt as _;
 use std::os::unix::fs::{PermissionsExt as _, symlink};
@@ -7,35 +8,43 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::{Failure, NAMES};
+use super::{Failure, NAMES, suite};
 
 const HELP: &str = "The programs read these variables when a suite starts them:
   CORACLE_CONTROLLERS  none (the default), ownership, all, or a list as for `coracle up --controllers`
   CORACLE_NODES        how many simulated nodes to run; 0 by default
 
+With a command, it says afterwards how many API servers were Coracle, and fails if none was.
+
 Examples:
+  coracle envtest -- make test
   KUBEBUILDER_ASSETS=$(coracle envtest bin/coracle) go test ./...
   CORACLE_CONTROLLERS=ownership KUBEBUILDER_ASSETS=$(coracle envtest bin/coracle) go test ./...";
 
-/// Fill a folder with kube-apiserver and etcd, which are this binary, for an envtest suite; and print its path
+/// Run an envtest suite on Coracle; or fill a folder with a kube-apiserver and an etcd for one, and print its path
 #[derive(Args)]
 #[command(after_help = HELP)]
 pub struct Envtest {
     /// The folder, which is created if need be. It gets kubectl too, if PATH has one
-    #[arg(value_name = "DIR")]
-    folder: PathBuf,
+    #[arg(value_name = "DIR", required_unless_present = "command", conflicts_with = "command")]
+    folder: Option<PathBuf>,
+
+    /// The program that runs the suite, and its arguments
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
 }
 
 impl Envtest {
-    pub fn run(self) -> Result<(), Failure> {
-        let folder = fill(&self.folder)
-            .map_err(|error| format!("cannot fill {}: {error}; choose another folder", self.folder.display()))?;
+    pub async fn run(self) -> Result<(), Failure> {
+        let Some(folder) = self.folder else { std::process::exit(suite::run(&self.command).await?) };
+        let folder = fill(&folder)
+            .map_err(|error| format!("cannot fill {}: {error}; choose another folder", folder.display()))?;
         Ok(io::stdout().write_all(&[folder.as_os_str().as_bytes(), b"\n"].concat())?)
     }
 }
 
 /// Returns an absolute path, since `go test` runs each package in its own folder.
-fn fill(folder: &Path) -> io::Result<PathBuf> {
+pub(super) fn fill(folder: &Path) -> io::Result<PathBuf> {
     std::fs::create_dir_all(folder)?;
     let (folder, own) = (folder.canonicalize()?, std::env::current_exe()?.canonicalize()?);
     let is_no_link = |name: &&str| folder.join(name).symlink_metadata().is_ok_and(|found| !found.is_symlink());

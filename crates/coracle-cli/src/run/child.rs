@@ -3,16 +3,16 @@
 use std::io;
 use std::os::unix::process::{CommandExt as _, ExitStatusExt as _};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithOrigin;
 use signal_hook::low_level::siginfo::Origin;
-use tokio::io::AsyncWriteExt as _;
-use tokio::process::Child;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+use crate::undertaker::{Kubeconfig, Undertaker};
 
 /// The signals to pass on. Unlike Tokio's, these say who sent them.
 pub struct Signals(UnboundedReceiver<Origin>);
@@ -31,14 +31,19 @@ impl Signals {
 }
 
 /// Runs the command to its end, and gives the exit code that a shell would.
-pub async fn supervise(mut command: Command, mut signals: Signals, scratch: [&Path; 2]) -> io::Result<i32> {
+pub async fn supervise(
+    mut command: Command,
+    mut signals: Signals,
+    scratch: Option<&Path>,
+    kubeconfig: Option<Kubeconfig<'_>>,
+) -> io::Result<i32> {
     // Under a terminal the command stays in our process group, so that it can read there and be suspended with us.
     // Elsewhere it gets a group of its own, so that a signal reaches its children too.
     let has_terminal = std::fs::File::open("/dev/tty").is_ok();
     if !has_terminal {
         command.process_group(0);
     }
-    let mut undertaker = undertaker(scratch).ok();
+    let mut undertaker = Undertaker::start(scratch, kubeconfig);
     let program = command.get_program().to_owned();
     let mut child = match tokio::process::Command::from(command).spawn() {
         Ok(child) => child,
@@ -48,6 +53,7 @@ pub async fn supervise(mut command: Command, mut signals: Signals, scratch: [&Pa
                 _ => (126, "check that it is a program, and executable"),
             };
             eprintln!("error: cannot run {program:?}: {error}; {advice}");
+            undertaker.dismiss().await;
             return Ok(code);
         }
     };
@@ -55,9 +61,7 @@ pub async fn supervise(mut command: Command, mut signals: Signals, scratch: [&Pa
     crate::open_files::raise_limit();
     let id = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("nothing has waited for it yet");
     let send = |signal| if has_terminal { kill_process(id, signal) } else { kill_process_group(id, signal) };
-    if let Some(input) = undertaker.as_mut().and_then(|shell| shell.stdin.as_mut()) {
-        let _ = input.write_all(format!("{}{id}\n", if has_terminal { "" } else { "-" }).as_bytes()).await;
-    }
+    undertaker.instruct(&format!("{}{id}", if has_terminal { "" } else { "-" })).await;
 
     let status = loop {
         tokio::select! {
@@ -75,16 +79,6 @@ pub async fn supervise(mut command: Command, mut signals: Signals, scratch: [&Pa
         // What it left running in the background has no cluster any more.
         let _ = send(Signal::TERM);
     }
-    if let Some(mut undertaker) = undertaker {
-        undertaker.kill().await?;
-    }
+    undertaker.dismiss().await;
     Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
-}
-
-/// Is told the command's ID. Ends the command and removes our files if we are killed outright, which it sees as the end of its input.
-fn undertaker(scratch: [&Path; 2]) -> io::Result<Child> {
-    let script = r#"read -r target && { read -r _; kill -s TERM -- "$target"; }; rm -rf -- "$1"; rm -f -- "$2""#;
-    let mut shell = tokio::process::Command::new("/bin/sh");
-    shell.args(["-c", script, "coracle-run"]).args(scratch).process_group(0);
-    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }

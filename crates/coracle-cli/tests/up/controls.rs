@@ -2,7 +2,11 @@
 
 use std::process::Command;
 
-use crate::process::{Up, refusal};
+use coracle_object::{span, value};
+use coracle_parity::wait_until;
+
+use crate::harness::Running;
+use crate::process::{PATIENCE, Up, refusal};
 
 /// What a command prints: its output if it succeeds, and its error if not.
 fn coracle(up: &Up, arguments: &str) -> Result<String, String> {
@@ -60,4 +64,42 @@ fn a_control_that_cannot_be_obeyed_says_why() {
     std::fs::write(folder.path().join("rules.yaml"), "- {image: db, run-time: 5}").unwrap();
     let error = refusal(folder.path(), &["--ephemeral", "--port=0", "--pod-rules-file=rules.yaml"]);
     assert!(error.contains("rules.yaml: \"run-time\" in the rule for \"db\": \"5\" is no length of time"), "{error}");
+}
+
+#[test]
+fn an_advance_ends_with_its_command() {
+    let folder = tempfile::tempdir().unwrap();
+    let up = Up::start(folder.path(), &["--ephemeral", "--nodes=1"]);
+    let pod = value!({ "spec": { "restartPolicy": "Never", "containers": [{ "name": "it", "image": "it" }] } });
+    let spec = value!({ "schedule": "* * * * *", "jobTemplate": { "spec": { "template": pod } } });
+    up.post("/apis/batch/v1/namespaces/default/cronjobs", &value!({ "metadata": { "name": "tick" }, "spec": spec }));
+    let mut advance = Command::new(env!("CARGO_BIN_EXE_coracle"));
+    let advance =
+        Running(advance.args(["clock", "advance", "365d"]).env("KUBECONFIG", &up.kubeconfig).spawn().unwrap());
+    let offset = || span::parse(up.get("/coracle/v1/clock")["offset"].str()).unwrap();
+    assert!(wait_until(PATIENCE, || Ok(offset().as_secs() > 60)).unwrap());
+    drop(advance);
+    coracle(&up, "settle").unwrap();
+    assert!(offset().as_secs() < 300 * 86_400);
+}
+
+#[test]
+fn a_forgotten_dash_is_refused_in_every_file_and_an_overridden_merge_is_not() {
+    let folder = tempfile::tempdir().unwrap();
+    let map = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";
+    let policy = "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules:\n- level: Metadata\n  level: None\n";
+    for (flag, text) in [
+        ("--pod-rules-file=file", "- image: db\n  crash-loop: true\n  image: web\n  never-ready: true\n"),
+        ("--nodes-file=file", "groups:\n- name: a\n  name: b\n"),
+        ("--audit-policy-file=file", policy),
+        ("--apply=file", &map.repeat(2)),
+        ("--apply=file", r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a", "name": "b"}}"#),
+    ] {
+        std::fs::write(folder.path().join("file"), text).unwrap();
+        let said = refusal(folder.path(), &["--ephemeral", "--port=0", flag]);
+        assert!(said.contains("is given twice"), "{flag}: {said}");
+    }
+    std::fs::write(folder.path().join("file"), "- &db {image: db, exit-code: 3}\n- {<<: *db, image: web}").unwrap();
+    let up = Up::start(folder.path(), &["--ephemeral", "--nodes=0", "--pod-rules-file=file"]);
+    assert_eq!(coracle(&up, "pod-rule list").unwrap(), "db=exit-code=3\nweb=exit-code=3\n");
 }

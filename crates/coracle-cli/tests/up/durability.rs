@@ -87,7 +87,7 @@ fn a_rollout_and_a_cascade_that_were_cut_off_finish_after_a_restart() {
     up.client.expect(&Request::new("PATCH", WEB).json(&patch)).unwrap();
     wait_for_images(&up, &["new", "nginx:1.27", "nginx:1.27", "nginx:1.27"]);
     drop(up);
-    let up = start(&[]);
+    let up = start(&["--controllers=all"]);
     wait_for_images(&up, &["new"; 3]);
 
     // A finalizer stops the cascade at its last Pod, and goes while no collector runs.
@@ -101,7 +101,7 @@ fn a_rollout_and_a_cascade_that_were_cut_off_finish_after_a_restart() {
     up.client.expect(&hold(Vec::new())).unwrap();
     assert!(up.get(WEB).meta().is_terminating());
     drop(up);
-    let up = start(&[]);
+    let up = start(&["--controllers=all"]);
     assert!(wait_until(PATIENCE, || Ok(up.client.get(WEB)?.code == 404)).unwrap());
     assert!(up.get("/apis/apps/v1/replicasets")["items"].items().is_empty());
     wait_for_images(&up, &[]);

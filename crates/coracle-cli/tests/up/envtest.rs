@@ -140,3 +140,32 @@ fn etcd_is_healthy_until_its_parent_has_gone() {
     drop(parent);
     assert!(wait_until(PATIENCE, || Ok(connect().is_err())).unwrap());
 }
+
+/// It sets `KUBEBUILDER_ASSETS` itself, as kubebuilder's Makefile does, and then finds the server as envtest does.
+#[test]
+fn a_suite_is_run_on_coracle_whatever_its_makefile_sets_and_fails_if_it_never_starts_it() {
+    let harness = Harness::new();
+    let _etcd = harness.etcd("data");
+    let suite = |script: &str| {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_coracle"));
+        command
+            .args(["envtest", "--", "sh", "-c", script])
+            .current_dir(&harness.folder)
+            .env("TMPDIR", harness.file(""));
+        let output = command.output().unwrap();
+        (output.status.code(), String::from_utf8(output.stderr).unwrap())
+    };
+    let (code, said) = suite(&format!(
+        r#"KUBEBUILDER_ASSETS=/upstream
+        "${{TEST_ASSET_KUBE_APISERVER:-$KUBEBUILDER_ASSETS/kube-apiserver}}" --etcd-servers=http://127.0.0.1:{} --secure-port=0 &
+        until [ -e data/coracle-registry/objects.redb ]; do kill -0 $! || exit 9; sleep 0.05; done; kill $!; wait"#,
+        harness.etcd_port
+    ));
+    assert!(code == Some(0) && said.contains("stood in for kube-apiserver 1 time in"), "{said}");
+    let (code, said) = suite("true");
+    assert!(
+        code == Some(1) && said.contains("never started Coracle") && said.contains("DownloadBinaryAssets"),
+        "{said}"
+    );
+    assert_eq!(suite("exit 3").0, Some(3));
+}

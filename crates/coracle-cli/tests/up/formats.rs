@@ -26,6 +26,7 @@ fn assert_is_the_kept_cluster(up: &Up) {
     assert_eq!(up.get("/api/v1/namespaces/default/secrets/password").at("data.text"), "aHVudGVyMg==");
     assert_eq!(up.get("/api/v1/namespaces/default/configmaps/greeting").at("data.text"), "héllo <world>\n");
     assert_eq!(up.get("/api/v1/namespaces/default/pods")["items"].items().len(), 3);
+    assert_eq!(up.get("/api/v1/nodes")["items"].items().len(), 1);
 
     let path = "/apis/example.com/v1/namespaces/default/widgets/small";
     let widget = up.get(path);
@@ -49,7 +50,7 @@ fn open_data_folder(format: u32, folder: &Path) -> Up {
     for key in ["pki/ca.crt", "pki/ca.key", "pki/sa.key"] {
         fs::copy(kept(&format!("1/{key}")), folder.join(key)).unwrap();
     }
-    Up::start(folder, &["--data-dir=.", "--nodes=1", "--controllers=none"])
+    Up::start(folder, &["--data-dir=.", "--controllers=none"])
 }
 
 #[test]
@@ -85,6 +86,6 @@ fn a_snapshot_of_format_1_opens_with_each_of_its_encryption_providers() {
     let folder = tempdir().unwrap();
     unpack(1, "snapshot", folder.path());
     let keys = format!("--encryption-provider-config={}", kept("1/encryption.yaml").display());
-    let flags = ["--ephemeral", "--from=snapshot", &keys, "--nodes=1", "--controllers=none"];
+    let flags = ["--ephemeral", "--from=snapshot", &keys, "--controllers=none"];
     assert_is_the_kept_cluster(&Up::start(folder.path(), &flags));
 }

@@ -1,6 +1,7 @@
 //! `coracle up`, run as a user runs it.
 
 mod access;
+mod compaction;
 mod controls;
 mod data_folder;
 mod durability;
@@ -10,6 +11,7 @@ mod explain;
 mod formats;
 mod harness;
 mod joining;
+mod kubeconfigs;
 mod manifests;
 mod mistakes;
 mod process;
@@ -17,6 +19,7 @@ mod records;
 mod replicas;
 mod running;
 mod settings;
+mod shapes;
 mod snapshots;
 mod starting;
 mod transport;

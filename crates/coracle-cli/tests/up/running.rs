@@ -81,3 +81,24 @@ fn what_cannot_run_is_named_and_an_existing_kubeconfig_is_kept() {
     assert_eq!(std::fs::read_to_string(folder.path().join("mine")).unwrap(), "precious");
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }
+
+#[test]
+fn no_variable_leads_the_command_to_another_cluster() {
+    let folder = tempdir().unwrap();
+    let mut command = run(folder.path(), &["--nodes=0"], &["sh", "-c", r#"env; cat "$KUBECONFIG""#]);
+    for name in ["KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", "KUBERNETES_PORT_443_TCP", "HELM_KUBEAPISERVER"]
+    {
+        command.env(name, "another-cluster");
+    }
+    let printed = String::from_utf8(command.env("MINE", "kept").output().unwrap().stdout).unwrap();
+    assert!(!printed.contains("another-cluster") && printed.contains("MINE=kept"));
+    assert!(printed.contains(r#""namespace": "default""#));
+}
+
+#[test]
+fn a_named_kubeconfig_that_the_command_has_added_to_is_kept() {
+    let folder = tempdir().unwrap();
+    let add = ["sh", "-c", r#"echo '# mine' >>"$KUBECONFIG""#];
+    assert!(run(folder.path(), &["--nodes=0", "--kubeconfig=config"], &add).status().unwrap().success());
+    assert!(std::fs::read_to_string(folder.path().join("config")).unwrap().ends_with("# mine\n"));
+}

@@ -110,3 +110,17 @@ fn a_role_that_may_read_every_url_gets_no_snapshot() {
     };
     assert_eq!([code("reader", "GET"), code("reader", "POST"), code("backup", "POST")], [403, 403, 200]);
 }
+
+#[test]
+fn saving_replaces_a_snapshot_or_an_empty_file_and_nothing_else() {
+    let folder = tempdir().unwrap();
+    let (up, file) = (Up::start(folder.path(), &["--ephemeral", "--nodes=0"]), folder.path().join("backup"));
+    fs::write(&file, "").unwrap();
+    up.save_snapshot("backup");
+    up.save_snapshot("backup");
+    fs::write(&file, "precious").unwrap();
+    let mut save = std::process::Command::new(env!("CARGO_BIN_EXE_coracle"));
+    let output = save.args(["snapshot", "save"]).arg(&file).env("KUBECONFIG", &up.kubeconfig).output().unwrap();
+    assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("would be lost"));
+    assert_eq!(fs::read_to_string(file).unwrap(), "precious");
+}

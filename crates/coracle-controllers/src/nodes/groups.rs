@@ -2,6 +2,7 @@
 
 mod field;
 mod file;
+mod stored;
 mod traits;
 
 use std::sync::Arc;

@@ -14,7 +14,11 @@ fn any(list: &Value, matches: impl FnMut(&Value) -> bool) -> bool {
 
 impl AuditPolicy {
     pub fn parse(text: &str) -> Result<AuditPolicy, String> {
-        let policy = yaml::first_document(text.as_bytes()).map_err(|error| error.to_string())?.value;
+        let document = yaml::first_document(text.as_bytes()).map_err(|error| error.to_string())?;
+        if let Some(repeat) = document.first_repeat {
+            return Err(format!("{repeat}; start each rule with a dash"));
+        }
+        let policy = document.value;
         if policy["apiVersion"] != "audit.k8s.io/v1" || policy["kind"] != "Policy" || policy["rules"].items().is_empty()
         {
             return Err("it is not an audit.k8s.io/v1 Policy with rules".to_owned());

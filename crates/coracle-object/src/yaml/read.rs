@@ -1,7 +1,7 @@
 //! saphyr's events, building our tree.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 
@@ -27,6 +27,8 @@ pub struct Document {
     pub line: usize,
     /// A message for each key that was given twice. The last value is kept.
     pub duplicates: Vec<String>,
+    /// The first of those that overrides no merge, but is written out twice, as after a forgotten `-` or `---`.
+    pub first_repeat: Option<String>,
 }
 
 /// Every document of a stream, empty ones too.
@@ -69,12 +71,21 @@ struct Reader<'a> {
     bytes: usize,
     aliased_bytes: usize,
     duplicates: Vec<String>,
+    first_repeat: Option<String>,
 }
 
 impl<'a> Reader<'a> {
     fn new(text: &'a str) -> Reader<'a> {
         let parser = Parser::new_from_str(text);
-        Reader { parser, line: 1, anchors: BTreeMap::new(), bytes: 0, aliased_bytes: 0, duplicates: Vec::new() }
+        Reader {
+            parser,
+            line: 1,
+            anchors: BTreeMap::new(),
+            bytes: 0,
+            aliased_bytes: 0,
+            duplicates: Vec::new(),
+            first_repeat: None,
+        }
     }
 
     fn error(&self, problem: impl Into<String>) -> YamlError {
@@ -97,7 +108,8 @@ impl<'a> Reader<'a> {
                 first => {
                     let line = self.line;
                     let value = self.node(first, MOST_LEVELS)?;
-                    return Ok(Some(Document { value, line, duplicates: std::mem::take(&mut self.duplicates) }));
+                    let duplicates = std::mem::take(&mut self.duplicates);
+                    return Ok(Some(Document { value, line, duplicates, first_repeat: self.first_repeat.take() }));
                 }
             }
         }
@@ -167,6 +179,7 @@ impl<'a> Reader<'a> {
 
     fn mapping(&mut self, levels: usize) -> Result<Value, YamlError> {
         let mut entries = BTreeMap::new();
+        let mut merged = BTreeSet::new();
         loop {
             let event = self.event()?;
             let is_merge = matches!(&event, Event::Scalar(text, ScalarStyle::Plain, ..) if text == "<<");
@@ -191,6 +204,11 @@ impl<'a> Reader<'a> {
                 _ => return Err(self.error("map merge requires map or sequence of maps as the value")),
             };
             for (key, value) in sources {
+                if is_merge {
+                    merged.insert(key.clone());
+                } else if !merged.remove(&key) && entries.contains_key(&key) && self.first_repeat.is_none() {
+                    self.first_repeat = Some(format!("line {line}: the key {} is given twice", quote(&key)));
+                }
                 if entries.insert(key.clone(), value).is_some() && self.duplicates.len() < 100 {
                     self.duplicates.push(format!("line {line}: key {} already set in map", quote(&key)));
                 }

@@ -3,7 +3,7 @@
 
 use std::cmp::Ordering;
 
-const OPENING: &str = "coracle snapshot format ";
+pub(super) const OPENING: &str = "coracle snapshot format ";
 const FORMAT: u64 = 1;
 
 pub(super) fn wrap(body: &impl prost::Message) -> Vec<u8> {

@@ -73,6 +73,9 @@ impl Controls {
 /// Each document is a list of rules, or one rule.
 fn parse_rules(text: &str) -> Result<Vec<ImageRule>, String> {
     let documents = yaml::documents(text.as_bytes()).map_err(|error| error.to_string())?;
+    if let Some(repeat) = documents.iter().find_map(|document| document.first_repeat.as_ref()) {
+        return Err(format!("{repeat}; start each rule with a dash"));
+    }
     let rules = documents.iter().map(|document| &document.value).filter(|value| value.is_set());
     let rules =
         rules.flat_map(|value| if value.as_list().is_some() { value.items() } else { std::slice::from_ref(value) });

@@ -22,6 +22,10 @@ enum Origin {
 }
 
 impl StorageOptions {
+    pub fn has_encryption_file(&self) -> bool {
+        self.encryption_file.is_some()
+    }
+
     pub fn codec(&self) -> Result<Codec, Error> {
         let Some(file) = &self.encryption_file else { return Ok(Codec::default()) };
         read("--encryption-provider-config", file, |text| Codec::from_configuration(text.as_bytes()))
@@ -41,8 +45,17 @@ impl StorageOptions {
 }
 
 impl Builder {
+    /// Whether the cluster outlasts its process.
+    pub(crate) fn is_stored(&self) -> bool {
+        #[cfg(feature = "etcd")]
+        if self.etcd.is_chosen() {
+            return true;
+        }
+        self.data_dir.is_some()
+    }
+
     /// Starts with a snapshot's objects and keys, in memory, or in a data folder or etcd prefix that holds no cluster yet.
-    /// [`Snapshot`] has an example. The other options are not part of a snapshot.
+    /// [`Snapshot`] has an example. It has the snapshot's nodes, controllers, ranges and APIs, unless given others.
     pub fn restore(mut self, snapshot: &Snapshot) -> Builder {
         self.storage.origin = Some(Origin::Snapshot(snapshot.clone()));
         self

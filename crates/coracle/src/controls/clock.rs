@@ -7,6 +7,7 @@ use coracle_object::time::{Clock as _, SignedDuration, Timestamp, format_micro};
 use coracle_object::{Status, Value, span, value};
 
 use super::{Controls, check_fields, refused};
+use crate::shape::record::{self, Record};
 use crate::{Cluster, Error};
 
 const MOST_YEARS: i32 = 100;
@@ -71,18 +72,23 @@ impl Controls {
                  do; `coracle settle` names what keeps changing, and another advance goes on from here"
             );
             Status::new(408, "Timeout", message)
-        })?;
+        })??;
         self.check_controllers()
     }
 
-    async fn step_to(&self, goal: SignedDuration) {
+    async fn step_to(&self, goal: SignedDuration) -> Result<(), Status> {
         loop {
             let next_wake = self.steering.idle().await.next_wake;
             if self.clock.offset() >= goal {
-                return;
+                return Ok(());
             }
             let offset = next_wake.map_or(goal, |wake| wake.duration_since(self.clock.real_now()));
-            self.clock.raise_offset(offset.min(goal));
+            let offset = offset.min(goal);
+            if self.is_stored {
+                let raise = |record: &mut Record| record.clock_offset = record.clock_offset.max(offset);
+                record::edit(self.api.store(), raise).await.map_err(Status::internal)?;
+            }
+            self.clock.raise_offset(offset);
         }
     }
 }

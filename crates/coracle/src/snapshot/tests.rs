@@ -35,14 +35,14 @@ async fn a_fork_shares_its_objects_finds_no_work_and_goes_its_own_way() {
 }
 
 #[tokio::test]
-async fn a_fork_goes_on_from_an_advanced_clock_unless_its_own_cannot_move() {
+async fn a_fork_goes_on_from_an_advanced_clock_even_if_its_own_cannot_move() {
     let original = Cluster::builder().nodes(0).start().await.unwrap();
     let tomorrow = original.now() + Duration::from_hours(24);
     original.advance_clock(Duration::from_hours(25)).await.unwrap();
     let snapshot = Snapshot::from_bytes(original.snapshot().await.unwrap().to_bytes().unwrap()).unwrap();
     for can_move in [true, false] {
         let fork = Cluster::builder().nodes(0).test_controls(can_move).restore(&snapshot).start().await.unwrap();
-        assert_eq!(fork.now() > tomorrow, can_move);
+        assert!(fork.now() > tomorrow);
     }
 }
 

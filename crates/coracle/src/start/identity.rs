@@ -5,11 +5,14 @@ use std::sync::Arc;
 
 use coracle_api::Identities;
 use coracle_auth::{Authority, ClientCertificates, MASTERS, ServingCertificate, certified_names, server_config};
+use coracle_object::Value;
 use coracle_object::time::Timestamp;
 
+use crate::Error;
+use crate::builder::Names;
+use crate::kubeconfig::KubeconfigFile;
 use crate::options::Options;
 use crate::renewal::Renewal;
-use crate::{Builder, Error};
 
 pub(super) struct Identity {
     pub tls: rustls::ServerConfig,
@@ -20,19 +23,20 @@ pub(super) struct Identity {
     /// For kubelets and aggregated API servers.
     pub outbound: Identities,
     pub front_proxy_root: String,
-    pub kubeconfig: String,
+    pub kubeconfig: Value,
     pub renewal: Renewal,
 }
 
 impl Identity {
     pub fn new(
-        builder: &Builder,
         options: &Options,
+        names: &Names,
+        kubeconfig_file: Option<Arc<KubeconfigFile>>,
         authority: Authority,
         address: SocketAddr,
         now: Timestamp,
     ) -> Result<Identity, Error> {
-        let (brought, names) = (options.tls.serving.as_ref(), &options.names.certified);
+        let (brought, names) = (options.tls.serving.as_ref(), &names.certified);
         let serving = match brought {
             Some(own) => ServingCertificate::new(own),
             None => authority.issue_for_server(names.clone(), now).and_then(|own| ServingCertificate::new(&own)),
@@ -54,7 +58,7 @@ impl Identity {
             serving: brought.is_none().then(|| serving.clone()),
             names: names.clone(),
             url: format!("https://{address}"),
-            kubeconfig_file: builder.kubeconfig_file.clone(),
+            kubeconfig_file,
             issued: now,
         };
         let brought_names = brought.and_then(|own| certified_names(&own.certificate));

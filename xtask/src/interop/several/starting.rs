@@ -89,3 +89,38 @@ pub fn a_server_that_stops_hands_over_and_one_that_starts_knows_the_past(coracle
     ensure!(kinds == ["ADDED", "DELETED"], "the new server sent {events:?}");
     Ok(())
 }
+
+pub fn a_new_leader_keeps_the_nodes_that_a_later_server_asked_for(coracle: &Coracle) -> Result<()> {
+    let mut fleet = Fleet::start(coracle, Etcd::start(1, &[])?, 2, &["--nodes=1"])?;
+    let leaving = fleet.leader(0)?;
+    let (staying, kubeconfig) = (fleet.clients[1 - leaving].clone(), fleet.processes.file("later"));
+    let mut later = fleet.etcd.up(coracle, fleet.etcd.members.iter().map(|member| member.port));
+    later.current_dir(fleet.processes.file("")).args(["--pki-dir=pki", "--port=0", "--nodes=2", "--kubeconfig=later"]);
+    fleet.processes.spawn("later", &mut later)?;
+    fleet.processes.wait_for("the later server", || kubeconfig.exists())?;
+    fleet.processes.terminate("later")?;
+    fleet.processes.terminate(fleet.servers[leaving].name)?;
+    let has_node = || staying.get("/api/v1/nodes/coracle-2").is_ok_and(|reply| reply.is_success());
+    fleet.processes.wait_for("the second node", has_node)
+}
+
+pub fn a_restored_clock_stays_ahead_on_every_server(coracle: &Coracle) -> Result<()> {
+    let original = coracle.start(&["--ephemeral", "--nodes=0"])?;
+    original.client.expect(&post("/coracle/v1/clock/advance", value!({ "duration": "30d" })))?;
+    let advanced = original.client.expect(&post(CONFIG_MAPS, named("before")))?.meta().created();
+    let snapshot = original.scratch("snapshot");
+    let mut save = Command::new(coracle.path());
+    shell::output(save.args(["snapshot", "save"]).arg(&snapshot).env("KUBECONFIG", &original.kubeconfig))?;
+
+    let mut fleet = Fleet::start(coracle, Etcd::start(1, &[])?, 1, &[&format!("--from={}", snapshot.display())])?;
+    let mut later = fleet.etcd.up(coracle, fleet.etcd.members.iter().map(|member| member.port));
+    later.current_dir(fleet.processes.file("")).args(["--pki-dir=pki", "--port=0", "--kubeconfig=later"]);
+    fleet.processes.spawn("later", &mut later)?;
+    let kubeconfig = fleet.processes.file("later");
+    fleet.processes.wait_for("the later server", || kubeconfig.exists())?;
+    for (client, name) in [(&fleet.clients[0], "first"), (&Client::from_file(&kubeconfig)?, "later")] {
+        let created = client.expect(&post(CONFIG_MAPS, named(name)))?.meta().created();
+        ensure!(created >= advanced, "the {name} server's clock went back to {created}");
+    }
+    Ok(())
+}

@@ -19,8 +19,8 @@ impl NodeGroups {
             return Err(format!("line {}: a second document begins; put all groups in one list", second.line));
         }
         let document = documents.pop().unwrap_or_default();
-        if let Some(duplicate) = document.duplicates.first() {
-            return Err(format!("{duplicate}; keep one of the two"));
+        if let Some(repeat) = &document.first_repeat {
+            return Err(format!("{repeat}; keep one of the two, or start each group with a dash"));
         }
         let file = Field::root(&document.value).with_only(&["groups", "version"])?;
         let version = file.get("version");

@@ -34,6 +34,8 @@ pub enum EtcdError {
     Restoring,
     #[error("the cluster was made with other keys")]
     OtherKeys,
+    #[error("etcd lets only root compact, and without compaction it grows until it refuses every write")]
+    MayNotCompact,
     #[error("{0}")]
     Failed(String),
 }

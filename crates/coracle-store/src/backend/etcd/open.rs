@@ -8,6 +8,7 @@ use futures_util::{StreamExt as _, TryStreamExt as _, stream};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
+use super::compaction;
 use super::follow::Follower;
 use super::layout::{Label, Layout, Paths};
 use super::link::Link;
@@ -41,6 +42,9 @@ impl EtcdPrefix {
         if member.release().is_some_and(|release| release < OLDEST) {
             let version = member.version.clone().unwrap_or_default();
             return Err(EtcdError::TooOld { url: member.url.clone(), version });
+        }
+        if !config.compaction_interval.is_zero() && !compaction::is_permitted(&member).await {
+            return Err(EtcdError::MayNotCompact);
         }
         let prefix = EtcdPrefix { addresses, compaction_interval: config.compaction_interval, paths, member, read };
         prefix.label()?;

@@ -1,0 +1,26 @@
+//! A file that Coracle writes at a path of the user's choice, where there may be something of the user's.
+
+use std::fs::File;
+use std::io::{self, Read as _};
+use std::path::{Path, PathBuf};
+
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
+/// Where a link leads, even if nothing is there yet. Writing to that leaves the link in place.
+pub(crate) fn behind_links(path: &Path) -> PathBuf {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS).last().unwrap_or_default()
+}
+
+/// A file's first bytes, or none if it is not there.
+pub(crate) fn beginning(path: &Path, most_bytes: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match path.metadata() {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {}
+        Err(error) => return Err(error),
+        Ok(found) if !found.is_file() => return Err(io::Error::other("it is not a regular file")),
+        Ok(_) => _ = File::open(path)?.take(most_bytes as u64).read_to_end(&mut bytes)?,
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,133 @@
+//! What a stored cluster remembers of its options: those whose loss would change or destroy what it stores.
+//!
+//! Who gets in and what is admitted is not among them. A check that was switched off for one start must come back.
+
+mod inferred;
+pub(crate) mod record;
+#[cfg(test)]
+mod tests;
+
+use coracle_api::{NodePorts, RuntimeConfig, ServiceRange};
+use coracle_controllers::{ClusterCidr, Config, Controllers, MOST_NODES, NodeGroups};
+use coracle_object::resources::SERVICE_RANGES;
+use coracle_object::{Map, Value};
+
+use self::record::Objects;
+use crate::Error;
+use crate::bad_option::invalid;
+
+/// A number of plain nodes, or the text of a file of groups.
+pub(crate) const NODES: &str = "nodes";
+pub(crate) const CONTROLLERS: &str = "controllers";
+pub(crate) const CLUSTER_CIDR: &str = "cluster-cidr";
+pub(crate) const SERVICE_RANGE: &str = "service-cluster-ip-range";
+pub(crate) const NODE_PORTS: &str = "service-node-port-range";
+pub(crate) const RUNTIME_CONFIG: &str = "runtime-config";
+pub(crate) const LEGACY_APIS: &str = "legacy-apis";
+/// Whether anything is encrypted at rest. The keys are never stored.
+pub(crate) const ENCRYPTED: &str = "encrypted";
+
+const USUAL_NODES: usize = 3;
+
+/// Options by name, as they were given. One that is missing has its default.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Shape(Map);
+
+/// A [`Shape`], parsed.
+pub(crate) struct Parsed {
+    nodes: usize,
+    node_groups: NodeGroups,
+    controllers: Controllers,
+    cluster_cidr: ClusterCidr,
+    pub service_range: ServiceRange,
+    pub node_ports: NodePorts,
+    pub runtime_config: RuntimeConfig,
+    pub legacy_apis: bool,
+}
+
+impl Shape {
+    pub fn get(&self, option: &str) -> &Value {
+        self.0.get(option).unwrap_or(Value::null())
+    }
+
+    pub fn set(&mut self, option: &str, value: impl Into<Value>) {
+        self.0.insert(option, value);
+    }
+
+    /// The shape that a cluster has once these options are laid over what it remembers.
+    pub fn over(&self, objects: &impl Objects) -> Result<Shape, Error> {
+        let mut shape = match record::read(objects)? {
+            Some(record) => record.shape,
+            None => inferred::shape(objects, self),
+        };
+        if let Some(range) = service_range(objects) {
+            let given = self.get(SERVICE_RANGE).as_str();
+            if given.is_some_and(|given| given.parse::<ServiceRange>() != range.parse()) {
+                return Err(invalid("--service-cluster-ip-range")(format!(
+                    "this cluster's Services have their addresses from {range}, which cannot change; \
+                     leave the flag out, and create another ServiceCIDR for more addresses"
+                )));
+            }
+            if shape.parse()?.service_range != range.parse().unwrap_or_default() {
+                shape.set(SERVICE_RANGE, range);
+            }
+        }
+        if shape.get(ENCRYPTED).bool() && self.get(ENCRYPTED).is_null() {
+            return Err(invalid("--encryption-provider-config")(
+                "this cluster encrypts at rest, and would go on in plain text without the file; \
+                 give it, and to stop encrypting, start once with `identity` first",
+            ));
+        }
+        self.0.iter().for_each(|(option, value)| shape.set(option, value));
+        Ok(shape)
+    }
+
+    pub fn parse(&self) -> Result<Parsed, Error> {
+        let (nodes, node_groups) = self.nodes()?;
+        let entries: Vec<_> = self.get(RUNTIME_CONFIG).strings().map(str::to_owned).collect();
+        Ok(Parsed {
+            nodes,
+            node_groups,
+            controllers: self.parsed(CONTROLLERS).map_err(invalid("--controllers"))?,
+            cluster_cidr: self.parsed(CLUSTER_CIDR).map_err(invalid("--cluster-cidr"))?,
+            service_range: self.parsed(SERVICE_RANGE).map_err(invalid("--service-cluster-ip-range"))?,
+            node_ports: self.parsed(NODE_PORTS).map_err(invalid("--service-node-port-range"))?,
+            runtime_config: RuntimeConfig::parse(&entries).map_err(invalid("--runtime-config"))?,
+            legacy_apis: self.get(LEGACY_APIS).bool(),
+        })
+    }
+
+    fn parsed<T: std::str::FromStr + Default>(&self, option: &str) -> Result<T, T::Err> {
+        self.get(option).as_str().map_or(Ok(T::default()), str::parse)
+    }
+
+    fn nodes(&self) -> Result<(usize, NodeGroups), Error> {
+        if let Some(text) = self.get(NODES).as_str() {
+            let groups = NodeGroups::parse(text.as_bytes()).map_err(invalid("--nodes-file"))?;
+            return Ok((groups.node_count(), groups));
+        }
+        match self.get(NODES).as_int().map_or(USUAL_NODES, |count| count as usize) {
+            count @ ..=MOST_NODES => Ok((count, NodeGroups::default())),
+            count => Err(invalid("--nodes")(format!("{count} is too many; give at most {MOST_NODES}"))),
+        }
+    }
+}
+
+impl Parsed {
+    pub fn configure(&self, config: Config) -> Config {
+        Config {
+            controllers: self.controllers.clone(),
+            nodes: self.nodes,
+            node_groups: self.node_groups.clone(),
+            cluster_cidr: self.cluster_cidr.clone(),
+            ..config
+        }
+    }
+}
+
+/// That of the ServiceCIDR `kubernetes`, which Services have their addresses from whatever the options say.
+fn service_range(objects: &impl Objects) -> Option<String> {
+    let own = objects.all(&SERVICE_RANGES).into_iter().find(|range| range.meta().name() == "kubernetes")?;
+    let mut blocks = own.value["spec"]["cidrs"].strings();
+    blocks.find(|block| block.parse::<ServiceRange>().is_ok()).map(str::to_owned)
+}

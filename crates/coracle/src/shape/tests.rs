@@ -1,0 +1,90 @@
+use std::time::Duration;
+
+use coracle_object::resources::{CRON_JOBS, JOBS, NODES};
+use coracle_object::{GroupResource, Key, Value, value};
+use coracle_store::Proposal;
+use tempfile::tempdir;
+
+use super::record::Objects as _;
+use crate::{Builder, Cluster, Settle};
+
+async fn settled(builder: Builder) -> Cluster {
+    let cluster = builder.start().await.unwrap();
+    cluster.settle_with(Settle::new().quiet_time(Duration::from_millis(1))).await.unwrap();
+    cluster
+}
+
+async fn create(cluster: &Cluster, resource: &GroupResource, namespace: &str, object: Value) {
+    cluster.api.create(&cluster.api.own_request(resource, namespace, "").unwrap(), object).await.unwrap();
+    cluster.settle_with(Settle::new().quiet_time(Duration::from_millis(1))).await.unwrap();
+}
+
+async fn remove(cluster: &Cluster, resource: &GroupResource, name: &str) {
+    let (collection, key) = (cluster.api.store().collection(resource), Key::new("", name));
+    let expected = Some(collection.get(&key).unwrap().revision);
+    cluster.api.store().commit(Proposal { collection, key, expected, value: None }).await.unwrap();
+}
+
+/// Leaves what a release without the record would have stored.
+async fn forget_shape(cluster: Cluster) {
+    remove(&cluster, &GroupResource::of("internal.coracle", "shapes"), "cluster").await;
+}
+
+fn nodes(cluster: &Cluster) -> Vec<Value> {
+    let essence = |node: &Value| value!([&node["metadata"]["labels"], &node["spec"], &node["status"]["capacity"]]);
+    cluster.api.store().all(&NODES).iter().map(|node| essence(&node.value)).collect()
+}
+
+#[tokio::test]
+async fn without_a_record_the_nodes_and_the_pod_range_are_taken_from_the_objects() {
+    let folder = tempdir().unwrap();
+    let (stored, file) = (Cluster::builder().data_dir(folder.path().join("data")), folder.path().join("nodes"));
+    let groups = "groups:
+      - {name: big-gpu, count: 5, zones: [a, b], taints: [{key: k, effect: NoSchedule}], capacity: {cpu: 0.5}}
+      - {name: coracle, labels: {tier: '1'}}";
+    std::fs::write(&file, groups).unwrap();
+    let cluster = settled(stored.clone().nodes_file(file).cluster_cidr("10.50.0.0/16")).await;
+    for name in ["real-1", "real-2", "real-3"] {
+        create(&cluster, &NODES, "", value!({ "metadata": { "name": name } })).await;
+    }
+    let before = nodes(&cluster);
+    remove(&cluster, &NODES, "big-gpu-2").await;
+    forget_shape(cluster).await;
+
+    let cluster = settled(stored).await;
+    assert_eq!(nodes(&cluster), before);
+    create(&cluster, &NODES, "", value!({ "metadata": { "name": "real-4" } })).await;
+    assert_eq!(cluster.api.stored(&NODES, "", "real-4").unwrap().value.at("spec.podCIDR"), "10.50.3.0/24");
+}
+
+#[tokio::test]
+async fn without_a_record_a_cluster_that_had_no_nodes_or_controllers_gets_none() {
+    let folder = tempdir().unwrap();
+    let stored = Cluster::builder().data_dir(folder.path());
+    forget_shape(settled(stored.clone().nodes(0).controllers("none")).await).await;
+    let cluster = settled(stored).await;
+    assert!(nodes(&cluster).is_empty());
+    assert!(cluster.api.store().all(&coracle_object::resources::SERVICE_ACCOUNTS).is_empty());
+}
+
+#[tokio::test]
+async fn cron_jobs_go_on_after_an_advance_and_a_restart_with_or_without_a_record() {
+    let folder = tempdir().unwrap();
+    let stored = Cluster::builder().data_dir(folder.path()).nodes(0).test_controls(true);
+    let mut cluster = settled(stored.clone()).await;
+    cluster.advance_clock(Duration::from_hours(1000)).await.unwrap();
+    let pod = value!({ "spec": { "restartPolicy": "Never", "containers": [{ "name": "it", "image": "it" }] } });
+    let spec = value!({ "schedule": "* * * * *", "jobTemplate": { "spec": { "template": pod } } });
+    create(&cluster, &CRON_JOBS, "default", value!({ "metadata": { "name": "tick" }, "spec": spec })).await;
+    for has_record in [true, false] {
+        let jobs = cluster.api.store().all(&JOBS).len();
+        if has_record {
+            drop(cluster)
+        } else {
+            forget_shape(cluster).await
+        }
+        cluster = settled(stored.clone()).await;
+        cluster.advance_clock(Duration::from_secs(61)).await.unwrap();
+        assert!(cluster.api.store().all(&JOBS).len() > jobs);
+    }
+}
