@@ -3,23 +3,16 @@
 page.py CORACLE KUBECTL CHROMIUM [SCREENSHOT]
 """
 
-import json
+import os
 import subprocess
-import sys
 import urllib.error
 import urllib.request
 from pathlib import Path
 
-from playwright.sync_api import Locator, Page, expect, sync_playwright
-
-CORACLE, KUBECTL, CHROMIUM, *SCREENSHOT = sys.argv[1:]
-PATIENCE_MS = 120_000
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-
-
-def kubectl(command: str, text: str = "") -> str:
-    argv = [KUBECTL, "--namespace=shop", *command.split()]
-    return subprocess.run(argv, input=text, text=True, stdout=subprocess.PIPE, check=True).stdout
+import page_handling
+import page_previews
+from page_support import ARGUMENTS, CORACLE, card, create, kubectl, run, visit
+from playwright.sync_api import Browser, Page, expect
 
 
 def prepare() -> None:
@@ -37,16 +30,12 @@ def status(url: str, method: str = "GET", host: str = "127.0.0.1") -> int:
         return refusal.code
 
 
-def card(page: Page, kind: str, name: str) -> Locator:
-    return page.locator(f'.card[title^="{kind}/{name}"]').first
-
-
 def why_names_the_root_cause(page: Page) -> None:
     page.select_option("#namespace", "shop")
     expect(page.locator("#stuck h2")).to_have_text("3 objects terminating")
     card(page, "Deployment", "payments").click()
     expect(page.locator(".cause")).to_contain_text("example.com/flush, set by ledger")
-    for file in SCREENSHOT:
+    for file in ARGUMENTS:
         page.screenshot(path=file)
 
 
@@ -78,48 +67,56 @@ def a_secret_keeps_its_values(page: Page) -> None:
     with page.expect_response("**/fields?*") as answer:
         card(page, "Secret", "login").click()
     expect(page.locator(".fields")).to_contain_text('password: "<hidden>"')
-    sent = answer.value.text() + page.request.get(page.url + "graph").text()
+    sent = answer.value.text() + page.request.get(page.url.split("#")[0] + "graph").text()
     assert "hunter2" not in sent and "aHVudGVyMg" not in sent
 
 
-def it_follows_a_large_cluster(page: Page) -> None:
-    page.fill("#search", "")
+def it_follows_a_large_cluster(browser: Browser) -> None:
     spec = {"schedulerName": "none", "containers": [{"name": "main", "image": "crowd:1"}]}
     template = {"metadata": {"labels": {"app": "crowd"}}, "spec": spec}
     crowd = {"apiVersion": "v1", "kind": "ReplicationController", "metadata": {"name": "crowd"}}
-    kubectl("create -f -", json.dumps({**crowd, "spec": {"replicas": 5000, "template": template}}))
-    page.fill("#search", "crowd")
-    page.get_by_role("button", name="4,995 more").click()
-    page.locator("#viewport").evaluate("viewport => viewport.scrollTop = viewport.scrollHeight")
-    expect(page.get_by_role("button", name="Show fewer")).to_be_in_viewport()
-    assert page.locator(".card").count() < 60
+    with visit(browser) as it:
+        page = it.page
+        create({**crowd, "spec": {"replicas": 5000, "template": template}})
+        page.fill("#search", "crowd")
+        page.get_by_role("button", name="4,995 more").click()
+        page.locator("#viewport").evaluate("viewport => viewport.scrollTop = viewport.scrollHeight")
+        expect(page.get_by_role("button", name="Show fewer")).to_be_in_viewport()
+        assert page.locator(".card").count() < 60
 
 
-def main() -> None:
-    prepare()
-    expect.set_options(timeout=PATIENCE_MS)
-    with subprocess.Popen([CORACLE, "ui"], stdout=subprocess.PIPE, text=True) as server, sync_playwright() as driver:
+def only_the_link_lets_in() -> None:
+    with subprocess.Popen([CORACLE, "ui"], stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
             link = server.stdout.readline().strip()
             assert (status(link.split("?")[0]), status(link + "0"), status(link, host="example.com")) == (403, 403, 403)
-            browser = driver.chromium.launch(executable_path=CHROMIUM, args=QUIET, timeout=PATIENCE_MS)
-            page = browser.new_page(viewport={"width": 1440, "height": 720})
-            page.set_default_timeout(PATIENCE_MS)
-            problems: list[str] = []
-            page.on("pageerror", lambda error: problems.append(str(error)))
-            page.on("console", lambda message: problems.append(message.text) if message.type == "error" else None)
-            page.goto(link)
-            assert (status(link), status(page.url + "graph"), status(page.url, "POST")) == (403, 403, 405)
-            why_names_the_root_cause(page)
-            a_preview_changes_nothing(page)
-            html_stays_text(page)
-            a_secret_keeps_its_values(page)
-            it_follows_a_large_cluster(page)
-            assert not problems, problems
         finally:
             server.terminate()
-    assert server.returncode == 0
 
 
-main()
+def a_tour(browser: Browser) -> None:
+    with visit(browser) as it:
+        assert (status(it.link), status(it.page.url + "graph"), status(it.page.url, "POST")) == (403, 403, 405)
+        why_names_the_root_cause(it.page)
+        a_preview_changes_nothing(it.page)
+        html_stays_text(it.page)
+        a_secret_keeps_its_values(it.page)
+
+
+def a_suggested_command_names_its_cluster(browser: Browser) -> None:
+    flags = f"--kubeconfig={os.environ['KUBECONFIG']} --context={kubectl('config current-context').strip()}"
+    with visit(browser, flags) as it:
+        card(it.page, "Deployment", "payments").click()
+        expect(it.page.locator(".cause pre")).to_contain_text(flags)
+
+
+prepare()
+only_the_link_lets_in()
+run(
+    a_tour,
+    a_suggested_command_names_its_cluster,
+    *page_handling.TESTS,
+    *page_previews.TESTS,
+    it_follows_a_large_cluster,
+)

@@ -19,6 +19,8 @@ def graph_once(home: str, holds: Callable[[list[Any]], bool]) -> list[Any]:
     version, deadline = "", time.monotonic() + 120
     while time.monotonic() < deadline:
         graph = json.load(browser.open(f"{home}graph?after={version}"))
+        if "objects" not in graph:
+            continue
         version, objects = graph["version"], [each for each in graph["objects"] if each["name"].startswith("web")]
         if not graph["loadingKinds"] and holds(objects):
             assert graph["gaps"] == [], graph["gaps"]

@@ -14,7 +14,7 @@ use std::time::Duration;
 use anyhow::Result;
 pub use coracle::{Coracle, Profile};
 use coracle_parity::Client;
-pub use etcd::Etcd;
+pub use etcd::{Etcd, lasting_port};
 pub use fleet::Fleet;
 pub use processes::Processes;
 pub use upstream::{Reference, start_upstream, start_upstream_api_server};

@@ -14,3 +14,7 @@ pub fn raise_limit() {
         }
     }
 }
+
+pub fn limit() -> usize {
+    getrlimit(Resource::Nofile).current.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX)
+}

@@ -1,14 +1,20 @@
 //! `coracle ui`.
 
+use std::convert::Infallible;
 use std::error::Error;
 use std::io::Write as _;
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
+use coracle_explain::Source;
 use coracle_ui::Page;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::connection::Connection;
+use crate::connection::{Connection, Remote};
+use crate::open_files;
+
+/// For all but watches: the browser's connections, lists, dry runs and the process's own files.
+const SPARE_FILES: usize = 96;
 
 /// Serve a live, read-only page with the cluster's owner graph, until Ctrl-C
 #[derive(Args)]
@@ -33,18 +39,38 @@ pub struct Ui {
 impl Ui {
     pub async fn run(self) -> Result<(), Box<dyn Error>> {
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        let remote = self.connection.open().await?;
-        let source = remote.discover().await?.with_flags(remote.flags_for_any_shell);
-        let unbound = |error| format!("cannot listen on port {}: {error}; choose another with --port", self.port);
-        let page = Page::bind(self.port).await.map_err(unbound)?;
-        // A reader that has gone away is no reason to stop.
-        let _ = writeln!(std::io::stdout(), "{}", page.link());
-        let _ = writeln!(std::io::stderr(), "Open that link in a browser. It works once. Ctrl-C stops the page.");
-        let namespace = self.namespace.filter(|_| !self.all_namespaces).unwrap_or_default();
         tokio::select! {
-            never = page.serve(source, remote.url, &namespace) => match never {},
+            failure = self.serve() => failure.map(|never| match never {}),
             _ = interrupt.recv() => Ok(()),
             _ = terminate.recv() => Ok(()),
         }
     }
+
+    async fn serve(&self) -> Result<Infallible, Box<dyn Error>> {
+        open_files::raise_limit();
+        let most_watches = open_files::limit().saturating_sub(SPARE_FILES);
+        let remote = self.connection.open().await?;
+        let url = remote.url.clone();
+        let source = discover(remote).await?;
+        let unbound = |error| format!("cannot listen on port {}: {error}; choose another with --port", self.port);
+        let page = Page::bind(self.port).await.map_err(unbound)?;
+        // The kubeconfig may have gone over to another server meanwhile, which this page is not about.
+        let reopen = async || {
+            let remote = self.connection.open().await.ok().filter(|remote| remote.url == url)?;
+            discover(remote).await.ok()
+        };
+        let namespace = self.namespace.clone().unwrap_or_default();
+        let (live, following) = source.follow(&namespace, most_watches, reopen).await;
+        // A reader that has gone away is no reason to stop.
+        let _ = writeln!(std::io::stdout(), "{}", page.link());
+        let _ = writeln!(std::io::stderr(), "Open that link in a browser. It works once. Ctrl-C stops the page.");
+        tokio::select! {
+            failure = tokio::spawn(page.serve(live, url.clone(), namespace.clone())) => Ok(failure?),
+            never = following => Ok(never),
+        }
+    }
+}
+
+async fn discover(remote: Remote) -> Result<Source, Box<dyn Error>> {
+    Ok(remote.discover().await?.with_flags(remote.flags_for_any_shell))
 }

@@ -51,7 +51,7 @@ pub use model::{Id, Lookup, Model, Object};
 pub use preview::{Consequence, Effect, Fate, Preview, preview};
 pub use readiness::Readiness;
 pub use reaping::{Reaping, reaping};
-pub use remote::{Detail, Error, Listing, Named, Progress, Reaped, Record, Source};
+pub use remote::{Detail, Error, Listing, Live, Named, Progress, Reaped, Record, Source};
 pub use tree::{BrokenReference, Node, Tree, tree};
 pub use why::{Hold, Link, Probe, Probes, Root, Why, causes, why};
 

@@ -17,6 +17,7 @@ mod stopping;
 use std::sync::Arc;
 
 pub use self::listing::Listing;
+pub use self::live::Live;
 pub use self::naming::Named;
 pub use self::reap::Reaped;
 pub use self::records::Record;

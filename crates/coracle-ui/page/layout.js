@@ -1,5 +1,7 @@
 // Puts the graph on a grid: owners on the left, a row for each leaf, and a section for each namespace.
 
+import { matcher } from "./search.js";
+
 const FEW = 5;
 const LONERS_PER_ROW = 3;
 
@@ -47,32 +49,37 @@ function withDependents(objects) {
 const isLoner = (object) => !object.owners && !object.isOwner;
 const isTroubled = (object) => object.terminatingSince || object.broken;
 
-function chosen(objects, { namespace, search, terminating, loners, selected }) {
-  const words = search.toLowerCase().split(/\s+/).filter((word) => word);
-  const isFound = (object) => words.every((word) => `${object.kind}/${object.name}`.toLowerCase().includes(word));
+function chosen(objects, { namespace, search, terminating, loners, selected, inUse, types }) {
+  const isSearch = search.trim() !== "";
+  const isFound = matcher(search, types, new Set(objects.map(home)));
   const isWanted = (object) =>
-    terminating ? object.terminatingSince : loners || words.length || !isLoner(object) || isTroubled(object) || object.uid === selected;
+    terminating ? object.terminatingSince : loners || isSearch || !isLoner(object) || isTroubled(object) || object.uid === selected;
   const found = objects.filter((object) => (!namespace || home(object) === namespace) && isFound(object) && isWanted(object));
-  const isNarrowed = words.length || terminating;
+  const isNarrowed = isSearch || terminating;
   const notable = objects.filter((object) => object.uid === selected);
+  const inHand = objects.filter((object) => inUse.includes(object.uid));
   return {
     shown: withOwners(isNarrowed ? withDependents(found) : found),
     pinned: withOwners(isNarrowed && found.length < 200 ? notable.concat(found) : notable),
+    inHand: withOwners(inHand),
     troubled: withOwners(found.filter(isTroubled)),
   };
 }
 
-// Returns the `rows` of cells, each cell by its object's UID, and the number of `columns`.
+// Returns the `rows` of cells, the `cells` by key, and the number of `columns`. An object's key is its UID.
+// On a narrow screen, every cell has a row of its own.
 export function arrange(objects, view) {
-  const { shown, pinned, troubled } = chosen(objects, view);
-  const grid = { rows: [], cells: new Map(), columns: LONERS_PER_ROW };
+  const { shown, pinned, inHand, troubled } = chosen(objects, view);
+  const grid = { rows: [], cells: new Map(), columns: 1 };
+  const lonersPerRow = view.isNarrow ? 1 : LONERS_PER_ROW;
   const put = (cell, isNewRow) => {
-    if (isNewRow) grid.rows.push([]);
+    if (isNewRow || view.isNarrow) grid.rows.push([]);
     grid.rows.at(-1).push(Object.assign(cell, { row: grid.rows.length - 1 }));
-    if (cell.object) grid.cells.set(cell.object.uid, cell);
+    cell.key = cell.object?.uid ?? (cell.fold ? `fold ${cell.fold}` : `heading ${cell.heading}`);
+    grid.cells.set(cell.key, cell);
     grid.columns = Math.max(grid.columns, cell.column + 1);
   };
-  const urgency = (object) => (pinned.has(object) ? 3 : troubled.has(object) ? 2 : Number(object.ready === false));
+  const urgency = (object) => (pinned.has(object) ? 4 : inHand.has(object) ? 3 : troubled.has(object) ? 2 : Number(object.ready === false));
 
   // With a stack of its own, since a chain of owners may be of any length.
   const putTree = (root) => {
@@ -81,7 +88,7 @@ export function arrange(objects, view) {
       put(cell, cell.isNewRow);
       const all = cell.object?.children.filter((child) => shown.has(child)) ?? [];
       const isLong = all.length > FEW + 1;
-      const isFolded = isLong && !view.unfolded.has(cell.object.uid);
+      const isFolded = isLong && !view.unfolded.includes(cell.object.uid);
       const kept = Math.max(FEW, all.filter((child) => pinned.has(child)).length);
       const few = new Set(isFolded ? all.toSorted((a, b) => urgency(b) - urgency(a)).slice(0, kept) : all);
       const below = all.filter((child) => few.has(child)).map((object) => ({ object }));
@@ -97,7 +104,7 @@ export function arrange(objects, view) {
     put({ heading: name || "Cluster-scoped", total: totals.get(name).length, column: 0 }, true);
     const { true: alone = [], false: roots = [] } = Object.groupBy(sections.get(name), isLoner);
     roots.sort((a, b) => troubled.has(b) - troubled.has(a)).forEach(putTree);
-    alone.forEach((object, index) => put({ object, column: index % LONERS_PER_ROW }, index % LONERS_PER_ROW === 0));
+    alone.forEach((object, index) => put({ object, column: index % lonersPerRow }, index % lonersPerRow === 0));
   }
   return grid;
 }

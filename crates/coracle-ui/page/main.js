@@ -1,93 +1,177 @@
 // Keeps the page in step with the cluster, and with what the reader has chosen.
 
-import { draw, onMove, reveal } from "./canvas.js";
-import { age, ask, count, element, faint } from "./dom.js";
+import { recall, remember } from "./address.js";
+import { draw, focusCard, inUse, narrow, onMove, reveal, rewind } from "./canvas.js";
+import { age, ask, count, element, faint, mention, pause, update } from "./dom.js";
 import { arrange, home, link } from "./layout.js";
-import { mention, show } from "./panel.js";
+import { enterPanel, show } from "./panel.js";
 
 const MOST_STUCK = 50;
+const FILTERS = ["namespace", "search", "terminating", "loners"];
+// In milliseconds. `coracle ui` answers within two seconds, even with nothing to tell.
+const [LONGEST_SILENCE, RETRY, LONGEST_PRESS] = [7000, 1000, 1500];
 const byId = (id) => document.getElementById(id);
-const view = { namespace: "", search: "", terminating: false, loners: false, unfolded: new Set(), fates: new Map() };
-let [objects, byUid, grid] = [[], new Map(), { rows: [], cells: new Map(), columns: 1 }];
+const view = { ...recall(), types: [], gaps: [], fates: new Map(), version: "" };
+let [objects, byUid, grid] = [[], new Map(), undefined];
 let selected;
+// Whether the selected object is yet to be scrolled to, which may have to wait for its kind to load.
+let isSought = true;
+// While a button of the mouse or a finger is down, nothing may move under it.
+let press;
 
 const actions = {
   change(choices) {
     Object.assign(view, choices);
     refresh();
+    remember(view);
   },
-  select(uid) {
-    const isElsewhere = byUid.has(uid) && view.namespace && home(byUid.get(uid)) !== view.namespace;
-    actions.change({ selected: uid, policy: undefined, namespace: isElsewhere ? "" : view.namespace });
-    if (grid.cells.has(uid)) reveal(grid.cells.get(uid));
+  filter(choices) {
+    rewind();
+    actions.change(choices);
+  },
+  select(uid, click) {
+    const object = byUid.get(uid);
+    if (!object) return;
+    const isElsewhere = !grid.cells.has(uid) && view.namespace && home(object) !== view.namespace;
+    isSought = true;
+    actions.change({ selected: uid, policy: "", namespace: isElsewhere ? home(object) : view.namespace });
+    // A key's click has no count. A link in the panel is gone by now, and on a narrow screen so is the graph.
+    if (click.detail === 0 || !click.target.isConnected || view.isNarrow) enterPanel();
+  },
+  close() {
+    const uid = view.selected;
+    actions.change({ selected: "", policy: "" });
+    focusCard(uid);
   },
   fold(uid) {
-    if (!view.unfolded.delete(uid)) view.unfolded.add(uid);
-    refresh();
+    const others = view.unfolded.filter((other) => other !== uid);
+    actions.change({ unfolded: view.unfolded.includes(uid) ? others : [...others, uid] });
   },
-  foresee(fates) {
-    view.fates = new Map(fates);
-    draw(grid, view, actions);
+  redraw() {
+    if (press) press.isOwed = true;
+    else refresh();
   },
 };
+
+function showStatus() {
+  const loading = view.version ? view.loadingKinds && `loading ${count(view.loadingKinds, "more kind")}` : "loading";
+  const state = view.cutOff ? "cut off" : loading || "live";
+  document.body.classList.toggle("cut-off", Boolean(view.cutOff));
+  document.title = view.cutOff ? "Cut off · Coracle" : "Coracle";
+  byId("state").className = state === "live" ? "live" : "";
+  update(byId("state"), state);
+  update(byId("cluster"), view.title && `${view.title} · ${count(objects.length, "object")}`);
+  byId("cut-off").hidden = !view.cutOff;
+  const since = view.lastLive ? `This is the cluster as it was at about ${view.lastLive.toLocaleTimeString()}. ` : "";
+  update(byId("cut-off"), view.cutOff && [element("b", {}, `Cut off: ${view.cutOff}.`), ` ${since}The page keeps trying.`]);
+}
 
 function showStuck() {
   const stuck = objects.filter((object) => object.terminatingSince && (!view.namespace || home(object) === view.namespace));
   stuck.sort((a, b) => a.terminatingSince.localeCompare(b.terminatingSince));
   const line = (object) =>
-    element("p", {}, mention(object, actions), faint(` ${age(object.terminatingSince, view.now)} `), object.holds?.join("; "));
+    element(
+      "p",
+      { attributes: { "data-key": object.uid } },
+      mention(object, actions),
+      faint(object.namespace && ` in ${object.namespace}`, `, ${age(object.terminatingSince, view.now)} `),
+      object.holds?.join("; "),
+    );
+  const rest = stuck.length > MOST_STUCK && element("p", {}, faint(`and ${stuck.length - MOST_STUCK} more`));
   byId("stuck").hidden = !stuck.length;
-  byId("stuck").replaceChildren(element("h2", {}, `${count(stuck.length, "object")} terminating`), ...stuck.slice(0, MOST_STUCK).map(line));
+  update(byId("stuck"), element("h2", {}, `${count(stuck.length, "object")} terminating`), stuck.slice(0, MOST_STUCK).map(line), rest);
 }
 
-function showNamespaces() {
+function showFilters() {
   const names = ["", ...new Set([...objects.map(home), view.namespace].filter((name) => name).sort())];
-  const menu = byId("namespace");
-  // Rebuilding it would close it under the reader's hand.
-  if ([...menu.options].map((option) => option.value).join() !== names.join() || !menu.length) {
-    menu.replaceChildren(...names.map((name) => element("option", { value: name }, name || "All namespaces")));
+  const option = (name) => element("option", { value: name, attributes: { "data-key": name } }, name || "All namespaces");
+  update(byId("namespace"), names.map(option));
+  for (const id of FILTERS) {
+    const property = byId(id).type === "checkbox" ? "checked" : "value";
+    if (byId(id)[property] !== view[id]) byId(id)[property] = view[id];
   }
-  menu.value = view.namespace;
 }
 
-function showGaps(gaps) {
-  const lines = gaps.map(({ what, problem }) => element("div", {}, `${what}: ${problem}`));
-  byId("gaps").hidden = !gaps.length;
-  byId("gaps").replaceChildren(element("summary", {}, `${count(gaps.length, "kind")} cannot be listed, so the graph may be incomplete`), ...lines);
+function showGaps() {
+  const lines = view.gaps.map(({ what, problem }) => element("div", {}, `${what}: ${problem}`));
+  byId("gaps").hidden = !lines.length || Boolean(view.cutOff);
+  update(byId("gaps"), element("summary", {}, `${count(lines.length, "kind")} cannot be listed, so the graph may be incomplete`), lines);
 }
 
 function refresh() {
   selected = byUid.get(view.selected) ?? (selected?.uid === view.selected ? selected : undefined);
-  showNamespaces();
+  Object.assign(view, { isNarrow: narrow.matches, inUse: inUse() });
+  showStatus();
+  showFilters();
+  showGaps();
   showStuck();
-  grid = arrange(objects, view);
+  view.fates = show(selected, !byUid.has(view.selected), view, actions);
+  const basis = JSON.stringify([view.version, view.selected, view.unfolded, view.isNarrow, ...FILTERS.map((id) => view[id])]);
+  if (basis !== grid?.basis) grid = { ...arrange(objects, view), basis };
   draw(grid, view, actions);
-  show(selected, !byUid.has(view.selected), view, actions);
+  const sought = isSought && grid.cells.get(view.selected);
+  if (sought) reveal(sought);
+  isSought &&= !sought && (!view.version || view.loadingKinds > 0);
+}
+
+function loseContact(cutOff) {
+  // The next answer has to be a whole one, which says how things stand.
+  Object.assign(view, { cutOff, version: "" });
+  actions.redraw();
 }
 
 async function follow() {
-  for (let after = ""; ; ) {
-    try {
-      const graph = await ask("graph", { after });
-      [after, objects, byUid, view.now] = [graph.version, graph.objects, link(graph.objects), graph.now];
-      const state = graph.loadingKinds ? `loading ${count(graph.loadingKinds, "more kind")}` : "live";
-      Object.assign(byId("status"), { className: "", textContent: `${graph.title} · ${count(objects.length, "object")} · ${state}` });
-      showGaps(graph.gaps);
-      refresh();
-    } catch {
-      Object.assign(byId("status"), { className: "lost", textContent: "Not live: is coracle ui still running?" });
-      after = "";
-      await new Promise((resume) => setTimeout(resume, 2000));
+  for (;;) {
+    // The request goes on: a large graph may only be slow.
+    const alarm = setTimeout(() => loseContact("coracle ui does not answer"), LONGEST_SILENCE);
+    const answer = await ask("graph", { after: view.version }).catch((error) => error);
+    clearTimeout(alarm);
+    if (answer instanceof Error) {
+      loseContact(answer.message);
+      await pause(RETRY);
+    } else if (answer.objects) {
+      const { objects: fresh, ...rest } = answer;
+      [objects, byUid] = [fresh, link(fresh)];
+      Object.assign(view, { cutOff: undefined }, rest);
+    } else {
+      view.now = answer.now;
     }
+    if (!view.cutOff) view.lastLive = new Date();
+    actions.redraw();
   }
 }
 
-for (const id of ["namespace", "search", "terminating", "loners"]) {
-  byId(id).addEventListener("input", ({ target }) => {
-    byId("viewport").scrollTop = 0;
-    actions.change({ [id]: target.type === "checkbox" ? target.checked : target.value });
+function release() {
+  const ended = press;
+  // After the click that follows.
+  setTimeout(() => {
+    if (!ended || press !== ended) return;
+    clearTimeout(ended.timer);
+    press = undefined;
+    if (ended.isOwed) refresh();
   });
 }
-addEventListener("keydown", ({ key }) => key === "Escape" && actions.select(undefined));
+
+for (const id of FILTERS) {
+  byId(id).addEventListener("input", ({ target }) => actions.filter({ [id]: target.type === "checkbox" ? target.checked : target.value }));
+}
+addEventListener("pointerdown", () => {
+  clearTimeout(press?.timer);
+  // A menu that opens keeps the release to itself.
+  press = { timer: setTimeout(release, LONGEST_PRESS) };
+});
+addEventListener("pointerup", release);
+addEventListener("pointercancel", release);
+addEventListener("keydown", ({ key, target }) => {
+  const isClearingSearch = target === byId("search") && target.value;
+  if (key === "Escape" && view.selected && !isClearingSearch) actions.close();
+});
+addEventListener("popstate", () => {
+  Object.assign(view, recall());
+  isSought = true;
+  refresh();
+});
+narrow.addEventListener("change", refresh);
 onMove(() => draw(grid, view, actions));
+refresh();
 follow();

@@ -13,11 +13,12 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use coracle_explain::Source;
+use coracle_explain::Live;
 use hyper::server::conn::http1::Builder;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
+use tokio::sync::watch::Receiver;
 use tokio::task::JoinSet;
 
 use crate::answers::Answers;
@@ -40,11 +41,10 @@ impl Page {
         self.door.link()
     }
 
-    /// `title` names the cluster, and an empty `namespace` is all of them.
-    pub async fn serve(self, source: Source, title: String, namespace: &str) -> Infallible {
-        let ((model, following), mut tasks) = (source.follow(namespace), JoinSet::new());
-        tasks.spawn(async { match following.await {} });
-        let shared = Arc::new((self.door, Answers { source, model, title, namespace: namespace.into() }));
+    /// `title` names the cluster, and `namespace` is the one that is followed, or empty for all.
+    pub async fn serve(self, live: Receiver<Live>, title: String, namespace: String) -> Infallible {
+        let shared = Arc::new((self.door, Answers::new(live, title, &namespace)));
+        let mut tasks = JoinSet::new();
         loop {
             let Ok((stream, _)) = self.listener.accept().await else {
                 // Usually there are no file descriptors left, which takes time to mend.

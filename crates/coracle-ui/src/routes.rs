@@ -22,6 +22,9 @@ const FILES: &[(&str, &str, &str)] = &[
     ("icon.svg", "image/svg+xml", include_str!("../page/icon.svg")),
     ("main.js", SCRIPT, include_str!("../page/main.js")),
     ("dom.js", SCRIPT, include_str!("../page/dom.js")),
+    ("address.js", SCRIPT, include_str!("../page/address.js")),
+    ("search.js", SCRIPT, include_str!("../page/search.js")),
+    ("tabs.js", SCRIPT, include_str!("../page/tabs.js")),
     ("layout.js", SCRIPT, include_str!("../page/layout.js")),
     ("canvas.js", SCRIPT, include_str!("../page/canvas.js")),
     ("panel.js", SCRIPT, include_str!("../page/panel.js")),
@@ -71,7 +74,11 @@ pub(crate) async fn answer(door: &Door, answers: &Answers, head: &Parts) -> Resp
         "graph" => Ok(answers.graph(&parameter("after")).await),
         "why" => answers.why(&parameter("uid")).await,
         "fields" => answers.fields(&parameter("uid")).await,
-        "preview" => answers.preview(&parameter("uid"), Propagation::named(&parameter("policy"))).await,
+        "preview" => {
+            // kubectl and `coracle delete` always name a policy, so a kind's own default never applies.
+            let policy = Propagation::named(&parameter("policy")).unwrap_or(Propagation::Background);
+            answers.preview(&parameter("uid"), policy).await
+        }
         _ => {
             return match FILES.iter().find(|(name, ..)| *name == path) {
                 Some((_, content_type, text)) => response(StatusCode::OK, content_type, *text),

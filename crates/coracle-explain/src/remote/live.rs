@@ -1,133 +1,105 @@
 //! A model that follows its cluster.
 
+mod contact;
+mod kind;
+
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use coracle_object::resources::{API_SERVICES, DEFINITIONS, EVENTS};
-use coracle_object::{GroupResource, Str, json};
-use http::Request;
-use http::header::ACCEPT;
-use http_body_util::BodyExt as _;
-use rustc_hash::FxHashMap;
-use tokio::sync::{Notify, watch};
+use coracle_object::GroupResource;
+use coracle_object::resources::EVENTS;
+use coracle_object::time::Timestamp;
+use rustc_hash::{FxHashMap, FxHashSet};
+use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 
-use super::requests::with_query;
-use super::{Detail, Error, Source, discovery};
-use crate::{Model, Resource};
+use self::kind::Follower;
+use super::{Source, discovery};
+use crate::{Catalog, Model, Resource};
 
-const RETRY: Duration = Duration::from_secs(2);
-const RETRY_FORBIDDEN: Duration = Duration::from_secs(60);
 /// Also when nothing that defines a kind may be watched.
 const REDISCOVERY: Duration = Duration::from_secs(60);
-const WATCH_SECONDS: &str = "240";
+/// Discovery may lag a definition, and definitions come in sets.
+const DISCOVERY_LAG: Duration = Duration::from_secs(1);
 
-#[derive(Clone)]
-struct Follower {
-    source: Source,
-    namespace: Str,
-    model: watch::Sender<Model>,
-    kinds_changed: Arc<Notify>,
+/// What is known of a cluster, and how far that can be trusted.
+pub struct Live {
+    pub source: Source,
+    /// What cannot be followed at the moment is among its gaps.
+    pub model: Model,
+    /// The resources that are yet to be listed, since the start or since contact was regained.
+    pub loading: FxHashSet<GroupResource>,
+    /// Why the model is not being kept up, while it is not.
+    pub cut_off: Option<String>,
+    /// The cluster's time at the last contact. It moves without waking anyone.
+    pub now: Timestamp,
 }
 
 impl Source {
-    /// One namespace and all that is cluster-scoped, or with an empty one everything. The model starts empty, and is
-    /// kept up for as long as the future runs. What cannot be followed at the moment is among its gaps.
-    pub fn follow(&self, namespace: &str) -> (watch::Receiver<Model>, impl Future<Output = Infallible> + use<>) {
-        let (model, receiver) = watch::channel(Model::new(self.catalog.clone()));
-        (
-            receiver,
-            Follower { source: self.clone(), namespace: namespace.into(), model, kinds_changed: Arc::default() }.run(),
-        )
+    /// Follows one namespace and all that is cluster-scoped, or with an empty one everything, for as long as the
+    /// future runs. Each watch takes a connection, so the kinds beyond `most_watches` are listed in turn instead.
+    /// `reopen` is called when the server and the credentials no longer go together.
+    pub async fn follow(
+        self,
+        namespace: &str,
+        most_watches: usize,
+        reopen: impl AsyncFn() -> Option<Source>,
+    ) -> (watch::Receiver<Live>, impl Future<Output = Infallible>) {
+        let (model, now) = (Model::new(self.catalog.clone()), self.now().await);
+        let loading = followed(&self.catalog).map(|resource| resource.name.clone()).collect();
+        let (live, receiver) = watch::channel(Live { source: self.clone(), model, loading, cut_off: None, now });
+        let following = async move {
+            let mut source = self;
+            loop {
+                let follower = Follower::new(&source, namespace, most_watches, &live);
+                let mut tasks = JoinSet::new();
+                let trouble = tokio::select! {
+                    never = follow_kinds(&follower, &mut tasks) => match never {},
+                    trouble = contact::until_lost(&source, &live) => trouble,
+                };
+                live.send_modify(|live| live.cut_off = Some(trouble));
+                // A watch may outlive its server in silence, or go on from a version that another never had.
+                tasks.shutdown().await;
+                source = contact::regain(&source, &live, &reopen).await;
+            }
+        };
+        (receiver, following)
     }
 }
 
-impl Follower {
-    async fn run(mut self) -> Infallible {
-        let mut tasks = JoinSet::new();
-        let mut followed: FxHashMap<GroupResource, (Arc<Resource>, AbortHandle)> = FxHashMap::default();
-        loop {
-            let catalog = self.source.catalog.clone();
-            self.model.send_modify(|model| model.catalog = catalog.clone());
-            for (name, (_, task)) in followed.extract_if(|name, (known, _)| catalog.get(name) != Some(known)) {
-                task.abort();
-                self.model.send_modify(|model| model.forget(&name));
-            }
-            for resource in catalog.stored().filter(|resource| resource.name != EVENTS) {
-                let start = || (resource.clone(), tasks.spawn(self.clone().keep_up(resource.clone())));
-                followed.entry(resource.name.clone()).or_insert_with(start);
-            }
-            let _ = timeout(REDISCOVERY, self.kinds_changed.notified()).await;
-            // Discovery may lag a definition, and definitions come in sets.
-            sleep(RETRY / 2).await;
-            while tasks.try_join_next().is_some() {}
-            if let Ok(catalog) = discovery::discover(&self.source.client).await {
-                self.source.catalog = Arc::new(catalog);
-            }
-        }
-    }
+fn followed(catalog: &Catalog) -> impl Iterator<Item = &Arc<Resource>> {
+    catalog.stored().filter(|resource| resource.name != EVENTS)
+}
 
-    async fn keep_up(self, resource: Arc<Resource>) {
-        loop {
-            let outcome = self.list_and_watch(&resource).await;
-            if let Err(error) = &outcome {
-                self.model.send_modify(|model| model.miss(&resource.name, error.brief()));
+/// Keeps one task for each kind that the cluster serves.
+async fn follow_kinds(follower: &Follower, tasks: &mut JoinSet<()>) -> Infallible {
+    let mut source = follower.source.clone();
+    let mut running: FxHashMap<GroupResource, (Arc<Resource>, AbortHandle)> = FxHashMap::default();
+    loop {
+        running.extract_if(|name, (known, _)| source.catalog.get(name) != Some(known)).for_each(|(_, it)| it.1.abort());
+        let new: Vec<_> = followed(&source.catalog).filter(|it| !running.contains_key(&it.name)).cloned().collect();
+        follower.live.send_modify(|live| {
+            let earlier = std::mem::replace(&mut live.model.catalog, source.catalog.clone());
+            for gone in followed(&earlier).filter(|it| source.catalog.get(&it.name) != Some(it)) {
+                live.model.forget(&gone.name);
+                live.loading.remove(&gone.name);
             }
-            sleep(if outcome.is_err_and(|error| error.code() == Some(403)) { RETRY_FORBIDDEN } else { RETRY }).await;
-        }
-    }
-
-    /// Returns when it has to list again.
-    async fn list_and_watch(&self, resource: &Arc<Resource>) -> Result<(), Error> {
-        let namespace = if resource.namespaced { self.namespace.as_str() } else { "" };
-        let listing = self.source.list(resource, namespace, Detail::Status).await?;
-        self.model.send_modify(|model| {
-            model.replace(&resource.name, namespace, listing.objects);
-            model.forget_miss(&resource.name);
+            live.loading.extend(new.iter().map(|resource| resource.name.clone()));
+            live.source = source.clone();
+            live.cut_off = None;
         });
-        if !resource.allows("watch") {
-            sleep(REDISCOVERY).await;
-            return Ok(());
+        for resource in new {
+            let task = tasks.spawn(follower.clone().keep_up(resource.clone()));
+            running.insert(resource.name.clone(), (resource, task));
         }
-        let mut after = Some(listing.resource_version);
-        while let Some(version) = after {
-            after = self.watch(resource, namespace, version).await?;
-            sleep(RETRY / 20).await;
+        let _ = timeout(REDISCOVERY, follower.kinds_changed.notified()).await;
+        sleep(DISCOVERY_LAG).await;
+        while tasks.try_join_next().is_some() {}
+        match discovery::discover(&source.client).await {
+            Ok(catalog) => source.catalog = Arc::new(catalog),
+            Err(_) => follower.kinds_changed.notify_one(),
         }
-        Ok(())
-    }
-
-    /// Where the next watch goes on from, if it can.
-    async fn watch(&self, resource: &Arc<Resource>, namespace: &str, mut after: Str) -> Result<Option<Str>, Error> {
-        let query = [
-            ("watch", "true"),
-            ("allowWatchBookmarks", "true"),
-            ("timeoutSeconds", WATCH_SECONDS),
-            ("resourceVersion", &after),
-        ];
-        let path = with_query(&resource.path(namespace, ""), &query);
-        let request = Request::get(path).header(ACCEPT, Detail::Status.accept(&resource.name)).body(Vec::new().into());
-        let response = self.source.client.send(request.map_err(|error| Error::Unfit(error.to_string()))?).await?;
-        if !response.status().is_success() {
-            return Err(Error::Unexpected(response.status()));
-        }
-        let (mut body, mut unread) = (response.into_body(), Vec::new());
-        while let Some(frame) = body.frame().await {
-            unread.extend(frame?.into_data().unwrap_or_default());
-            let Some(end) = unread.iter().rposition(|byte| *byte == b'\n') else { continue };
-            for line in unread.drain(..=end).as_slice().split_inclusive(|byte| *byte == b'\n') {
-                let Some(event) = json::from_slice(line).ok().filter(|event| event["type"] != "ERROR") else {
-                    return Ok(None);
-                };
-                after = event["object"].meta().resource_version().into();
-                self.model.send_modify(|model| model.apply(resource, &event));
-                if [&DEFINITIONS, &API_SERVICES].contains(&&resource.name) {
-                    self.kinds_changed.notify_one();
-                }
-            }
-        }
-        Ok(Some(after))
     }
 }
