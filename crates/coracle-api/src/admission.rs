@@ -25,6 +25,7 @@ pub(crate) use self::attempt::{Attempt, Operation};
 pub use self::chain::Chain;
 pub(crate) use self::dynamic::Configured;
 pub use self::dynamic::type_warnings;
+pub(crate) use self::namespace_lifecycle::namespace_is_terminating;
 
 /// In upstream's order, which holds in both phases.
 static PLUGINS: &[&Plugin] = &[

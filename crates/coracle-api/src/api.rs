@@ -49,7 +49,7 @@ pub struct Api {
     pub(crate) contests: Contests,
     catalog: Derived<(Compiled, Arc<Catalog>)>,
     /// The server itself, when it writes on its own behalf.
-    system_user: Arc<User>,
+    pub(crate) system_user: Arc<User>,
 }
 
 impl Api {

@@ -105,14 +105,16 @@ impl Api {
     ) -> Result<Listing, Status> {
         warn_of_default_policy(request, options);
         let listing = self.list(request, list).await?;
-        let each: Vec<_> = listing
-            .objects
-            .iter()
-            .map(|object| request.about(object.meta().namespace(), object.meta().name()))
-            .collect();
-        let deletes: Vec<_> = each.iter().map(|one| self.delete_if(one, options, true)).collect();
-        let outcomes: Vec<_> = stream::iter(deletes).buffered(CONCURRENT_DELETES).collect().await;
-        each.iter().flat_map(Request::take_warnings).for_each(|warning| request.warn(warning));
-        outcomes.into_iter().filter_map(Result::err).find(|error| !error.is_not_found()).map_or(Ok(listing), Err)
+        let deletes = stream::iter(listing.objects.clone()).map(|object| async move {
+            let one = request.about(object.meta().namespace(), object.meta().name());
+            let outcome = self.delete_if(&one, options, true).await;
+            (outcome.err().filter(|refusal| !refusal.is_not_found()), one.take_warnings())
+        });
+        let (mut outcomes, mut first_refusal) = (deletes.buffered(CONCURRENT_DELETES).boxed(), None);
+        while let Some((refusal, warnings)) = outcomes.next().await {
+            first_refusal = first_refusal.or(refusal);
+            warnings.into_iter().for_each(|warning| request.warn(warning));
+        }
+        first_refusal.map_or(Ok(listing), Err)
     }
 }

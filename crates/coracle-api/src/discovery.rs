@@ -27,7 +27,7 @@ fn is_of_parents_version(info: &ResourceInfo, part: &SubresourceInfo) -> bool {
 
 /// A custom resource whose definition is being deleted advertises no writes.
 fn verbs(resource: &Resource) -> Value {
-    let is_terminating = resource.family.is_terminating();
+    let is_terminating = resource.family.definition().is_some_and(|definition| definition.while_open().is_none());
     let is_withdrawn = |verb: &Str| is_terminating && matches!(verb.as_str(), "create" | "update" | "patch");
     resource.info.verbs.iter().filter(|verb| !is_withdrawn(verb)).collect()
 }

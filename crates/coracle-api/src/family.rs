@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use coracle_kinds::{Kind, Rules, apply_defaults};
-use coracle_object::{Status, Value};
+use coracle_object::{Key, Status, Str, Value};
 use coracle_schema::{Shape, kind_shape};
+use coracle_store::{Collection, Unchanged};
 use futures_util::future::BoxFuture;
 
 pub(crate) trait Family: Send + Sync {
@@ -28,9 +29,9 @@ pub(crate) trait Family: Send + Sync {
     /// Drops what the version that an object has just been converted to does not know.
     fn prune_converted(&self, _object: &mut Value) {}
 
-    /// Whether its definition is being deleted, so that no more objects may be created.
-    fn is_terminating(&self) -> bool {
-        false
+    /// `None` for a built-in kind.
+    fn definition(&self) -> Option<&StoredDefinition> {
+        None
     }
 
     /// A stored object as today's schema reads it; the very same value if that changes nothing.
@@ -44,6 +45,26 @@ pub(crate) trait Family: Send + Sync {
     /// Resolves when this family is no longer the one that is served, which ends its watches.
     fn retired(&self) -> BoxFuture<'_, ()> {
         Box::pin(std::future::pending())
+    }
+}
+
+/// The CustomResourceDefinition that a family was made from.
+pub(crate) struct StoredDefinition {
+    pub definitions: Arc<Collection>,
+    pub key: Key,
+    pub uid: Str,
+}
+
+impl StoredDefinition {
+    /// `None` once it is being deleted or has been, so that no more objects may be created.
+    pub fn while_open(&self) -> Option<Unchanged> {
+        let stored = self.definitions.get(&self.key)?;
+        let is_open = !stored.meta().is_terminating() && stored.meta().uid() == self.uid.as_str();
+        is_open.then(|| Unchanged {
+            collection: self.definitions.clone(),
+            key: self.key.clone(),
+            revision: stored.revision,
+        })
     }
 }
 

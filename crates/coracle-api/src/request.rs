@@ -1,6 +1,6 @@
 //! Who asks what of which object, and the answer.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use coracle_auth::Target;
 use coracle_object::{FieldError, Key, Status, Str, User, Value, join_api_version, value};
@@ -22,6 +22,8 @@ pub struct Request {
     /// The field manager to record when the options name none.
     pub agent: Str,
     pub(crate) hears_warnings: bool,
+    /// The UID of the namespace that admission first found.
+    pub(crate) admitted_namespace: OnceLock<Str>,
     warnings: Mutex<Vec<String>>,
 }
 
@@ -72,6 +74,7 @@ impl Request {
             options: WriteOptions::default(),
             agent: Str::new(),
             hears_warnings: true,
+            admitted_namespace: OnceLock::new(),
             warnings: Mutex::default(),
             user,
             resource,
@@ -102,6 +105,12 @@ impl Request {
     /// In order, and with repeats.
     pub fn take_warnings(&self) -> Vec<String> {
         std::mem::take(&mut self.warnings.lock())
+    }
+
+    /// Forgets what a try under outdated rules has found.
+    pub fn begin_again(&mut self) {
+        self.warnings.get_mut().clear();
+        self.admitted_namespace.take();
     }
 
     pub fn target(&self) -> Target<'_> {

@@ -18,6 +18,8 @@ pub struct Settings {
     pub service_range: ServiceRange,
     pub node_ports: NodePorts,
     pub runtime_config: RuntimeConfig,
+    /// Of one resource, in all namespaces together.
+    pub max_objects: usize,
 }
 
 impl Default for Settings {
@@ -28,6 +30,7 @@ impl Default for Settings {
             service_range: ServiceRange::default(),
             node_ports: NodePorts::default(),
             runtime_config: RuntimeConfig::default(),
+            max_objects: 200_000,
         }
     }
 }

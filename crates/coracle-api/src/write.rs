@@ -1,8 +1,10 @@
 //! Create, update and patch, for every resource.
 
 mod body;
+mod ceiling;
 mod checks;
 mod commit;
+mod containers;
 mod create;
 mod draft;
 mod effects;

@@ -32,6 +32,10 @@ pub struct ClusterFlags {
     #[command(flatten)]
     storage: crate::storage_flags::StorageFlags,
 
+    /// The most objects of one resource; past it, a create is refused as by a quota [default: 200000]
+    #[arg(long, value_name = "N")]
+    max_objects: Option<usize>,
+
     /// Admission plugins to switch on, beside Kubernetes' default ones
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub enable_admission_plugins: Vec<String>,
@@ -80,6 +84,7 @@ impl ClusterFlags {
         builder = self.api_server.configure(builder);
         builder = self.storage.configure(builder);
         builder = self.apply.into_iter().fold(builder, Builder::apply);
+        builder = self.max_objects.into_iter().fold(builder, Builder::max_objects);
         builder = self.token_auth_file.into_iter().fold(builder, Builder::token_auth_file);
         builder =
             self.service_account_signing_key_file.into_iter().fold(builder, Builder::service_account_signing_key_file);

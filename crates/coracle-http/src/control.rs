@@ -3,14 +3,13 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use coracle_object::{Status, User, Value, json};
 use futures_util::future::BoxFuture;
 use hyper::body::Incoming;
 
 use crate::accept::Offer;
 use crate::call::Call;
-use crate::response::{self, Response};
+use crate::response::{self, Pieces, Response};
 use crate::{Server, body, refusals};
 
 pub(crate) const PREFIX: &str = "/coracle/v1/";
@@ -39,7 +38,7 @@ pub struct ControlRequest<'a> {
 
 pub enum ControlReply {
     Json(Value),
-    Bytes(Bytes),
+    Bytes(Pieces),
 }
 
 impl ControlRequest<'_> {
@@ -73,6 +72,6 @@ pub(crate) async fn serve(call: &Call<'_>, path: &str, body: Incoming) -> Result
     let request = ControlRequest { method: call.head.method.as_str(), rest, body, user: &call.user, query: call.query };
     match control.serve(request).await? {
         ControlReply::Json(document) => response::document(&document, Offer::JSON),
-        ControlReply::Bytes(bytes) => Ok(response::whole(200, "application/octet-stream", bytes)),
+        ControlReply::Bytes(pieces) => response::of_pieces(call, "application/octet-stream", pieces),
     }
 }

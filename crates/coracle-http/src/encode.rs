@@ -1,18 +1,20 @@
 //! Objects and lists as bytes, in the format and view that the client asked for.
 
+mod list;
+
 use std::convert::Infallible;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use coracle_api::table::{Include, Table, metadata_only};
-use coracle_api::{Api, Listing, Resource};
+use coracle_api::{Api, Resource};
+use coracle_object::time::Timestamp;
 use coracle_object::{Status, Value, json, value, yaml};
 use coracle_schema::protobuf;
 use coracle_store::{Encoding, Object};
 
 use crate::accept::{Format, Offer, View};
 
-const CHUNK_BYTES: usize = 48 << 10;
 const TYPE_KEYS: [&str; 2] = ["kind", "apiVersion"];
 
 /// Writes `{"kind":…,"apiVersion":…,`. They come first so that a list can cut them off a cached item.
@@ -92,7 +94,10 @@ impl Encoder {
         match (view, format) {
             (View::Table, _) => {
                 let metadata = value!({ "resourceVersion": object.value.at("metadata.resourceVersion") });
-                value(&self.table().of(std::slice::from_ref(object), metadata, with_columns), self.offer)
+                let table = self.table(self.api.now());
+                let mut shown = table.without_rows(Some(object), metadata, with_columns);
+                shown.set("rows", value!([table.row(&object.value)]));
+                value(&shown, self.offer)
             }
             (View::Metadata, _) => value(&metadata_only(&object.value, view_version), self.offer),
             (View::MetadataList, _) => {
@@ -104,87 +109,8 @@ impl Encoder {
         }
     }
 
-    pub fn list(&self, listing: Listing) -> Result<Bytes, Status> {
-        if self.lists_in_chunks() {
-            return Ok(self.json_chunks(listing).collect::<Vec<_>>().concat().into());
-        }
-        let Listing { objects, metadata } = listing;
-        let (resource, Offer { format, view, view_version, .. }) = (&self.resource, self.offer);
-        let list = match view {
-            View::Table => self.table().of(&objects, metadata, true),
-            View::Metadata => return Err(self.wrong_view("PartialObjectMetadata", "a list", &resource.info.list_kind)),
-            View::MetadataList => {
-                let items: Value = objects.iter().map(|object| metadata_only(&object.value, view_version)).collect();
-                let mut list =
-                    value!({ "kind": "PartialObjectMetadataList", "apiVersion": view_version, "metadata": metadata });
-                list["items"] = Some(items).filter(|items| !items.is_zero()).into();
-                list
-            }
-            _ => {
-                let mut list = self.without_items(metadata);
-                if format == Format::Protobuf {
-                    let items =
-                        objects.iter().map(|object| self.object(object, false)).collect::<Result<Vec<_>, _>>()?;
-                    return protobuf::encode_list(&list, &items).map(Bytes::from).map_err(not_acceptable);
-                }
-                let mut items: Value = objects.iter().map(|object| &object.value).collect();
-                if !resource.is_custom {
-                    items.edit_items(|item| item.map_mut().retain(|key, _| !TYPE_KEYS.contains(&key.as_str())));
-                }
-                list.set("items", items);
-                list
-            }
-        };
-        value(&list, self.offer)
-    }
-
-    pub fn lists_in_chunks(&self) -> bool {
-        self.offer == Offer::JSON
-    }
-
-    /// Joins the items' cached bytes as they are sent. Those of a built-in list have no kind of their own.
-    pub fn json_chunks(&self, Listing { objects, metadata }: Listing) -> impl Iterator<Item = Bytes> + use<> {
-        let (mut skipped, api, list) = (Vec::new(), self.api.clone(), self.without_items(metadata));
-        let first = objects.first().filter(|_| !self.resource.is_custom);
-        open_with_type(&mut skipped, first.map_or(Value::null(), |first| &first.value));
-        let mut head = Vec::new();
-        open_with_type(&mut head, &list);
-        write_entry(&mut head, "metadata", &list["metadata"]);
-        head.extend_from_slice(b"\"items\":[");
-
-        let (mut objects, mut next) = (objects.into_iter(), Some(head));
-        std::iter::from_fn(move || {
-            let mut out = next.take()?;
-            while out.len() < CHUNK_BYTES
-                && let Some(object) = objects.next()
-            {
-                let item = cached_json(&api, &object);
-                out.push(b'{');
-                out.extend_from_slice(item.get(skipped.len()..item.len() - 1).unwrap_or(b"}"));
-                out.push(b',');
-            }
-            match objects.len() {
-                0 => close(&mut out, b"]}\n"),
-                _ => next = Some(Vec::with_capacity(CHUNK_BYTES + CHUNK_BYTES / 4)),
-            }
-            Some(out.into())
-        })
-    }
-
-    fn without_items(&self, mut metadata: Value) -> Value {
-        if self.resource.is_custom {
-            metadata.set_default("continue", "");
-        }
-        value!({ "kind": &self.resource.info.list_kind, "apiVersion": &self.resource.api_version, "metadata": metadata })
-    }
-
-    fn table(&self) -> Table<'_> {
-        Table {
-            resource: &self.resource,
-            api_version: self.offer.view_version,
-            include: self.include,
-            now: self.api.now(),
-        }
+    fn table(&self, now: Timestamp) -> Table<'_> {
+        Table { resource: &self.resource, api_version: self.offer.view_version, include: self.include, now }
     }
 
     fn wrong_view(&self, view: &str, what: &str, kind: &str) -> Status {

@@ -45,6 +45,7 @@ impl Server {
         self.admit(peer, exchange, path, query)
     }
 
+    /// One that a webhook may hold is not: the rules could change much meanwhile, and the webhook be called twice.
     fn is_plain_write(&self, exchange: &Exchange) -> bool {
         let Some(target) = exchange.target else { return false };
         matches!(exchange.verb, "create" | "update" | "patch" | "delete")
@@ -53,6 +54,7 @@ impl Server {
                 let has_status = || resource.subresource("status").is_some();
                 is_stored
                     && !holds_rules(resource.stored_name())
+                    && !self.api.has_webhooks_for(&resource)
                     && (target.subresource.is_empty() || target.subresource == "status" && has_status())
             })
     }
@@ -82,7 +84,7 @@ pub(crate) fn admit_again(call: &Call, request: &mut Request, verb: &str) -> Res
     api.permit(&Access { user: &call.user, verb, path: None, target })?;
     let resource = api.catalog().find(target.group, target.version, target.resource);
     request.resource = resource.ok_or_else(refusals::no_such_resource)?;
-    request.take_warnings();
+    request.begin_again();
     request.resource.deprecation.iter().for_each(|warning| request.warn(warning));
     Ok(())
 }

@@ -34,4 +34,5 @@ pub use audit::{AuditLog, AuditPolicy};
 pub use control::{Control, ControlReply, ControlRequest};
 pub use faults::{ActiveFault, Faults, names_resource};
 pub use listener::{listen, serve};
+pub use response::Pieces;
 pub use server::Server;

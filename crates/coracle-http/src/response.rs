@@ -1,5 +1,7 @@
 //! Responses and their headers.
 
+mod long;
+
 use std::io::{self, Write as _};
 
 use bytes::Bytes;
@@ -7,7 +9,7 @@ use coracle_object::{Status, Value};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use futures_util::StreamExt;
-use futures_util::stream::{self, BoxStream};
+use futures_util::stream::BoxStream;
 use http::header::{
     ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER, VARY, WARNING, X_CONTENT_TYPE_OPTIONS,
 };
@@ -15,6 +17,8 @@ use http::{HeaderValue, StatusCode};
 use http_body_util::{Either, Full, StreamBody};
 use hyper::body::Frame;
 
+pub use self::long::Pieces;
+pub(crate) use self::long::of_pieces;
 use crate::accept::Offer;
 use crate::call::Call;
 use crate::encode;
@@ -41,7 +45,7 @@ pub(crate) fn streamed(content_type: &'static str, chunks: BoxStream<'static, By
     with_body(200, content_type, Either::Right(StreamBody::new(chunks.map(|chunk| Ok(Frame::data(chunk))).boxed())))
 }
 
-/// Comes from another server. If that fails part way, so does this, so that the client is not left with half.
+/// If its source fails part way, so does this, so that the client is not left with half.
 pub(crate) fn relayed(content_type: &'static str, chunks: BoxStream<'static, io::Result<Bytes>>) -> Response {
     with_body(200, content_type, Either::Right(StreamBody::new(chunks.map(|chunk| chunk.map(Frame::data)).boxed())))
 }
@@ -83,34 +87,17 @@ fn gzipped(mut response: Response) -> Response {
 
 /// Compressed, if it is large and the client can take that.
 pub(crate) fn perhaps_compressed(call: &Call, code: u16, content_type: &'static str, bytes: Bytes) -> Response {
-    if bytes.len() > LEAST_COMPRESSED_BYTES && takes_gzip(call) {
-        return gzipped(whole(code, content_type, compress([bytes].into_iter()).collect::<Vec<_>>().concat()));
+    let compressed = (bytes.len() > LEAST_COMPRESSED_BYTES && takes_gzip(call)).then(|| compress(&bytes));
+    match compressed {
+        Some(Ok(compressed)) => gzipped(whole(code, content_type, compressed)),
+        _ => whole(code, content_type, bytes),
     }
-    whole(code, content_type, bytes)
 }
 
-/// A body that is known to be large, made as it is sent.
-pub(crate) fn long(
-    call: &Call,
-    content_type: &'static str,
-    chunks: impl Iterator<Item = Bytes> + Send + 'static,
-) -> Response {
-    if takes_gzip(call) {
-        return gzipped(streamed(content_type, stream::iter(compress(chunks)).boxed()));
-    }
-    streamed(content_type, stream::iter(chunks).boxed())
-}
-
-fn compress(mut chunks: impl Iterator<Item = Bytes>) -> impl Iterator<Item = Bytes> {
-    let mut encoder = Some(GzEncoder::new(Vec::new(), Compression::fast()));
-    // Writing to a Vec cannot fail.
-    let parts = std::iter::from_fn(move || match chunks.next() {
-        Some(chunk) => {
-            encoder.as_mut().and_then(|open| open.write_all(&chunk).ok().map(|()| std::mem::take(open.get_mut())))
-        }
-        None => encoder.take()?.finish().ok(),
-    });
-    parts.filter(|part| !part.is_empty()).map(Bytes::from)
+fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes)?;
+    encoder.finish()
 }
 
 /// Each warning once. Past 4,096 characters in all they are cut short, and then left out.

@@ -16,9 +16,6 @@ use crate::path::ResourcePath;
 use crate::response::{self, Response};
 use crate::{body, proxy, refusals, watch, write};
 
-/// A longer list is encoded as it is sent, and never held whole.
-const LONG_LIST: usize = 500;
-
 pub(crate) async fn serve(
     call: &Call<'_>,
     path: &ResourcePath<'_>,
@@ -93,16 +90,14 @@ async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming)
         return Box::pin(proxy::connect(call, request, body)).await;
     }
     let (encoder, timeout) = (negotiate(call, request, verb)?, query.timeout()?);
+    let media_type = encoder.offer.format.media_type();
     let (code, bytes) = match verb {
         "get" => (200, encoder.object(&api.get_not_older_than(request, query.text("resourceVersion")).await?, true)?),
         "list" => {
             let mut options = query.list_options()?;
             saboteur.inspect(|saboteur| saboteur.make_stale(request, &mut options));
             let listing = Box::pin(api.list(request, &options)).await?;
-            if listing.objects.len() > LONG_LIST && encoder.lists_in_chunks() {
-                return Ok(response::long(call, Format::Json.media_type(), encoder.json_chunks(listing)));
-            }
-            (200, encoder.list(listing)?)
+            return response::of_pieces(call, media_type, encoder.list(listing)?);
         }
         "watch" => return Box::pin(watch::serve(call, request, encoder, timeout)).await,
         "deletecollection" => {
@@ -110,7 +105,7 @@ async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming)
                 (query.list_options()?, write::delete_options(call, request, body::read(call, body).await?.bytes)?);
             let deleted = Box::pin(api.delete_collection(request, &list, &options)).await?;
             saboteur.map_or(Ok(()), |saboteur| saboteur.after_write(request, &Value::Null))?;
-            (200, encoder.list(deleted)?)
+            return response::of_pieces(call, media_type, encoder.list(deleted)?);
         }
         _ => {
             let reply = Box::pin(write::serve(call, request, verb, body, saboteur)).await?;
@@ -118,7 +113,7 @@ async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming)
             (reply.code, encoder.written(&reply.object)?)
         }
     };
-    Ok(response::perhaps_compressed(call, code, encoder.offer.format.media_type(), bytes))
+    Ok(response::perhaps_compressed(call, code, media_type, bytes))
 }
 
 fn negotiate(call: &Call, request: &Request, verb: &str) -> Result<Encoder, Status> {

@@ -1,11 +1,13 @@
 //! Kubernetes' protobuf format, driven by the type table.
 
+mod list;
 mod read;
 mod wire;
 mod write;
 
 use coracle_object::{Str, Value};
 
+pub use list::ListFrame;
 pub use wire::Writer;
 
 use crate::{Struct, kind_shape};
@@ -64,30 +66,26 @@ fn decode_at(bytes: &[u8], assumed: [&str; 2], depth: usize) -> Result<Value, Pr
 
 /// Writes a normal object in its envelope, as the type that its apiVersion and kind name.
 pub fn encode(object: &Value) -> Result<Vec<u8>, ProtobufError> {
-    encode_list(object, &[] as &[&[u8]])
+    let found = message_of(object["apiVersion"].str(), object["kind"].str())?;
+    let mut out = open_envelope(object);
+    out.message(2, |out| write::fields(out, found, object))?;
+    Ok(close_envelope(out))
 }
 
-/// Writes a list that has no items of its own, with these, each of which [`encode`] has written.
-pub fn encode_list(object: &Value, items: &[impl AsRef<[u8]>]) -> Result<Vec<u8>, ProtobufError> {
-    const ITEMS: u32 = 2;
-    let (api_version, kind) = (object["apiVersion"].str(), object["kind"].str());
-    let found = message_of(api_version, kind)?;
+fn open_envelope(object: &Value) -> Writer {
     let mut out = Writer::after(MAGIC);
     out.message(1, |out| {
-        out.bytes(1, api_version);
-        out.bytes(2, kind);
+        out.bytes(1, object["apiVersion"].str());
+        out.bytes(2, object["kind"].str());
     });
-    out.message(2, |out| {
-        write::fields(out, found, object)?;
-        items.iter().try_for_each(|item| {
-            let [_, body] = Reader::pick(item.as_ref().strip_prefix(MAGIC).ok_or(ProtobufError::NoPrefix)?)?;
-            body.bytes().map(|body| out.bytes(ITEMS, body))
-        })
-    })?;
-    // The content's encoding and type, which are always the default.
+    out
+}
+
+/// Adds the content's encoding and type, which are always the default.
+fn close_envelope(mut out: Writer) -> Vec<u8> {
     out.bytes(3, "");
     out.bytes(4, "");
-    Ok(out.finish())
+    out.finish()
 }
 
 /// One event of a watch stream, with the length that frames it.

@@ -2,11 +2,13 @@
 
 mod envelope;
 
+use std::iter::once;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use prost::Message;
 
+use crate::codec::Nonce;
 use crate::loader::{Stored, load_all};
 use crate::{Codec, CodecError, Entry, Snapshot, codec};
 
@@ -22,9 +24,30 @@ struct Body {
 }
 
 impl Stored {
-    fn new(Entry { resource, key, object }: &Entry, codec: &Codec) -> Result<Stored, CodecError> {
-        let bytes = codec.encode(resource, key, &object.value)?.into();
+    fn new(
+        Entry { resource, key, object }: &Entry,
+        codec: &Codec,
+        nonce: Option<&Nonce>,
+    ) -> Result<Stored, CodecError> {
+        let bytes = codec.encode_with(resource, key, &object.value, nonce)?.into();
         Ok(Stored { path: codec::path(resource, key), revision: object.revision, bytes })
+    }
+}
+
+/// An object that is only ever handed out encrypted.
+enum Sealed {
+    /// From a file.
+    Read(Stored),
+    /// From a running store, whose tree it shares. It is encrypted to the same bytes each time.
+    Live(Entry, Codec, Option<Nonce>),
+}
+
+impl Sealed {
+    fn record(&self) -> Result<Stored, CodecError> {
+        match self {
+            Sealed::Read(record) => Ok(record.clone()),
+            Sealed::Live(entry, codec, nonce) => Stored::new(entry, codec, nonce.as_ref()),
+        }
     }
 }
 
@@ -32,7 +55,7 @@ impl Stored {
 #[derive(Clone)]
 pub struct Archive {
     plain: Snapshot,
-    encrypted: Arc<[Stored]>,
+    encrypted: Arc<[Sealed]>,
 }
 
 impl Archive {
@@ -42,9 +65,13 @@ impl Archive {
     pub fn seal(snapshot: &Snapshot, codec: &Codec) -> Result<Archive, CodecError> {
         let entries =
             |encrypted| snapshot.entries.iter().filter(move |entry| codec.encrypts(&entry.resource) == encrypted);
+        let seal = |entry: &Entry| {
+            let nonce = codec.nonce_for(&entry.resource, &entry.key);
+            nonce.map(|nonce| Sealed::Live(entry.clone(), codec.clone(), nonce))
+        };
         Ok(Archive {
             plain: Snapshot { revision: snapshot.revision, entries: entries(false).cloned().collect() },
-            encrypted: entries(true).map(|entry| Stored::new(entry, codec)).collect::<Result<_, _>>()?,
+            encrypted: entries(true).map(seal).collect::<Result<_, _>>()?,
         })
     }
 
@@ -53,7 +80,9 @@ impl Archive {
         if self.encrypted.is_empty() {
             return Ok(self.plain.clone());
         }
-        let entries = self.plain.entries.iter().cloned().chain(load_all(&self.encrypted, codec)?).collect();
+        let records: Result<Vec<_>, _> = self.encrypted.iter().map(Sealed::record).collect();
+        let records = records.map_err(|error| error.to_string())?;
+        let entries = self.plain.entries.iter().cloned().chain(load_all(&records, codec)?).collect();
         Ok(Snapshot { revision: self.plain.revision, entries })
     }
 
@@ -65,12 +94,25 @@ impl Archive {
         self.plain.entries.len() + self.encrypted.len()
     }
 
+    /// A file's bytes, an object at a time. Its header needs a first pass over them all, which this call makes.
     /// The attachment is the caller's own, and comes back from [`Archive::from_bytes`].
-    pub fn to_bytes(&self, attachment: Bytes) -> Result<Vec<u8>, CodecError> {
-        let as_they_are = Codec::default();
-        let plain = self.plain.entries.iter().map(|entry| Stored::new(entry, &as_they_are));
-        let records = plain.chain(self.encrypted.iter().cloned().map(Ok)).collect::<Result<_, _>>()?;
-        Ok(envelope::wrap(&Body { revision: self.plain.revision, attachment, records }))
+    pub fn to_pieces(
+        &self,
+        attachment: Bytes,
+    ) -> Result<impl Iterator<Item = Result<Bytes, CodecError>> + Send + use<>, CodecError> {
+        let header = envelope::header(self.body(attachment.clone()))?;
+        Ok(once(Ok(header)).chain(self.body(attachment)))
+    }
+
+    /// Protobuf messages that follow one another read as one, which has all their records.
+    fn body(&self, attachment: Bytes) -> impl Iterator<Item = Result<Bytes, CodecError>> + Send + use<> {
+        let (entries, sealed, as_they_are) = (self.plain.entries.clone(), self.encrypted.clone(), Codec::default());
+        let plain = (0..entries.len()).map(move |index| Stored::new(&entries[index], &as_they_are, None));
+        let encrypted = (0..sealed.len()).map(move |index| sealed[index].record());
+        let opening = Body { revision: self.plain.revision, attachment, records: Vec::new() };
+        let records =
+            plain.chain(encrypted).map(|record| record.map(|one| Body { records: vec![one], ..Body::default() }));
+        once(Ok(opening)).chain(records).map(|part| part.map(|part| part.encode_to_vec().into()))
     }
 
     pub fn from_bytes(bytes: Bytes) -> Result<(Archive, Bytes), String> {
@@ -85,6 +127,6 @@ impl Archive {
         // A slice would keep the whole file in memory.
         encrypted.iter_mut().for_each(|record| record.bytes = Bytes::copy_from_slice(&record.bytes));
         let plain = Snapshot { revision, entries: load_all(&plain, &Codec::default())?.into() };
-        Ok((Archive { plain, encrypted: encrypted.into() }, attachment))
+        Ok((Archive { plain, encrypted: encrypted.into_iter().map(Sealed::Read).collect() }, attachment))
     }
 }

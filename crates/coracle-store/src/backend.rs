@@ -31,13 +31,28 @@ impl Proposal {
     }
 }
 
+/// That another object is still at a revision, which a write may depend on.
+#[derive(Clone)]
+pub struct Unchanged {
+    pub collection: Arc<Collection>,
+    pub key: Key,
+    pub revision: u64,
+}
+
+impl Unchanged {
+    /// As far as memory knows.
+    pub fn holds(&self) -> bool {
+        self.collection.get(&self.key).is_some_and(|object| object.revision == self.revision)
+    }
+}
+
 pub(crate) type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, CommitError>> + Send + 'a>>;
 
 /// A backend may share its keys with other processes, so nothing above it relies on a lock in this one.
 pub(crate) trait Backend: Send + Sync {
     /// Answers once the change is as durable as this backend gets, and has been applied to memory.
     /// Dropping the future does not take the proposal back.
-    fn commit(&self, proposal: Proposal) -> Pending<'_, Change>;
+    fn commit(&self, proposal: Proposal, others: Vec<Unchanged>) -> Pending<'_, Change>;
 
     /// What to wait for until memory holds every write acknowledged anywhere; `None` if it always does.
     fn catch_up(&self) -> Option<Pending<'_, ()>> {

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use coracle_object::{GroupResource, Key, Value, json};
 use ring::digest::{Context, SHA256};
 
+pub(crate) use self::cipher::Nonce;
 use self::cipher::{ENCRYPTED, Provider};
 
 /// The default encrypts nothing. Cheap to clone.
@@ -71,15 +72,32 @@ impl Codec {
     }
 
     pub fn encode(&self, resource: &GroupResource, key: &Key, value: &Value) -> Result<Vec<u8>, CodecError> {
+        self.encode_with(resource, key, value, self.nonce_for(resource, key)?.as_ref())
+    }
+
+    /// `None` if the resource is not encrypted.
+    pub(crate) fn nonce_for(&self, resource: &GroupResource, key: &Key) -> Result<Option<Nonce>, CodecError> {
+        let problem = "cannot be encrypted: the system gave no random bytes";
+        let failure = || CodecError { path: path(resource, key), problem: problem.into() };
+        self.encrypts(resource).then(|| Nonce::random().ok_or_else(failure)).transpose()
+    }
+
+    /// Gives the same bytes for the same nonce, which is from [`Codec::nonce_for`].
+    pub(crate) fn encode_with(
+        &self,
+        resource: &GroupResource,
+        key: &Key,
+        value: &Value,
+        nonce: Option<&Nonce>,
+    ) -> Result<Vec<u8>, CodecError> {
         let mut value = value.clone();
         value.set_at("metadata.resourceVersion", Value::Null);
         let mut text = Vec::with_capacity(value.extent().text_bytes);
         json::write(&mut text, &value);
         let Provider::Key(secret) = &self.providers(resource)[0] else { return Ok(text) };
         let path = path(resource, key);
-        let sealed = secret.seal(&text, &path);
-        sealed
-            .ok_or_else(|| CodecError { path, problem: "cannot be encrypted: the system gave no random bytes".into() })
+        let sealed = nonce.and_then(|nonce| secret.seal(&text, &path, nonce));
+        sealed.ok_or_else(|| CodecError { path, problem: "cannot be encrypted".into() })
     }
 
     /// The value has no resourceVersion yet.

@@ -9,6 +9,7 @@ mod backend;
 mod codec;
 mod collection;
 mod error;
+mod history;
 mod loader;
 mod object;
 mod page;
@@ -19,10 +20,10 @@ mod store;
 mod watch;
 
 pub use archive::Archive;
-pub use backend::Proposal;
 pub use backend::disk::DataFile;
 #[cfg(feature = "etcd")]
 pub use backend::etcd::{EtcdConfig, EtcdError, EtcdPrefix};
+pub use backend::{Proposal, Unchanged};
 pub use codec::{Codec, CodecError};
 pub use collection::Collection;
 pub use error::{CommitError, Expired, OpenError};

@@ -45,7 +45,7 @@ impl Collection {
         let start = scan.after.filter(|after| **after >= prefix).map_or(Bound::Included(&prefix), Bound::Excluded);
         // '0' follows '/'. With an end to the range, counting the keys need not read them.
         let end = (!scan.namespace.is_empty()).then(|| Key::parse(&format!("{}0", scan.namespace)));
-        let changes = state.changes_after(revision)?;
+        let changes = state.ring.after(revision)?;
         if scan.after.zip(end.as_ref()).is_some_and(|(after, end)| after >= end) {
             return Ok(Page { revision, ..Page::default() });
         }

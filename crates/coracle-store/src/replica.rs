@@ -10,7 +10,9 @@ use coracle_object::{GroupResource, Key, Value};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use rustc_hash::FxHashMap;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::time::Instant;
 
+use crate::history::Cap;
 use crate::{Change, Collection, Entry, Snapshot};
 
 pub(crate) struct Replica {
@@ -18,24 +20,41 @@ pub(crate) struct Replica {
     revision: Arc<AtomicU64>,
     /// Where every resource's history starts, if other servers hand out revisions too; otherwise 0.
     history_start: AtomicU64,
-    subscribers: Mutex<Vec<UnboundedSender<Change>>>,
+    publishing: Mutex<Publishing>,
+}
+
+#[derive(Default)]
+struct Publishing {
+    subscribers: Vec<UnboundedSender<Change>>,
+    history_cap: Cap,
 }
 
 /// The right to apply changes, which one caller has at a time.
-pub(crate) struct Publisher<'a>(MutexGuard<'a, Vec<UnboundedSender<Change>>>);
+pub(crate) struct Publisher<'a> {
+    replica: &'a Replica,
+    state: MutexGuard<'a, Publishing>,
+}
 
 impl Publisher<'_> {
     pub fn follow(&mut self) -> UnboundedReceiver<Change> {
         let (sender, receiver) = unbounded_channel();
-        self.0.retain(|subscriber| !subscriber.is_closed());
-        self.0.push(sender);
+        self.state.subscribers.retain(|subscriber| !subscriber.is_closed());
+        self.state.subscribers.push(sender);
         receiver
     }
 
     pub fn publish(&mut self, collection: &Collection, key: Key, value: Option<Value>, revision: u64) -> Change {
-        let change = collection.apply(key, value, revision);
-        self.0.retain(|subscriber| subscriber.send(change.clone()).is_ok());
+        let now = Instant::now();
+        let (change, bytes) = collection.apply(key, value, revision, now);
+        self.tell_subscribers(&change);
+        if self.state.history_cap.count(&change, bytes, now) {
+            self.state.history_cap.trim(self.replica.collections.read().values(), now);
+        }
         change
+    }
+
+    fn tell_subscribers(&mut self, change: &Change) {
+        self.state.subscribers.retain(|subscriber| subscriber.send(change.clone()).is_ok());
     }
 }
 
@@ -48,7 +67,7 @@ impl Replica {
             collections: RwLock::default(),
             revision: Arc::new(AtomicU64::new(revision)),
             history_start: AtomicU64::new(0),
-            subscribers: Mutex::default(),
+            publishing: Mutex::default(),
         }
     }
 
@@ -69,7 +88,7 @@ impl Replica {
     }
 
     pub fn publisher(&self) -> Publisher<'_> {
-        Publisher(self.subscribers.lock())
+        Publisher { replica: self, state: self.publishing.lock() }
     }
 
     /// Holds writes back only while it copies the pointers.

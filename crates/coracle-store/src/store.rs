@@ -9,7 +9,7 @@ use coracle_object::{GroupResource, Value};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::backend::memory::Memory;
-use crate::backend::{Backend, Proposal};
+use crate::backend::{Backend, Proposal, Unchanged};
 use crate::object::Allowance;
 use crate::replica::Replica;
 use crate::{Change, Codec, Collection, CommitError, DataFile, Encoding, Object, OpenError, Premise, Snapshot};
@@ -54,11 +54,16 @@ impl Store {
 
     /// Answers once the change is durable and can be read.
     pub async fn commit(&self, proposal: Proposal) -> Result<Change, CommitError> {
+        self.commit_if(proposal, Vec::new()).await
+    }
+
+    /// As [`Store::commit`], but it is also stale if any of the other objects has changed before it.
+    pub async fn commit_if(&self, proposal: Proposal, others: Vec<Unchanged>) -> Result<Change, CommitError> {
         // What the JSON parser would refuse could not be loaded again.
         if proposal.value.as_ref().is_some_and(|value| value.extent().levels > MOST_LEVELS) {
             return Err(CommitError::TooDeep(MOST_LEVELS));
         }
-        self.backend.commit(proposal).await
+        self.backend.commit(proposal, others).await
     }
 
     /// Waits until reads see every write that has been acknowledged.

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use std::{fmt, fs};
 
 use coracle_auth::{ClusterKeys, write_private_file};
+use coracle_http::Pieces;
 use coracle_object::time::{Timestamp, format_micro};
-use coracle_object::{Map, json, value};
+use coracle_object::{Map, Status, json, value};
 use coracle_store::{Archive, Codec};
 
 pub(crate) use self::taking::Snapshots;
@@ -90,9 +91,18 @@ impl Snapshot {
     }
 
     fn to_bytes(&self) -> Result<Vec<u8>, String> {
+        let mut bytes = Vec::new();
+        for piece in self.to_pieces()? {
+            bytes.extend_from_slice(&piece.map_err(|failure| failure.to_string())?);
+        }
+        Ok(bytes)
+    }
+
+    fn to_pieces(&self) -> Result<Pieces, String> {
         let keys: Map = ClusterKeys::FILES.into_iter().zip(&self.keys.0).collect();
         let attachment = json::to_vec(&value!({ "keys": keys, "taken": format_micro(self.taken) }));
-        self.objects.to_bytes(attachment.into()).map_err(|error| error.to_string())
+        let pieces = self.objects.to_pieces(attachment.into()).map_err(|error| error.to_string())?;
+        Ok(Box::new(pieces.map(|piece| piece.map_err(Status::unexplained))))
     }
 
     fn parse(bytes: Vec<u8>) -> Result<Snapshot, String> {

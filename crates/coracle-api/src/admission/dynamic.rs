@@ -17,6 +17,7 @@ use self::policy::{Binding, Policy};
 use self::webhook::Hook;
 use super::{Attempt, Mutate, Plugin, Validate};
 use crate::derived::Derived;
+use crate::{Api, Resource};
 
 const GROUP: &str = "admissionregistration.k8s.io";
 
@@ -57,6 +58,17 @@ impl Configured {
             policies: Compiled::new(store, "validatingadmissionpolicies", "spec", Policy::compile),
             bindings: Compiled::new(store, "validatingadmissionpolicybindings", "spec", Binding::compile),
         }
+    }
+}
+
+impl Api {
+    /// Whether an admission webhook may be called for some write of the resource.
+    pub fn has_webhooks_for(&self, resource: &Resource) -> bool {
+        [&self.configured.mutating, &self.configured.validating].iter().any(|phase| {
+            let configurations = phase.current();
+            let mut hooks = configurations.iter().flat_map(|configuration| configuration.compiled.iter());
+            hooks.any(|hook| hook.scope.may_name(resource))
+        })
     }
 }
 

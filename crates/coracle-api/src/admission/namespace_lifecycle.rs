@@ -25,14 +25,21 @@ fn admit(attempt: &Attempt, object: &mut Value) -> Verdict {
     }
     let name = &request.namespace;
     let namespace = attempt.api.stored(&NAMESPACES, "", name).ok_or_else(|| Status::not_found(&NAMESPACES, name))?;
+    // Webhooks may take long, so a create looks at it again as it commits.
+    request.admitted_namespace.get_or_init(|| namespace.meta().uid().into());
     if attempt.operation != Operation::Create || namespace.value.at("status.phase") != "Terminating" {
         return Ok(());
     }
+    Err(namespace_is_terminating(attempt, object))
+}
+
+pub(crate) fn namespace_is_terminating(attempt: &Attempt, object: &Value) -> Status {
+    let name = &attempt.request.namespace;
     let refusal = attempt
         .forbid(object, format!("unable to create new content in namespace {name} because it is being terminated"));
-    Err(refusal.with_cause(Cause {
+    refusal.with_cause(Cause {
         reason: "NamespaceTerminating".into(),
         message: format!("namespace {name} is being terminated"),
         field: "metadata.namespace".into(),
-    }))
+    })
 }

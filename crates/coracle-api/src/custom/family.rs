@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use coracle_kinds::apiextensions::storage_version;
 use coracle_kinds::{CustomRules, Rules};
-use coracle_object::{Key, Status, Str, Value, join_api_version};
+use coracle_object::{Status, Str, Value, join_api_version};
 use coracle_schema::Shape;
 use coracle_schema::custom::Coercion;
 use coracle_store::Collection;
@@ -14,7 +14,7 @@ use tokio::sync::watch;
 
 use super::webhook::Webhook;
 use crate::Api;
-use crate::family::Family;
+use crate::family::{Family, StoredDefinition};
 
 pub(super) struct Custom {
     versions: FxHashMap<Str, Arc<CustomRules>>,
@@ -22,8 +22,7 @@ pub(super) struct Custom {
     webhook: Option<Webhook>,
     /// Until the spec first changes, every stored object has been through today's schemas.
     is_original: bool,
-    definitions: Arc<Collection>,
-    key: Key,
+    definition: StoredDefinition,
     retired: watch::Sender<bool>,
 }
 
@@ -40,9 +39,12 @@ impl Custom {
                 entropy: api.entropy.clone(),
             }),
             is_original: definition.meta().generation() == 1,
-            key: definition.meta().key(),
+            definition: StoredDefinition {
+                definitions,
+                key: definition.meta().key(),
+                uid: definition.meta().uid().into(),
+            },
             retired: watch::Sender::new(false),
-            definitions,
         }
     }
 
@@ -119,8 +121,8 @@ impl Family for Custom {
         self.coerce(object, if self.is_original { live } else { Value::null() }, Coercion::Stored);
     }
 
-    fn is_terminating(&self) -> bool {
-        self.definitions.get(&self.key).is_none_or(|definition| definition.meta().is_terminating())
+    fn definition(&self) -> Option<&StoredDefinition> {
+        Some(&self.definition)
     }
 
     fn retired(&self) -> BoxFuture<'_, ()> {

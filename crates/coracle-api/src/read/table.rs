@@ -52,17 +52,18 @@ pub struct Table<'a> {
 }
 
 impl Table<'_> {
-    /// `objects` are as served. A watch sends the columns only once.
-    pub fn of(&self, objects: &[Arc<Object>], metadata: Value, with_columns: bool) -> Value {
-        let mut objects: Vec<_> = objects.iter().collect();
+    /// Puts objects in the order of their rows.
+    pub fn sort(&self, objects: &mut [Arc<Object>]) {
         if let Some(path) = self.resource.rules.traits().rows_ordered_by {
             objects.sort_by_key(|object| object.value.at(path).int());
         }
-        let rows: Value = objects.iter().map(|object| self.row(&object.value)).collect();
-        let mut table = value!({ "kind": "Table", "apiVersion": self.api_version, "metadata": metadata, "rows": rows });
-        table["columnDefinitions"] = with_columns
-            .then(|| self.rules(objects.first().map_or(Value::null(), |first| &first.value)).columns())
-            .into();
+    }
+
+    /// The columns are those of the `first` object. A watch sends them only once.
+    pub fn without_rows(&self, first: Option<&Arc<Object>>, metadata: Value, with_columns: bool) -> Value {
+        let mut table = value!({ "kind": "Table", "apiVersion": self.api_version, "metadata": metadata });
+        let rules = self.rules(first.map_or(Value::null(), |first| &first.value));
+        table["columnDefinitions"] = with_columns.then(|| rules.columns()).into();
         table
     }
 
@@ -76,7 +77,8 @@ impl Table<'_> {
         }
     }
 
-    fn row(&self, object: &Value) -> Value {
+    /// `object` is as served.
+    pub fn row(&self, object: &Value) -> Value {
         let resource = self.resource;
         let is_alias = object["kind"] == *resource.info.kind && resource.api_version != resource.hook_version;
         let converted = is_alias.then(|| resource.family.convert_now(object, &resource.hook_version)?.ok()).flatten();

@@ -10,8 +10,9 @@ use super::options::parse_revision;
 use super::selection::Selection;
 use crate::{Api, ListOptions, Request, Resource};
 
-/// How many of the first objects are sent at once.
+/// How many of the first objects are converted at once, and after how many bytes no more are taken.
 const INITIAL_BATCH: usize = 256;
+const INITIAL_BATCH_BYTES: usize = 1 << 20;
 
 pub struct Event {
     pub kind: &'static str,
@@ -67,7 +68,8 @@ impl Watch {
     /// The next events, which may be none. An error ends the watch.
     pub async fn read(&mut self) -> Result<Vec<Event>, Status> {
         if self.initial.len() > 0 {
-            let mut objects: Vec<_> = self.initial.by_ref().take(INITIAL_BATCH).collect();
+            self.cursor.keep_alive();
+            let mut objects = self.next_initial();
             self.resource.serve_all(&mut objects).await?;
             let selected = objects.into_iter().filter(|object| self.selection.matches_served(&object.value));
             return Ok(selected.map(|object| Event { kind: "ADDED", object }).collect());
@@ -81,6 +83,18 @@ impl Watch {
             events.extend(self.event(change).await?);
         }
         Ok(events)
+    }
+
+    fn next_initial(&mut self) -> Vec<Arc<Object>> {
+        let (mut objects, mut bytes) = (Vec::new(), 0);
+        while objects.len() < INITIAL_BATCH
+            && bytes < INITIAL_BATCH_BYTES
+            && let Some(object) = self.initial.next()
+        {
+            bytes += object.value.extent().text_bytes;
+            objects.push(object);
+        }
+        objects
     }
 
     /// Tells the client how far it has got, if that is any further than where it started.

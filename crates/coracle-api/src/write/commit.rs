@@ -5,7 +5,7 @@ use std::sync::Arc;
 use coracle_object::{Key, Status, Value, json};
 use coracle_patch::keep_times_if_unchanged;
 use coracle_schema::normalize;
-use coracle_store::{CommitError, Object, Proposal};
+use coracle_store::{Change, CommitError, Object, Proposal, Unchanged};
 
 use crate::{Api, Request, shared};
 
@@ -63,7 +63,11 @@ impl Api {
                 return Err(shared::refusal(CommitError::TooLarge));
             }
         }
-        let written = self.propose(request, key, live, Some(object)).await?.and_then(|change| change.new);
+        let change = match live {
+            Some(_) => self.propose(request, key, live, Some(object), Vec::new()).await?,
+            None => self.propose_new(request, key, object).await?,
+        };
+        let written = change.and_then(|change| change.new);
         if let Some(written) = &written {
             self.record_takings(request, before, &written.value);
         }
@@ -75,12 +79,25 @@ impl Api {
         if request.options.dry_run {
             return Ok(Some(live.revision));
         }
-        let Some(removed) = self.propose(request, request.key(), Some(live), None).await? else { return Ok(None) };
+        let Some(removed) = self.propose(request, request.key(), Some(live), None, Vec::new()).await? else {
+            return Ok(None);
+        };
         self.record_removal(request, &live.value);
         if let Some(effects) = request.resource.effects {
             effects.release(self, &live.value, Value::null()).await;
         }
         Ok(Some(removed.revision))
+    }
+
+    /// A change to its namespace or definition that leaves them open costs only another commit.
+    async fn propose_new(&self, request: &Request, key: Key, object: Value) -> Result<Option<Change>, Status> {
+        loop {
+            let containers = self.open_containers(request, &object)?;
+            let change = self.propose(request, key.clone(), None, Some(object.clone()), containers.clone()).await?;
+            if change.is_some() || containers.iter().all(Unchanged::holds) {
+                return Ok(change);
+            }
+        }
     }
 
     async fn propose(
@@ -89,9 +106,10 @@ impl Api {
         key: Key,
         live: Option<&Arc<Object>>,
         value: Option<Value>,
-    ) -> Result<Option<coracle_store::Change>, Status> {
+        others: Vec<Unchanged>,
+    ) -> Result<Option<Change>, Status> {
         let (collection, expected) = (request.resource.collection.clone(), live.map(|live| live.revision));
-        match self.store.commit(Proposal { collection, key, expected, value }).await {
+        match self.store.commit_if(Proposal { collection, key, expected, value }, others).await {
             Ok(change) => {
                 self.writers.announce(request, &change);
                 Ok(Some(change))

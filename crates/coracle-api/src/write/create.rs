@@ -72,7 +72,7 @@ impl Api {
         mut object: Value,
         draft: &Value,
     ) -> Result<Option<Arc<Object>>, Status> {
-        refuse_if_terminating(request, &object)?;
+        self.open_containers(request, &object)?;
         place(&mut object, request)?;
         object["metadata"].set("uid", self.entropy.uid());
         object["metadata"].set("creationTimestamp", self.now());
@@ -94,23 +94,16 @@ impl Api {
         draft: &Value,
     ) -> Result<Option<Arc<Object>>, Status> {
         let normal = self.prepare_and_validate(request, &mut object, Value::null(), draft)?;
+        // Before quotas are charged, and again at the commit, since webhooks may take long.
+        self.check_ceiling(request, &object)?;
         self.approve(&Attempt::new(self, request, Operation::Create, Value::null()), &object).await?;
         if !request.options.dry_run && object.meta().resource_version().parse::<u64>().is_ok_and(|version| version != 0)
         {
             return Err(Status::unexplained("resourceVersion should not be set on objects to be created"));
         }
-        refuse_if_terminating(request, &object)?;
+        self.check_ceiling(request, &object)?;
         self.commit_sharing(request, object, None, Finished { defaulted: draft, normal: &normal }).await
     }
-}
-
-/// Asked again just before the commit, since an object stored after its definition was emptied would never be deleted.
-fn refuse_if_terminating(request: &Request, object: &Value) -> Result<(), Status> {
-    if !request.resource.family.is_terminating() {
-        return Ok(());
-    }
-    let why = "create not allowed while custom resource definition is terminating";
-    Err(Status::forbidden(&request.resource.name, object.meta().name(), why))
 }
 
 pub(super) fn clear_system_fields(object: &mut Value) {

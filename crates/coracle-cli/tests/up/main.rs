@@ -12,6 +12,7 @@ mod formats;
 mod harness;
 mod joining;
 mod kubeconfigs;
+mod large;
 mod manifests;
 mod mistakes;
 mod process;

@@ -12,7 +12,7 @@ use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier, Verb};
 use coracle_object::resources::{API_SERVICES, NAMESPACES, PODS};
 
-/// Time for the creations that were admitted just before the namespace was marked to be stored.
+/// Upstream waits five seconds, and clients count on seeing a namespace terminate before it goes.
 const HEAD_START: SignedDuration = SignedDuration::from_millis(250);
 
 pub static SPEC: Spec =

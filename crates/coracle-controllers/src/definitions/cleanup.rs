@@ -48,7 +48,7 @@ impl Controller for Cleanup {
             .iter()
             .any(|info| (&info.group, &info.plural) == (&resource.group, &resource.resource));
         let mut remaining = context.cluster.all(&resource).peekable();
-        // A create that was admitted just before the definition was marked is stored before this first report is.
+        // Watchers see the deletion in progress even if there is nothing to delete, as they do upstream.
         let just_marked = conditions::find(&definition["status"], "Terminating")["reason"] == "InstanceDeletionPending";
 
         if is_built_in {

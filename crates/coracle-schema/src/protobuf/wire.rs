@@ -31,9 +31,14 @@ impl Writer {
     }
 
     pub fn bytes(&mut self, number: u32, value: impl AsRef<[u8]>) {
-        self.tag(number, DELIMITED);
-        self.varint(value.as_ref().len() as u64);
+        self.announce(number, value.as_ref().len());
         self.0.extend_from_slice(value.as_ref());
+    }
+
+    /// Begins a field whose bytes are to follow.
+    pub(super) fn announce(&mut self, number: u32, length: usize) {
+        self.tag(number, DELIMITED);
+        self.varint(length as u64);
     }
 
     pub fn message<T>(&mut self, number: u32, contents: impl FnOnce(&mut Writer) -> T) -> T {

@@ -3,13 +3,21 @@
 
 use std::cmp::Ordering;
 
+use bytes::Bytes;
+
 pub(super) const OPENING: &str = "coracle snapshot format ";
 const FORMAT: u64 = 1;
 
-pub(super) fn wrap(body: &impl prost::Message) -> Vec<u8> {
-    let body = body.encode_to_vec();
-    let (length, checksum) = ((body.len() as u64).to_be_bytes(), crc32fast::hash(&body).to_be_bytes());
-    [format!("{OPENING}{FORMAT}\n").as_bytes(), &length, &checksum, &body].concat()
+/// What comes before a body of these parts.
+pub(super) fn header<E>(parts: impl Iterator<Item = Result<Bytes, E>>) -> Result<Bytes, E> {
+    let (mut length, mut checksum) = (0, crc32fast::Hasher::new());
+    for part in parts {
+        let part = part?;
+        length += part.len() as u64;
+        checksum.update(&part);
+    }
+    let (length, checksum) = (length.to_be_bytes(), checksum.finalize().to_be_bytes());
+    Ok([format!("{OPENING}{FORMAT}\n").as_bytes(), &length, &checksum].concat().into())
 }
 
 /// The body, if it is whole.

@@ -19,7 +19,7 @@ use self::appender::Appender;
 pub use self::data_file::DataFile;
 use self::witness::Witness;
 use super::disk_format::Record;
-use super::{Backend, Pending, Proposal};
+use super::{Backend, Pending, Proposal, Unchanged};
 use crate::replica::Replica;
 use crate::{Change, Codec, CommitError, OpenError, Snapshot, Store, codec};
 
@@ -27,6 +27,7 @@ const MOST_PER_COMMIT: usize = 2048;
 
 struct Job {
     proposal: Proposal,
+    others: Vec<Unchanged>,
     record: Record,
     reply: oneshot::Sender<Result<Change, CommitError>>,
 }
@@ -58,7 +59,7 @@ impl Disk {
 }
 
 impl Backend for Disk {
-    fn commit(&self, proposal: Proposal) -> Pending<'_, Change> {
+    fn commit(&self, proposal: Proposal, others: Vec<Unchanged>) -> Pending<'_, Change> {
         let (resource, key) = (proposal.collection.resource(), &proposal.key);
         let record = match proposal.value.as_ref().map(|value| self.codec.encode(resource, key, value)).transpose() {
             Ok(bytes) => Record { path: codec::path(resource, key), bytes },
@@ -67,7 +68,7 @@ impl Backend for Disk {
         let (reply, outcome) = oneshot::channel();
         if let Some(queue) = &*self.queue.read() {
             // A job that is dropped unanswered reads as closed below.
-            let _ = queue.send(Job { proposal, record, reply });
+            let _ = queue.send(Job { proposal, others, record, reply });
         }
         let closed = |_| Err(CommitError::Unavailable("the store is closed".to_owned()));
         Box::pin(async move { outcome.await.unwrap_or_else(closed) })
@@ -167,11 +168,15 @@ impl Writer {
     fn order(&self, batch: &[Job]) -> Vec<Option<u64>> {
         let mut revision = self.replica.revision();
         let mut written = FxHashMap::default();
-        let accept = batch.iter().map(|Job { proposal, record, .. }| {
-            let current = written.get(&record.path).copied().unwrap_or_else(|| proposal.revision_in_memory());
-            (current == proposal.expected).then(|| {
+        let accept = batch.iter().map(|Job { proposal, others, .. }| {
+            let own = (proposal.collection.resource(), &proposal.key);
+            let current = written.get(&own).copied().unwrap_or_else(|| proposal.revision_in_memory());
+            let others_hold = others
+                .iter()
+                .all(|other| !written.contains_key(&(other.collection.resource(), &other.key)) && other.holds());
+            (current == proposal.expected && others_hold).then(|| {
                 revision += 1;
-                written.insert(&record.path, proposal.value.is_some().then_some(revision));
+                written.insert(own, proposal.value.is_some().then_some(revision));
                 revision
             })
         });

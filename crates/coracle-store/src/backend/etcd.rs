@@ -31,7 +31,7 @@ use self::layout::Layout;
 use self::link::Link;
 pub use self::open::EtcdPrefix;
 use self::progress::Progress;
-use super::{Backend, Pending, Proposal};
+use super::{Backend, Pending, Proposal, Unchanged};
 use crate::replica::Replica;
 use crate::{Change, Premise, Topic};
 
@@ -79,8 +79,8 @@ pub(crate) struct Etcd {
 }
 
 impl Backend for Etcd {
-    fn commit(&self, proposal: Proposal) -> Pending<'_, Change> {
-        Box::pin(self.shared.commit(proposal, Premise::current()))
+    fn commit(&self, proposal: Proposal, others: Vec<Unchanged>) -> Pending<'_, Change> {
+        Box::pin(self.shared.commit(proposal, others, Premise::current()))
     }
 
     fn catch_up(&self) -> Option<Pending<'_, ()>> {

@@ -28,6 +28,18 @@ pub(super) struct Secret {
     pub digest: Digest,
 }
 
+/// Long enough for every cipher. It may be used again only for the very same text.
+#[derive(Clone)]
+pub(crate) struct Nonce([u8; 24]);
+
+impl Nonce {
+    /// Not from `Entropy`, whose seed may be known or used twice.
+    pub(super) fn random() -> Option<Nonce> {
+        let mut bytes = [0; 24];
+        SystemRandom::new().fill(&mut bytes).ok().map(|()| Nonce(bytes))
+    }
+}
+
 impl Provider {
     pub fn may_have_written(&self, bytes: &[u8]) -> bool {
         match self {
@@ -61,11 +73,9 @@ impl Secret {
         Some(Secret { digest: digest(&SHA256, &[prefix.as_bytes(), key].concat()), prefix, cipher })
     }
 
-    pub fn seal(&self, text: &[u8], path: &str) -> Option<Vec<u8>> {
-        // Not from `Entropy`, whose seed may be known or used twice.
-        let mut nonce = vec![0; self.cipher.nonce_bytes()];
-        SystemRandom::new().fill(&mut nonce).ok()?;
-        Some([self.prefix.as_bytes(), &nonce, &self.cipher.seal(&nonce, text, path.as_bytes())?].concat())
+    pub fn seal(&self, text: &[u8], path: &str, nonce: &Nonce) -> Option<Vec<u8>> {
+        let nonce = &nonce.0[..self.cipher.nonce_bytes()];
+        Some([self.prefix.as_bytes(), nonce, &self.cipher.seal(nonce, text, path.as_bytes())?].concat())
     }
 }
 

@@ -7,12 +7,13 @@ use std::sync::atomic::Ordering;
 use coracle_object::Key;
 
 use super::Collection;
+use crate::history::Ring;
 use crate::{Change, Object};
 
 impl Collection {
     pub(crate) fn change_at(&self, revision: u64) -> Option<Change> {
         let state = self.state.read();
-        state.changes_after(revision - 1).ok()?.next().filter(|change| change.revision == revision).cloned()
+        state.ring.after(revision - 1).ok()?.next().filter(|change| change.revision == revision).cloned()
     }
 
     /// Swaps in the objects as of `revision`, forgets the history before it, and returns what differs.
@@ -29,8 +30,7 @@ impl Collection {
             }
         }
         differences.extend(gone.into_iter().map(|(key, previous)| change(key, revision, None, Some(previous))));
-        state.ring.clear();
-        (state.ring_bytes, state.floor) = (0, revision);
+        state.ring = Ring::starting_after(revision);
         // Even where nothing differs, an object may have come and gone.
         state.watchers.wake_all(self.store_revision.load(Ordering::Acquire));
         differences

@@ -35,8 +35,6 @@ impl Replica {
         collections.iter().for_each(|collection| collection.announce(revision));
         self.revision.store(revision, Ordering::Release);
         differences.sort_by_key(|change| change.revision);
-        for change in differences {
-            publisher.0.retain(|subscriber| subscriber.send(change.clone()).is_ok());
-        }
+        differences.iter().for_each(|change| publisher.tell_subscribers(change));
     }
 }

@@ -6,7 +6,7 @@ mod on_etcd;
 use std::sync::Arc;
 
 use coracle_object::{GroupResource, Key, Value, value};
-use coracle_store::{Collection, CommitError, Cursor, Interest, OpenError, Page, Proposal, Scan, Store};
+use coracle_store::{Collection, CommitError, Cursor, Interest, OpenError, Page, Proposal, Scan, Store, Unchanged};
 
 fn things(store: &Store) -> Arc<Collection> {
     store.collection(&GroupResource::of("example.com", "things"))
@@ -52,6 +52,33 @@ async fn racing_increments_are_never_lost(store: Arc<Store>) {
     assert_eq!(things(&store).get(&Key::parse("counter")).unwrap().value["data"].int(), 20);
 }
 
+/// Whatever lands must come before the change, also when they are committed together.
+async fn a_commit_that_depends_on_another_object_never_follows_its_change(store: Arc<Store>) {
+    let parents = store.collection(&GroupResource::of("", "parents"));
+    let write_parent = |expected| {
+        let proposal =
+            Proposal { collection: parents.clone(), key: Key::parse("p"), expected, value: Some(value!({})) };
+        let store = store.clone();
+        async move { store.commit(proposal).await.map(|change| change.revision) }
+    };
+    let revision = write_parent(None).await.unwrap();
+    let create = |index: usize| {
+        let (collection, key) = (things(&store), Key::parse(&index.to_string()));
+        let proposal = Proposal { collection, key, expected: None, value: Some(value!({})) };
+        let (store, parent) =
+            (store.clone(), Unchanged { collection: parents.clone(), key: Key::parse("p"), revision });
+        async move { store.commit_if(proposal, vec![parent]).await.map(|change| change.revision) }
+    };
+    create(0).await.unwrap();
+    let mut racing: tokio::task::JoinSet<_> = (1..20).map(create).collect();
+    let change = tokio::spawn(write_parent(Some(revision)));
+    (20..40).for_each(|index| drop(racing.spawn(create(index))));
+    let changed_at = change.await.unwrap().unwrap();
+    racing.join_all().await;
+    assert_eq!(create(40).await, Err(CommitError::Stale));
+    assert!(things(&store).all("").iter().all(|object| object.revision < changed_at));
+}
+
 async fn pages_show_the_revision_that_they_started_at(store: Arc<Store>) {
     for key in ["m/z", "n/a", "n/b", "n/c", "n/d", "o/a"] {
         put(&store, key, key).await;
@@ -77,7 +104,7 @@ async fn a_slow_watcher_expires_and_an_idle_one_does_not(store: Arc<Store>) {
     let watch = |namespace: &str| Cursor::new(things(&store), store.revision(), Interest::Namespace(namespace.into()));
     let (mut slow, mut idle) = (watch("busy"), watch("quiet"));
     assert!(idle.read().unwrap().is_empty());
-    for round in 0..3 {
+    for round in 0..9 {
         put(&store, "busy/a", round.to_string().repeat(17 << 20)).await;
     }
     let revision = put(&store, "quiet/a", "1").await;
@@ -130,6 +157,7 @@ macro_rules! on_every_backend {
 on_every_backend! {
     a_commit_needs_the_expected_revision,
     racing_increments_are_never_lost,
+    a_commit_that_depends_on_another_object_never_follows_its_change,
     pages_show_the_revision_that_they_started_at,
     a_slow_watcher_expires_and_an_idle_one_does_not,
     a_subscriber_sees_a_snapshot_and_then_every_change,

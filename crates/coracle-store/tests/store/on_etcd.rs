@@ -67,6 +67,23 @@ fn etcd_itself_refuses_a_writer_that_has_not_heard_of_its_fall() {
     assert!(!old.holds(&term) && things(&new).get(&Key::parse("b")).is_none());
 }
 
+#[test]
+#[ignore = "needs etcd"]
+fn etcd_itself_refuses_a_write_that_depends_on_what_another_server_has_changed() {
+    let prefix = TempDir::new().unwrap();
+    let ((first, behind), (second, ahead)) = (server(&prefix), server(&prefix));
+    let revision = first.block_on(put(&behind, "parent", "open"));
+    second.block_on(ahead.catch_up()).unwrap();
+    second.block_on(put(&ahead, "parent", "closed"));
+
+    let parent = Unchanged { collection: things(&behind), key: Key::parse("parent"), revision };
+    assert!(parent.holds());
+    let child =
+        Proposal { collection: things(&behind), key: Key::parse("child"), expected: None, value: Some(value!({})) };
+    assert_eq!(first.block_on(behind.commit_if(child, vec![parent.clone()])).err(), Some(CommitError::Stale));
+    assert!(!parent.holds());
+}
+
 #[tokio::test]
 #[ignore = "needs etcd"]
 async fn what_etcd_finds_too_large_is_refused_as_such() {

@@ -6,7 +6,7 @@ use coracle_store::Codec;
 
 use super::Builder;
 use crate::Error;
-use crate::bad_option::read;
+use crate::bad_option::{invalid, read};
 use crate::shape::{self, Parsed, Shape};
 
 impl Builder {
@@ -34,6 +34,12 @@ impl Builder {
         let mut entries = self.shape.get(shape::RUNTIME_CONFIG).items().to_vec();
         entries.push(entry.into().into());
         self.shaped(shape::RUNTIME_CONFIG, entries)
+    }
+
+    /// The most objects of one resource, instead of 200,000. Past it, a create is refused as by a quota.
+    /// Events may be five times as many.
+    pub fn max_objects(self, count: usize) -> Builder {
+        Builder { max_objects: Some(count), ..self }
     }
 
     /// The options of the shape that were given, checked.
@@ -64,6 +70,10 @@ impl Builder {
         settings.service_range = shape.service_range;
         settings.node_ports = shape.node_ports.clone();
         settings.runtime_config = shape.runtime_config.clone();
+        if self.max_objects == Some(0) {
+            return Err(invalid("--max-objects")("it must be at least 1"));
+        }
+        settings.max_objects = self.max_objects.unwrap_or(settings.max_objects);
         Ok(settings)
     }
 }

@@ -51,8 +51,8 @@ impl Control for Snapshots {
                 _ => return Err(request.unsupported()),
             }
             let snapshot = self.take().await.map_err(Status::internal)?;
-            let bytes = aside(move || snapshot.to_bytes()).await.map_err(Status::internal)?;
-            Ok(ControlReply::Bytes(bytes.into()))
+            let pieces = aside(move || snapshot.to_pieces()).await.map_err(Status::internal)?;
+            Ok(ControlReply::Bytes(pieces))
         })
     }
 }

@@ -1,5 +1,6 @@
 //! What the controllers do that upstream cannot show, through the real API.
 
+mod ceiling;
 mod clock;
 mod faults;
 mod nodes;

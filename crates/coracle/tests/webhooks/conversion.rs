@@ -67,3 +67,17 @@ fn a_converter_that_renames_an_object_fails_the_write() {
     );
     assert_eq!(lab.client.get(&widgets("v1")).unwrap().body["items"], value!([]));
 }
+
+#[test]
+fn a_converter_is_followed_where_it_redirects_and_tried_again_when_it_asks() {
+    let server = Server::start(|path, _| match path {
+        "old" => value!([308, "Location: /busy"]),
+        _ => value!([429, "Retry-After: 0"]),
+    });
+    let lab = Lab::new();
+    let webhook = value!({ "conversionReviewVersions": ["v1"], "clientConfig": server.at("old") });
+    lab.define_widgets(value!({ "strategy": "Webhook", "webhook": webhook }));
+    lab.create_widget("v1", "a", value!({}));
+    assert!(lab.client.get(&widgets("v2")).unwrap().body["message"].str().contains("too many requests"));
+    assert_eq!(server.paths(), ["old", "busy"].repeat(11));
+}

@@ -6,7 +6,7 @@ use coracle_parity::{Reply, Request, wait_until};
 use crate::Lab;
 
 const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-const WIDGETS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.example.com";
+pub const WIDGETS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.example.com";
 
 pub fn widgets(version: &str) -> String {
     format!("/apis/example.com/{version}/widgets")
@@ -43,7 +43,7 @@ impl Lab {
         self.client.send(&request).unwrap()
     }
 
-    fn wait_for(&self, path: &str, code: u16) {
+    pub fn wait_for(&self, path: &str, code: u16) {
         assert!(wait_until(Duration::from_secs(30), || Ok(self.client.get(path)?.code == code)).unwrap(), "{path}");
     }
 }

@@ -5,6 +5,7 @@ mod calling;
 mod conversion;
 mod definitions;
 mod mutating;
+mod outliving;
 mod retrying;
 mod server;
 #[path = "../shared/mod.rs"]

@@ -9,6 +9,10 @@ pub fn the_store_suite_passes_on_etcd(_: &Coracle) -> Result<()> {
     run(&["--test=store", "--", "--ignored", "etcd"])
 }
 
+pub fn no_create_outlives_its_namespace_or_definition_on_etcd(_: &Coracle) -> Result<()> {
+    run(&["--test=webhooks", "--", "--ignored", "etcd"])
+}
+
 pub fn the_parity_suite_passes_on_etcd(_: &Coracle) -> Result<()> {
     run(&["--test=parity"])
 }

@@ -38,6 +38,13 @@ impl Scope {
         }
     }
 
+    /// Whether a rule has its plural, in whatever group, or takes every resource.
+    pub fn may_name(&self, resource: &Resource) -> bool {
+        let rules = self.rules.iter().flat_map(Value::items);
+        let mut plurals = rules.flat_map(|rule| rule["resources"].strings()).filter_map(|name| name.split('/').next());
+        plurals.any(|plural| plural == "*" || resource.info.plural == plural)
+    }
+
     /// The version in which the write is to be shown, if it is in scope.
     pub fn select(&self, subject: Subject) -> Result<Option<Arc<Resource>>, Status> {
         let version = match &self.rules {

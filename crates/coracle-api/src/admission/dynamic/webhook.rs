@@ -22,7 +22,7 @@ use crate::outbound::CallError;
 pub(super) struct Hook {
     /// An item of a configuration's `webhooks`.
     source: Value,
-    scope: Scope,
+    pub scope: Scope,
     environment: Environment,
     conditions: Vec<Program>,
 }

@@ -10,7 +10,7 @@ use tonic::{Code, Status};
 use super::member::{causes, explain};
 use super::messages::{Compare, Operation, Txn, TxnReply};
 use super::{PATIENCE, Shared};
-use crate::{Change, CommitError, Object, Premise, Proposal};
+use crate::{Change, CommitError, Object, Premise, Proposal, Unchanged};
 
 const BETWEEN_TRIES: Duration = Duration::from_millis(50);
 const NO_SPACE: &str = "etcdserver: mvcc: database space exceeded";
@@ -30,7 +30,12 @@ enum Failure {
 }
 
 impl Shared {
-    pub async fn commit(&self, proposal: Proposal, premise: Option<Arc<Premise>>) -> Result<Change, CommitError> {
+    pub async fn commit(
+        &self,
+        proposal: Proposal,
+        others: Vec<Unchanged>,
+        premise: Option<Arc<Premise>>,
+    ) -> Result<Change, CommitError> {
         let is_broken = || premise.as_ref().is_some_and(|premise| !self.progress.holds(premise));
         if is_broken() {
             return Err(CommitError::Superseded);
@@ -41,7 +46,7 @@ impl Shared {
         if proposal.expected.is_some_and(|at| at <= known && previous.as_ref().is_none_or(|now| now.revision != at)) {
             return Err(CommitError::Stale);
         }
-        let (txn, _offered) = self.transaction(&proposal, premise.as_deref())?;
+        let (txn, _offered) = self.transaction(&proposal, &others, premise.as_deref())?;
         let outcome = self.carry_out(&proposal, txn).await;
         if matches!(outcome, Err(CommitError::Stale)) && is_broken() {
             return Err(CommitError::Superseded);
@@ -58,6 +63,7 @@ impl Shared {
     fn transaction(
         &self,
         proposal: &Proposal,
+        others: &[Unchanged],
         premise: Option<&Premise>,
     ) -> Result<(Txn, Option<InFlight<'_>>), CommitError> {
         let (layout, resource) = (&self.layout, proposal.collection.resource());
@@ -65,6 +71,9 @@ impl Shared {
         // No key is at revision 1, and 0 would stand for an absent one.
         let expected = proposal.expected.map_or(0, |revision| layout.in_etcd(revision).max(1));
         let mut compare = vec![Compare::is_at(path.clone(), expected)];
+        compare.extend(others.iter().map(|Unchanged { collection, key, revision }| {
+            Compare::is_at(layout.paths.object(collection.resource(), key), layout.in_etcd(*revision).max(1))
+        }));
         compare.extend(premise.map(|premise| {
             Compare::is_unchanged_since(layout.paths.topic(premise.topic.name), layout.in_etcd(premise.revision))
         }));

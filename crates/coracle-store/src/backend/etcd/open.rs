@@ -128,7 +128,7 @@ impl Shared {
             let collection = self.replica.collection(&resource);
             let Some(object) = collection.get(&key).filter(|object| object.revision == revision) else { return Ok(()) };
             let proposal = Proposal { collection, key, expected: Some(revision), value: Some(object.value.clone()) };
-            match self.commit(proposal, None).await {
+            match self.commit(proposal, Vec::new(), None).await {
                 Ok(_) | Err(CommitError::Stale) => Ok(()),
                 Err(error) => Err(error),
             }
