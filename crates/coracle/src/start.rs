@@ -66,7 +66,12 @@ impl Builder {
         let mut cluster = Cluster {
             api: api.clone(),
             controls: Controls::new(api.clone(), clock, self.obstacle_to_test_controls(), self.is_stored()),
-            snapshots: Arc::new(Snapshots { api: api.clone(), keys: keys.into(), codec: options.codec }),
+            snapshots: Arc::new(Snapshots {
+                api: api.clone(),
+                keys: keys.into(),
+                codec: options.codec,
+                first_pass: Default::default(),
+            }),
             tasks: JoinSet::new(),
             server: None,
             candidate: None,

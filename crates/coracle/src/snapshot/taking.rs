@@ -15,6 +15,8 @@ pub(crate) struct Snapshots {
     pub api: Arc<Api>,
     pub keys: Arc<ClusterKeys>,
     pub codec: Codec,
+    /// A first pass encodes every object on a thread of its own, so requests take turns at it.
+    pub first_pass: tokio::sync::Mutex<()>,
 }
 
 impl Cluster {
@@ -50,6 +52,7 @@ impl Control for Snapshots {
                 ("GET" | "POST", "") => {}
                 _ => return Err(request.unsupported()),
             }
+            let _turn = self.first_pass.lock().await;
             let snapshot = self.take().await.map_err(Status::internal)?;
             let pieces = aside(move || snapshot.to_pieces()).await.map_err(Status::internal)?;
             Ok(ControlReply::Bytes(pieces))
