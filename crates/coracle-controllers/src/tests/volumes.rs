@@ -100,3 +100,25 @@ fn a_pod_waits_for_the_volume_that_is_made_for_its_node() {
     world.advance(1);
     assert!(Pod(world.read(&web)).is_ready());
 }
+
+#[test]
+fn a_volume_that_a_real_node_may_have_written_to_is_not_passed_on_unemptied() {
+    let mut world = World::new("volume-binding", 1);
+    let spec = value!({ "persistentVolumeReclaimPolicy": "Recycle", "nfs": { "server": "files", "path": "/a" } });
+    let disk = world.create(volume("disk", spec));
+    let phase_after_a_claim = |world: &mut World, name: &str| {
+        let data = world.create(claim(name, Some("slow")));
+        world.settle();
+        assert_eq!(world.read(&data)["status"]["phase"], "Bound");
+        world.act(Action::delete(&data).at_any_revision());
+        world.settle();
+        world.read(&disk)["status"]["phase"].to_str()
+    };
+    assert_eq!(phase_after_a_claim(&mut world, "first"), "Available");
+    let node = world.create(object("Node", "real", value!({})));
+    assert_eq!(phase_after_a_claim(&mut world, "second"), "Failed");
+    world.act(Action::delete(&node).at_any_revision());
+    world.restart(1);
+    world.settle();
+    assert_eq!(world.read(&disk)["status"]["phase"], "Failed");
+}

@@ -7,9 +7,13 @@ use super::plugins;
 use crate::cluster::{Cluster, Item};
 use crate::engine::{Action, Plan};
 use crate::events::Note;
-use coracle_object::resources::CLAIMS;
+use crate::is_simulated;
+use coracle_object::resources::{CLAIMS, NODES};
 
 pub const PROVISIONED_BY: &str = "pv.kubernetes.io/provisioned-by";
+
+const UNEMPTIED: &str =
+    "Coracle cannot empty a volume that a real node may have written to; empty it, and then remove its spec.claimRef";
 
 pub fn plan(volume: &Item, cluster: &Cluster, can_recycle: bool, plan: &mut Plan) {
     let Some(uid) = volume.at("spec.claimRef.uid").as_str() else {
@@ -29,7 +33,7 @@ pub fn plan(volume: &Item, cluster: &Cluster, can_recycle: bool, plan: &mut Plan
         }
         _ if volume.meta().annotation("pv.kubernetes.io/migrated-to").is_some() => {}
         _ if policy(volume) == "Delete" => delete(volume, plan),
-        _ if policy(volume) == "Recycle" => recycle(volume, can_recycle, plan),
+        _ if policy(volume) == "Recycle" => recycle(volume, cluster, can_recycle, plan),
         _ => {}
     }
 }
@@ -72,9 +76,13 @@ fn delete(volume: &Item, plan: &mut Plan) {
 }
 
 /// Upstream runs a Pod that empties the volume, so it needs a node.
-fn recycle(volume: &Item, can_recycle: bool, plan: &mut Plan) {
+fn recycle(volume: &Item, cluster: &Cluster, can_recycle: bool, plan: &mut Plan) {
+    let is_real = |node: &Item| !is_simulated(&node.value);
     if volume["spec"]["hostPath"].is_null() && volume["spec"]["nfs"].is_null() {
         plan.extend(fail(volume, "VolumeFailedRecycle", "No recycler plugin found for the volume!"));
+    } else if volume["status"]["message"] == UNEMPTIED || cluster.all(&NODES).any(is_real) {
+        // Real files would pass to the next claim. That stays so if the node goes.
+        plan.extend(fail(volume, "VolumeFailedRecycle", UNEMPTIED));
     } else if can_recycle {
         plan.add(unbind(volume).noting_success(Note::normal(volume, "VolumeRecycled", "Volume recycled")));
     }
