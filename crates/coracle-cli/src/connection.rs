@@ -1,18 +1,23 @@
 //! Reaching the cluster that a kubeconfig names, as kubectl does.
 
 mod advice;
+mod credentials;
+mod exec_plugin;
+mod kubeconfig;
+mod proxy;
+mod renewal;
+mod transport;
 
-use std::env;
 use std::error::Error;
 use std::path::{self, Path, PathBuf};
 
 use clap::Args;
 use coracle_explain::{ClusterFlags, Source};
 use coracle_object::{Status, Value, json};
-use http::header::{ACCEPT, CONTENT_TYPE, HeaderValue, USER_AGENT};
+use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{Method, Request};
 use http_body_util::BodyExt as _;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use tower::BoxError;
 
 pub use self::advice::for_missing_rights;
 
@@ -33,8 +38,8 @@ pub struct Connection {
 pub struct Remote {
     pub client: kube::Client,
     pub url: String,
-    /// What the kubeconfig trusts, as DER.
-    pub authorities: Vec<Vec<u8>>,
+    /// What the kubeconfig trusts, as PEM. Empty for the system's authorities.
+    pub authorities: Vec<u8>,
     /// What a suggested command repeats of this one.
     pub flags: ClusterFlags,
     /// The same for a command that is pasted into another terminal, which lacks this one's `KUBECONFIG`.
@@ -43,47 +48,31 @@ pub struct Remote {
 
 impl Connection {
     pub async fn open(&self) -> Result<Remote, Failure> {
-        let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
-        let mut context = self.context.clone();
-        let mut config = match self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
-            Ok(file) => {
-                let contexts: Vec<_> = file.contexts.iter().map(|context| context.name.clone()).collect();
-                context = context.or_else(|| file.current_context.clone());
-                let chosen = kube::Config::from_custom_kubeconfig(file, &options).await;
-                chosen.map_err(|error| advice::for_kubeconfig(&error, &contexts))
-            }
-            Err(_)
-                if self.kubeconfig.is_none()
-                    && self.context.is_none()
-                    && let Ok(inside) = kube::Config::incluster() =>
-            {
-                Ok(inside)
-            }
-            Err(error) => Err(advice::for_kubeconfig(&error, &[])),
-        }?;
-        // The client would spend minutes on the 503 of an API that is down.
-        config.default_retry = false;
-        config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("coracle/", env!("CARGO_PKG_VERSION")))));
-        let url = config.cluster_url.to_string().trim_end_matches('/').to_owned();
-        let authorities = config.root_cert.clone().unwrap_or_default();
+        let files = self.kubeconfig.clone().map_or_else(kubeconfig::listed_files, |file| vec![file]);
+        let settings = kubeconfig::load(&files, self.context())?;
+        let broken = |error: BoxError| advice::for_broken_kubeconfig(&*error);
         Ok(Remote {
-            client: config.try_into().map_err(|error| advice::for_broken_kubeconfig(&error))?,
-            url,
-            authorities,
+            url: settings.server.to_string().trim_end_matches('/').to_owned(),
+            authorities: settings.authorities().map_err(broken)?,
             flags: self.flags(),
-            flags_for_any_shell: self.flags_for_any_shell(context),
+            flags_for_any_shell: self.flags_for_any_shell(settings.context.clone()),
+            client: renewal::client(settings).await.map_err(broken)?,
         })
+    }
+
+    /// An empty one, as from an unset shell variable, is none to kubectl.
+    fn context(&self) -> Option<String> {
+        self.context.clone().filter(|name| !name.is_empty())
     }
 
     fn flags(&self) -> ClusterFlags {
         let kubeconfig = self.kubeconfig.as_deref().map(absolute);
-        ClusterFlags { kubeconfig_list: None, kubeconfig, context: self.context.clone() }
+        ClusterFlags { kubeconfig_list: None, kubeconfig, context: self.context() }
     }
 
     fn flags_for_any_shell(&self, context: Option<String>) -> ClusterFlags {
-        let list = env::var_os("KUBECONFIG").filter(|_| self.kubeconfig.is_none()).unwrap_or_default();
-        let files = env::split_paths(&list).filter(|file| !file.as_os_str().is_empty());
-        let files: Vec<_> = files.map(|file| absolute(&file)).collect();
+        let files = if self.kubeconfig.is_none() { kubeconfig::listed_files() } else { Vec::new() };
+        let files: Vec<_> = files.iter().map(|file| absolute(file)).collect();
         let flags = ClusterFlags { context, ..self.flags() };
         match files.as_slice() {
             [] => flags,

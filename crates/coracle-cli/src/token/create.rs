@@ -99,7 +99,7 @@ async fn server_for_nodes(remote: &Remote) -> Result<String, Box<dyn Error>> {
 /// What this command trusts, or else what the cluster tells its Pods to.
 async fn authorities(remote: &Remote) -> Result<String, Box<dyn Error>> {
     if !remote.authorities.is_empty() {
-        return Ok(remote.authorities.iter().map(|der| coracle_auth::certificate_pem(der)).collect());
+        return Ok(coracle_auth::only_certificates(&String::from_utf8_lossy(&remote.authorities))?);
     }
     let published = remote.find("/api/v1/namespaces/kube-system/configmaps/kube-root-ca.crt").await?;
     let missing =

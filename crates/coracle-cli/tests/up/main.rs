@@ -2,6 +2,7 @@
 
 mod access;
 mod compaction;
+mod connecting;
 mod controls;
 mod data_folder;
 mod durability;

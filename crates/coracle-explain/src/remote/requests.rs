@@ -1,16 +1,20 @@
 //! Requests, and how they fail.
 
 use std::error::Error as _;
+use std::mem::replace;
 use std::time::Duration;
 
 use coracle_object::{Status, Value, json};
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
-use http::{Method, Request, StatusCode};
+use http::{Method, Request, Response, StatusCode};
 use http_body_util::BodyExt as _;
 
 /// Longer than a webhook may take.
 const PATIENCE: Duration = Duration::from_secs(60);
-const TRIES: usize = 5;
+/// Before each further try of a read. They are short, since every command waits them out on an API that is down.
+const PAUSES: [Duration; 3] = [Duration::from_millis(50), Duration::from_millis(200), Duration::from_millis(750)];
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const MOST_THROTTLES: usize = 4;
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const MERGE_PATCH: &str = "application/merge-patch+json";
@@ -91,7 +95,7 @@ pub(super) async fn read(client: &kube::Client, path: &str, accept: &str) -> Res
     exchange(client, Method::GET, path, accept, (JSON, Value::null())).await
 }
 
-/// `body` is a media type and a value, which is null for none.
+/// `body` is a media type and a value, which is null for none. A failure that may pass is tried again.
 pub(super) async fn exchange(
     client: &kube::Client,
     method: Method,
@@ -100,31 +104,55 @@ pub(super) async fn exchange(
     body: (&str, &Value),
 ) -> Result<Value, Error> {
     let attempts = async {
-        let mut tries = 1..TRIES;
+        let (mut pauses, mut throttles, mut was_unauthenticated) = (PAUSES.into_iter(), 0..MOST_THROTTLES, false);
         loop {
             let bytes = if body.1.is_set() { json::to_vec(body.1) } else { Vec::new() };
             let request =
                 Request::builder().method(&method).uri(path).header(ACCEPT, accept).header(CONTENT_TYPE, body.0);
             let request =
-                request.body(bytes.into()).map_err(|error| Error::Unfit(format!("cannot ask for {path}: {error}")))?;
-            let (head, answer) = client.send(request).await?.into_parts();
-            let answer = json::from_slice(&answer.collect().await?.to_bytes());
-            if head.status == StatusCode::TOO_MANY_REQUESTS && tries.next().is_some() {
-                let seconds = head.headers.get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
-                tokio::time::sleep(Duration::from_secs(seconds.unwrap_or(1))).await;
-                continue;
-            }
-            return match answer {
-                _ if head.status == StatusCode::UNAUTHORIZED => Err(Error::Unauthenticated),
-                Ok(value) if head.status.is_success() => Ok(value),
-                Ok(value) if value["message"].is_set() => Err(Error::Refused(Status::new(
-                    head.status.as_u16(),
-                    value["reason"].str(),
-                    value["message"].str(),
-                ))),
-                _ => Err(Error::Unexpected(head.status)),
+                request.body(bytes).map_err(|error| Error::Unfit(format!("cannot ask for {path}: {error}")))?;
+            let (error, retry_after) = match fetch(client, request).await {
+                Ok(response) => match answer(&response) {
+                    Ok(value) => return Ok(value),
+                    Err(error) => (error, retry_after(&response)),
+                },
+                Err(error) => (error.into(), None),
             };
+            let pause = match (&error, error.code()) {
+                // Once, since the client then gets new credentials, perhaps by asking the user.
+                (Error::Unauthenticated, _) => (!replace(&mut was_unauthenticated, true)).then_some(PAUSES[0]),
+                (_, Some(429)) => throttles.next().map(|_| retry_after.unwrap_or(Duration::from_secs(1))),
+                // A write may have been made all the same.
+                _ if method != Method::GET => None,
+                (Error::Unreachable(_), _) | (_, Some(500 | 502..=504)) => {
+                    pauses.next().map(|pause| retry_after.unwrap_or(pause).clamp(pause, LONGEST_PAUSE))
+                }
+                _ => None,
+            };
+            let Some(pause) = pause else { return Err(error) };
+            tokio::time::sleep(pause).await;
         }
     };
     tokio::time::timeout(PATIENCE, attempts).await.unwrap_or(Err(Error::TimedOut))
+}
+
+async fn fetch(client: &kube::Client, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, kube::Error> {
+    let (head, body) = client.send(request.map(Into::into)).await?.into_parts();
+    Ok(Response::from_parts(head, body.collect().await?.to_bytes().into()))
+}
+
+fn answer(response: &Response<Vec<u8>>) -> Result<Value, Error> {
+    let code = response.status();
+    match json::from_slice(response.body()) {
+        _ if code == StatusCode::UNAUTHORIZED => Err(Error::Unauthenticated),
+        Ok(value) if code.is_success() => Ok(value),
+        Ok(value) if value["message"].is_set() => {
+            Err(Error::Refused(Status::new(code.as_u16(), value["reason"].str(), value["message"].str())))
+        }
+        _ => Err(Error::Unexpected(code)),
+    }
+}
+
+fn retry_after(response: &Response<Vec<u8>>) -> Option<Duration> {
+    response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok().map(Duration::from_secs)
 }
