@@ -88,6 +88,7 @@ const SLOW: &[(&str, OwnStart)] = tests![
     ownership::every_command_explains_upstream_1_17,
     ownership::overlapping_deployments_are_reaped_with_no_controller_manager,
     ownership::previews_name_what_upstream_then_does,
+    ownership::upstream_deletes_and_reaps_every_kind_of_owner_as_foretold,
     several::suites::the_parity_suite_passes_on_etcd,
     several::chaos::nothing_is_lost_in_many_rounds_of_faults,
 ];

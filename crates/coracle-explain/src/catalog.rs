@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use coracle_object::{GroupResource, Str, Value, split_api_version, value};
+use coracle_schema::built_in_resources;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rustc_hash::FxHashMap;
 
@@ -27,6 +28,13 @@ pub struct Resource {
 impl Resource {
     pub fn allows(&self, verb: &str) -> bool {
         self.verbs.iter().any(|own| own == verb)
+    }
+
+    /// Whether kube-apiserver itself serves it, in this version.
+    pub(crate) fn is_built_in(&self) -> bool {
+        let (group, version) = split_api_version(&self.api_version);
+        let mut all = built_in_resources().iter();
+        all.any(|it| it.group == group && it.version == version && it.plural == self.name.resource.as_str())
     }
 
     /// The path of an object, or with no name of a collection. An empty namespace is all of them.
@@ -103,7 +111,8 @@ impl Catalog {
     pub fn stored(&self) -> impl Iterator<Item = &Arc<Resource>> {
         let is_chosen =
             |resource: &&Arc<Resource>| self.get(&resource.name).is_some_and(|it| Arc::ptr_eq(it, resource));
-        self.resources.iter().filter(is_chosen).filter(|resource| resource.allows("delete") || resource.allows("watch"))
+        let keeps_objects = |it: &&Arc<Resource>| it.allows("list") && (it.allows("delete") || it.allows("watch"));
+        self.resources.iter().filter(is_chosen).filter(keeps_objects)
     }
 
     /// Reads a plural, a singular, a kind or a short name, each perhaps with `.GROUP` or `.VERSION.GROUP`.

@@ -1,14 +1,15 @@
 //! What keeps a terminating object, one step deep. The preview acts on this, and `why` follows it down.
 
-use coracle_object::resources::{ATTRIBUTES_CLASSES, CLAIMS, DEFINITIONS, NAMESPACES, NODES, PODS, VOLUMES};
+use coracle_object::ip::{Cidr, parse_ip};
+use coracle_object::resources::*;
 use coracle_object::time::Timestamp;
-use coracle_ownership::protection::{self, attributes_classes, holds_claim, is_out_of_service};
-use coracle_ownership::{CLEANUP_FINALIZER, FOREGROUND_FINALIZER, NAMESPACE_FINALIZER, ORPHAN_FINALIZER, blocks};
+use coracle_ownership::protection::{attributes_classes, holds_claim, is_out_of_service};
+use coracle_ownership::{NAMESPACE_FINALIZER, blocks};
 
-use crate::Object;
 use crate::cause::{Cause, Duty};
 use crate::fields::finalizer_managers;
 use crate::outlook::Outlook;
+use crate::{Model, Object};
 
 /// A cause, and the objects that must go or change before it ends.
 pub(crate) type Holding<'a> = (Cause, Vec<&'a Object>);
@@ -28,16 +29,24 @@ pub(crate) fn holds<'a>(outlook: &'a Outlook, object: &'a Object) -> Vec<Holding
 
 /// The built-in controller's work that a finalizer on this object stands for.
 pub(crate) fn duty(outlook: &Outlook, object: &Object, finalizer: &str) -> Option<Duty> {
-    Some(match finalizer {
-        FOREGROUND_FINALIZER => Duty::Foreground,
-        ORPHAN_FINALIZER => Duty::Orphan,
-        CLEANUP_FINALIZER if object.is(&DEFINITIONS) => Duty::Definition,
-        protection::CLAIM_FINALIZER if object.is(&CLAIMS) => Duty::Claim,
-        protection::VOLUME_FINALIZER if object.is(&VOLUMES) => Duty::Volume,
-        protection::ATTRIBUTES_FINALIZER if object.is(&ATTRIBUTES_CLASSES) => Duty::AttributesClass,
-        protection::JOB_FINALIZER if object.is(&PODS) && is_tracked_by_job_controller(outlook, object) => Duty::Job,
-        _ => return None,
-    })
+    let possible: &[Duty] = match &object.resource.name {
+        name if *name == DEFINITIONS => &[Duty::Definition],
+        name if *name == CLAIMS => &[Duty::Claim],
+        name if *name == VOLUMES => &[Duty::Volume, Duty::Provisioner, Duty::VolumePlugin],
+        name if *name == ATTRIBUTES_CLASSES => &[Duty::AttributesClass],
+        name if *name == SERVICE_RANGES => &[Duty::ServiceCidr],
+        name if *name == SERVICES => &[Duty::LoadBalancer],
+        name if *name == PODS && is_tracked_by_job_controller(outlook, object) => &[Duty::Job],
+        _ => &[],
+    };
+    let duty = *[Duty::Foreground, Duty::Orphan].iter().chain(possible).find(|it| it.finalizer() == finalizer)?;
+    (!duty.is_external() || !is_overdue(outlook.model, object, duty)).then_some(duty)
+}
+
+/// Whether the controller could have done its work already. Nothing shows then that it ever will.
+fn is_overdue(model: &Model, object: &Object, duty: Duty) -> bool {
+    let real = model.get(object.uid()).filter(|it| it.meta().is_terminating());
+    real.is_some_and(|it| awaited(&Outlook::of(model), it, duty).is_empty())
 }
 
 /// How far the emptying of a namespace has come.
@@ -55,7 +64,7 @@ pub(crate) fn awaited<'a>(outlook: &'a Outlook, object: &'a Object, duty: Duty) 
         Duty::NamespacePods => outlook.list(&PODS, object.name()).collect(),
         Duty::Namespace | Duty::Definition => outlook.contents(object),
         Duty::Claim => outlook.list(&PODS, object.namespace()).filter(|pod| holds_claim(pod, object.meta())).collect(),
-        Duty::Volume => {
+        Duty::Volume | Duty::Provisioner | Duty::VolumePlugin => {
             let claim = outlook.get(object.at("spec.claimRef.uid").str());
             claim.filter(|_| object["status"]["phase"] == "Bound").into_iter().collect()
         }
@@ -63,8 +72,32 @@ pub(crate) fn awaited<'a>(outlook: &'a Outlook, object: &'a Object, duty: Duty) 
             let users = outlook.list(&CLAIMS, "").chain(outlook.list(&VOLUMES, ""));
             users.filter(|user| attributes_classes(user).any(|name| name == object.name())).collect()
         }
-        Duty::Job => Vec::new(),
+        Duty::ServiceCidr => needing_range(outlook, object),
+        Duty::Job | Duty::LoadBalancer => Vec::new(),
     }
+}
+
+/// The Services whose cluster IP no other ServiceCIDR covers. An IPAddress stands in for one that was not seen.
+fn needing_range<'a>(outlook: &'a Outlook, range: &Object) -> Vec<&'a Object> {
+    let covers =
+        |range: &Object, ip| range["spec"]["cidrs"].strings().filter_map(Cidr::parse).any(|it| it.contains(ip));
+    let others: Vec<_> = outlook.list(&SERVICE_RANGES, "").filter(|it| !it.meta().is_terminating()).collect();
+    let needs_it = |address: &&Object| {
+        address.meta().label("ipaddress.kubernetes.io/managed-by") == Some("ipallocator.k8s.io")
+            && parse_ip(address.name()).is_some_and(|ip| covers(range, ip) && !others.iter().any(|it| covers(it, ip)))
+    };
+    let user = |address: &'a Object| {
+        let parent = &address["spec"]["parentRef"];
+        match outlook.model.named(&SERVICES, parent["namespace"].str(), parent["name"].str()) {
+            Some(service) => outlook.get(service.uid()),
+            None => Some(address),
+        }
+    };
+    let mut users: Vec<_> = outlook.list(&IP_ADDRESSES, "").filter(needs_it).filter_map(user).collect();
+    // A dual-stack Service has two addresses.
+    users.sort_by_key(|it| it.uid());
+    users.dedup_by_key(|it| it.uid());
+    users
 }
 
 fn of_finalizer<'a>(outlook: &'a Outlook, object: &'a Object, finalizer: &str) -> Holding<'a> {

@@ -2,11 +2,13 @@
 
 mod object;
 mod owners;
+mod twins;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use coracle_object::{GroupResource, Str, Value};
+use coracle_object::resources::{API_SERVICES, DEFINITIONS};
+use coracle_object::{GroupResource, Str, Value, split_api_version};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::object::{Id, Object};
@@ -22,6 +24,8 @@ pub struct Model {
     pub catalog: Arc<Catalog>,
     objects: FxHashMap<Str, Object>,
     places: BTreeMap<Place, Str>,
+    /// Further forms of the objects, under other kinds or names.
+    twins: BTreeMap<Place, Object>,
     /// By an owner's UID, the UIDs of the objects that refer to it.
     references: FxHashMap<Str, BTreeSet<Str>>,
     /// The resources that were listed, each with its namespace, which is empty for all.
@@ -35,22 +39,32 @@ fn place(object: &Object) -> Place {
 
 impl Model {
     pub fn new(catalog: Arc<Catalog>) -> Model {
-        let (objects, places, references, covered, unlisted) = Default::default();
-        Model { catalog, objects, places, references, covered, unlisted }
+        let (objects, places, twins, references, covered, unlisted) = Default::default();
+        Model { catalog, objects, places, twins, references, covered, unlisted }
     }
 
-    /// Adds an object, in place of any with its name or its UID.
+    /// Adds an object, in place of any with its name.
     pub fn insert(&mut self, object: Object) {
-        if let Some(earlier) = self.places.get(&place(&object)).cloned() {
-            self.remove(&earlier);
-        }
+        self.vacate(&place(&object));
+        let Some(object) = self.choose_between_twins(object) else { return };
         let uid = Str::from(object.uid());
-        self.remove(&uid);
+        let defined = object.is(&DEFINITIONS).then(|| GroupResource::parse(object.name()));
         for reference in object.meta().owners() {
             self.references.entry(reference.uid().into()).or_default().insert(uid.clone());
         }
         self.places.insert(place(&object), uid.clone());
         self.objects.insert(uid, object);
+        if let Some(resource) = defined {
+            // Its objects now have a better claim to their UIDs.
+            self.take_twins(&resource, "").into_iter().for_each(|twin| self.insert(twin));
+        }
+    }
+
+    fn vacate(&mut self, place: &Place) {
+        self.twins.remove(place);
+        if let Some(uid) = self.places.get(place).cloned() {
+            self.remove(&uid);
+        }
     }
 
     pub fn remove(&mut self, uid: &str) -> Option<Object> {
@@ -68,6 +82,7 @@ impl Model {
     pub fn replace(&mut self, resource: &GroupResource, namespace: &str, objects: Vec<Object>) {
         let earlier: Vec<Str> = self.list(resource, namespace).map(|object| object.uid().into()).collect();
         earlier.iter().for_each(|uid| drop(self.remove(uid)));
+        self.take_twins(resource, namespace);
         objects.into_iter().filter(|object| !object.uid().is_empty()).for_each(|object| self.insert(object));
         self.covered.insert((resource.clone(), namespace.into()));
         if namespace.is_empty() {
@@ -79,7 +94,7 @@ impl Model {
     pub fn apply(&mut self, resource: &Arc<Resource>, event: &Value) {
         match event["type"].str() {
             "ADDED" | "MODIFIED" => self.insert(Object::new(resource, event["object"].clone())),
-            "DELETED" => drop(self.remove(event["object"].meta().uid())),
+            "DELETED" => self.remove_form(&Object::new(resource, event["object"].clone())),
             _ => {}
         }
     }
@@ -109,6 +124,17 @@ impl Model {
     /// Whether an object that the model lacks there does not exist.
     pub fn covers(&self, resource: &GroupResource, namespace: &str) -> bool {
         ["", namespace].iter().any(|&scope| self.covered.contains(&(resource.clone(), scope.into())))
+    }
+
+    /// Whether kube-apiserver is known to serve a resource itself. A server behind an APIService might take a dry run
+    /// for the real thing.
+    pub(crate) fn honours_dry_runs(&self, resource: &Resource) -> bool {
+        let (group, version) = split_api_version(&resource.api_version);
+        let is_custom = || self.named(&DEFINITIONS, "", &resource.name.to_string()).is_some();
+        match self.named(&API_SERVICES, "", &format!("{version}.{group}")) {
+            Some(api) => api["spec"].is_set() && api["spec"]["service"].is_null(),
+            None => resource.is_built_in() || (self.covers(&API_SERVICES, "") && is_custom()),
+        }
     }
 
     pub fn get(&self, uid: &str) -> Option<&Object> {

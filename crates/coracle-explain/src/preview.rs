@@ -76,6 +76,7 @@ pub struct Preview {
 
 /// With no `policy`, the object's finalizers or its kind's default decide, as in a request that names none.
 pub fn preview(model: &Model, target: &Object, policy: Option<Propagation>, now: Timestamp) -> Preview {
+    let target = model.stored_form(target);
     let request = DeleteRequest { propagation: policy, ..DeleteRequest::default() };
     let (effects, consequences, notes) = Default::default();
     let resolved = request.policy(target.meta(), policy_of(target));

@@ -5,6 +5,7 @@ mod discovery;
 mod listing;
 mod live;
 mod naming;
+mod preflight;
 mod probing;
 mod questions;
 mod reap;

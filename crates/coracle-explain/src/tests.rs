@@ -2,6 +2,7 @@
 
 mod deletions;
 mod families;
+mod other_servers;
 mod reading;
 
 use std::sync::Arc;
@@ -28,10 +29,14 @@ fn resource(api_version: &str, kind: &str, plural: &str, namespaced: bool, short
 
 /// Every stable built-in kind, each listed and empty.
 fn model() -> Model {
+    model_with(Vec::new())
+}
+
+fn model_with(more: Vec<Resource>) -> Model {
     let stable = built_in_resources().iter().filter(|it| it.version == "v1");
     let version = |group: &str| join_api_version(group, "v1");
     let resources = stable.map(|it| resource(&version(&it.group), &it.kind, &it.plural, it.namespaced, &[]));
-    let mut model = Model::new(Arc::new(Catalog::new(resources.collect())));
+    let mut model = Model::new(Arc::new(Catalog::new(resources.chain(more).collect())));
     model.catalog.clone().stored().for_each(|it| model.replace(&it.name, "", Vec::new()));
     model
 }

@@ -58,7 +58,7 @@ pub fn why(model: &Model, object: &Object, probes: &Probes) -> Why {
     let outlook = Outlook::of(model);
     let (path, seen, roots) = Default::default();
     let mut descent = Descent { outlook: &outlook, probes, path, seen, roots };
-    let chain = descent.link(object, None);
+    let chain = descent.link(model.stored_form(object), None);
     let mut roots = descent.roots;
     // A controller's complaint repeats what a refusal says more exactly.
     if roots.iter().any(|root| matches!(root.cause, Cause::Refused(_))) {

@@ -13,12 +13,7 @@ pub fn what_a_user_may_not_list_is_named_and_nothing_is_foretold_on_a_guess(stag
     let (top, secret) = (room.apply(&config_map("top"))?, room.apply(&object("v1", "Secret", "login"))?);
     room.apply(&config_map("shared").owned_by(&top).owned_by(&secret))?;
     let rule = value!({ "apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", "list"] });
-    let rbac = |kind| object("rbac.authorization.k8s.io/v1", kind, "reader");
-    room.apply(&rbac("Role").with("rules", value!([rule])))?;
-    let role = value!({ "apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "reader" });
-    room.apply(
-        &rbac("RoleBinding").with("roleRef", role).with("subjects", value!([{ "kind": "User", "name": "visitor" }])),
-    )?;
+    room.grant("visitor", value!([rule]))?;
 
     let visitor = stage.as_user("visitor")?;
     let room = Room { stage: &visitor, name: room.name };

@@ -25,9 +25,13 @@ pub fn mounting_pod(name: &str, node: &str, claim: &str) -> Value {
     pod(name).with("spec.nodeName", node).with("spec.volumes", value!([volume]))
 }
 
+/// For the default StorageClass.
+pub fn claim_spec() -> Value {
+    value!({ "accessModes": ["ReadWriteOnce"], "resources": { "requests": { "storage": "1Gi" } } })
+}
+
 pub fn claim(name: &str) -> Value {
-    let spec = value!({ "accessModes": ["ReadWriteOnce"], "storageClassName": "", "resources": { "requests": { "storage": "1Gi" } } });
-    object("v1", "PersistentVolumeClaim", name).with("spec", spec)
+    object("v1", "PersistentVolumeClaim", name).with("spec", claim_spec().with("storageClassName", ""))
 }
 
 /// A workload of `apps/v1`, whose selector and template have the same labels.
@@ -36,6 +40,17 @@ pub fn workload(kind: &str, name: &str, labels: Value, image: &str) -> Value {
     let service = (kind == "StatefulSet").then_some(name);
     let spec = value!({ "selector": { "matchLabels": labels }, "template": template, "serviceName": service });
     object("apps/v1", kind, name).with("spec", spec)
+}
+
+/// A StatefulSet of two Pods with a claim each.
+pub fn stateful_set(name: &str, when_scaled: &str, when_deleted: &str) -> Value {
+    let template = value!({ "metadata": { "name": "data" }, "spec": claim_spec() });
+    let retention = value!({ "whenScaled": when_scaled, "whenDeleted": when_deleted });
+    workload("StatefulSet", name, value!({ "app": name }), "web:1")
+        .with("spec.replicas", 2)
+        .with("spec.podManagementPolicy", "Parallel")
+        .with("spec.volumeClaimTemplates", value!([template]))
+        .with("spec.persistentVolumeClaimRetentionPolicy", retention)
 }
 
 pub fn job(name: &str) -> Value {

@@ -2,9 +2,10 @@
 
 use anyhow::{Result, ensure};
 use coracle_object::{Value, value};
+use coracle_parity::wait_until;
 
-use crate::Stage;
-use crate::objects::{Build as _, config_map, pod, workload};
+use crate::objects::{Build as _, claim, config_map, pod, stateful_set, workload};
+use crate::{PATIENCE, Room, Stage};
 
 /// For a cluster that runs no controllers.
 pub fn reaping_one_of_two_overlapping_deployments_leaves_the_other_untouched(stage: &Stage) -> Result<()> {
@@ -84,4 +85,79 @@ pub fn reaping_goes_on_once_a_controller_has_seen_the_scaling(stage: &Stage) -> 
         )?;
     }
     Ok(())
+}
+
+/// The object, once a controller has made it.
+fn made(room: &Room, object: &Value) -> Result<Value> {
+    ensure!(wait_until(PATIENCE, || Ok(room.get(object)?.is_set()))?, "{} is never made", object.meta().name());
+    room.get(object)
+}
+
+fn stays(room: &Room, object: &Value) -> Result<bool> {
+    let now = room.get(object)?;
+    Ok(now.meta().uid() == object.meta().uid() && !now.meta().is_terminating())
+}
+
+pub fn reaping_a_stateful_set_takes_its_claims_only_if_a_delete_would(stage: &Stage) -> Result<()> {
+    let room = stage.room("retention")?;
+    for (name, when_scaled, when_deleted) in
+        [("a", "Delete", "Retain"), ("b", "Delete", "Delete"), ("c", "Retain", "Delete"), ("d", "Retain", "Retain")]
+    {
+        room.apply(&stateful_set(name, when_scaled, when_deleted))?;
+        made(&room, &pod(&format!("{name}-1")))?;
+        let data = made(&room, &claim(&format!("data-{name}-1")))?;
+        room.prints(&format!("delete sts/{name} --reap --scale-timeout=2m --wait"), 0, &["Nothing is left"])?;
+        let is_kept = stays(&room, &data)? && room.get(&data)?.meta().owners().len() == 0;
+        ensure!(is_kept == (when_deleted == "Retain"), "whenScaled: {when_scaled}, whenDeleted: {when_deleted}");
+    }
+    Ok(())
+}
+
+pub fn reaping_keeps_what_a_plain_delete_keeps(stage: &Stage) -> Result<()> {
+    let room = stage.room("sparing")?;
+    let keeper = room.apply(&config_map("keeper"))?;
+    let bystander = |app: &str| pod(&format!("{app}-debug")).with("metadata.labels.app", app);
+
+    // Scaling to zero would take a Pod that has another owner.
+    room.apply(&workload("StatefulSet", "db", value!({ "app": "db" }), "web:1").with("spec.replicas", 1))?;
+    let shared = made(&room, &pod("db-0"))?.owned_by(&keeper);
+    room.patch(&shared, &value!({ "metadata": { "ownerReferences": shared.at("metadata.ownerReferences") } }))?;
+    let mut staying = vec![shared, room.apply(&bystander("db"))?];
+    room.prints("delete sts/db --reap --scale-timeout=2m --wait", 0, &["kept Pod/db-0"])?;
+
+    let web = room.apply(&workload("Deployment", "web", value!({ "app": "web" }), "web:1"))?;
+    ensure!(wait_until(PATIENCE, || Ok(room.get(&web)?.at("status.observedGeneration").is_set()))?);
+    let orphaning = room.apply(&config_map("orphaning").owned_by(&web).held_by("orphan"))?;
+    staying.extend([room.apply(&bystander("web"))?, room.apply(&config_map("below").owned_by(&orphaning))?]);
+    room.prints("delete deploy/web --reap --scale-timeout=2m --wait", 0, &["to zero.", "kept Pod/web-debug"])?;
+
+    for object in &staying {
+        ensure!(stays(&room, object)?, "{} was taken", object.meta().name());
+    }
+    Ok(())
+}
+
+/// For a cluster that runs no controllers.
+pub fn a_reap_that_cannot_be_carried_through_changes_nothing(stage: &Stage) -> Result<()> {
+    let room = stage.room("refused")?;
+    let labels = || value!({ "app": "web" });
+    let set = room.apply(&workload("ReplicaSet", "web", labels(), "web:1"))?;
+    let member = room.apply(&pod("web-x").with("metadata.labels", labels()).controlled_by(&set))?;
+    let rule = |verbs: Value, resources: Value| value!({ "apiGroups": ["*"], "resources": resources, "verbs": verbs });
+    let (all, both) = (|| value!(["*"]), value!(["replicasets", "pods"]));
+    let scaler = || rule(value!(["get", "list", "patch"]), all());
+    for (user, rules, cause) in [
+        ("blind", value!([rule(all(), both)]), "could not list"),
+        ("scaler", value!([scaler(), rule(all(), value!(["pods"]))]), "cannot delete resource \"replicasets\""),
+        ("owner", value!([scaler(), rule(all(), value!(["replicasets"]))]), "cannot delete resource \"pods\""),
+    ] {
+        room.grant(user, rules)?;
+        let theirs = Room { stage: &stage.as_user(user)?, name: room.name.clone() };
+        theirs.comes_to_print("delete rs/web --reap --scale-timeout=100ms", 1, &[cause, "nothing was changed"])?;
+        ensure!(room.get(&set)? == set && room.get(&member)? == member, "{user} changed something");
+    }
+    // Cluster-scoped kinds need not be listed.
+    room.grant("admin", value!([rule(all(), all())]))?;
+    let theirs = Room { stage: &stage.as_user("admin")?, name: room.name.clone() };
+    theirs.comes_to_print("delete rs/web --reap --scale-timeout=100ms", 0, &["deleted Pod/web-x"]).map(drop)
 }

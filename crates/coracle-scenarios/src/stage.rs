@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use coracle_object::{Value, json, value, yaml};
 use coracle_parity::{Client, Request, wait_until};
 
-use crate::objects::{object, widget_definition};
+use crate::objects::{Build as _, object, widget_definition};
 
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -103,6 +103,15 @@ impl Room<'_> {
         let reply = self.stage.client.get(&self.path(object))?;
         ensure!(reply.is_success() || reply.code == 404, "cannot get {}: {}", self.path(object), reply.body);
         Ok(if reply.is_success() { reply.body } else { Value::Null })
+    }
+
+    /// Gives a user a Role with these rules.
+    pub fn grant(&self, user: &str, rules: Value) -> Result<()> {
+        let rbac = |kind| object("rbac.authorization.k8s.io/v1", kind, user);
+        self.apply(&rbac("Role").with("rules", rules))?;
+        let role = value!({ "apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": user });
+        let subjects = value!([{ "kind": "User", "name": user }]);
+        self.apply(&rbac("RoleBinding").with("roleRef", role).with("subjects", subjects)).map(drop)
     }
 
     /// Defines `Widget` in a group of the room's own, and gives its `apiVersion`.

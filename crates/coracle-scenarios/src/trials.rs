@@ -5,6 +5,7 @@
 
 mod census;
 mod graph;
+mod owners;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -16,6 +17,7 @@ use self::census::Census;
 use crate::objects::object;
 use crate::{Room, Stage};
 
+const POLICIES: [&str; 3] = ["Background", "Foreground", "Orphan"];
 const FATES: [&str; 5] = ["deleted", "blocked", "orphaned", "kept", "untouched"];
 
 pub struct Trial<'a> {
@@ -48,19 +50,33 @@ pub fn run(stage: &Stage, seeds: Range<u64>, examiner: &impl Examiner) -> Result
     stage.room("trials")?.apply(&object("v1", "Node", "dead"))?;
     let nodes = [examiner.live_nodes(), vec!["dead"]].concat();
     let trials: Vec<_> = seeds.map(|seed| graph::grow(stage, seed, &nodes)).collect::<Result<_>>()?;
+    let tally = hold(stage, &trials, examiner)?;
+    let racing = tally.get("racing").copied().unwrap_or(0);
+    ensure!(FATES.iter().all(|fate| tally.contains_key(fate)), "too few seeds to show every fate: {tally:?}");
+    ensure!(racing * 10 < tally["deleted"], "the previews leave too much open: {tally:?}");
+    Ok(tally)
+}
+
+/// One trial for each kind that owns others, and each policy.
+pub fn run_every_owner(stage: &Stage, examiner: &impl Examiner) -> Result<Tally> {
+    hold(stage, &owners::set_up(stage)?, examiner)
+}
+
+/// Previews each trial's delete, makes it, and compares.
+fn hold(stage: &Stage, trials: &[Trial], examiner: &impl Examiner) -> Result<Tally> {
     let settled = || {
         let mut last = Census::new();
-        let mut has_changed = || census::take(stage, &trials).map(|now| std::mem::replace(&mut last, now) != last);
-        examiner.settle(&trials, &mut has_changed).and_then(|()| census::take(stage, &trials))
+        let mut has_changed = || census::take(stage, trials).map(|now| std::mem::replace(&mut last, now) != last);
+        examiner.settle(trials, &mut has_changed).and_then(|()| census::take(stage, trials))
     };
     settled()?;
-    for trial in &trials {
+    for trial in trials {
         trial.earlier.iter().try_for_each(|(object, policy)| trial.room.delete(object, policy))?;
     }
     let before = settled()?;
     let due: Vec<_> = trials.iter().filter(|trial| before.contains_key(trial.target.meta().uid())).collect();
     let previews = examiner.previews(&due)?;
-    ensure!(census::take(stage, &trials)? == before, "something changed during the previews");
+    ensure!(census::take(stage, trials)? == before, "something changed during the previews");
     due.iter().try_for_each(|trial| trial.room.delete(&trial.target, trial.policy))?;
     let after = settled()?;
 
@@ -71,9 +87,6 @@ pub fn run(stage: &Stage, seeds: Range<u64>, examiner: &impl Examiner) -> Result
         .filter_map(|(trial, preview)| compare(trial, preview, &before, &after, &mut tally))
         .collect();
     ensure!(failures.is_empty(), "{} of {} previews were wrong:\n{}", failures.len(), due.len(), failures.join("\n"));
-    let racing = tally.get("racing").copied().unwrap_or(0);
-    ensure!(FATES.iter().all(|fate| tally.contains_key(fate)), "too few seeds to show every fate: {tally:?}");
-    ensure!(racing * 10 < tally["deleted"], "the previews leave too much open: {tally:?}");
     Ok(tally)
 }
 
@@ -81,6 +94,9 @@ pub fn run(stage: &Stage, seeds: Range<u64>, examiner: &impl Examiner) -> Result
 fn compare(trial: &Trial, preview: &Value, before: &Census, after: &Census, tally: &mut Tally) -> Option<String> {
     let named =
         FATES.iter().flat_map(|fate| preview[*fate].items().iter().map(move |it| (it["uid"].str(), (*fate, it))));
+    // A Service's Endpoints go by no reference.
+    let following = preview["consequences"].items().iter().filter(|it| it["kind"] == "Endpoints");
+    let named = named.chain(following.map(|it| (it["uid"].str(), ("deleted", it))));
     let mut named: BTreeMap<_, _> = named.filter(|(_, (_, effect))| effect["kind"] != "Event").collect();
     let is_emptying =
         after.values().any(|it| it.name == format!("namespaces/{}", trial.room.name) && it.is_terminating);

@@ -86,6 +86,16 @@ pub fn previews_name_what_upstream_then_does(coracle: &Coracle) -> Result<()> {
     Ok(())
 }
 
+pub fn upstream_deletes_and_reaps_every_kind_of_owner_as_foretold(coracle: &Coracle) -> Result<()> {
+    let cluster = start_upstream(CURRENT, false)?;
+    let stage = Stage::new(coracle.path(), &cluster.kubeconfig)?;
+    reap::reaping_a_stateful_set_takes_its_claims_only_if_a_delete_would(&stage)?;
+    reap::reaping_keeps_what_a_plain_delete_keeps(&stage)?;
+    let tally = trials::run_every_owner(&stage, &Upstream::default())?;
+    println!("objects by their foretold fate: {tally:?}");
+    Ok(())
+}
+
 #[derive(Default)]
 struct Upstream {
     knows_widgets: Cell<bool>,

@@ -64,7 +64,7 @@ fn detail(effect: &Effect) -> Text {
 }
 
 pub fn of_reap(reaping: &Reaping, home: &str) -> Vec<Text> {
-    let total = count(reaping.dependents.len() + 1, "object");
+    let total = count(reaping.dependents.len() + 1 + reaping.contents.len(), "object");
     let head = plain("Reaping ").then(text::object(&reaping.target, home)).and(" would ");
     let mut lines = vec![head.with(STRONG, format_args!("delete {total}")).and("."), Text::default()];
     lines.extend(reaped(reaping, home).into_iter().chain([Text::default(), unchanged()]));
@@ -75,7 +75,9 @@ pub fn of_reap(reaping: &Reaping, home: &str) -> Vec<Text> {
 pub fn reaped(reaping: &Reaping, home: &str) -> Vec<Text> {
     let dependents = reaping.dependents.iter().map(|(id, tie)| (Fate::Deleted, id, mark(*tie).unwrap_or_default()));
     let spared = reaping.spared.iter().map(|(id, why)| (Fate::Kept, id, plain(why)));
-    let all = dependents.chain([(Fate::Deleted, &reaping.target, Text::default())]).chain(spared);
+    let contents =
+        reaping.contents.iter().map(|(id, whole)| (Fate::Deleted, id, plain(format_args!("goes with {whole}"))));
+    let all = dependents.chain([(Fate::Deleted, &reaping.target, Text::default())]).chain(contents).chain(spared);
     let rows = all.map(|(its, id, why)| vec![fate(its), text::object(id, home), why]);
     table([headings(&["FATE", "OBJECT", "WHY"])].into_iter().chain(rows).collect(), 1)
 }

@@ -22,6 +22,7 @@ pub struct Leftovers {
     pub objects: Vec<(Id, String)>,
     /// Sought only when waiting has not helped.
     roots: Vec<Root>,
+    has_gaps: bool,
 }
 
 impl Leftovers {
@@ -50,7 +51,8 @@ impl Leftovers {
             left = source.remaining(model, &left).await?;
         }
         let roots = if patience.is_zero() { Vec::new() } else { roots(session, model, target, &left).await? };
-        Ok(Leftovers { objects: left.into_iter().map(|id| (id.clone(), state(model, &id))).collect(), roots })
+        let objects = left.into_iter().map(|id| (id.clone(), state(model, &id))).collect();
+        Ok(Leftovers { objects, roots, has_gaps: !model.gaps().is_empty() })
     }
 
     pub fn to_value(&self) -> Value {
@@ -60,7 +62,10 @@ impl Leftovers {
     pub fn lines(&self, target: &Object, has_waited: bool, flags: &ClusterFlags) -> Vec<Text> {
         let home = home(target);
         if self.objects.is_empty() {
-            return vec![styled(GOOD, "Nothing is left.")];
+            return vec![styled(
+                GOOD,
+                if self.has_gaps { "All that could be listed is gone." } else { "Nothing is left." },
+            )];
         }
         let mut lines = vec![plain(format_args!(
             "{} left{}:",

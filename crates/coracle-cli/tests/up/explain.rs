@@ -3,6 +3,8 @@
 mod previews;
 mod suggestions;
 
+use coracle_object::value;
+use coracle_scenarios::objects::{Build as _, pod, workload};
 use coracle_scenarios::{Stage, reap, why};
 
 use crate::process::Up;
@@ -26,4 +28,30 @@ scenarios! {
     why::a_dead_webhook_refuses_the_removal_of_a_finalizer,
 }
 
-scenarios! { "none": reap::reaping_one_of_two_overlapping_deployments_leaves_the_other_untouched }
+scenarios! {
+    "all":
+    reap::reaping_a_stateful_set_takes_its_claims_only_if_a_delete_would,
+    reap::reaping_keeps_what_a_plain_delete_keeps,
+}
+
+scenarios! {
+    "none":
+    reap::reaping_one_of_two_overlapping_deployments_leaves_the_other_untouched,
+    reap::a_reap_that_cannot_be_carried_through_changes_nothing,
+}
+
+#[test]
+fn a_reap_stops_at_a_list_that_fails_only_after_the_scaling() {
+    let folder = tempfile::tempdir().unwrap();
+    let up = Up::start(folder.path(), &["--ephemeral", "--nodes=0", "--controllers=none"]);
+    let stage = Stage::new(env!("CARGO_BIN_EXE_coracle"), &up.kubeconfig).unwrap();
+    let room = stage.room("shop").unwrap();
+    let labels = value!({ "app": "web" });
+    room.apply(&workload("ReplicaSet", "ours", labels.clone(), "web:1")).unwrap();
+    room.apply(&workload("StatefulSet", "theirs", labels.clone(), "web:1")).unwrap();
+    let theirs = room.apply(&pod("theirs-0").with("metadata.labels", labels)).unwrap();
+    let fault = stage.command("fault add 500 --verb list --resource statefulsets --skip 1").output().unwrap();
+    assert!(fault.status.success());
+    room.prints("delete rs/ours --reap --scale-timeout=100ms", 1, &["could not list statefulsets.apps"]).unwrap();
+    assert_eq!(room.get(&theirs).unwrap(), theirs);
+}

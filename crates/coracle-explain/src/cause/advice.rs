@@ -114,7 +114,7 @@ impl Cause {
                         format!("coracle delete {} --preview", user.arguments()),
                     ),
                     say(format!(
-                        "The {sort} then goes by itself, so save any data first. Leave its finalizer alone: it protects storage that is in use."
+                        "The {sort} then goes by itself, so save any data first. Leave its finalizer alone: it protects what is in use."
                     )),
                 ]
             }

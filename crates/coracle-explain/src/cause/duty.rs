@@ -16,6 +16,12 @@ pub enum Duty {
     Volume,
     AttributesClass,
     Job,
+    ServiceCidr,
+    LoadBalancer,
+    /// A CSI provisioner deletes the volume's storage.
+    Provisioner,
+    /// The same for a volume plugin that is built in.
+    VolumePlugin,
 }
 
 impl Duty {
@@ -29,6 +35,10 @@ impl Duty {
             Duty::Volume => VOLUME_FINALIZER,
             Duty::AttributesClass => ATTRIBUTES_FINALIZER,
             Duty::Job => JOB_FINALIZER,
+            Duty::ServiceCidr => "networking.k8s.io/service-cidr-finalizer",
+            Duty::LoadBalancer => "service.kubernetes.io/load-balancer-cleanup",
+            Duty::Provisioner => "external-provisioner.volume.kubernetes.io/finalizer",
+            Duty::VolumePlugin => "kubernetes.io/pv-controller",
         }
     }
 
@@ -39,12 +49,28 @@ impl Duty {
             Duty::Definition => "the API server",
             Duty::Claim | Duty::Volume | Duty::AttributesClass => "the volume protection controller",
             Duty::Job => "the Job controller",
+            Duty::ServiceCidr => "the ServiceCIDR controller",
+            Duty::LoadBalancer => "the load balancer's controller",
+            Duty::Provisioner | Duty::VolumePlugin => "the volume's provisioner",
         }
     }
 
     /// Whether the controller only waits for others, and does nothing to them.
     pub(crate) fn is_protection(self) -> bool {
-        matches!(self, Duty::Claim | Duty::Volume | Duty::AttributesClass)
+        matches!(
+            self,
+            Duty::Claim
+                | Duty::Volume
+                | Duty::AttributesClass
+                | Duty::ServiceCidr
+                | Duty::Provisioner
+                | Duty::VolumePlugin
+        )
+    }
+
+    /// Whether the work is done outside the cluster, where it may fail for good.
+    pub(crate) fn is_external(self) -> bool {
+        matches!(self, Duty::LoadBalancer | Duty::Provisioner | Duty::VolumePlugin)
     }
 
     pub(super) fn reason(self) -> &'static str {
@@ -52,7 +78,7 @@ impl Duty {
             Duty::Foreground => "BlockingDependents",
             Duty::Orphan => "OrphaningDependents",
             Duty::Namespace | Duty::NamespacePods | Duty::Definition => "Contents",
-            Duty::Claim | Duty::Volume | Duty::AttributesClass | Duty::Job => "Protected",
+            _ => "Protected",
         }
     }
 
@@ -65,8 +91,8 @@ impl Duty {
             Duty::NamespacePods => ("Pod", " in it, before the rest"),
             Duty::Definition => ("object", " of its kind"),
             Duty::Claim | Duty::Job => ("Pod", " using it"),
-            Duty::Volume => ("claim", " bound to it"),
-            Duty::AttributesClass => ("object", " using it"),
+            Duty::Volume | Duty::Provisioner | Duty::VolumePlugin => ("claim", " bound to it"),
+            Duty::AttributesClass | Duty::ServiceCidr | Duty::LoadBalancer => ("object", " using it"),
         }
     }
 }

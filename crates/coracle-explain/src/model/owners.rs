@@ -53,7 +53,7 @@ impl Model {
             return if is_down { Lookup::Unseen } else { Lookup::Unserved };
         };
         let Some(namespace) = owner_namespace(dependent, resource.namespaced) else { return Lookup::OutOfScope };
-        match self.get(reference.uid()).filter(|owner| owner.is(&resource.name) && owner.name() == reference.name()) {
+        match self.served_as(&resource.name, reference.name(), reference.uid()) {
             Some(owner) if owner.namespace() == namespace => Lookup::Present(owner),
             Some(owner) => Lookup::Elsewhere(owner),
             None if self.covers(&resource.name, namespace) => Lookup::Missing,

@@ -6,8 +6,8 @@ use coracle_ownership::Propagation;
 
 use super::{Effect, Fate};
 use crate::outlook::Outlook;
-use crate::words::count;
-use crate::{Id, Object};
+use crate::words::{count, sampled};
+use crate::{Duty, Id, Object};
 
 /// Something that another controller does next, to an object that the collector does not touch.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +72,14 @@ pub(super) fn notes(after: &Outlook, target: &Object, policy: Option<Propagation
         );
     } else if target.is(&NAMESPACES) && policy == Some(Propagation::Orphan) {
         notes.push("No policy saves what is in a Namespace.".into());
+    }
+    let going = effects.iter().filter(|it| it.fate == Fate::Deleted).filter_map(|it| after.model.get(&it.object.uid));
+    for duty in [Duty::LoadBalancer, Duty::Provisioner, Duty::VolumePlugin] {
+        let held: Vec<_> =
+            going.clone().filter(|it| it.meta().has_finalizer(duty.finalizer())).map(Object::id).collect();
+        if !held.is_empty() {
+            notes.push(format!("The deletion of {} waits for {} to clean up.", sampled(held), duty.controller()));
+        }
     }
     let racing = effects.iter().filter(|effect| !effect.or_else.is_empty()).count();
     if racing > 0 {

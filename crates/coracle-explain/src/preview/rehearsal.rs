@@ -1,7 +1,7 @@
 //! Plays a delete through: the API server, the collector and the controllers that remove finalizers each take their
 //! turn, by `coracle-ownership`'s decisions, until nothing more happens.
 
-use coracle_object::resources::{ATTRIBUTES_CLASSES, CLAIMS, PODS, VOLUMES};
+use coracle_object::resources::{ATTRIBUTES_CLASSES, CLAIMS, PODS, SERVICE_RANGES, SERVICES, VOLUMES};
 use coracle_object::time::Timestamp;
 use coracle_object::{Str, Value};
 use coracle_ownership::protection::attributes_classes;
@@ -140,6 +140,7 @@ fn waiting_for<'a>(outlook: &'a Outlook, object: &'a Object) -> impl Iterator<It
     });
     let volume = outlook.named(&VOLUMES, "", object["spec"]["volumeName"].str()).filter(|_| object.is(&CLAIMS));
     let classes = attributes_classes(object).filter_map(|name| outlook.named(&ATTRIBUTES_CLASSES, "", name));
-    let all = owners.chain(outlook.containers(object)).chain(claims).chain(volume).chain(classes);
+    let ranges = outlook.list(&SERVICE_RANGES, "").filter(|_| object.is(&SERVICES));
+    let all = owners.chain(outlook.containers(object)).chain(claims).chain(volume).chain(classes).chain(ranges);
     all.filter(|other| other.meta().is_terminating())
 }

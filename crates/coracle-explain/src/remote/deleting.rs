@@ -27,6 +27,13 @@ impl Source {
             .map(drop)
     }
 
+    /// Only for an object whose server [honours dry runs](Model::honours_dry_runs).
+    pub(super) async fn dry_run_delete(&self, object: &Object) -> Result<Value, Error> {
+        let (path, accept) = (object.id().path() + "?dryRun=All", Detail::Metadata.accept(&object.resource.name));
+        let options = value!({ "dryRun": ["All"], "propagationPolicy": "Background" });
+        exchange(&self.client, Method::DELETE, &path, accept, (JSON, &options)).await
+    }
+
     /// Brings the model up to date on these objects, and says which are still there.
     pub async fn remaining(&self, model: &mut Model, objects: &[Id]) -> Result<Vec<Id>, Error> {
         self.refresh(model, objects.iter().map(|id| id.uid.clone()).collect(), Detail::Least).await?;

@@ -23,7 +23,8 @@ pub struct Listing {
 
 impl Detail {
     pub(super) fn reads_whole(self, resource: &GroupResource) -> bool {
-        let analysed = [&CLAIMS, &VOLUMES, &NAMESPACES, &NODES, &CRON_JOBS, &API_SERVICES];
+        let analysed =
+            [&CLAIMS, &VOLUMES, &NAMESPACES, &NODES, &CRON_JOBS, &API_SERVICES, &SERVICE_RANGES, &IP_ADDRESSES];
         match self {
             Detail::Least => family::resources().chain(analysed).chain(&CONFIGURATIONS).any(|it| it == resource),
             Detail::Status => ![&SECRETS, &CONFIG_MAPS, &DEFINITIONS, &EVENTS].contains(&resource),

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use coracle_object::resources::{API_SERVICES, ENDPOINT_SLICES, ENDPOINTS, SERVICES};
-use coracle_object::{Str, Value, split_api_version, value};
+use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS, SERVICES};
+use coracle_object::{Str, Value, value};
 use futures_util::future::join_all;
 use http::Method;
 
-use super::requests::{JSON, MERGE_PATCH, exchange};
+use super::requests::{MERGE_PATCH, exchange};
 use super::{Detail, Error, Source};
 use crate::why::{awaited_write, webhooks};
 use crate::{Model, Object, Probe, Probes, Why, why};
@@ -39,8 +39,11 @@ impl Source {
         let mut kinds = BTreeSet::new();
         let (firsts, others): (Vec<_>, Vec<_>) =
             writes.into_iter().partition(|(it, _)| kinds.insert(&it.resource.name));
-        let chosen =
-            firsts.into_iter().chain(others).filter(|(object, _)| honours_dry_runs(model, object)).take(MOST_PROBES);
+        let chosen = firsts
+            .into_iter()
+            .chain(others)
+            .filter(|(object, _)| model.honours_dry_runs(&object.resource))
+            .take(MOST_PROBES);
         let runs: Vec<_> = chosen.map(|(object, finalizer)| self.dry_run(object, finalizer)).collect();
         join_all(runs).await.into_iter().flatten().collect()
     }
@@ -55,10 +58,7 @@ impl Source {
                 exchange(&self.client, Method::PATCH, &format!("{path}?dryRun=All"), accept, (MERGE_PATCH, &patch))
                     .await
             }
-            None => {
-                let options = value!({ "dryRun": ["All"], "propagationPolicy": "Background" });
-                exchange(&self.client, Method::DELETE, &format!("{path}?dryRun=All"), accept, (JSON, &options)).await
-            }
+            None => self.dry_run_delete(object).await,
         };
         let probe = match outcome {
             Ok(_) => Probe::Accepted,
@@ -90,11 +90,4 @@ fn is_from_admission(message: &str) -> bool {
     ["failed calling webhook", "denied the request", "ValidatingAdmissionPolicy"]
         .iter()
         .any(|words| message.contains(words))
-}
-
-/// A server behind an APIService might take a dry run for the real thing.
-fn honours_dry_runs(model: &Model, object: &Object) -> bool {
-    let (group, version) = split_api_version(&object.resource.api_version);
-    let api = model.named(&API_SERVICES, "", &format!("{version}.{group}"));
-    api.is_none_or(|api| api["spec"]["service"].is_null())
 }

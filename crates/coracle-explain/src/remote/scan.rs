@@ -32,6 +32,8 @@ impl Source {
     /// cluster-scoped or `everywhere` is asked for.
     pub async fn scan_around(&self, object: &Object, everywhere: bool) -> Result<Model, Error> {
         let mut model = self.scan(if everywhere { "" } else { object.namespace() }, Detail::Least).await?;
+        model.insert(object.clone());
+        let object = &model.stored_form(object).clone();
         let home = if object.is(&NAMESPACES) { object.name() } else { object.namespace() };
         if !home.is_empty() {
             // Whoever may not list a kind everywhere may still list it here. It remains a gap.

@@ -17,7 +17,11 @@ const POLL: Duration = Duration::from_millis(100);
 fn stopping(object: &Object) -> Option<Value> {
     Some(match &object.resource.name {
         name if *name == DEPLOYMENTS => value!({ "replicas": 0, "paused": true }),
-        name if [&REPLICA_SETS, &REPLICATION_CONTROLLERS, &STATEFUL_SETS].contains(&name) => value!({ "replicas": 0 }),
+        name if [&REPLICA_SETS, &REPLICATION_CONTROLLERS].contains(&name) => value!({ "replicas": 0 }),
+        name if *name == STATEFUL_SETS => {
+            // What becomes of the claims is for `whenDeleted` alone to say. Before 1.27, servers drop the field.
+            value!({ "replicas": 0, "persistentVolumeClaimRetentionPolicy": { "whenScaled": "Retain" } })
+        }
         name if *name == DAEMON_SETS => {
             value!({ "template": { "spec": { "nodeSelector": { "reaped-by-coracle": object.uid() } } } })
         }
@@ -47,8 +51,17 @@ impl Source {
 
     /// The object afterwards, unless it is of a kind that makes no Pods, or has gone.
     pub(super) async fn stop(&self, object: &Object, revision: &Value) -> Result<Option<Value>, Error> {
+        self.send_stop(object, revision, &object.id().path()).await
+    }
+
+    /// Only for an object whose server [honours dry runs](crate::Model::honours_dry_runs).
+    pub(super) async fn dry_run_stop(&self, object: &Object) -> Result<(), Error> {
+        self.send_stop(object, Value::null(), &(object.id().path() + "?dryRun=All")).await.map(drop)
+    }
+
+    async fn send_stop(&self, object: &Object, revision: &Value, path: &str) -> Result<Option<Value>, Error> {
         let Some(spec) = stopping(object) else { return Ok(None) };
         let patch = value!({ "metadata": { "uid": object.uid(), "resourceVersion": revision }, "spec": spec });
-        unless_missing(exchange(&self.client, Method::PATCH, &object.id().path(), JSON, (MERGE_PATCH, &patch)).await)
+        unless_missing(exchange(&self.client, Method::PATCH, path, JSON, (MERGE_PATCH, &patch)).await)
     }
 }

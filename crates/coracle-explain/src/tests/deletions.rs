@@ -119,3 +119,50 @@ fn a_webhook_without_endpoints_is_dead_unless_a_dry_run_gets_through() {
     );
     assert_eq!(roots(&model, &held, &Probes::default()), ["Finalizer held"]);
 }
+
+#[test]
+fn a_service_cidr_is_held_only_by_an_address_that_no_other_covers() {
+    let mut model = model();
+    let fields =
+        value!({ "spec.cidrs": ["10.1.0.0/24"], "metadata.finalizers": ["networking.k8s.io/service-cidr-finalizer"] });
+    let range = add(&mut model, "ServiceCIDR/extra", fields);
+    assert_eq!(fates(&model, &range, Propagation::Background), ["deleted extra"]);
+    add(&mut model, "Service/web", value!({}));
+    let address = value!({
+        "metadata.labels": { "ipaddress.kubernetes.io/managed-by": "ipallocator.k8s.io" },
+        "spec.parentRef": { "namespace": "shop", "name": "web" },
+    });
+    add(&mut model, "IPAddress/10.1.0.7", address);
+    let effect = preview(&model, &range, None, NOW).effects.remove(0);
+    assert!(effect.fate == Fate::Blocked && effect.detail.ends_with("Service/web"), "{effect:?}");
+    add(&mut model, "ServiceCIDR/wide", value!({ "spec.cidrs": ["10.1.0.0/16"] }));
+    assert_eq!(fates(&model, &range, Propagation::Background), ["deleted extra"]);
+}
+
+#[test]
+fn a_load_balancer_or_a_provisioner_is_expected_to_let_go_until_it_is_overdue() {
+    for (id, finalizer) in [
+        ("Service/it", "service.kubernetes.io/load-balancer-cleanup"),
+        ("PersistentVolume/it", "external-provisioner.volume.kubernetes.io/finalizer"),
+        ("PersistentVolume/it", "kubernetes.io/pv-controller"),
+    ] {
+        let mut model = model();
+        let live = add(&mut model, id, value!({ "metadata.finalizers": [finalizer] }));
+        assert_eq!(fates(&model, &live, Propagation::Background), ["deleted it"]);
+        assert_eq!(preview(&model, &live, None, NOW).notes.len(), 1);
+        let stuck = add(&mut model, id, terminating(finalizer, Value::Null));
+        assert_eq!(fates(&model, &stuck, Propagation::Background), ["blocked it"]);
+        assert_eq!(roots(&model, &stuck, &Probes::default()), ["Finalizer it"]);
+    }
+}
+
+#[test]
+fn a_provisioner_waits_for_the_claim() {
+    let mut model = model();
+    add(&mut model, "PersistentVolumeClaim/data", value!({}));
+    let mut fields = terminating("external-provisioner.volume.kubernetes.io/finalizer", Value::Null);
+    fields.set("spec.claimRef.uid", "data");
+    fields.set("status.phase", "Bound");
+    let volume = add(&mut model, "PersistentVolume/disk", fields);
+    assert_eq!(roots(&model, &volume, &Probes::default()), ["InUse data"]);
+}

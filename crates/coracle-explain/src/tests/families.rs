@@ -97,3 +97,15 @@ fn history_orders_by_number_and_tells_changes_by_the_names_in_a_list() {
     assert_eq!(paths, [r#"[name="MODE"].value"#, r#"[name="NEW"]"#, r#"[name="NEW"]"#]);
     assert!(history.revisions.iter().all(|it| !it.is_current));
 }
+
+#[test]
+fn a_reap_names_what_a_namespace_takes_along() {
+    let mut model = model();
+    let tenant = add(&mut model, "ClusterRole/tenant", value!({}));
+    let fields = value!({ "spec.finalizers": ["kubernetes"], "metadata.ownerReferences": [to(&tenant)] });
+    let shop = add(&mut model, "Namespace/shop", fields);
+    let prices = add(&mut model, "ConfigMap/prices", value!({}));
+    for target in [&tenant, &shop] {
+        assert_eq!(reaping(&model, target).contents, [(prices.id(), shop.id())]);
+    }
+}

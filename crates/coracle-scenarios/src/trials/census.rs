@@ -8,17 +8,25 @@ use coracle_object::{OwnerReference, Value};
 use super::Trial;
 use crate::Stage;
 
-const LISTS: [&str; 11] = [
+const LISTS: [&str; 19] = [
     "/api/v1/configmaps",
+    "/api/v1/endpoints",
     "/api/v1/namespaces",
     "/api/v1/persistentvolumeclaims",
     "/api/v1/pods",
+    "/api/v1/replicationcontrollers",
     "/api/v1/secrets",
     "/api/v1/serviceaccounts",
+    "/api/v1/services",
     "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+    "/apis/apps/v1/controllerrevisions",
+    "/apis/apps/v1/daemonsets",
     "/apis/apps/v1/deployments",
     "/apis/apps/v1/replicasets",
+    "/apis/apps/v1/statefulsets",
+    "/apis/batch/v1/cronjobs",
     "/apis/batch/v1/jobs",
+    "/apis/discovery.k8s.io/v1/endpointslices",
     "/apis/rbac.authorization.k8s.io/v1/clusterroles",
 ];
 
@@ -49,7 +57,9 @@ pub(super) fn take(stage: &Stage, trials: &[Trial]) -> Result<Census> {
                 finalizers: object["metadata"]["finalizers"].clone(),
                 owners: meta.owners().map(|it| format!("{}{}", it.name(), blocks(it))).collect(),
             };
-            census.insert(meta.uid().into(), entry);
+            if trials.iter().any(|trial| entry.belongs_to(trial)) {
+                census.insert(meta.uid().into(), entry);
+            }
         }
     }
     Ok(census)

@@ -4,13 +4,11 @@ use anyhow::Result;
 use coracle_object::{Value, value};
 use fastrand::Rng;
 
-use super::Trial;
+use super::{POLICIES, Trial};
 use crate::Stage;
 use crate::objects::{
     Build as _, claim, config_map, job, mounting_pod, object, pod, reference, widget_definition, workload,
 };
-
-pub(super) const POLICIES: [&str; 3] = ["Background", "Foreground", "Orphan"];
 
 /// `nodes` are those that Pods may be bound to.
 pub(super) fn grow<'a>(stage: &'a Stage, seed: u64, nodes: &[&str]) -> Result<Trial<'a>> {

@@ -7,7 +7,7 @@ use coracle::Cluster;
 use coracle_explain::{Detail, Propagation, Source, preview};
 use coracle_object::Value;
 use coracle_scenarios::Stage;
-use coracle_scenarios::trials::{self, Examiner, Trial};
+use coracle_scenarios::trials::{self, Examiner, Tally, Trial};
 use kube::config::Kubeconfig;
 use tokio::runtime::Runtime;
 
@@ -48,13 +48,22 @@ fn seeds() -> Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
-#[test]
-fn a_preview_names_exactly_what_the_delete_then_removes_orphans_or_leaves_blocked() {
+fn examine(run: impl FnOnce(&Stage, &InProcess) -> Result<Tally>) {
     let (folder, runtime) = (tempfile::tempdir().unwrap(), Runtime::new().unwrap());
     let kubeconfig = folder.path().join("kubeconfig");
     let builder = Cluster::builder().nodes(1).controllers("all,-node-lifecycle").kubeconfig_file(&kubeconfig);
     let cluster = runtime.block_on(builder.start()).unwrap();
     let stage = Stage::new(env!("CARGO_BIN_EXE_coracle"), &kubeconfig).unwrap();
-    let tally = trials::run(&stage, seeds(), &InProcess { cluster, runtime }).unwrap();
+    let tally = run(&stage, &InProcess { cluster, runtime }).unwrap();
     println!("objects by their foretold fate: {tally:?}");
+}
+
+#[test]
+fn a_preview_names_exactly_what_the_delete_then_removes_orphans_or_leaves_blocked() {
+    examine(|stage, cluster| trials::run(stage, seeds(), cluster));
+}
+
+#[test]
+fn a_preview_is_right_for_every_kind_that_owns_others_and_each_policy() {
+    examine(trials::run_every_owner);
 }
