@@ -52,7 +52,7 @@ fn cluster_info(settings: &Settings) -> Result<Value, BoxError> {
     let cluster = &settings.cluster;
     let extension = cluster.extensions.iter().flatten().find(|it| it.name == CLUSTER_EXTENSION);
     let config = extension.map(|it| json::from_slice(it.extension.to_string().as_bytes())).transpose()?;
-    let authorities = to_base64(&settings.authorities()?);
+    let authorities = to_base64(settings.authorities()?);
     Ok(value!({
         "server": given(&cluster.server),
         "tls-server-name": given(&cluster.tls_server_name),
