@@ -3,10 +3,10 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use coracle_controllers::{ClusterCidr, NodeGroups};
-use coracle_object::Value;
 use coracle_object::ip::Cidr;
 use coracle_object::resources::{self, CRON_JOBS, DAEMON_SETS, DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS};
 use coracle_object::time::{SignedDuration, Timestamp};
+use coracle_object::{Key, Value};
 
 use super::record::Objects;
 use super::{CLUSTER_CIDR, CONTROLLERS, LEGACY_APIS, NODES, Shape};
@@ -41,8 +41,9 @@ fn controllers(objects: &impl Objects) -> Option<String> {
     let makes_accounts = has(&resources::SERVICE_ACCOUNTS, "default");
     let publishes_authority = has(&resources::CONFIG_MAPS, "kube-root-ca.crt");
     // Upstream's own programs leave their Leases behind.
-    let upstream_manages = has(&resources::LEASES, "kube-controller-manager");
-    let upstream_schedules = has(&resources::LEASES, "kube-scheduler");
+    let leases = objects.all(&resources::LEASES);
+    let has_lease = |name| leases.iter().any(|lease| lease.meta().key() == Key::new("kube-system", name));
+    let (upstream_manages, upstream_schedules) = (has_lease("kube-controller-manager"), has_lease("kube-scheduler"));
     let list = match (upstream_manages, upstream_schedules) {
         _ if !makes_accounts && !publishes_authority => "none",
         (true, true) => "none",

@@ -1,11 +1,14 @@
+use std::sync::Arc;
 use std::time::Duration;
 
-use coracle_object::resources::{CRON_JOBS, JOBS, NODES};
-use coracle_object::{GroupResource, Key, Value, value};
+use coracle_api::Request;
+use coracle_object::resources::{CRON_JOBS, JOBS, LEASES, NODES};
+use coracle_object::{GroupResource, Key, User, Value, value};
 use coracle_store::Proposal;
 use tempfile::tempdir;
 
-use super::record::Objects as _;
+use super::record::{self, Objects as _};
+use super::{CONTROLLERS, LEGACY_APIS};
 use crate::{Builder, Cluster, Settle};
 
 async fn settled(builder: Builder) -> Cluster {
@@ -65,6 +68,24 @@ async fn without_a_record_a_cluster_that_had_no_nodes_or_controllers_gets_none()
     let cluster = settled(stored).await;
     assert!(nodes(&cluster).is_empty());
     assert!(cluster.api.store().all(&coracle_object::resources::SERVICE_ACCOUNTS).is_empty());
+}
+
+#[tokio::test]
+async fn without_a_record_upstreams_scheduler_and_the_legacy_apis_are_known_by_their_traces() {
+    let folder = tempdir().unwrap();
+    let stored = Cluster::builder().data_dir(folder.path()).nodes(0);
+    let cluster = settled(stored.clone().controllers("all,-scheduler").legacy_apis(true)).await;
+    create(&cluster, &LEASES, "kube-system", value!({ "metadata": { "name": "kube-scheduler" } })).await;
+    let legacy = cluster.api.catalog().for_kind("apps/v1beta1", "Deployment").unwrap();
+    let request = Request::new(Arc::new(User::new("admin", &["system:masters"])), legacy, "default", "");
+    let containers = value!([{ "name": "it", "image": "it" }]);
+    let template = value!({ "metadata": { "labels": { "app": "it" } }, "spec": { "containers": containers } });
+    let deployment = value!({ "metadata": { "name": "old" }, "spec": { "replicas": 0, "template": template } });
+    cluster.api.create(&request.managed_by("test"), deployment).await.unwrap();
+    forget_shape(cluster).await;
+
+    let shape = record::read(settled(stored).await.api.store()).unwrap().unwrap().shape;
+    assert!(shape.get(CONTROLLERS).str() == "all,-scheduler" && shape.get(LEGACY_APIS).bool(), "{shape:?}");
 }
 
 #[tokio::test]
