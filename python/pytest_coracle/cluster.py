@@ -30,6 +30,16 @@ class Fault:
     fired: int
 
 
+@dataclass(frozen=True)
+class Assumption:
+    """Something that only a running image could tell, and that the cluster took to go well."""
+
+    kind: str
+    namespace: str
+    name: str
+    message: str
+
+
 class Cluster:
     """A cluster in a process of its own. The `cluster` fixture gives one; so does `with Cluster.start()`."""
 
@@ -105,6 +115,11 @@ class Cluster:
     def clear_faults(self, only: Fault | None = None) -> None:
         """Removes every fault, or one."""
         self._routes.call("DELETE", "faults" if only is None else f"faults/{only.id}")
+
+    def assumptions(self) -> list[Assumption]:
+        """What the cluster has assumed so far. `flags=["--assume-nothing"]` turns each into a failure."""
+        items = self._routes.call("GET", "assumptions")["items"]
+        return [Assumption(item["kind"], item["namespace"], item["name"], item["message"]) for item in items]
 
     def fail_node(self, name: str) -> None:
         """Silences a simulated node, such as `coracle-1`."""

@@ -40,7 +40,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         let arguments = [OsString::from("--")].into_iter().chain(options.command.iter().cloned());
         return isolate(&coracle, arguments).map(|()| ExitCode::SUCCESS);
     };
-    ensure!(std::fs::read_to_string("/proc/1/cmdline")?.contains("enter.sh"), "--inside is only for xtask's own use");
+    ensure!(is_inside(), "--inside is only for xtask's own use");
     let mut machine = Machine::start(coracle, Programs::install()?)?;
     if let Some(name) = &options.scenario {
         let outcome = interop::real_node::scenario(name).context("no such scenario")?(&mut machine);
@@ -51,6 +51,11 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     command.args(&options.command[1..]).current_dir(origin);
     let status = command.env("KUBECONFIG", &machine.cluster().kubeconfig).env("PATH", machine.path()?).status();
     Ok(if status.context("cannot run the command")?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Whether this process is in the node's namespaces.
+pub fn is_inside() -> bool {
+    std::fs::read_to_string("/proc/1/cmdline").is_ok_and(|first| first.contains("enter.sh"))
 }
 
 /// Runs this command again, inside namespaces of its own.

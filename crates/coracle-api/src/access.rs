@@ -13,5 +13,6 @@ mod tokens;
 
 pub use impersonation::Impersonation;
 pub use issuer::Issuer;
+pub use rbac::HeldRule;
 pub(crate) use rbac::Rbac;
 pub use tokens::Tokens;

@@ -3,9 +3,10 @@
 mod availability;
 mod calls;
 mod listing;
+mod simulated;
 mod sweep;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use coracle_object::resources::API_SERVICES;
 use coracle_object::{Key, Str, User, Value, conditions, join_api_version};
@@ -16,6 +17,7 @@ use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rustc_hash::FxHashMap;
 
+pub use self::simulated::SimulatedMetrics;
 use crate::Api;
 use crate::derived::Derived;
 use crate::outbound::{Address, Peer, Trust};
@@ -29,6 +31,7 @@ pub(crate) struct Aggregation {
     extensions: Derived<Vec<Extension>>,
     /// By the APIService's name and the document's path.
     fetched: Mutex<FxHashMap<(Str, String), listing::Fetched>>,
+    metrics: OnceLock<Arc<dyn SimulatedMetrics>>,
 }
 
 /// An APIService that names a Service.
@@ -37,7 +40,8 @@ pub struct Extension(Arc<Object>);
 
 impl Aggregation {
     pub fn new(store: &Store) -> Aggregation {
-        Aggregation { extensions: Derived::new(vec![store.collection(&API_SERVICES)]), fetched: Mutex::default() }
+        let extensions = Derived::new(vec![store.collection(&API_SERVICES)]);
+        Aggregation { extensions, fetched: Mutex::default(), metrics: OnceLock::new() }
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Settings {
     pub runtime_config: RuntimeConfig,
     /// Of one resource, in all namespaces together.
     pub max_objects: usize,
+    /// Whether what only a running image could tell fails, instead of being taken to go well.
+    pub assume_nothing: bool,
 }
 
 impl Default for Settings {
@@ -31,6 +33,7 @@ impl Default for Settings {
             node_ports: NodePorts::default(),
             runtime_config: RuntimeConfig::default(),
             max_objects: 200_000,
+            assume_nothing: false,
         }
     }
 }

@@ -20,6 +20,10 @@ pub struct ClusterFlags {
     #[command(flatten)]
     pod_rules: crate::controls::PodRuleFlags,
 
+    /// Fail where only a running image could tell, instead of assuming that all goes well; see `coracle assumptions`
+    #[arg(long)]
+    assume_nothing: bool,
+
     /// Which controllers to run: all, ownership, none, or a list such as all,-scheduler,-node-lifecycle
     /// [default: all, or what a stored cluster had]
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
@@ -80,7 +84,7 @@ impl ClusterFlags {
         builder = self.legacy_apis.into_iter().fold(builder, Builder::legacy_apis);
         builder = self.node_flags.configure(builder);
         builder = self.name_flags.configure(builder);
-        builder = self.pod_rules.configure(builder);
+        builder = self.pod_rules.configure(builder).assume_nothing(self.assume_nothing);
         builder = self.api_server.configure(builder);
         builder = self.storage.configure(builder);
         builder = self.apply.into_iter().fold(builder, Builder::apply);

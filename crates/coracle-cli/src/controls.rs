@@ -1,5 +1,6 @@
 //! The commands with which a test steers a cluster.
 
+mod assumptions;
 mod clock;
 mod fault;
 mod node;
@@ -12,6 +13,7 @@ use std::io::Write as _;
 use clap::Subcommand;
 use coracle_object::span;
 
+pub use self::assumptions::summarize;
 pub use self::pod_rule::PodRuleFlags;
 
 type Outcome = Result<(), Box<dyn Error>>;
@@ -23,6 +25,7 @@ pub enum Control {
     Fault(fault::Fault),
     PodRule(pod_rule::PodRule),
     Node(node::Node),
+    Assumptions(assumptions::Assumptions),
 }
 
 impl Control {
@@ -33,6 +36,7 @@ impl Control {
             Control::Fault(fault) => fault.run().await,
             Control::PodRule(rule) => rule.run().await,
             Control::Node(node) => node.run().await,
+            Control::Assumptions(assumptions) => assumptions.run().await,
         }
     }
 }

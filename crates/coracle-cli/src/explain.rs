@@ -13,6 +13,8 @@ mod tree;
 mod waiting;
 mod why;
 
+pub use screen::print_json;
+
 use std::error::Error;
 
 use clap::Subcommand;

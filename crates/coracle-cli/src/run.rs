@@ -79,6 +79,7 @@ impl Run {
             command.env("KUBECACHEDIR", scratch.path().join("cache"));
         }
         let code = supervise(command, signals, Some(scratch.path()), Some((&kubeconfig, cluster.kubeconfig()))).await?;
+        crate::controls::summarize(&cluster.assumptions());
         cluster.stop().await;
         Ok(code)
     }

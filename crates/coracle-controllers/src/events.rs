@@ -74,7 +74,7 @@ impl Recorder {
             if combined {
                 note.message.insert_str(0, "(combined from similar events): ");
             }
-            self.unsent.insert(tally.key.clone(), event(self.component, &note, tally, now));
+            self.unsent.insert(tally.key.clone(), event(note.component.unwrap_or(self.component), &note, tally, now));
             queue.add(&tally.key);
         }
     }

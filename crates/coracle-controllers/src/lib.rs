@@ -35,9 +35,10 @@ mod workloads;
 
 pub use certificates::Certifier;
 pub use election::{Candidate, LEADERSHIP};
-pub use nodes::behaviour::{CannedLogs, ImageRule};
+pub use nodes::behaviour::{CannedLogs, CannedUsage, ImageRule};
 pub use nodes::failure::FAILED as NODE_FAILED;
 pub use nodes::groups::{MOST_NODES, NodeGroups};
+pub use nodes::makers::maker_of;
 pub use nodes::pod_ranges::ClusterCidr;
 pub use nodes::simulated::is_simulated;
 pub use registry::{Controllers, UnknownController};
@@ -52,6 +53,8 @@ pub struct Config {
     pub nodes: usize,
     pub node_groups: NodeGroups,
     pub cluster_cidr: ClusterCidr,
+    /// Whether what only a running image could tell fails, instead of being taken to go well.
+    pub assume_nothing: bool,
     /// What each namespace's `kube-root-ca.crt` holds.
     pub root_ca_pem: String,
     /// What signs the certificates of clients, and that of this server towards aggregated APIs.

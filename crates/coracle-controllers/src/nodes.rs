@@ -10,6 +10,7 @@ pub mod heartbeats;
 pub mod kubelet;
 pub mod leases;
 pub mod lifecycle;
+pub mod makers;
 mod outage;
 pub mod pod_ranges;
 mod pod_status;

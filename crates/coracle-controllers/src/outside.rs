@@ -7,6 +7,7 @@ use coracle_object::text::quote;
 use coracle_object::{Key, Status, User, Value, split_api_version, value};
 
 use crate::engine::{Answer, Question};
+use crate::nodes::makers;
 
 /// How often a write to a Scale is tried, while others write to its object.
 const TRIES: usize = 5;
@@ -23,6 +24,15 @@ pub async fn answer(api: &Api, user: Arc<User>, manager: &str, about: &Key, ques
         Question::Scale { target } => Scale::of(api, user, manager, about.namespace(), target).await?.get(api).await,
         Question::Rescale { target, replicas } => {
             Scale::of(api, user, manager, about.namespace(), target).await?.set(api, *replicas).await
+        }
+        Question::WouldBeMade(missing) => Ok(makers::assume_made(api, about.namespace(), missing).await.into()),
+        Question::RememberMaker => {
+            makers::remember(api, about).await;
+            Ok(Value::Null)
+        }
+        Question::Assume(assumption) => {
+            api.assume(assumption).await;
+            Ok(Value::Null)
         }
         Question::Read { group, segments, parameters } => {
             let extension = api.extensions().iter().find(|extension| extension.group() == *group).cloned();

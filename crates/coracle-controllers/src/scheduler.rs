@@ -4,7 +4,7 @@
 //! backlog, one at a time and the most important first, while their bindings are written concurrently.
 
 mod account;
-mod amounts;
+pub mod amounts;
 mod applicant;
 mod attempt;
 mod audience;
@@ -13,13 +13,13 @@ mod counter;
 mod counters;
 mod decision;
 mod directory;
-mod exclusive;
+pub mod exclusive;
 mod filters;
 mod ledger;
 mod neighbours;
 mod preemption;
 mod rejection;
-mod resident;
+pub mod resident;
 mod scores;
 mod search;
 mod spread;
@@ -46,7 +46,9 @@ const NAME: &str = "default-scheduler";
 pub static SPEC: Spec = Spec {
     component: NAME,
     field_manager: "kube-scheduler",
-    ..Spec::new("scheduler", "system:kube-scheduler", |_| Box::<Scheduler>::default())
+    ..Spec::new("scheduler", "system:kube-scheduler", |config| {
+        Box::new(Scheduler { assume_nothing: config.assume_nothing, ..Scheduler::default() })
+    })
 };
 
 #[derive(Default)]
@@ -57,6 +59,7 @@ struct Scheduler {
     backlog: Backlog,
     search: Search,
     precedent: Option<Precedent>,
+    assume_nothing: bool,
 }
 
 impl Controller for Scheduler {

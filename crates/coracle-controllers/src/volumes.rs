@@ -8,6 +8,7 @@ pub mod placement;
 mod plugins;
 pub mod provisioner;
 mod reclaim;
+pub mod single_node;
 pub mod stock;
 
 use std::collections::BTreeSet;

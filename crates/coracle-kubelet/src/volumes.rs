@@ -91,7 +91,10 @@ fn inline_csi_refusal(volume: &Value, objects: &dyn Objects) -> Option<Refusal> 
 fn claim_refusal(pod: &Value, volume: &Value, claim: &str, objects: &dyn Objects) -> Option<Refusal> {
     let (name, namespace) = (volume["name"].str(), pod.meta().namespace());
     let unprocessed = |problem: String| {
-        let lists = format!("unmounted volumes=[{name}], unattached volumes=[], failed to process volumes=[{name}]");
+        let mut all: Vec<_> = mounted_volumes(&pod["spec"]).map(|volume| volume["name"].str()).collect();
+        all.sort_unstable();
+        let all = all.join(" ");
+        let lists = format!("unmounted volumes=[{all}], unattached volumes=[], failed to process volumes=[{name}]");
         Refusal::new("FailedMount", format!("Unable to attach or mount volumes: {lists}: {problem}"))
     };
     let unusable = |problem: &str| unprocessed(format!("error processing PVC {namespace}/{claim}: {problem}"));

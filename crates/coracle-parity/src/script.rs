@@ -17,11 +17,17 @@ pub struct Needs {
     /// Recorded from 1.17, and replayed with the old workload versions served.
     pub legacy_apis: bool,
     pub scheduler: bool,
+    /// Recorded beside a real kubelet, and replayed beside a simulated node. Either is `$node`.
+    pub kubelet: bool,
     /// It touches what other cases can see, so it is recorded while no other runs.
     pub alone: bool,
 }
 
 impl Needs {
+    pub fn simulated_nodes(self) -> usize {
+        self.kubelet.into()
+    }
+
     /// Coracle's name for the controllers that upstream runs while it is recorded.
     pub fn controllers(self) -> &'static str {
         if self.scheduler { "all,-node-lifecycle" } else { "all,-scheduler,-node-lifecycle" }

@@ -86,6 +86,12 @@ impl<'a> Session<'a> {
         session.mask = Mask::sparing(case.requests.clone());
         session.mask.alias(&format!("{}.example.com", session.namespace), "$group".to_owned());
         session.mask.alias(&session.namespace, "$ns".to_owned());
+        if case.needs.kubelet {
+            let nodes = client.get("/api/v1/nodes")?.body;
+            let node = nodes["items"][0].meta().name();
+            session.variables.set("node", node.into());
+            session.mask.alias(node, "$node".to_owned());
+        }
         for statement in &case.statements {
             let (line, done) = match statement {
                 Statement::Let { line, name, value } => {

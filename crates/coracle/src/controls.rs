@@ -1,5 +1,6 @@
 //! What a test can do to a cluster. Each control is a method of [`Cluster`](crate::Cluster) and a route.
 
+mod assumptions;
 mod clock;
 mod fault;
 mod faults;
@@ -12,13 +13,14 @@ mod settle;
 use std::sync::Arc;
 
 use coracle_api::Api;
-use coracle_controllers::{CannedLogs, Steering};
+use coracle_controllers::{CannedLogs, CannedUsage, Steering};
 use coracle_http::{Control, ControlReply, ControlRequest, Faults, Server};
 use coracle_object::text::quote;
 use coracle_object::{Status, Value};
 use futures_util::FutureExt as _;
 use futures_util::future::BoxFuture;
 
+pub use self::assumptions::Assumption;
 pub use self::fault::Fault;
 pub use self::faults::FaultReport;
 pub(crate) use self::movable_clock::MovableClock;
@@ -43,7 +45,8 @@ pub(crate) struct Controls {
 
 type Handler = for<'a> fn(&'a Controls, ControlRequest<'a>) -> BoxFuture<'a, Result<Value, Status>>;
 
-const ROUTES: [(&str, Handler); 5] = [
+const ROUTES: [(&str, Handler); 6] = [
+    ("assumptions", |controls, request| async move { assumptions::serve(controls, &request) }.boxed()),
     ("settle", |controls, request| settle::serve(controls, request).boxed()),
     ("clock", |controls, request| clock::serve(controls, request).boxed()),
     ("faults", |controls, request| async move { faults::serve(controls, &request) }.boxed()),
@@ -74,6 +77,7 @@ impl Controls {
         is_stored: bool,
     ) -> Arc<Controls> {
         api.simulate_logs(Arc::new(CannedLogs::new(&api)));
+        api.simulate_metrics(Arc::new(CannedUsage::new(&api)));
         Arc::new(Controls {
             api,
             clock,

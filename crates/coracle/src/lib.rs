@@ -42,6 +42,6 @@ mod wait;
 
 pub use builder::Builder;
 pub use cluster::Cluster;
-pub use controls::{Fault, FaultReport, PodRule, Settle};
+pub use controls::{Assumption, Fault, FaultReport, PodRule, Settle};
 pub use error::Error;
 pub use snapshot::Snapshot;

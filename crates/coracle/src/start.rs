@@ -81,6 +81,7 @@ impl Builder {
         };
         let (authority, server_names) = (identity.renewal.authority.clone(), identity.server_names);
         let config = shape.configure(Config {
+            assume_nothing: !api.may_assume(),
             steering: cluster.controls.steering.clone(),
             tokens: Some(tokens),
             root_ca_pem: identity.renewal.server_roots.clone(),

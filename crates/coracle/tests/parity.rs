@@ -20,7 +20,10 @@ fn main() -> Result<ExitCode> {
 
 fn run(case: &Case) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-    let builder = Cluster::builder().nodes(0).controllers(case.needs.controllers()).legacy_apis(case.needs.legacy_apis);
+    let builder = Cluster::builder()
+        .nodes(case.needs.simulated_nodes())
+        .controllers(case.needs.controllers())
+        .legacy_apis(case.needs.legacy_apis);
     let scratch = tempfile::tempdir()?;
     let cluster = runtime.block_on(on_chosen_backend(builder, scratch.path())?.start())?;
     replay(&Client::from_kubeconfig(cluster.kubeconfig())?, case)

@@ -39,7 +39,8 @@ impl Coracle {
 
     /// In memory, and with the controllers that upstream runs when it is recorded.
     pub fn start_like_upstream(&self, needs: Needs) -> Result<Cluster> {
-        let mut flags = vec!["--ephemeral", "--nodes=0", "--controllers", needs.controllers()];
+        let nodes = format!("--nodes={}", needs.simulated_nodes());
+        let mut flags = vec!["--ephemeral", &nodes, "--controllers", needs.controllers()];
         flags.extend(needs.legacy_apis.then_some("--legacy-apis"));
         self.start(&flags)
     }

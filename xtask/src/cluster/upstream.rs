@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use coracle_object::value;
 use coracle_parity::{Client, Needs};
 
@@ -35,6 +35,9 @@ pub struct Reference {
 
 impl Reference {
     pub fn cluster(&self, needs: Needs) -> Result<Cluster> {
+        if needs.kubelet {
+            return beside_kubelet();
+        }
         let version = if needs.legacy_apis { LEGACY } else { CURRENT };
         if self.upstream_kubeconfig.is_empty() {
             return start_upstream(version, needs.scheduler);
@@ -52,6 +55,14 @@ impl Reference {
         }
         bail!("no --upstream-kubeconfig leads to Kubernetes {minor}x")
     }
+}
+
+/// The cluster of `cargo xtask real-node`. Its API server is Coracle, so such a case records only what a kubelet writes.
+fn beside_kubelet() -> Result<Cluster> {
+    let advice =
+        "a case with `cluster kubelet` is recorded by `cargo xtask real-node -- target/debug/xtask record kubelet/`";
+    ensure!(crate::real_node::is_inside(), advice);
+    Cluster::adopt(Path::new(&std::env::var_os("KUBECONFIG").context(advice)?))
 }
 
 /// No kubelet runs, so the node lifecycle controller is off: it would taint every Node.

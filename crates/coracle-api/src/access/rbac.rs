@@ -1,5 +1,6 @@
 //! Role-based access: from a user, through bindings, to rules.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use coracle_auth::{Access, rules};
@@ -8,6 +9,7 @@ use coracle_object::{GroupResource, Key, Status, Str, User, Value};
 use coracle_store::{Collection, Object, Store};
 use rustc_hash::FxHashMap;
 
+use crate::Api;
 use crate::derived::Derived;
 
 pub(super) const GROUP: &str = "rbac.authorization.k8s.io";
@@ -79,6 +81,33 @@ impl Rbac {
             }
         }
         (rules, problems)
+    }
+}
+
+/// One of a user's rules.
+pub struct HeldRule {
+    pub rule: Value,
+    /// Whether a RoleBinding gives it, so that it holds in one namespace only.
+    pub is_local: bool,
+}
+
+impl Api {
+    /// The rules that hold for a user in a namespace.
+    pub fn rules_in(&self, user: &User, namespace: &str) -> Vec<HeldRule> {
+        let mut held = Vec::new();
+        for grant in self.rbac.grants(user, namespace) {
+            let is_local = !grant.binding.meta().namespace().is_empty();
+            let rules = grant.role.iter().flat_map(|role| role.value["rules"].items());
+            held.extend(rules.map(|rule| HeldRule { rule: rule.clone(), is_local }));
+        }
+        held
+    }
+
+    /// The users that a binding which holds in this namespace names, in order.
+    pub fn users_bound_in(&self, namespace: &str) -> BTreeSet<Str> {
+        let index = self.rbac.index();
+        let scopes = [namespace, ""].into_iter().filter_map(|scope| index.get(scope));
+        scopes.flat_map(|[users, _]| users.keys().cloned()).collect()
     }
 }
 

@@ -12,6 +12,10 @@ use crate::outbound::Unserved;
 impl Api {
     /// Fails with the reason and the message for the Available condition.
     pub async fn check_extension(&self, extension: &Extension) -> Result<(), (&'static str, String)> {
+        if self.stands_in_for(extension) {
+            self.assume_available(extension).await;
+            return Ok(());
+        }
         let (key, port) = extension.service();
         let service = format!("service/{} in {}", key.name(), quote(key.namespace()));
         self.outbound.resolve(&key, port).map_err(|unserved| match &unserved {

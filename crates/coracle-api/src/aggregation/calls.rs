@@ -68,6 +68,9 @@ impl Api {
     }
 
     pub(super) async fn carry(&self, extension: &Extension, call: Outcall<'_>) -> Result<Value, Status> {
+        if extension.is_available() && self.stands_in_for(extension) {
+            return self.answer_for(extension, call.method.as_str(), call.target);
+        }
         let peer = self.reach_extension(extension).ok().filter(|_| extension.is_available());
         let reply = call.send_to(&peer.ok_or_else(|| bare_refusal(503, ""))?).await;
         read_reply(

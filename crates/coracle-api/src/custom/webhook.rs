@@ -53,6 +53,14 @@ impl Webhook {
             "kind": "ConversionReview",
             "request": { "uid": &uid, "desiredAPIVersion": api_version, "objects": objects.iter().collect::<Value>() },
         });
+        let service = &self.settings["clientConfig"]["service"];
+        if self.outbound.is_simulated(service) {
+            let service = format!("{}/{}", service["namespace"].str(), service["name"].str());
+            return Err(format!(
+                "the Pods of Service {service} are simulated, and a conversion cannot be assumed; read and write this \
+                 kind only in its storage version, or run the webhook and use --route-service {service}=HOST:PORT"
+            ));
+        }
         let reply = self.outbound.post(&self.settings["clientConfig"], &review, TIMEOUT).await;
         let reply = reply.map_err(|error| error.to_string())?;
         let (response, is_strict) = (&reply["response"], version == "v1");

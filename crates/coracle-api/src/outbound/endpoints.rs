@@ -10,6 +10,7 @@ use coracle_object::{Key, Str, Value};
 use coracle_store::{Collection, Store};
 
 use super::Outbound;
+use crate::derived::Derived;
 
 pub(super) struct Directory {
     services: Arc<Collection>,
@@ -17,13 +18,14 @@ pub(super) struct Directory {
     endpoints: Arc<Collection>,
     pods: Arc<Collection>,
     nodes: Arc<Collection>,
+    has_kubelet: Derived<bool>,
 }
 
 impl Directory {
     pub fn of(store: &Store) -> Directory {
         let [services, slices, endpoints, pods, nodes] =
             [&SERVICES, &ENDPOINT_SLICES, &ENDPOINTS, &PODS, &NODES].map(|resource| store.collection(resource));
-        Directory { services, slices, endpoints, pods, nodes }
+        Directory { services, slices, endpoints, pods, has_kubelet: Derived::new(vec![nodes.clone()]), nodes }
     }
 }
 
@@ -70,20 +72,41 @@ impl Outbound {
         self.routes.read().get(service).map(|route| (route.host.clone(), route.port))
     }
 
+    /// Whether a `ServiceReference` has ready endpoints, and all of them are simulated.
+    pub(crate) fn is_simulated(&self, service: &Value) -> bool {
+        let key = Key::new(service["namespace"].str(), service["name"].str());
+        port_number(&service["port"]).is_some_and(|port| matches!(self.addresses(&key, port), Err(Unserved::Simulated)))
+    }
+
+    /// Whether any Node that is not simulated has reported as a kubelet does.
+    pub(crate) fn has_real_kubelet(&self) -> bool {
+        let is_real = |node: &Value| {
+            let status = &node["status"];
+            !is_simulated_node(node)
+                && !(status.at("nodeInfo.kubeletVersion").is_zero() && status["conditions"].is_zero())
+        };
+        *self.directory.has_kubelet.get(|nodes, _| nodes[0].all("").iter().any(|node| is_real(&node.value)))
+    }
+
     /// A host and port for a call by `ServiceReference`. Several endpoints take turns.
     pub(crate) fn resolve(&self, key: &Key, port: u16) -> Result<(Str, u16), Unserved> {
+        let mut addresses = self.addresses(key, port)?;
+        Ok(addresses.swap_remove(self.turn() % addresses.len()))
+    }
+
+    /// At least one.
+    fn addresses(&self, key: &Key, port: u16) -> Result<Vec<(Str, u16)>, Unserved> {
         if let Some(routed) = self.routed(key) {
-            return Ok(routed);
+            return Ok(vec![routed]);
         }
         let service = self.directory.services.get(key).ok_or(Unserved::NoService)?;
         let spec = &service.value["spec"];
         if spec["type"] == "ExternalName" {
-            return Ok((spec["externalName"].to_str(), port));
+            return Ok(vec![(spec["externalName"].to_str(), port)]);
         }
         let declared = spec["ports"].items().iter().find(|declared| declared["port"].int() == i64::from(port));
         let endpoints = self.endpoints(key, declared.ok_or(Unserved::NoPort)?["name"].str())?;
-        let chosen = &endpoints[self.turn() % endpoints.len()];
-        Ok((chosen.host.clone(), chosen.port))
+        Ok(endpoints.into_iter().map(|endpoint| (endpoint.host, endpoint.port)).collect())
     }
 
     /// At least one. The Endpoints object counts too, since the controller that mirrors it may be off.

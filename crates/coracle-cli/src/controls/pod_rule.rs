@@ -24,6 +24,8 @@ const SETTINGS: &str = "Settings, each of which is also a Pod annotation simulat
   exit-code=N                exits with this code
   run-time=DURATION          exits after this long, or with `forever` never
   slow-termination=DURATION  takes this long to stop, within its grace period
+  cpu-usage=AMOUNT           what metrics.k8s.io reports: 250m, or 80% of the request
+  memory-usage=AMOUNT        likewise: 64Mi, or 80%
   logs=TEXT                  what kubectl logs shows
 
 Examples:

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use coracle_api::Assumption;
+use coracle_kubelet::Reference;
 use coracle_object::time::Timestamp;
 use coracle_object::{Status, Value};
 
@@ -19,6 +21,12 @@ pub enum Question {
     Scale { target: Value },
     /// Sets the target's replicas, whatever else has changed in it.
     Rescale { target: Value, replicas: i64 },
+    /// Of a Pod: whether a simulated Pod would have made what it misses. If so, that goes on the list of assumptions.
+    WouldBeMade(Reference),
+    /// Of a Pod that has run to its end: remembers what it may have made, since its rights may not outlast it.
+    RememberMaker,
+    /// Adds to the list of assumptions.
+    Assume(Assumption),
     /// A GET in the best version of an aggregated group.
     Read { group: &'static str, segments: Vec<String>, parameters: Vec<(&'static str, String)> },
 }

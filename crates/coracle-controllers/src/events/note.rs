@@ -14,21 +14,27 @@ pub struct Note {
     pub(super) field_path: Option<Str>,
     pub(super) host: Option<Str>,
     pub(super) action: Option<&'static str>,
+    pub(super) component: Option<&'static str>,
 }
 
 impl Note {
     pub fn normal(about: &Item, reason: impl Into<Str>, message: impl Into<String>) -> Note {
         let (about, reason, message) = (about.clone(), reason.into(), message.into());
-        Note { about, severity: "Normal", reason, message, field_path: None, host: None, action: None }
+        Note { about, severity: "Normal", reason, message, field_path: None, host: None, action: None, component: None }
     }
 
     pub fn warning(about: &Item, reason: impl Into<Str>, message: impl Into<String>) -> Note {
         Note { severity: "Warning", ..Note::normal(about, reason, message) }
     }
 
-    /// Speaks as the kubelet of `node`, about one part of a Pod.
-    pub fn on_node(self, node: &str, field_path: Str) -> Note {
-        Note { host: Some(node.into()), field_path: Some(field_path), ..self }
+    /// Speaks as the kubelet of `node`, about a Pod or one part of it.
+    pub fn on_node(self, node: &str, field_path: Option<Str>) -> Note {
+        Note { host: Some(node.into()), field_path, ..self }
+    }
+
+    /// Names another source than the controller that records it.
+    pub fn reported_by(self, component: &'static str) -> Note {
+        Note { component: Some(component), ..self }
     }
 
     /// Takes the form of `events.k8s.io`, which names an action, and counts repeats in a series.

@@ -3,6 +3,7 @@
 mod logs;
 mod rules;
 mod script;
+mod usage;
 
 use std::time::Duration;
 
@@ -11,6 +12,8 @@ use coracle_object::{Str, span};
 pub use logs::CannedLogs;
 pub use rules::ImageRule;
 pub use script::Script;
+pub use usage::CannedUsage;
+use usage::Usage;
 
 #[derive(Clone, Default)]
 pub struct Behaviour {
@@ -23,6 +26,8 @@ pub struct Behaviour {
     exit_code: Option<u8>,
     run_time: Option<Duration>,
     logs: Str,
+    cpu_usage: Usage,
+    memory_usage: Usage,
 }
 
 /// How a container ends by itself.
@@ -33,14 +38,18 @@ pub struct Ending {
 }
 
 impl Ending {
-    pub const QUICK_SUCCESS: Ending = Ending { after: Duration::ZERO, code: 0 };
+    pub const QUICK_SUCCESS: Ending = Ending::quick(0);
+
+    pub const fn quick(code: i64) -> Ending {
+        Ending { after: Duration::ZERO, code }
+    }
 }
 
 const FOREVER: Duration = Duration::MAX;
 
 type Setter = fn(&mut Behaviour, &str) -> Result<(), String>;
 
-const SETTINGS: [(&str, Setter); 9] = [
+const SETTINGS: [(&str, Setter); 11] = [
     ("never-ready", |behaviour, text| switch(text).map(|on| behaviour.never_ready = on)),
     ("slow-start", |behaviour, text| span::parse(text).map(|span| behaviour.slow_start = span)),
     ("slow-readiness", |behaviour, text| span::parse(text).map(|span| behaviour.slow_readiness = span)),
@@ -49,6 +58,8 @@ const SETTINGS: [(&str, Setter); 9] = [
     ("exit-code", |behaviour, text| exit_code(text).map(|code| behaviour.exit_code = Some(code))),
     ("run-time", |behaviour, text| run_time(text).map(|span| behaviour.run_time = Some(span))),
     ("slow-termination", |behaviour, text| span::parse(text).map(|span| behaviour.slow_termination = span)),
+    ("cpu-usage", |behaviour, text| text.parse().map(|usage| behaviour.cpu_usage = usage)),
+    ("memory-usage", |behaviour, text| text.parse().map(|usage| behaviour.memory_usage = usage)),
     ("logs", |behaviour, text| {
         behaviour.logs = text.into();
         Ok(())
@@ -75,9 +86,13 @@ impl Behaviour {
         known.ok_or_else(|| format!("there is no such setting; use one of {}", names()))?.1(self, text)
     }
 
+    pub fn is_told_how_to_end(&self) -> bool {
+        self.crash_loop || self.exit_code.is_some() || self.run_time.is_some()
+    }
+
     /// `usual` is what a container of its sort does when it is told nothing.
     pub fn ending(&self, usual: Option<Ending>) -> Option<Ending> {
-        if !self.crash_loop && self.exit_code.is_none() && self.run_time.is_none() {
+        if !self.is_told_how_to_end() {
             return usual;
         }
         let code = self.exit_code.unwrap_or(self.crash_loop.into()).into();

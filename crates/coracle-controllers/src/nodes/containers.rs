@@ -5,6 +5,7 @@ mod report;
 
 use std::time::Duration;
 
+use coracle_kubelet::{Objects, Probe, container_refusal, is_starved, unknown_port};
 use coracle_object::Value;
 pub use report::repository;
 
@@ -12,9 +13,12 @@ use super::behaviour::{Behaviour, Ending};
 use super::stopwatch::Stopwatch;
 use crate::cluster::Item;
 
+pub const HELM_HOOK: &str = "helm.sh/hook";
 /// The exit codes of processes that SIGTERM and SIGKILL ended.
 pub const TERMINATED: i64 = 143;
 const KILLED: i64 = 137;
+/// Of a process that the runtime could not start.
+const NOT_STARTED: i64 = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -31,6 +35,9 @@ pub struct Container<'a> {
     pub behaviour: Behaviour,
     /// Its status so far, or null.
     pub previous: &'a Value,
+    pub objects: &'a dyn Objects,
+    /// How a container ends that something waits for, unless it is told otherwise.
+    pub awaited_end: Ending,
 }
 
 /// An order to stop.
@@ -39,6 +46,13 @@ pub struct Stop {
     /// `None` leaves a slow container no time, and still does not count as killing it.
     pub grace: Option<Duration>,
     pub code: i64,
+}
+
+/// Whether a Pod is a Job's, or a Helm hook.
+pub fn is_awaited(pod: &Item) -> bool {
+    let meta = pod.meta();
+    pod["spec"]["restartPolicy"] != "Always"
+        && (meta.controller().is_some_and(|owner| owner.kind() == "Job") || meta.annotation(HELM_HOOK).is_some())
 }
 
 impl Container<'_> {
@@ -52,13 +66,28 @@ impl Container<'_> {
 
     /// Unless it is told otherwise, only a container that something waits for is taken to end.
     fn ending(&self) -> Option<Ending> {
-        let meta = self.pod.meta();
-        let is_awaited = self.role == Role::Init
-            || (self.role == Role::Main
-                && self.pod["spec"]["restartPolicy"] != "Always"
-                && (meta.controller().is_some_and(|owner| owner.kind() == "Job")
-                    || meta.annotation("helm.sh/hook").is_some()));
-        self.behaviour.ending(is_awaited.then_some(Ending::QUICK_SUCCESS))
+        if is_starved(self.spec) {
+            return Some(Ending::quick(NOT_STARTED));
+        }
+        if unknown_port(self.spec, Probe::PostStart).is_some() {
+            return Some(Ending::quick(TERMINATED));
+        }
+        self.behaviour.ending(match self.role {
+            Role::Init => Some(Ending::QUICK_SUCCESS),
+            Role::Main if is_awaited(self.pod) => Some(self.awaited_end),
+            _ => None,
+        })
+    }
+
+    /// Whether its startup probe can pass.
+    pub fn can_start_up(&self) -> bool {
+        unknown_port(self.spec, Probe::Startup).is_none()
+    }
+
+    /// Its status while it has yet to be made.
+    pub fn creating(&self, last: &Value) -> Value {
+        let has_init = !self.pod["spec"]["initContainers"].is_zero();
+        self.waiting(if has_init { "PodInitializing" } else { "ContainerCreating" }, "", last)
     }
 
     /// Its status while an init container before it is not done.
@@ -105,8 +134,7 @@ impl Container<'_> {
     fn create(&self, turn: &Value, last: &Value, watch: &mut Stopwatch) -> Value {
         let since = last.get("finishedAt").unwrap_or(turn);
         if !watch.has_passed(since, self.behaviour.slow_start) {
-            let has_init = !self.pod["spec"]["initContainers"].is_zero();
-            self.waiting(if has_init { "PodInitializing" } else { "ContainerCreating" }, "", last)
+            self.creating(last)
         } else if self.behaviour.image_pull_failure {
             self.fail_to_pull(since, last, watch)
         } else {
@@ -115,6 +143,9 @@ impl Container<'_> {
     }
 
     fn start(&self, last: &Value, watch: &mut Stopwatch) -> Value {
+        if let Some(refusal) = container_refusal(self.pod, self.spec, self.objects) {
+            return self.waiting(&refusal.reason, &refusal.message, last);
+        }
         let status = self.started(last, watch.now);
         let started = Container { previous: &status, behaviour: self.behaviour.clone(), ..*self };
         // An ordinary Pod is up in one write, whatever init containers it has.
@@ -129,6 +160,8 @@ impl Container<'_> {
         let is_doomed = |end: Ending| end.after.is_zero() && (end.code != 0 || self.restarts_after(end.code));
         let is_ready = matches!(self.role, Role::Main | Role::Sidecar)
             && !self.behaviour.never_ready
+            && self.can_start_up()
+            && unknown_port(self.spec, Probe::Readiness).is_none()
             && !self.ending().is_some_and(is_doomed)
             && watch.has_passed(self.previous.at("state.running.startedAt"), self.behaviour.slow_readiness);
         self.report(self.previous["state"].clone(), is_ready)

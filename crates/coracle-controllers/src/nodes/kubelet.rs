@@ -1,33 +1,52 @@
-//! Plays the kubelet of every simulated node. Unless told otherwise, Pods start at once, and stop at once.
+//! Plays the kubelet of every simulated node.
+//!
+//! A Pod goes through a kubelet's stages: it is admitted, its volumes are attached and mounted, and its containers are
+//! made. `coracle-kubelet` says what would be refused at each. Unless one refuses or a Pod is told otherwise, it
+//! starts at once and stops at once.
 
+mod admission;
 mod announcements;
+mod assumptions;
+mod lookup;
+mod missing;
 
 use std::time::Duration;
 
-use coracle_object::resources::{CONFIG_MAPS, NODES, PODS};
-use coracle_object::time::{Timestamp, add_seconds};
-use coracle_object::{Key, Str, Value, conditions};
+use coracle_kubelet::{CSI_DRIVERS, Refusal, mount_refusals, sandbox_refusal};
+use coracle_object::resources::{CLAIMS, CONFIG_MAPS, NODES, PODS, VOLUMES};
+use coracle_object::time::add_seconds;
+use coracle_object::{Key, Str, Value, conditions, value};
 use rustc_hash::FxHashMap;
 
+use self::admission::Admitted;
+use self::lookup::Lookup;
+use self::missing::MissingObjects;
 use super::addresses::Addresses;
-use super::behaviour::{ImageRule, Script};
+use super::behaviour::{Ending, ImageRule, Script};
 use super::containers::{Stop, TERMINATED};
 use super::failure::has_failed;
-use super::pod_status;
+use super::pod_status::{self, Circumstances};
 use super::simulated::{is_simulated, kubelet_spec};
 use super::stopwatch::Stopwatch;
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::pod::Pod;
+use crate::volumes::stock::CSI_NODES;
 
 pub static SPEC: Spec = kubelet_spec(|config| {
-    Box::new(Kubelet { addresses: Addresses::outside(&config.cluster_cidr), ..Kubelet::default() })
+    let addresses = Addresses::outside(&config.cluster_cidr);
+    Box::new(Kubelet { addresses, assume_nothing: config.assume_nothing, ..Kubelet::default() })
 });
 
 #[derive(Default)]
 struct Kubelet {
     addresses: Addresses,
     rules: Vec<ImageRule>,
+    assume_nothing: bool,
+    admitted: Admitted,
+    missing: MissingObjects,
+    /// The Pods that have no sandbox yet, with what was last said to be in their way.
+    blocked: FxHashMap<Key, Vec<Refusal>>,
     /// By UID, and only for Pods that have a script.
     memories: FxHashMap<Str, Memory>,
 }
@@ -47,14 +66,14 @@ fn working_node<'a>(pod: &Item, cluster: &'a Cluster) -> Option<&'a Item> {
     node.filter(|node| is_simulated(node) && conditions::is_true(&node["status"], "Ready") && !has_failed(node))
 }
 
-/// As a kubelet's messages name a Pod.
-pub fn full_name(pod: &Item) -> String {
-    format!("{}_{}({})", pod.name(), pod.namespace(), pod.uid)
+fn has_sandbox(pod: &Item) -> bool {
+    conditions::is_true(&pod["status"], "PodReadyToStartContainers")
 }
 
 impl Controller for Kubelet {
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let item = change.item;
+        self.missing.observe(change, context.now, queue);
         if change.is(&NODES) && is_simulated(item) && change.touches(&["status.conditions", "metadata.annotations"]) {
             context.cluster.pods_on(item.name()).for_each(|pod| queue.add(&pod.key));
         } else if change.is(&CONFIG_MAPS) && ImageRule::are_stored_at(&item.key) {
@@ -62,28 +81,32 @@ impl Controller for Kubelet {
             self.rules = rules.inspect_err(|problem| tracing::warn!("{problem}")).unwrap_or_default();
             context.cluster.all(&PODS).filter(|pod| Pod(pod).is_bound()).for_each(|pod| queue.add(&pod.key));
         } else if change.is(&PODS) && Pod(item).is_bound() {
-            if change.touches(&["status.podIP"]) {
-                change.old.inspect(|old| self.addresses.mark(old["status"]["podIP"].str(), false));
-                change.new.inspect(|new| self.addresses.mark(new["status"]["podIP"].str(), true));
-            }
-            match change.new {
-                Some(_) => queue.add(&item.key),
-                None => drop(self.memories.remove(&item.uid)),
-            }
+            self.observe_pod(change, context.cluster, queue);
+        } else if change.is(&CLAIMS) {
+            self.wake_users(&item.key, context.cluster, queue);
+        } else if change.is(&VOLUMES) {
+            let claim = &item["spec"]["claimRef"];
+            self.wake_users(&Key::new(claim["namespace"].str(), claim["name"].str()), context.cluster, queue);
+        } else if change.is(&CSI_DRIVERS) || change.is(&CSI_NODES) {
+            self.blocked.keys().for_each(|key| queue.add(key));
         }
     }
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
-        let Some(pod) = context.cluster.get(&PODS, key) else { return };
-        let Some(node) = working_node(pod, context.cluster) else { return };
+        let cluster = context.cluster;
+        let Some(pod) = cluster.get(&PODS, key) else { return self.missing.plan(key, context, plan) };
+        let Some(node) = working_node(pod, cluster) else { return };
         if Pod(pod).is_finished() {
             return finish_deletion(pod, plan);
+        }
+        if let Err(refusal) = self.admitted.admit(pod, node) {
+            return reject(pod, &refusal, context, plan);
         }
         let deadline = pod["status"]["startTime"].time().zip(pod["spec"]["activeDeadlineSeconds"].as_int());
         let overdue = !pod.is_terminating()
             && deadline.is_some_and(|(start, seconds)| plan.has_reached(add_seconds(start, seconds), context.now));
         let stop = deletion(pod).or(overdue.then_some(Stop { since: Value::Null, grace: None, code: TERMINATED }));
-        let mut status = self.next_status(pod, stop.as_ref(), context.now, plan);
+        let Some(mut status) = self.next_status(pod, stop.as_ref(), context, plan) else { return };
         if overdue {
             status.set("phase", "Failed");
             status.set("reason", "DeadlineExceeded");
@@ -95,17 +118,47 @@ impl Controller for Kubelet {
             return finish_deletion(pod, plan);
         }
         if status["podIP"].is_null() {
-            let internal = node["status"]["addresses"].items().iter().find(|address| address["type"] == "InternalIP");
-            let host = internal.map_or("127.0.0.1", |address| address["address"].str());
-            let own = (!pod["spec"]["hostNetwork"].bool()).then(|| self.addresses.next().to_string());
-            pod_status::set_addresses(&mut status, host, own.as_deref().unwrap_or(host));
+            self.give_addresses(pod, node, &mut status);
         }
         plan.report(pod, status);
     }
 }
 
 impl Kubelet {
-    fn next_status(&mut self, pod: &Item, stop: Option<&Stop>, now: Timestamp, plan: &mut Plan) -> Value {
+    fn observe_pod(&mut self, change: &Change, cluster: &Cluster, queue: &mut Queue) {
+        let pod = change.item;
+        if change.touches(&["status.podIP"]) {
+            change.old.inspect(|old| self.addresses.mark(old["status"]["podIP"].str(), false));
+            change.new.inspect(|new| self.addresses.mark(new["status"]["podIP"].str(), true));
+        }
+        self.admitted.observe(change);
+        if change.new.is_none() || Pod(pod).is_finished() {
+            self.blocked.remove(&pod.key);
+            self.missing.forget(pod);
+            Pod(pod).claims().for_each(|claim| self.wake_users(&pod.sibling(&claim), cluster, queue));
+        }
+        match change.new {
+            Some(_) => queue.add(&pod.key),
+            None => drop(self.memories.remove(&pod.uid)),
+        }
+    }
+
+    fn wake_users(&self, claim: &Key, cluster: &Cluster, queue: &mut Queue) {
+        if !self.blocked.is_empty() {
+            let waiting = cluster.pods_claiming(claim).filter(|pod| self.blocked.contains_key(&pod.key));
+            waiting.for_each(|pod| queue.add(&pod.key));
+        }
+    }
+
+    /// `None` while it is not yet known whether something that the Pod misses is taken as made.
+    fn next_status(&mut self, pod: &Item, stop: Option<&Stop>, context: &Context, plan: &mut Plan) -> Option<Value> {
+        let (cluster, now) = (context.cluster, context.now);
+        let mut lookup = Lookup::new(pod, cluster, self.assume_nothing);
+        if stop.is_none() {
+            lookup.assumed = self.missing.assumed(pod, &lookup, plan)?;
+        }
+        let has_sandbox = has_sandbox(pod) || (stop.is_none() && self.make_sandbox(pod, &lookup, context, plan));
+
         let (script, mut blank) = (Script::of(pod, &self.rules), Memory::default());
         let memory = if script.is_empty() { &mut blank } else { self.memories.entry(pod.uid.clone()).or_default() };
         if !script.is_empty() {
@@ -116,10 +169,60 @@ impl Kubelet {
             announcements::stopping(pod, plan);
         }
         let fraction = *memory.fraction.get_or_insert(Duration::new(0, now.subsec_nanosecond().unsigned_abs()));
-        let status = pod_status::status(pod, &script, stop, &mut Stopwatch { now, fraction, plan });
+        let hook = assumptions::untold_hook(pod, &script, cluster);
+        let awaited_end = Ending::quick((self.assume_nothing && hook.is_some()).into());
+        let given = Circumstances { script: &script, objects: &lookup, has_sandbox, awaited_end, stop };
+        let status = pod_status::status(pod, &given, &mut Stopwatch { now, fraction, plan });
         announcements::changes(pod, &script, &status, plan);
-        status
+        if stop.is_none() {
+            assumptions::about_run(pod, hook, &status, self.assume_nothing, now, plan);
+        }
+        Some(status)
     }
+
+    /// Whether nothing is in the way. What is, is announced once.
+    fn make_sandbox(&mut self, pod: &Item, lookup: &Lookup, context: &Context, plan: &mut Plan) -> bool {
+        let mut obstacles = self.admitted.attach(pod, context.cluster);
+        obstacles.extend(mount_refusals(pod, lookup));
+        if obstacles.is_empty() {
+            obstacles.extend(sandbox_refusal(pod));
+        }
+        let known = self.blocked.remove(&pod.key).unwrap_or_default();
+        obstacles.iter().filter(|it| !known.contains(it)).for_each(|it| plan.note(announcements::refusal(pod, it)));
+        if !obstacles.is_empty() {
+            self.blocked.insert(pod.key.clone(), obstacles);
+            return false;
+        }
+        announcements::pull_secrets(pod, context.cluster, plan);
+        if !self.assume_nothing {
+            assumptions::about_volumes(pod, lookup, context, plan);
+        }
+        true
+    }
+
+    fn give_addresses(&mut self, pod: &Item, node: &Item, status: &mut Value) {
+        let internal = node["status"]["addresses"].items().iter().find(|address| address["type"] == "InternalIP");
+        let host = internal.map_or("127.0.0.1", |address| address["address"].str());
+        pod_status::set_address(status, "hostIP", host);
+        if pod["spec"]["hostNetwork"].bool() {
+            pod_status::set_address(status, "podIP", host);
+        } else if !self.blocked.contains_key(&pod.key) {
+            pod_status::set_address(status, "podIP", &self.addresses.next().to_string());
+        }
+    }
+}
+
+fn reject(pod: &Item, refusal: &Refusal, context: &Context, plan: &mut Plan) {
+    let status = value!({
+        "phase": "Failed",
+        "reason": &refusal.reason,
+        "message": format!("Pod was rejected: {}", refusal.message),
+        "qosClass": &pod["status"]["qosClass"],
+        "observedGeneration": &pod["metadata"]["generation"],
+        "startTime": context.now,
+    });
+    plan.report(pod, status);
+    plan.note_once_reported(announcements::refusal(pod, refusal));
 }
 
 fn deletion(pod: &Item) -> Option<Stop> {

@@ -2,10 +2,11 @@
 
 mod readiness;
 
+use coracle_kubelet::Objects;
 use coracle_object::{Value, value};
 use rustc_hash::FxHashMap;
 
-use super::behaviour::Script;
+use super::behaviour::{Ending, Script};
 use super::containers::{Container, Role, Stop};
 use super::stopwatch::Stopwatch;
 use crate::cluster::Item;
@@ -23,27 +24,38 @@ pub fn by_name(statuses: &Value) -> FxHashMap<&str, &Value> {
     statuses.items().iter().map(|status| (status["name"].str(), status)).collect()
 }
 
-pub fn set_addresses(status: &mut Value, host: &str, pod: &str) {
-    for (one, all, address) in [("hostIP", "hostIPs", host), ("podIP", "podIPs", pod)] {
-        status.set(one, address);
-        status.set(all, value!([{ "ip": address }]));
-    }
+/// `field` is `hostIP` or `podIP`.
+pub fn set_address(status: &mut Value, field: &str, address: &str) {
+    status.set(field, address);
+    status.set(&format!("{field}s"), value!([{ "ip": address }]));
+}
+
+/// All that decides a Pod's next status, beside the Pod and the time.
+pub struct Circumstances<'a> {
+    pub script: &'a Script<'a>,
+    pub objects: &'a dyn Objects,
+    /// Whether its volumes are mounted and its sandbox is made.
+    pub has_sandbox: bool,
+    /// How the containers of a Job or a hook end, unless they are told otherwise.
+    pub awaited_end: Ending,
+    pub stop: Option<&'a Stop>,
 }
 
 /// A container and its new status.
 type Member<'a> = (Container<'a>, Value);
 
 /// The Pod's next status. What is already so stays as it is.
-pub fn status(pod: &Item, script: &Script, stop: Option<&Stop>, watch: &mut Stopwatch) -> Value {
-    let mut status = pod["status"].clone();
+pub fn status(pod: &Item, given: &Circumstances, watch: &mut Stopwatch) -> Value {
+    let (mut status, stop) = (pod["status"].clone(), given.stop);
     status.set("observedGeneration", &pod["metadata"]["generation"]);
     status.set_default("startTime", watch.now);
     // Since when the next container has been free to start, unless an init container is in its way.
     let mut turn = Some(status["startTime"].clone());
     let mut members = Vec::new();
-    for container in containers(pod, script) {
+    for container in containers(pod, given) {
         let next = match (stop, &turn) {
             (Some(stop), _) => container.stop(stop, watch),
+            (None, _) if !given.has_sandbox => container.creating(Value::null()),
             (None, Some(turn)) => container.run(turn, watch),
             (None, None) if container.role == Role::Ephemeral => container.run(&status["startTime"], watch),
             (None, None) => container.wait(),
@@ -57,7 +69,7 @@ pub fn status(pod: &Item, script: &Script, stop: Option<&Stop>, watch: &mut Stop
         dismiss_helpers(&mut members, watch);
     }
     status.set("phase", phase);
-    readiness::set_conditions(pod, &members, &mut status, watch.now);
+    readiness::set_conditions(pod, &members, given.has_sandbox, &mut status, watch.now);
     let roles: [&[Role]; 3] = [&[Role::Init, Role::Sidecar], &[Role::Main], &[Role::Ephemeral]];
     for ((list, statuses), roles) in CONTAINER_LISTS.into_iter().zip(roles) {
         let listed = members.iter().filter(|(container, _)| roles.contains(&container.role));
@@ -71,7 +83,7 @@ pub fn status(pod: &Item, script: &Script, stop: Option<&Stop>, watch: &mut Stop
 }
 
 /// In the order in which they start.
-fn containers<'a>(pod: &'a Item, script: &'a Script) -> impl Iterator<Item = Container<'a>> {
+fn containers<'a>(pod: &'a Item, given: &'a Circumstances) -> impl Iterator<Item = Container<'a>> {
     CONTAINER_LISTS.into_iter().flat_map(move |(list, statuses)| {
         let previous = by_name(&pod["status"][statuses]);
         pod["spec"][list].items().iter().map(move |spec| {
@@ -82,7 +94,8 @@ fn containers<'a>(pod: &'a Item, script: &'a Script) -> impl Iterator<Item = Con
                 _ => Role::Ephemeral,
             };
             let previous = previous.get(spec["name"].str()).copied().unwrap_or(Value::null());
-            Container { pod, spec, role, behaviour: script.behaviour(spec, role == Role::Main), previous }
+            let behaviour = given.script.behaviour(spec, role == Role::Main);
+            Container { pod, spec, role, behaviour, previous, objects: given.objects, awaited_end: given.awaited_end }
         })
     })
 }
@@ -95,7 +108,7 @@ fn exit_code(status: &Value) -> Option<i64> {
 fn is_in_the_way((container, status): &Member) -> bool {
     match container.role {
         Role::Init => exit_code(status) != Some(0),
-        Role::Sidecar => status["containerID"].is_null(),
+        Role::Sidecar => status["containerID"].is_null() || !container.can_start_up(),
         Role::Main | Role::Ephemeral => false,
     }
 }

@@ -13,7 +13,9 @@ use super::resident::Resident;
 use super::victims::Victims;
 use crate::cluster::{Cluster, Item};
 use crate::placement::Affinity;
+use crate::pod::Pod;
 use crate::volumes::placement::{Provision, Storage};
+use crate::volumes::single_node;
 
 pub enum Decision {
     Place { node: NodeId, provision: Option<Provision> },
@@ -68,7 +70,12 @@ impl Scheduler {
             Err(problem) => return refuse(Refusal::outright(&problem, nodes, News::STORAGE)),
         };
         let mut applicant = Applicant::new(pod, resident.clone(), affinity, storage, ledger, cluster);
-        match self.search.run(&mut applicant, promised.or(ledger.nomination_of(&pod.key)), ledger) {
+        let beside_volume = || {
+            let (_, predecessor) = single_node::predecessor(pod, cluster).filter(|_| !self.assume_nothing)?;
+            ledger.nodes.find(Pod(predecessor).node())
+        };
+        let kept = promised.or(ledger.nomination_of(&pod.key)).or_else(beside_volume);
+        match self.search.run(&mut applicant, kept, ledger) {
             Ok(node) => Decision::Place { node, provision: applicant.storage.provision(&ledger.nodes[node].node) },
             Err(rejections) => {
                 let (refusal, victims) = preemption::consider(&mut applicant, &rejections, ledger);

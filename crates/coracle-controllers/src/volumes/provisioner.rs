@@ -11,7 +11,7 @@ use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 use coracle_object::resources::{CLAIMS, STORAGE_CLASSES, VOLUMES};
 
-const NAME: &str = "simulated.coracle";
+pub const NAME: &str = "simulated.coracle";
 const CLASS: &str = "standard";
 
 pub static SPEC: Spec = Spec {

@@ -1,5 +1,6 @@
 //! What the scheduler keeps track of among volumes, so that a Pod with claims costs no pass over them.
 
+use coracle_kubelet::CSI_DRIVERS;
 use coracle_object::resources::{STORAGE_CLASSES, VOLUMES};
 use coracle_object::{GroupResource, Key, Str};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,7 +12,6 @@ use crate::cluster::{Change, Cluster, Item};
 use crate::engine::Action;
 
 pub static CSI_NODES: GroupResource = GroupResource::of("storage.k8s.io", "csinodes");
-pub static CSI_DRIVERS: GroupResource = GroupResource::of("storage.k8s.io", "csidrivers");
 pub static CAPACITIES: GroupResource = GroupResource::of("storage.k8s.io", "csistoragecapacities");
 static ATTACHMENTS: GroupResource = GroupResource::of("storage.k8s.io", "volumeattachments");
 

@@ -8,7 +8,7 @@ use coracle_ownership::{Propagation, controller_reference};
 use rustc_hash::FxHashSet;
 
 use self::timing::Timing;
-use super::job::Job;
+use super::job::{Job, has_been_seen};
 use super::{Family, Workload, drive, nonzero};
 use crate::cluster::{Cluster, Item};
 use crate::engine::{Action, Context, Plan, Spec};
@@ -43,7 +43,9 @@ impl Workload for CronJobs {
             let mut history: Vec<_> = jobs.iter().filter(ended).collect();
             history.sort_by_cached_key(|job| (job["status"]["startTime"].time().unwrap_or(Timestamp::MAX), job.name()));
             let excess = history.len().saturating_sub(usize::try_from(cron["spec"][limit].int()).unwrap_or(0));
-            plan.extend(history[..excess].iter().map(|job| delete_job(cron, job)));
+            history.truncate(excess);
+            history.retain(|job| has_been_seen(job, context, plan));
+            plan.extend(history.iter().map(|job| delete_job(cron, job)));
         }
         if !cron.is_terminating()
             && !cron["spec"]["suspend"].bool()

@@ -10,7 +10,7 @@ pub mod tracking;
 pub mod ttl;
 mod verdict;
 
-use coracle_object::time::Timestamp;
+use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{GroupResource, Str, Value, conditions, view};
 use rustc_hash::FxHashMap;
 
@@ -22,7 +22,9 @@ use super::{Family, Workload, drive};
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Plan, Queue, Spec};
 use crate::events::Note;
-use coracle_object::resources::{JOBS, PODS};
+use crate::nodes::simulated::is_simulated;
+use crate::pod::Pod;
+use coracle_object::resources::{JOBS, NODES, PODS};
 
 /// Keeps a Pod until its Job has counted it.
 const FINALIZER: &str = coracle_ownership::protection::JOB_FINALIZER;
@@ -157,4 +159,14 @@ fn follow_suspension(job: &Item, status: &mut Value, now: Timestamp, plan: &mut 
         }
         _ => {}
     }
+}
+
+/// Whether a finished Job is old enough to be cleaned up. A real one takes seconds, and clients such as Helm count on
+/// them to begin watching it. One that ran on a simulated node would be gone before that.
+pub fn has_been_seen(job: &Item, context: &Context, plan: &mut Plan) -> bool {
+    const LEAST_SECONDS: i64 = 4;
+    let ran_simulated =
+        |pod: &Item| context.cluster.named(&NODES, Pod(pod).node()).is_some_and(|node| is_simulated(node));
+    !context.cluster.controlled(job, &PODS).any(ran_simulated)
+        || plan.has_reached(add_seconds(job.meta().created(), LEAST_SECONDS), context.now)
 }

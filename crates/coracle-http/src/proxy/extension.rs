@@ -9,6 +9,7 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 
 use super::{forward, unreached};
+use crate::accept::Offer;
 use crate::call::Call;
 use crate::response::{self, Response};
 
@@ -27,10 +28,14 @@ pub(crate) async fn hand_on(call: &Call<'_>, to: &Extension, path: &str, body: I
     if path.split('/').any(|segment| matches!(segment, "." | "..")) {
         return Err(Status::bad_request("the path may not have . or .. as a segment"));
     }
+    let query = call.head.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+    if to.is_available() && call.server.api.stands_in_for(to) {
+        let answer = call.server.api.answer_for(to, call.head.method.as_str(), &(forward::escape(path) + &query))?;
+        return response::document(&answer, Offer::JSON);
+    }
     let Some(peer) = call.server.api.reach_extension(to).ok().filter(|_| to.is_available()) else {
         return Ok(response::text(503, "service unavailable\n"));
     };
-    let query = call.head.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
     let mut onward = forward::request(call, &peer, &(forward::escape(path) + &query), body.boxed_unsync())?;
     forward::tell_origin(&mut onward, &peer.authority(), &forward::escape(path));
     vouch_for(&call.user, onward.headers_mut()).map_err(Status::bad_request)?;

@@ -64,8 +64,9 @@ fn add_need(needs: &mut Needs, need: &str) -> Result<()> {
     match need {
         "legacy-apis" => needs.legacy_apis = true,
         "scheduler" => needs.scheduler = true,
+        "kubelet" => needs.kubelet = true,
         "alone" => needs.alone = true,
-        _ => bail!("`{need}` is not one of legacy-apis, scheduler, alone"),
+        _ => bail!("`{need}` is not one of legacy-apis, scheduler, kubelet, alone"),
     }
     Ok(())
 }

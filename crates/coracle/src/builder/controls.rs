@@ -13,6 +13,7 @@ use crate::{Error, PodRule};
 pub(crate) struct Controls {
     /// `None` leaves it to where the cluster keeps its objects.
     enabled: Option<bool>,
+    pub assume_nothing: bool,
     pod_rules: Vec<PodRule>,
     pod_rule_files: Vec<PathBuf>,
 }
@@ -26,6 +27,17 @@ impl Builder {
     /// ```
     pub fn test_controls(mut self, enabled: bool) -> Builder {
         self.controls.enabled = Some(enabled);
+        self
+    }
+
+    /// Makes whatever only a running image could tell fail, where it would be [assumed](crate::Cluster::assumptions)
+    /// to go well.
+    ///
+    /// ```
+    /// let strict = coracle::Cluster::builder().assume_nothing(true);
+    /// ```
+    pub fn assume_nothing(mut self, strict: bool) -> Builder {
+        self.controls.assume_nothing = strict;
         self
     }
 

@@ -67,6 +67,7 @@ impl Builder {
         }
         // As upstream: otherwise anyone who can connect could do anything.
         settings.anonymous = !self.access.refuses_anonymous && !settings.authorizes_by(AuthorizationMode::AlwaysAllow);
+        settings.assume_nothing = self.controls.assume_nothing;
         settings.service_range = shape.service_range;
         settings.node_ports = shape.node_ports.clone();
         settings.runtime_config = shape.runtime_config.clone();

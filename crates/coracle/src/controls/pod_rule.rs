@@ -76,6 +76,16 @@ impl PodRule {
         self.with("slow-termination", span::format(time))
     }
 
+    /// The CPU that `metrics.k8s.io` reports for it: an amount such as `250m`, or a share of its request such as `80%`.
+    pub fn cpu_usage(self, usage: impl AsRef<str>) -> PodRule {
+        self.with("cpu-usage", usage.as_ref())
+    }
+
+    /// Likewise its memory, such as `64Mi`.
+    pub fn memory_usage(self, usage: impl AsRef<str>) -> PodRule {
+        self.with("memory-usage", usage.as_ref())
+    }
+
     /// It prints this whenever it is started.
     pub fn logs(self, text: impl AsRef<str>) -> PodRule {
         self.with("logs", text.as_ref())

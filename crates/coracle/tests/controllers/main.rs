@@ -1,9 +1,12 @@
 //! What the controllers do that upstream cannot show, through the real API.
 
+mod assumptions;
 mod ceiling;
 mod clock;
 mod faults;
+mod makers;
 mod nodes;
+mod refusals;
 mod rig;
 mod settling;
 #[path = "../shared/mod.rs"]

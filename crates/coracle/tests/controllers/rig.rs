@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use coracle::{Builder, Cluster, Fault, Settle};
-use coracle_object::{Value, value};
+use coracle_object::{Value, value, yaml};
 use coracle_parity::{Client, Reply, Request, wait_until};
 use tokio::runtime::Runtime;
 
@@ -33,6 +33,45 @@ impl Rig {
 
     pub fn create(&self, path: &str, object: Value) -> Value {
         self.client.expect(&Request::new("POST", path).json(&object)).unwrap()
+    }
+
+    /// Applies each document of a YAML text, in `default` unless it names a namespace.
+    pub fn apply(&self, text: &str) {
+        for document in yaml::documents(text.as_bytes()).unwrap() {
+            let object = document.value;
+            let (api_version, kind) = (object["apiVersion"].str(), object["kind"].str());
+            let base = if api_version == "v1" { "/api/v1".to_owned() } else { format!("/apis/{api_version}") };
+            let is_it = |resource: &&Value| resource["kind"] == kind && !resource["name"].str().contains('/');
+            let listed =
+                crate::wait_for(&self.client, &base, |list| list["resources"].items().iter().any(|it| is_it(&it)));
+            let resource = listed["resources"].items().iter().find(is_it).unwrap();
+            let namespace = object.at("metadata.namespace").as_str().unwrap_or("default");
+            let place = if resource["namespaced"].bool() { format!("/namespaces/{namespace}") } else { String::new() };
+            let path = format!("{base}{place}/{}/{}?fieldManager=test", resource["name"].str(), object.meta().name());
+            let request = Request::new("PATCH", path).json(&object);
+            self.client.expect(&request.header("Content-Type", "application/apply-patch+yaml")).unwrap();
+            self.settle();
+        }
+    }
+
+    pub fn delete(&self, path: &str) {
+        self.client.expect(&Request::new("DELETE", format!("{path}?propagationPolicy=Background"))).unwrap();
+        self.settle();
+    }
+
+    pub fn phase(&self, pod: &str) -> String {
+        self.get(&format!("{}/{pod}", crate::PODS)).body.at("status.phase").str().to_owned()
+    }
+
+    /// The kind and name of each.
+    pub fn assumptions(&self) -> Vec<String> {
+        self.cluster.assumptions().iter().map(|it| format!("{} {}", it.kind, it.name)).collect()
+    }
+
+    /// The messages of the Events with this reason.
+    pub fn events(&self, reason: &str) -> Vec<String> {
+        let events = self.get(&format!("/api/v1/events?fieldSelector=reason={reason}")).body;
+        events["items"].items().iter().map(|event| event["message"].str().to_owned()).collect()
     }
 
     pub fn create_config_map(&self, name: &str) -> Reply {

@@ -15,9 +15,9 @@ pub(super) use self::mutating::mutate;
 use super::expressions::{Program, conditions_hold};
 use super::scope::Scope;
 use super::subject::Subject;
-use crate::Resource;
 use crate::admission::{Attempt, Verdict};
 use crate::outbound::CallError;
+use crate::{Assumption, Resource};
 
 pub(super) struct Hook {
     /// An item of a configuration's `webhooks`.
@@ -75,6 +75,9 @@ impl Call<'_> {
         if request.options.dry_run && !matches!(hook.source["sideEffects"].str(), "None" | "NoneOnDryRun") {
             return Err(Status::bad_request(format!("admission webhook {} does not support dry run", hook.name())));
         }
+        if self.is_assumed().await {
+            return Ok(Value::Null);
+        }
         let outcome = async {
             let response = self.exchange(mutating).await?;
             response["warnings"].strings().for_each(|warning| request.warn(warning));
@@ -91,6 +94,21 @@ impl Call<'_> {
             tracing::warn!(?failure, "admitted without a webhook whose failurePolicy is Ignore");
             Ok(Value::Null)
         })
+    }
+
+    /// Simulated Pods cannot answer, so their webhook is taken to admit. Not beside a real kubelet: what a policy
+    /// would have refused must never really run.
+    async fn is_assumed(&self) -> bool {
+        let (api, service) = (self.attempt.api, &self.hook.source["clientConfig"]["service"]);
+        if !api.may_assume() || !api.outbound.is_simulated(service) || api.outbound.has_real_kubelet() {
+            return false;
+        }
+        let service = format!("{}/{}", service["namespace"].str(), service["name"].str());
+        let message =
+            format!("is taken to admit without a change, because the Pods of Service {service} are simulated");
+        self.attempt.request.warn(format!("admission webhook {} was not called, and {message}", self.hook.name()));
+        api.assume(&Assumption::new("Webhook", "", self.hook.source["name"].str(), message)).await;
+        true
     }
 
     async fn exchange(&self, mutating: bool) -> Result<Value, String> {

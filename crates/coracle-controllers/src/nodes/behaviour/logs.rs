@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use coracle_api::{Api, LogLine, SimulatedLogs};
+use coracle_object::Value;
 use coracle_object::resources::CONFIG_MAPS;
-use coracle_object::{Key, Value};
 use coracle_store::Collection;
 
 use super::{ImageRule, Script};
@@ -23,8 +23,7 @@ impl CannedLogs {
 
 impl SimulatedLogs for CannedLogs {
     fn lines(&self, pod: &Value, status: &Value, previous: bool) -> Vec<LogLine> {
-        let stored = self.config_maps.get(&Key::new(ImageRule::NAMESPACE, ImageRule::CONFIG_MAP));
-        let rules = stored.and_then(|stored| ImageRule::load(&stored.value).ok()).unwrap_or_default();
+        let rules = ImageRule::stored_in(&self.config_maps);
         let behaviour = CONTAINER_LISTS.iter().find_map(|(list, _)| {
             let container = pod["spec"][*list].items().iter().find(|container| container["name"] == status["name"])?;
             Some(Script::of(pod, &rules).behaviour(container, *list == "containers"))

@@ -2,6 +2,7 @@
 
 use coracle_object::text::quote;
 use coracle_object::{Key, Map, Str, Value, json, value, wildcard};
+use coracle_store::Collection;
 
 use super::Behaviour;
 use crate::nodes::containers::repository;
@@ -70,6 +71,12 @@ impl ImageRule {
             });
         let key = config_map.meta().key();
         rules.map_err(|problem| format!("cannot read the Pod rules in the ConfigMap {key}: {problem}; delete it"))
+    }
+
+    /// None if they cannot be read, which the simulated nodes report.
+    pub(super) fn stored_in(config_maps: &Collection) -> Vec<ImageRule> {
+        let stored = config_maps.get(&Key::new(ImageRule::NAMESPACE, ImageRule::CONFIG_MAP));
+        stored.and_then(|stored| ImageRule::load(&stored.value).ok()).unwrap_or_default()
     }
 
     /// The ConfigMap that holds these rules.

@@ -39,7 +39,7 @@ impl Container<'_> {
             return self.start(end, watch);
         }
         let pause = if seconds < 60 { format!("{seconds}s") } else { format!("{}m{}s", seconds / 60, seconds % 60) };
-        let (name, pod) = (self.spec["name"].str(), crate::nodes::kubelet::full_name(self.pod));
+        let (name, pod) = (self.spec["name"].str(), coracle_kubelet::full_name(self.pod));
         let message = format!("back-off {pause} restarting failed container={name} pod={pod}");
         self.waiting("CrashLoopBackOff", &message, end)
     }

@@ -15,7 +15,7 @@ impl Container<'_> {
         let (mut status, resources) = (self.previous.clone(), &self.spec["resources"]);
         status.set("name", &self.spec["name"]);
         status.set("ready", is_ready);
-        status.set("started", state["running"].is_set());
+        status.set("started", state["running"].is_set() && self.can_start_up());
         status.set("state", state);
         status.set("resources", resources);
         status.set("allocatedResources", &resources["requests"]);

@@ -1,10 +1,12 @@
-//! The Events that a kubelet gives about containers.
+//! The Events that a kubelet gives about a Pod and its containers.
 
+use coracle_kubelet::{Probe, Refusal, full_name, is_starved, unknown_port};
 use coracle_object::Value;
+use coracle_object::resources::SECRETS;
 use coracle_object::text::quote;
 
-use super::full_name;
-use crate::cluster::Item;
+use super::admission::FAILED_ATTACH;
+use crate::cluster::{Cluster, Item};
 use crate::engine::Plan;
 use crate::events::Note;
 use crate::nodes::behaviour::Script;
@@ -12,7 +14,29 @@ use crate::nodes::pod_status::{CONTAINER_LISTS, by_name};
 use crate::pod::Pod;
 
 fn about(note: Note, pod: &Item, list: &str, name: &str) -> Note {
-    note.on_node(Pod(pod).node(), format!("spec.{list}{{{name}}}").into())
+    note.on_node(Pod(pod).node(), Some(format!("spec.{list}{{{name}}}").into()))
+}
+
+/// About the Pod as a whole.
+pub fn refusal(pod: &Item, refusal: &Refusal) -> Note {
+    let note = Note::warning(pod, refusal.reason.as_str(), &refusal.message);
+    match refusal.reason == FAILED_ATTACH {
+        true => note.reported_by("attachdetach-controller"),
+        false => note.on_node(Pod(pod).node(), None),
+    }
+}
+
+/// Only the registry could tell whether the image needs them.
+pub fn pull_secrets(pod: &Item, cluster: &Cluster, plan: &mut Plan) {
+    let names = pod["spec"]["imagePullSecrets"].items().iter().filter_map(|secret| secret["name"].as_str());
+    let missing: Vec<_> = names.filter(|name| cluster.get(&SECRETS, &pod.sibling(name)).is_none()).collect();
+    if !missing.is_empty() {
+        let names = missing.join(", ");
+        let message = format!(
+            "Unable to retrieve some image pull secrets ({names}); attempting to pull the image may not succeed."
+        );
+        plan.note_once_reported(refusal(pod, &Refusal::new("FailedToRetrieveImagePullSecret", message)));
+    }
 }
 
 /// Warns of each bad annotation that is not among those `known`.
@@ -47,9 +71,27 @@ pub fn changes(pod: &Item, script: &Script, status: &Value, plan: &mut Plan) {
             if is_newly_unready && script.behaviour(container, list == "containers").never_ready {
                 notes.push(Note::warning(pod, "Unhealthy", "Readiness probe failed: it is set to be never ready"));
             }
+            if before["containerID"] != after["containerID"] {
+                notes.extend(on_start(pod, container));
+            }
             notes.into_iter().for_each(|note| plan.note_once_reported(about(note, pod, list, name)));
         }
     }
+}
+
+/// What goes wrong as soon as a container has been made.
+fn on_start(pod: &Item, container: &Value) -> impl Iterator<Item = Note> {
+    let starved = is_starved(container).then(|| {
+        let limit = container.at("resources.limits.memory").str();
+        Refusal::new("Failed", format!("Error: container init was OOM-killed (memory limit too low?): {limit} bytes"))
+    });
+    let mut probes =
+        [Probe::PostStart, Probe::Startup, Probe::Readiness, Probe::Liveness].map(|it| unknown_port(container, it));
+    // The others wait for these two.
+    if let Some(last) = probes[..2].iter().position(Option::is_some) {
+        probes[last + 1..].fill(None);
+    }
+    starved.into_iter().chain(probes.into_iter().flatten()).map(|it| Note::warning(pod, it.reason, it.message))
 }
 
 fn transition(pod: &Item, name: &str, before: &Value, after: &Value) -> Vec<Note> {
@@ -65,6 +107,14 @@ fn transition(pod: &Item, name: &str, before: &Value, after: &Value) -> Vec<Note
             normal("Pulled", format!("Container image {} already present on machine", image())),
             normal("Created", format!("Created container: {name}")),
             normal("Started", format!("Started container {name}")),
+        ]),
+        "CreateContainerConfigError" if before["state"]["waiting"] != *waiting => notes.extend([
+            normal("Pulled", format!("Container image {} already present on machine", image())),
+            warning("Failed", format!("Error: {}", waiting["message"].str())),
+        ]),
+        "InvalidImageName" if before["state"]["waiting"] != *waiting => notes.extend([
+            warning("InspectFailed", waiting["message"].str().to_owned()),
+            warning("Failed", "Error: InvalidImageName".to_owned()),
         ]),
         reason if before["state"]["waiting"]["reason"] == reason => {}
         "CrashLoopBackOff" => {

@@ -9,7 +9,7 @@ use crate::cluster::Item;
 use crate::nodes::containers::Role;
 
 /// `status` already has its phase.
-pub(super) fn set_conditions(pod: &Item, members: &[Member], status: &mut Value, now: Timestamp) {
+pub(super) fn set_conditions(pod: &Item, members: &[Member], has_sandbox: bool, status: &mut Value, now: Timestamp) {
     let names = |is_named: fn(&Member) -> bool| {
         let named = members.iter().filter(|member| is_named(member));
         named.map(|(_, status)| status["name"].str()).collect::<Vec<_>>().join(" ")
@@ -42,7 +42,7 @@ pub(super) fn set_conditions(pod: &Item, members: &[Member], status: &mut Value,
     // A kubelet lists its own conditions after those of others, and `PodScheduled` last.
     let scheduled = conditions::find(&pod["status"], "PodScheduled");
     conditions::remove(status, "PodScheduled");
-    let has_sandbox = conditions::new("PodReadyToStartContainers", ended.is_empty(), "", "");
+    let has_sandbox = conditions::new("PodReadyToStartContainers", has_sandbox && ended.is_empty(), "", "");
     for condition in [has_sandbox, initialized, ready, containers_ready("ContainersReady")] {
         conditions::set_on_pod(status, condition, pod.meta().generation(), now);
     }

@@ -1,12 +1,13 @@
 //! The nodes from which a volume can be used, and those for which one can be made.
 
 use coracle_kinds::pod::node_selector_matches;
+use coracle_kubelet::CSI_DRIVERS;
 use coracle_object::Value;
 use coracle_object::selector::Selector;
 
 use crate::cluster::{Cluster, Item};
 use crate::volumes::binding::requested;
-use crate::volumes::stock::{CAPACITIES, CSI_DRIVERS};
+use crate::volumes::stock::CAPACITIES;
 
 /// Each with its successor.
 const ZONE_LABELS: [(&str, &str); 4] = [

@@ -4,7 +4,7 @@ use coracle_object::Key;
 use coracle_object::time::add_seconds;
 use coracle_ownership::Propagation;
 
-use super::Job;
+use super::{Job, has_been_seen};
 use crate::cluster::Change;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use coracle_object::resources::JOBS;
@@ -25,6 +25,7 @@ impl Controller for Expiry {
             && let Some(seconds) = job["spec"]["ttlSecondsAfterFinished"].as_int()
             && let Some(finished) = Job(job).ending().and_then(|condition| condition["lastTransitionTime"].time())
             && plan.has_reached(add_seconds(finished, seconds), context.now)
+            && has_been_seen(job, context, plan)
         {
             plan.add(Action::delete_with(job, Propagation::Foreground));
         }
