@@ -31,6 +31,7 @@ mod outlook;
 mod preview;
 mod readiness;
 mod reaping;
+mod references;
 mod remote;
 #[cfg(test)]
 mod tests;
@@ -51,6 +52,7 @@ pub use model::{Id, Lookup, Model, Object};
 pub use preview::{Consequence, Effect, Fate, Preview, preview};
 pub use readiness::Readiness;
 pub use reaping::{Reaping, reaping};
+pub use references::{Part, Reference, is_spent, references};
 pub use remote::{Detail, Error, Listing, Live, Named, Progress, Reaped, Record, Source};
 pub use tree::{BrokenReference, Node, Tree, tree};
 pub use why::{Hold, Link, Probe, Probes, Root, Why, causes, why};

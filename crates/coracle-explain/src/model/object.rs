@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use coracle_object::pods::CONTAINER_LISTS;
 use coracle_object::resources::{PODS, SECRETS};
 use coracle_object::text::{shell_word, unless_empty};
 use coracle_object::time::{Timestamp, add_seconds};
@@ -32,7 +33,9 @@ impl Object {
             // Tools keep copies of the whole object in annotations.
             value["metadata"].edit("annotations", |all| retain(all, &[ACCOUNT_UID]));
         } else if resource.name == PODS {
-            value.edit("spec", |spec| retain(spec, &["nodeName", "terminationGracePeriodSeconds", "volumes"]));
+            for list in CONTAINER_LISTS {
+                value.edit("spec", |spec| spec.edit(list, |containers| containers.edit_items(trim_container)));
+            }
         }
         value.set_at("metadata.annotations", {
             let mut annotations = value.meta().annotations().clone();
@@ -76,6 +79,15 @@ impl Object {
 
     pub fn id(&self) -> Id {
         Id::of(&self.resource, self)
+    }
+}
+
+/// Commands and plain variables are bulky, and may hold passwords. Only a `subPathExpr` depends on the latter.
+fn trim_container(container: &mut Value) {
+    container.remove("command");
+    container.remove("args");
+    if container["volumeMounts"].items().iter().all(|mount| mount["subPathExpr"].is_null()) {
+        container.edit("env", |all| all.items_mut().retain(|variable| variable["valueFrom"].is_set()));
     }
 }
 

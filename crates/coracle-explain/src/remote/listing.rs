@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use coracle_object::resources::API_SERVICES;
+use coracle_kubelet::CSI_DRIVERS;
 use coracle_object::resources::*;
 use coracle_object::{GroupResource, Str, Value};
 
 use super::requests::{Error, JSON, read, unless_missing, with_query};
 use super::{Detail, Source};
+use crate::references::{BINDINGS, CSI_NODES, INGRESSES};
 use crate::why::webhooks::CONFIGURATIONS;
 use crate::{Object, Resource, family};
 
@@ -25,8 +26,12 @@ impl Detail {
     pub(super) fn reads_whole(self, resource: &GroupResource) -> bool {
         let analysed =
             [&CLAIMS, &VOLUMES, &NAMESPACES, &NODES, &CRON_JOBS, &API_SERVICES, &SERVICE_RANGES, &IP_ADDRESSES];
+        let referring = [&SERVICES, &INGRESSES, &AUTOSCALERS].into_iter().chain(&BINDINGS).chain(&CONFIGURATIONS);
+        let of_storage = [&STORAGE_CLASSES, &CSI_DRIVERS, &CSI_NODES];
         match self {
-            Detail::Least => family::resources().chain(analysed).chain(&CONFIGURATIONS).any(|it| it == resource),
+            Detail::Least => {
+                family::resources().chain(analysed).chain(referring).chain(of_storage).any(|it| it == resource)
+            }
             Detail::Status => ![&SECRETS, &CONFIG_MAPS, &DEFINITIONS, &EVENTS].contains(&resource),
             Detail::Metadata => false,
         }
