@@ -1,5 +1,6 @@
 //! Who asks what of which object, and the answer.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use coracle_auth::Target;
@@ -24,6 +25,8 @@ pub struct Request {
     pub(crate) hears_warnings: bool,
     /// The UID of the namespace that admission first found.
     pub(crate) admitted_namespace: OnceLock<Str>,
+    /// Whether the object that it writes may hold an empty list or map that will not be stored.
+    pub(crate) has_empties: AtomicBool,
     warnings: Mutex<Vec<String>>,
 }
 
@@ -75,6 +78,7 @@ impl Request {
             agent: Str::new(),
             hears_warnings: true,
             admitted_namespace: OnceLock::new(),
+            has_empties: AtomicBool::new(false),
             warnings: Mutex::default(),
             user,
             resource,

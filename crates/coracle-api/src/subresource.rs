@@ -8,6 +8,7 @@ mod rollback;
 pub(crate) mod scale;
 
 use coracle_object::{Status, Value};
+use coracle_schema::Stage;
 use futures_util::future::{BoxFuture, ready};
 
 use crate::access::{reviews, token_request};
@@ -53,7 +54,8 @@ impl Api {
         let attempt = Attempt::new(self, request, Operation::Create, Value::null());
         self.mutate(&attempt, &mut body).await?;
         self.approve(&attempt, &body).await?;
-        action(self, request, body).await
+        // An action stores nothing of its body, and may answer with it.
+        action(self, request, request.at_stage(Stage::Printed, body)?).await
     }
 
     /// Changes the stored object of a request that has been admitted as something else.

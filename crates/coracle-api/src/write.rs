@@ -8,6 +8,7 @@ mod containers;
 mod create;
 mod draft;
 mod effects;
+mod empties;
 mod form;
 mod patch;
 mod seed;

@@ -3,7 +3,7 @@
 mod rules;
 
 use coracle_object::{Str, Value};
-use coracle_schema::{kind_shape, normalize};
+use coracle_schema::{Stage, kind_shape, normalize_at};
 
 use crate::check::{At, metadata};
 use crate::table::{self, Column};
@@ -12,7 +12,8 @@ use crate::{Traits, Write};
 type Prepare = fn(&mut Value, &Write);
 type Check = fn(At, &Write);
 
-/// Hooks see the object in `api_version`, normalised and defaulted. Start a row from [`Kind::BASE`].
+/// Hooks see the object in `api_version`, normalised and defaulted. A list or map that was sent empty is still
+/// set: ask `is_zero` for whether it has items. Start a row from [`Kind::BASE`].
 pub struct Kind {
     /// The stored version.
     pub api_version: &'static str,
@@ -21,6 +22,8 @@ pub struct Kind {
     pub traits: Traits,
     /// The dotted paths whose changes the generation counts. Empty if the server leaves it alone.
     pub generation: &'static [&'static str],
+    /// An empty list or map in place of none begins a generation too, each time that it is sent.
+    pub generation_is_exact: bool,
     /// See [`Rules::ignored_fields`]. If empty, they are the status where that is a subresource.
     pub ignored_fields: &'static [&'static str],
     /// A create keeps the status that it was sent, although there is a status subresource.
@@ -50,7 +53,7 @@ pub struct Kind {
 }
 
 /// Another version that serves the same objects. Conversions need not set `apiVersion`, drop fields that the
-/// target lacks, or normalise.
+/// target lacks, or normalise, but must add no empty list or map.
 pub struct Alias {
     pub api_version: &'static str,
     pub to_stored: fn(&mut Value),
@@ -120,6 +123,7 @@ impl Kind {
         aliases: &[],
         traits: Traits::USUAL,
         generation: &[],
+        generation_is_exact: false,
         ignored_fields: &[],
         status_on_create: false,
         status_always: false,
@@ -141,13 +145,13 @@ impl Kind {
         self.aliases.iter().find(|alias| alias.api_version == api_version)
     }
 
-    /// Converts between any two served versions. The result is normalised but not defaulted.
+    /// Converts between any two served versions. The result is normalised but not defaulted, and keeps its empty lists.
     pub fn convert(&self, object: &Value, api_version: &str) -> Option<Value> {
         let mut converted = object.clone();
         let mut step = |change: fn(&mut Value), api_version: &str| {
             change(&mut converted);
             converted.set("apiVersion", api_version);
-            normalize(kind_shape(api_version, self.name)?, &mut converted, Value::null()).ok()
+            normalize_at(Stage::Decoded, kind_shape(api_version, self.name)?, &mut converted, Value::null()).ok()
         };
         if let Some(alias) = self.alias(object["apiVersion"].str()) {
             step(alias.to_stored, self.api_version)?;

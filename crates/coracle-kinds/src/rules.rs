@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use coracle_object::time::Timestamp;
 use coracle_object::{FieldError, Status, Str, User, Value};
-use coracle_schema::{DecodeError, Shape};
+use coracle_schema::{DecodeError, Normalized, Shape, semantic_eq};
 
 /// The write that a hook is part of.
 #[derive(Clone, Copy)]
@@ -29,6 +29,12 @@ pub struct Write<'a> {
 impl Write<'_> {
     pub fn is_create(&self) -> bool {
         self.old.is_null()
+    }
+
+    /// Whether `object` means something else than the old one at a dotted path. Empty means the same as absent.
+    pub(crate) fn changes(&self, object: &Value, path: &str) -> bool {
+        let shape = path.split('.').try_fold(self.shape, Shape::child).unwrap_or(&Shape::Any);
+        !semantic_eq(shape, object.at(path), self.old.at(path))
     }
 }
 
@@ -81,6 +87,11 @@ pub trait Rules: Send + Sync {
     /// Normalises and defaults an object of `shape`, and returns the paths of the unknown fields that it dropped.
     /// Parts shared with `trusted` have been through this before.
     fn decode(&self, shape: &Shape, object: &mut Value, trusted: &Value) -> Result<Vec<String>, DecodeError>;
+
+    /// As [`Rules::decode`], for JSON or YAML, whose empty lists and maps a built-in kind keeps until it is stored.
+    fn decode_text(&self, shape: &Shape, object: &mut Value, trusted: &Value) -> Result<Normalized, DecodeError> {
+        self.decode(shape, object, trusted).map(|unknown| Normalized { unknown, has_empties: false })
+    }
 
     /// As [`Rules::decode`], for the result of an apply.
     fn decode_applied(&self, shape: &Shape, object: &mut Value, trusted: &Value) -> Result<(), DecodeError> {

@@ -4,7 +4,7 @@ use coracle_object::{Value, json};
 
 use crate::normalize::{absent, is_omitted, unset};
 use crate::table::schema_props;
-use crate::{Field, Opaque, Shape, Struct};
+use crate::{Field, Opaque, Shape, Stage, Struct};
 
 /// A value as upstream shows it in a field error: as the JSON of its *internal* type.
 ///
@@ -80,7 +80,9 @@ impl Printer {
     fn tagged_fields(&mut self, (found, value): Holder) {
         for field in found.declared() {
             let child = &value[&field.name];
-            if let Some(child) = if is_omitted(field, child) { absent(field) } else { Some(child.clone()) } {
+            if let Some(child) =
+                if is_omitted(field, child, Stage::Printed) { absent(field) } else { Some(child.clone()) }
+            {
                 self.key(&field.name).value(&field.shape, &child, None);
             }
         }

@@ -15,7 +15,7 @@ mod table;
 pub use equality::semantic_eq;
 pub use go_json::{go_json, tagged_json};
 pub use normalize::time::normal as normal_time;
-pub use normalize::{DecodeError, normalize, zero};
+pub use normalize::{DecodeError, Normalized, Stage, normalize, normalize_at, zero};
 pub use resource::{ResourceInfo, SubresourceInfo};
 pub use shape::{Field, ListKind, ListShape, MapShape, Opaque, PatchStrategy, Shape, Struct, StructRef};
 pub use table::{FieldFacts, StructFacts, built_in, built_in_count, built_in_resources, built_in_shapes, kind_shape};

@@ -1,6 +1,7 @@
 //! The normal form of a built-in value: what is left after Go decodes it, stores it as protobuf and prints it.
 //!
 //! Two values that Kubernetes cannot tell apart have one normal form, so a write that changes nothing is seen to.
+//! Before it is stored, a value has the normal form of an earlier [`Stage`], which differs only in empty lists and maps.
 
 mod bytes;
 mod error;
@@ -15,7 +16,7 @@ use coracle_object::text::order;
 use coracle_object::{List, Map, Str, Value};
 
 pub use error::DecodeError;
-pub use zero::zero;
+pub use zero::{Stage, zero};
 pub(crate) use zero::{absent, is_omitted, unset};
 
 use crate::table::schema_props;
@@ -32,7 +33,27 @@ pub(crate) const MOST_UNKNOWN: usize = 100;
 /// `trusted` is a normal value, or null: whatever `value` shares with it is not looked at. Parts that are normal
 /// already stay shared with their other holders. After an error, `value` is as it was.
 pub fn normalize(shape: &Shape, value: &mut Value, trusted: &Value) -> Result<Vec<String>, DecodeError> {
-    let mut walk = Walk::default();
+    normalize_at(Stage::Stored, shape, value, trusted).map(|found| found.unknown)
+}
+
+/// What normalising came across.
+#[derive(Debug, Default)]
+pub struct Normalized {
+    /// The paths of the unknown fields that were dropped.
+    pub unknown: Vec<String>,
+    /// Whether an empty list or map was kept, so that a later stage has more to drop.
+    pub has_empties: bool,
+}
+
+/// As [`normalize`], for any stage. `trusted` is normal at this stage or a later one.
+/// For [`Stage::Compared`], `value` must have been decoded.
+pub fn normalize_at(
+    stage: Stage,
+    shape: &Shape,
+    value: &mut Value,
+    trusted: &Value,
+) -> Result<Normalized, DecodeError> {
+    let mut walk = Walk { stage, ..Walk::default() };
     let changed = walk.visit(shape, value, trusted, &Trail::ROOT)?;
     if let Some(error) = walk.deferred {
         return Err(error);
@@ -40,7 +61,7 @@ pub fn normalize(shape: &Shape, value: &mut Value, trusted: &Value) -> Result<Ve
     if let Some(normal) = changed {
         *value = normal;
     }
-    Ok(walk.unknown)
+    Ok(walk.found)
 }
 
 /// Most values are of a type that has only one spelling.
@@ -56,7 +77,8 @@ type Outcome = Result<Option<Value>, DecodeError>;
 
 #[derive(Default)]
 struct Walk {
-    unknown: Vec<String>,
+    stage: Stage,
+    found: Normalized,
     /// Go reads on after a mismatch, and reports it only if no quantity, time or the like fails later.
     deferred: Option<DecodeError>,
 }
@@ -67,6 +89,7 @@ impl Walk {
             _ if is_plain(shape, value) => Ok(None),
             (_, Value::Null) => Ok(Some(zero(shape)).filter(Value::is_set)),
             _ if value.is_same(trusted) => Ok(None),
+            (Shape::List(_), _) if self.stage == Stage::Compared && shape.is_atomic() => Ok(None),
             (Shape::Struct(found), Value::Map(map)) => self.fields(found, map, trusted, trail),
             (Shape::List(list), Value::List(items)) => self.items(&list.item, items, trusted, trail),
             (Shape::Map(shape), Value::Map(map)) => self.entries(&shape.value, map, trusted, trail),
@@ -99,8 +122,8 @@ impl Walk {
             let Some(place) =
                 ahead.iter().position(|field| field.name.len() == key.len() && order(&field.name, key).is_eq())
             else {
-                if self.unknown.len() < MOST_UNKNOWN && !trail.in_union {
-                    self.unknown.push(trail.then(Step::Key(key)).path());
+                if self.found.unknown.len() < MOST_UNKNOWN && !trail.in_union {
+                    self.found.unknown.push(trail.then(Step::Key(key)).path());
                 }
                 out.skip();
                 continue;
@@ -115,9 +138,11 @@ impl Walk {
                 self.visit(&field.shape, child, &trusted[key], &trail.then(Step::Field(parent, field)))?
             };
             let normal = changed.as_ref().unwrap_or(child);
-            if is_omitted(field, normal) {
+            let is_unstored = is_omitted(field, normal, Stage::Stored);
+            if is_unstored && is_omitted(field, normal, self.stage) {
                 out.replace(absent(field).map(|zero| (field.name.clone(), zero)));
             } else {
+                self.found.has_empties |= is_unstored;
                 out.update(changed.map(|normal| (field.name.clone(), normal)));
             }
         }

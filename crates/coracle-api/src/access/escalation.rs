@@ -3,6 +3,7 @@
 use coracle_auth::{Access, MASTERS, Target, rules};
 use coracle_object::text::quote;
 use coracle_object::{Status, Value, value};
+use coracle_schema::{Shape, semantic_eq};
 
 use super::rbac::GROUP;
 use crate::{Api, Request};
@@ -10,7 +11,10 @@ use crate::{Api, Request};
 impl Api {
     /// `old` is null on create.
     pub(crate) fn check_escalation(&self, request: &Request, object: &Value, old: &Value) -> Result<(), Status> {
-        if request.resource.name.group != GROUP || request.user.is_in(MASTERS) || changes_only_ownership(object, old) {
+        if request.resource.name.group != GROUP
+            || request.user.is_in(MASTERS)
+            || changes_only_ownership(&request.resource.shape, object, old)
+        {
             return Ok(());
         }
         let may = |verb, target| self.permit(&Access { user: &request.user, verb, path: None, target }).is_ok();
@@ -68,10 +72,10 @@ impl Api {
 }
 
 /// The garbage collector must be able to orphan a role that it could not have made.
-fn changes_only_ownership(object: &Value, old: &Value) -> bool {
+fn changes_only_ownership(shape: &Shape, object: &Value, old: &Value) -> bool {
     let mut restored = object.clone();
     for path in ["metadata.ownerReferences", "metadata.finalizers", "metadata.managedFields"] {
         restored.set_at(path, old.at(path));
     }
-    restored == *old
+    semantic_eq(shape, &restored, old)
 }

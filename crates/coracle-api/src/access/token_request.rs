@@ -39,7 +39,9 @@ pub(crate) fn issue(api: &Api, request: &Request, mut body: Value) -> Result<Rep
     let spec = &mut body["spec"];
     spec.set_default("expirationSeconds", USUAL_SECONDS);
     let audiences = api.tokens.issuer.audiences();
-    spec.set_default("audiences", audiences.clone());
+    if spec["audiences"].is_zero() {
+        spec.set("audiences", audiences.clone());
+    }
     let seconds = spec["expirationSeconds"].int();
     if !(600..=1 << 32).contains(&seconds) {
         let limit = if seconds < 600 { "less than 10 minutes" } else { "larger than 2^32 seconds" };

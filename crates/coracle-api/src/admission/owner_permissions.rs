@@ -16,7 +16,7 @@ pub(super) static PLUGIN: Plugin = Plugin {
 
 fn check(attempt: &Attempt, object: &Value) -> Verdict {
     let (api, request) = (attempt.api, attempt.request);
-    if object.at("metadata.ownerReferences") == attempt.old.at("metadata.ownerReferences") {
+    if object.at("metadata.ownerReferences").items() == attempt.old.at("metadata.ownerReferences").items() {
         return Ok(());
     }
     let permit = |verb, target| {

@@ -16,6 +16,8 @@ pub struct Body {
     repeated_keys: Vec<String>,
     /// Kept to list problems in the order in which they were written.
     json_text: Bytes,
+    /// JSON and YAML can say that a list is empty. Protobuf cannot, which is what upstream's controllers send.
+    pub(super) is_text: bool,
 }
 
 impl From<Value> for Body {
@@ -27,7 +29,7 @@ impl From<Value> for Body {
 impl Body {
     pub fn from_json(text: Bytes) -> Result<Body, json::JsonError> {
         let json::Parsed { value, duplicates } = json::parse(&text)?;
-        Ok(Body { value, repeated_paths: duplicates, repeated_keys: Vec::new(), json_text: text })
+        Ok(Body { value, repeated_paths: duplicates, repeated_keys: Vec::new(), json_text: text, is_text: true })
     }
 
     pub fn from_yaml(text: &[u8]) -> Result<Body, yaml::YamlError> {
@@ -35,10 +37,10 @@ impl Body {
         if let Ok(json::Parsed { value, duplicates }) = json::parse(text)
             && duplicates.is_empty()
         {
-            return Ok(Body::from(value).with_whole_numbers());
+            return Ok(Body { value, is_text: true, ..Body::default() }.with_whole_numbers());
         }
         let document = yaml::first_document(text)?;
-        Ok(Body { value: document.value, repeated_keys: document.duplicates, ..Body::default() })
+        Ok(Body { value: document.value, repeated_keys: document.duplicates, is_text: true, ..Body::default() })
     }
 
     pub(super) fn repeats_keys(&self) -> bool {

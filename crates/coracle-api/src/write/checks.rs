@@ -5,7 +5,7 @@ use coracle_kinds::check::{Report, metadata};
 use coracle_object::resources::NAMESPACES;
 use coracle_object::{FieldError, List, Status, Value, split_api_version};
 
-use coracle_schema::normalize;
+use coracle_schema::{Stage, normalize_at};
 use rustc_hash::FxHashSet;
 
 use crate::{Api, Request};
@@ -92,7 +92,8 @@ impl Api {
             keep_system_fields(object, old);
         }
         if !resource.is_custom {
-            normalize(write.shape, object, trusted).map_err(Status::internal)?;
+            let stage = if request.has_empties() { Stage::Decoded } else { Stage::Stored };
+            normalize_at(stage, write.shape, object, trusted).map_err(Status::internal)?;
         }
 
         let findings = resource.rules.validate(object, &write);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use coracle_object::{Key, Status, Value, json};
 use coracle_patch::keep_times_if_unchanged;
-use coracle_schema::normalize;
+use coracle_schema::{Stage, normalize};
 use coracle_store::{Change, CommitError, Object, Proposal, Unchanged};
 
 use crate::{Api, Request, shared};
@@ -39,7 +39,10 @@ impl Api {
         finished: Finished<'_>,
     ) -> Result<Option<Arc<Object>>, Status> {
         let (resource, before) = (&request.resource, live.map_or(Value::null(), |live| &live.value));
-        let mut object = resource.convert(object, resource.family.stored_version()).await?;
+        let object = resource.convert(object, resource.family.stored_version()).await?;
+        let mut object = request.at_stage(Stage::Stored, object)?;
+        // What was sent empty may have a default now, and the earlier states still hold it.
+        let finished = if request.has_empties() { Finished { defaulted: before, normal: before } } else { finished };
         resource.family.finish(&mut object, if resource.is_custom { before } else { finished.defaulted });
         if !resource.is_custom {
             normalize(&resource.hook_shape, &mut object, finished.normal).map_err(Status::internal)?;

@@ -26,7 +26,8 @@ impl Api {
                 clear_system_fields(&mut object);
             }
             // Nobody is shown a Binding again, and the scheduler makes one for every Pod.
-            let object = if form.kind == "Binding" { object } else { self.track(&form, Value::null(), object).await };
+            let object =
+                if form.kind == "Binding" { object } else { self.track_sent(&form, Value::null(), object).await? };
             return Box::pin(self.act(action, request, object)).await;
         }
         let draft = self.draft(&form, &body).await?;

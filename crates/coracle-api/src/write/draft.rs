@@ -22,6 +22,7 @@ const MOST_BODY_BYTES: usize = 64 << 10;
 
 pub(super) struct Draft {
     pub object: Value,
+    has_empties: bool,
     /// The first object that was stored from it, which also has what admission adds to each.
     pub sibling: OnceLock<Value>,
 }
@@ -35,6 +36,7 @@ struct Inputs {
     manager: Str,
     namespace: Str,
     field_validation: Option<FieldValidation>,
+    is_text: bool,
     body: Value,
 }
 
@@ -49,18 +51,21 @@ impl Api {
             manager: request.manager().into(),
             namespace: request.namespace.clone(),
             field_validation: request.options.field_validation,
+            is_text: body.is_text,
             body: body.value.clone(),
         });
         if let Some(inputs) = &inputs
             && let Some((_, draft)) = recent.lock().iter().find(|(known, _)| known == inputs)
         {
+            request.note_empties(draft.has_empties);
             return Ok(draft.clone());
         }
         let mut object = form.decode(body, Value::null())?;
         place(&mut object, request)?;
         clear_system_fields(&mut object);
         merge_repeated_owners(&mut object, request, false);
-        let draft = Arc::new(Draft { object: self.track(form, Value::null(), object).await, sibling: OnceLock::new() });
+        let object = self.track_sent(form, Value::null(), object).await?;
+        let draft = Arc::new(Draft { object, has_empties: request.has_empties(), sibling: OnceLock::new() });
         if let Some(inputs) =
             inputs.filter(|_| !request.has_warnings() && body.value.extent().text_bytes <= MOST_BODY_BYTES)
         {

@@ -68,7 +68,7 @@ impl<'a> Form<'a> {
         }
         self.check_type(&mut object).map_err(|why| refuse(&why))?;
         object.share_with(live);
-        let unknown = self.fill_sent(&mut object, live).map_err(|why| refuse(&why))?;
+        let unknown = self.fill_sent(body, &mut object, live).map_err(|why| refuse(&why))?;
         body.report(&unknown, self.request).map_err(|why| refuse(&why))?;
         Ok(object)
     }
@@ -102,21 +102,29 @@ impl<'a> Form<'a> {
     }
 
     /// As [`Form::fill`], for what a client sent. Normalising would lose the empty list that clears managedFields.
-    pub fn fill_sent(&self, object: &mut Value, trusted: &Value) -> Result<Vec<String>, String> {
+    pub fn fill_sent(&self, body: &Body, object: &mut Value, trusted: &Value) -> Result<Vec<String>, String> {
         let clears = object.at("metadata.managedFields").as_list().is_some_and(|entries| entries.is_empty());
-        let unknown = self.fill(object, trusted)?;
+        let unknown = match body.is_text {
+            true => self.fill(object, trusted)?,
+            false => self.rules.decode(self.shape, object, trusted).map_err(|error| error.to_string())?,
+        };
         if clears && self.request.subresource.is_empty() {
             object.set_at("metadata.managedFields", List::new());
         }
         Ok(unknown)
     }
 
-    pub fn fill_applied(&self, object: &mut Value, trusted: &Value) -> Result<(), String> {
+    pub fn fill_applied(&self, body: &Body, object: &mut Value, trusted: &Value) -> Result<(), String> {
+        if body.is_text && !self.is_custom() {
+            return self.fill(object, trusted).map(drop);
+        }
         self.rules.decode_applied(self.shape, object, trusted).map_err(|error| error.to_string())
     }
 
-    /// Normalises and defaults, and returns the unknown fields.
+    /// Normalises and defaults what came as JSON or YAML, and returns the unknown fields.
     pub fn fill(&self, object: &mut Value, trusted: &Value) -> Result<Vec<String>, String> {
-        self.rules.decode(self.shape, object, trusted).map_err(|error| error.to_string())
+        let found = self.rules.decode_text(self.shape, object, trusted).map_err(|error| error.to_string())?;
+        self.request.note_empties(found.has_empties);
+        Ok(found.unknown)
     }
 }

@@ -25,7 +25,8 @@ impl Api {
             Patch::Strategic(body) => (body, strategic_patch(form.shape, live, &body.value)?),
             Patch::Apply { configuration, force } => {
                 let mut merged = self.merge_applied(form, live, &configuration.value, *force).await?;
-                form.fill_applied(&mut merged, live).map_err(|why| unfit(form, &configuration.value, why))?;
+                form.fill_applied(configuration, &mut merged, live)
+                    .map_err(|why| unfit(form, &configuration.value, why))?;
                 configuration.report_applied(form.request)?;
                 return Ok(merged);
             }
@@ -41,9 +42,9 @@ impl Api {
         let mut object = patched.clone();
         form.check_type(&mut object).map_err(refuse)?;
         object.share_with(live);
-        let unknown = form.fill_sent(&mut object, live).map_err(refuse)?;
+        let unknown = form.fill_sent(body, &mut object, live).map_err(refuse)?;
         body.report(&unknown, form.request).map_err(refuse)?;
-        Ok(self.track(form, live, object).await)
+        self.track_sent(form, live, object).await
     }
 }
 

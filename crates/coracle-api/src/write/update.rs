@@ -75,7 +75,7 @@ impl Api {
                     // It was decoded apart from the live object, and sharing is what later steps skip by.
                     object.share_with(shown);
                 }
-                self.track(form, shown, object).await
+                self.track_sent(form, shown, object).await?
             }
             Edit::Patch(patch) => self.patched(form, patch, shown).await?,
         };

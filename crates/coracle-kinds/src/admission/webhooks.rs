@@ -25,6 +25,7 @@ pub(super) static VALIDATING: Kind = Kind { name: "ValidatingWebhookConfiguratio
 
 const EITHER: Kind = Kind {
     generation: &["webhooks"],
+    generation_is_exact: true,
     validate_create: validate,
     validate_update: validate,
     columns: &[

@@ -4,7 +4,7 @@ use coracle_object::Value;
 use coracle_schema::custom::is_resource_field;
 
 use super::list_types;
-use super::schema::each_inside;
+use super::schema::{each_inside, is_stated};
 use crate::check::At;
 
 #[derive(Clone, Copy, Default)]
@@ -46,7 +46,8 @@ fn own_keywords(node: At, place: Place) {
         node.field("default").if_set().forbidden(format_args!("must not be set {place}"));
     }
     for keyword in ["id", "additionalItems", "patternProperties", "definitions", "dependencies", "$ref"] {
-        node.when(node[keyword].is_set()).field(keyword).forbidden(format_args!("{keyword} is not supported"));
+        let is_used = is_stated(node.value(), keyword) || (keyword == "dependencies" && node[keyword].is_set());
+        node.when(is_used).field(keyword).forbidden(format_args!("{keyword} is not supported"));
     }
     kind.when(*kind == "null").forbidden("type cannot be set to null, use nullable as an alternative");
     node.when(node["items"].as_list().is_some())
@@ -57,6 +58,6 @@ fn own_keywords(node: At, place: Place) {
     let unique = node.field("uniqueItems").optional();
     unique.forbidden("uniqueItems cannot be set to true since the runtime complexity becomes quadratic");
     let limits_others = matches!(node["additionalProperties"], Value::Map(_) | Value::Bool(false));
-    let others = node.when(limits_others && node["properties"].is_set()).field("additionalProperties");
+    let others = node.when(limits_others && !node["properties"].is_zero()).field("additionalProperties");
     others.forbidden("additionalProperties and properties are mutual exclusive");
 }

@@ -22,7 +22,7 @@ pub(super) fn validate(node: At) {
         node.when(*list_type == "set" && node["type"] == "array").field("items").with(set_item);
         list_type.one_of(&["atomic", "set", "map"]);
     });
-    must_be(list_type.when(node[KEYS].is_set()), "map", "x-kubernetes-list-map-keys is non-empty");
+    must_be(list_type.when(!node[KEYS].is_zero()), "map", "x-kubernetes-list-map-keys is non-empty");
     node.when(*list_type == "map").with(keyed_list);
 }
 

@@ -2,6 +2,7 @@
 
 use coracle_cel::Rules;
 use coracle_object::Value;
+use coracle_schema::{Shape, built_in};
 
 use super::{defaults, keywords, list_types, structural};
 use crate::check::At;
@@ -12,7 +13,7 @@ const NOT_ABOVE_STATUS: &str = "id $schema $ref nullable default enum maxPropert
     x-kubernetes-int-or-string x-kubernetes-list-map-keys x-kubernetes-list-type x-kubernetes-map-type";
 
 pub(super) fn validate(root: At, has_status: bool) {
-    let is_known = root.value() == root.old();
+    let is_known = root.old().is_set() && !root.changed();
     let before = root.error_count();
     if has_status {
         above_status(root);
@@ -50,13 +51,20 @@ fn above_status(root: At) {
 /// Why a node cannot be part of a structural schema at all.
 fn unsupported(node: &Value) -> Option<String> {
     let keywords = ["id", "$schema", "$ref", "patternProperties", "dependencies", "additionalItems", "definitions"];
-    if let Some(keyword) = keywords.into_iter().find(|keyword| node[*keyword].is_set()) {
+    if let Some(keyword) = keywords.into_iter().find(|keyword| is_stated(node, keyword)) {
         return Some(format!("OpenAPIV3Schema '{}' is not supported", keyword.replace("$schema", "schema")));
     }
     if node["x-kubernetes-preserve-unknown-fields"].as_bool() == Some(false) {
         return Some("internal error: 'x-kubernetes-preserve-unknown-fields' must be true or undefined".to_owned());
     }
     node["items"].as_list().map(|_| "OpenAPIV3Schema 'items' must be a schema, but is an array".to_owned())
+}
+
+/// Whether a node has the keyword, and if that takes a list or map, something in it.
+pub(super) fn is_stated(node: &Value, keyword: &str) -> bool {
+    let shape = || built_in("apiextensions.v1.JSONSchemaProps")?.child(keyword);
+    let held = &node[keyword];
+    held.is_set() && !(held.is_zero() && matches!(shape(), Some(Shape::List(_) | Shape::Map(_))))
 }
 
 const HOLDS_ONE: [&str; 3] = ["additionalProperties", "not", "items"];

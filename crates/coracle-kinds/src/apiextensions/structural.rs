@@ -5,7 +5,7 @@ use coracle_object::{FieldError, Str, Value, value};
 use coracle_schema::Shape;
 use coracle_schema::custom::translate_regex;
 
-use super::schema::{each_inside, must_be};
+use super::schema::{each_inside, is_stated, must_be};
 use crate::check::{At, Report};
 
 const EMBEDDED: &str = "x-kubernetes-embedded-resource";
@@ -85,7 +85,7 @@ fn structure(node: At, place: &str) {
 fn root_metadata(metadata: At) {
     let is_allowed = |(keyword, held): (&Str, &Value)| match keyword.as_str() {
         "properties" => held.map().keys().all(|name| name == "name" || name == "generateName"),
-        keyword => matches!(keyword, "type" | "default" | "example" | "externalDocs"),
+        keyword => matches!(keyword, "type" | "default" | "example" | "externalDocs") || !is_stated(&metadata, keyword),
     };
     metadata
         .when(!metadata.map().iter().all(is_allowed))
@@ -119,10 +119,10 @@ fn only_constraints(node: At, skip_any_of: bool) {
         }
     });
     // `additionalProperties: false` only constrains, so it may stand here.
-    let is_stated = |keyword: &str| {
-        node[keyword].is_set() && (keyword, node[keyword].as_bool()) != ("additionalProperties", Some(false))
+    let offends = |keyword: &str| {
+        is_stated(&node, keyword) && (keyword, node[keyword].as_bool()) != ("additionalProperties", Some(false))
     };
-    for (keyword, state) in STRUCTURE_ONLY.into_iter().filter(|(keyword, _)| is_stated(keyword)) {
+    for (keyword, state) in STRUCTURE_ONLY.into_iter().filter(|(keyword, _)| offends(keyword)) {
         node.field(keyword).forbidden(format_args!("must be {state} to be structural"));
     }
 }

@@ -109,7 +109,10 @@ fn resolve<'a>(mut node: &'a Value, mut path: &str) -> Result<&'a Value, String>
             other => return Err(format!("expected [ or . but got: {other}")),
         }
         let name = next().ok_or("unexpected end of JSON path")?;
-        let child = node.get("properties").map_or(node.get("additionalProperties"), |properties| properties.get(name));
+        let child = node
+            .get("properties")
+            .filter(|all| !all.is_zero())
+            .map_or(node.get("additionalProperties"), |properties| properties.get(name));
         node = child.filter(|child| child.as_map().is_some()).ok_or("does not refer to a valid field")?;
     }
     Ok(node)

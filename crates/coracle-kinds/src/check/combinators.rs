@@ -33,6 +33,11 @@ impl<'a> At<'a> {
         self.when(self.changed())
     }
 
+    /// As [`At::if_changed`], where an empty list or map in place of none is a change too.
+    pub(crate) fn if_not_identical(self) -> At<'a> {
+        self.when(self.value != self.old)
+    }
+
     /// Reports a value that is zero, empty or absent, and otherwise goes on.
     pub fn required(self) -> At<'a> {
         self.required_because("")

@@ -16,7 +16,7 @@ pub(super) static KIND: Kind = Kind {
     validate_create: |config_map, _| validate(config_map),
     validate_update: |config_map, _| {
         metadata::standard_update(config_map);
-        frozen(config_map, &["data", "binaryData"]);
+        frozen(config_map, "binaryData");
         validate(config_map);
     },
     columns: &[
@@ -29,11 +29,12 @@ pub(super) static KIND: Kind = Kind {
     ..Kind::BASE
 };
 
-/// Once `immutable` is set, it and `fields` stay as they are.
-pub(super) fn frozen(object: At, fields: &[&'static str]) {
+/// Once `immutable` is set, it and the data stay as they are. Where the `binary` data were none, they cannot even be empty.
+pub(super) fn frozen(object: At, binary: &'static str) {
     let object = object.when(object.old()["immutable"].bool());
-    for name in ["immutable"].iter().chain(fields) {
-        object.field(name).if_changed().forbidden("field is immutable when `immutable` is set");
+    let text = object.field("data").when(binary != "data");
+    for field in [object.field("immutable").if_changed(), text.if_changed(), object.field(binary).if_not_identical()] {
+        field.forbidden("field is immutable when `immutable` is set");
     }
 }
 

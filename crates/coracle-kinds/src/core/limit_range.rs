@@ -81,7 +81,7 @@ fn limits(item: At, subject: &str) {
     let mut compared = item.value().clone();
     for list in ["default", "defaultRequest"] {
         if subject == "Pod" {
-            item.forbids(&[list], "may not be specified when `type` is 'Pod'");
+            item.field(list).optional().forbidden("may not be specified when `type` is 'Pod'");
             compared.remove(list);
         } else {
             check_names(list);

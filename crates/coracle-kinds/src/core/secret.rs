@@ -15,7 +15,7 @@ use crate::{Kind, Selectable};
 
 pub(super) const DEFAULTS: &[TypeDefault] = &[("core.v1.Secret", |secret| {
     secret.set_default("type", "Opaque");
-    if let Some(plain) = secret.remove("stringData") {
+    if let Some(plain) = secret.remove("stringData").filter(|plain| !plain.is_zero()) {
         let encoded = plain.map().iter().map(|(key, text)| (key.clone(), to_base64(text.str()).into()));
         let merged = secret["data"].map().entries().iter().cloned().chain(encoded);
         secret.set("data", Value::Map(merged.collect()));
@@ -28,7 +28,7 @@ pub(super) static KIND: Kind = Kind {
     validate_create: |secret, _| validate(secret),
     validate_update: |secret, _| {
         secret.with(metadata::standard_update).field("type").immutable();
-        frozen(secret, &["data"]);
+        frozen(secret, "data");
         validate(secret);
     },
     warn: |secret, _| {

@@ -32,7 +32,7 @@ fn state(claim: &Value) -> Value {
         ("deleted", deleted),
         ("pending", !deleted && !allocated),
         ("allocated", allocated),
-        ("reserved", claim.at("status.reservedFor").is_set()),
+        ("reserved", !claim.at("status.reservedFor").is_zero()),
     ];
     joined(states.into_iter().filter(|(_, holds)| *holds).map(|(state, _)| state), ",").into()
 }

@@ -86,7 +86,7 @@ fn request(request: At) {
         wanted_devices(choice);
     });
     exactly.if_set().with(wanted_devices);
-    match (choices.is_set(), exactly.is_set()) {
+    match (!choices.is_zero(), exactly.is_set()) {
         (false, false) => request.missing(ONE),
         (true, true) => request.invalid_as(Value::Null, format_args!("{ONE}, but multiple fields are set")),
         _ => {}

@@ -44,7 +44,7 @@ pub(super) static KIND: Kind = Kind {
 
 fn prepare(slice: &mut Value, write: &Write) {
     // Upstream counts a change even if it is then dropped.
-    if !write.is_create() && slice["spec"] != write.old["spec"] {
+    if !write.is_create() && write.changes(slice, "spec") {
         slice.set_at("metadata.generation", write.old.meta().generation().saturating_add(1));
     }
     let in_device = |device: &mut Value| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
 use coracle_object::{Status, Str, Value, value};
-use coracle_schema::{DecodeError, Shape, built_in_resources, kind_shape, normalize, semantic_eq, zero};
+use coracle_schema::{DecodeError, Normalized, Shape, Stage, built_in_resources, kind_shape, normalize_at, zero};
 
 use super::{Kind, Selectable};
 use crate::check::Report;
@@ -13,10 +13,23 @@ use crate::table::Column;
 use crate::{FieldReader, Findings, Rules, Scale, Traits, Write, apply_defaults};
 
 impl Kind {
+    fn decode_at(
+        &self,
+        stage: Stage,
+        shape: &Shape,
+        object: &mut Value,
+        trusted: &Value,
+    ) -> Result<Normalized, DecodeError> {
+        let found = normalize_at(stage, shape, object, trusted)?;
+        let normal = object.clone();
+        apply_defaults(shape, object, trusted);
+        normalize_at(if found.has_empties { stage } else { Stage::Stored }, shape, object, &normal)?;
+        (self.unreadable)(object).map_or(Ok(found), |problem| Err(DecodeError::new(problem)))
+    }
+
     fn count_generation(&self, object: &mut Value, write: &Write) {
         let changed = |path: &&str| {
-            let shape = path.split('.').try_fold(write.shape, Shape::child).unwrap_or(&Shape::Any);
-            !semantic_eq(shape, object.at(path), write.old.at(path))
+            if self.generation_is_exact { object.at(path) != write.old.at(path) } else { write.changes(object, path) }
         };
         if !self.generation.is_empty() && (write.is_create() || self.generation.iter().any(changed)) {
             object.set_at("metadata.generation", write.old.meta().generation().saturating_add(1));
@@ -30,11 +43,11 @@ impl Rules for &'static Kind {
     }
 
     fn decode(&self, shape: &Shape, object: &mut Value, trusted: &Value) -> Result<Vec<String>, DecodeError> {
-        let unknown = normalize(shape, object, trusted)?;
-        let normal = object.clone();
-        apply_defaults(shape, object, trusted);
-        normalize(shape, object, &normal)?;
-        (self.unreadable)(object).map_or(Ok(unknown), |problem| Err(DecodeError::new(problem)))
+        self.decode_at(Stage::Stored, shape, object, trusted).map(|found| found.unknown)
+    }
+
+    fn decode_text(&self, shape: &Shape, object: &mut Value, trusted: &Value) -> Result<Normalized, DecodeError> {
+        self.decode_at(Stage::Decoded, shape, object, trusted)
     }
 
     fn ignored_fields(&self, subresource: &str) -> &[&'static str] {

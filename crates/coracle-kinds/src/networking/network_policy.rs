@@ -17,6 +17,7 @@ pub(super) static KIND: Kind = Kind {
     api_version: API_VERSION,
     name: "NetworkPolicy",
     generation: &["spec"],
+    generation_is_exact: true,
     validate_create: |policy, _| validate(policy),
     validate_update: |policy, _| {
         validate(policy);
@@ -45,7 +46,9 @@ pub(super) const DEFAULTS: &[TypeDefault] = &[
     ("networking.v1.NetworkPolicyPort", |port| port.set_default("protocol", "TCP")),
     ("networking.v1.NetworkPolicySpec", |spec| {
         let types = std::iter::once("Ingress").chain((!spec["egress"].is_zero()).then_some("Egress"));
-        spec.set_default("policyTypes", types.collect::<Value>());
+        if spec["policyTypes"].is_zero() {
+            spec.set("policyTypes", types.collect::<Value>());
+        }
     }),
 ];
 

@@ -25,6 +25,9 @@ pub(super) fn drop_from_spec(spec: &mut Value, old: &Value) {
                 if !images.is_empty() {
                     container["volumeMounts"].items_mut().retain(|mount| !images.contains(mount["name"].str()));
                 }
+                if container["volumeMounts"].is_zero() {
+                    container.remove("volumeMounts");
+                }
             });
             drop_unused(containers, &old[list], OF_CONTAINER);
             if !is_used(&old[list], "lifecycle.stopSignal") {
@@ -40,6 +43,9 @@ fn drop_image_volumes(spec: &mut Value) -> FxHashSet<Str> {
     let names: FxHashSet<_> = images.map(|volume| volume["name"].to_str()).collect();
     if !names.is_empty() {
         spec["volumes"].items_mut().retain(|volume| volume["image"].is_null());
+    }
+    if spec["volumes"].is_zero() {
+        spec.remove("volumes");
     }
     names
 }

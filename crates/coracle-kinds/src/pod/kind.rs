@@ -74,8 +74,8 @@ pub(super) fn metadata_and_spec(pod: At) {
 
 fn create(pod: At) {
     let spec = pod.with(metadata_and_spec).field("spec");
-    spec.forbids(&["ephemeralContainers"], "cannot be set on create");
-    spec.when(spec["schedulingGates"].is_set())
+    spec.field("ephemeralContainers").optional().forbidden("cannot be set on create");
+    spec.when(!spec["schedulingGates"].is_zero())
         .forbids(&["nodeName"], "cannot be set until all schedulingGates have been cleared");
     profiles::agree_with_annotations(spec, pod.at("metadata.annotations"));
 }

@@ -34,7 +34,8 @@ fn windows(spec: At) {
     let context = spec.field("securityContext");
     context.forbids(&["appArmorProfile", "seLinuxOptions"], DETAIL);
     spec.forbids(&["hostUsers", "hostPID", "hostIPC"], DETAIL);
-    context.forbids(&["seccompProfile", "fsGroup", "fsGroupChangePolicy", "sysctls"], DETAIL);
+    context.forbids(&["seccompProfile", "fsGroup", "fsGroupChangePolicy"], DETAIL);
+    context.field("sysctls").optional().forbidden(DETAIL);
     spec.forbids(&["shareProcessNamespace"], DETAIL);
     context.forbids(&["runAsUser", "runAsGroup", "supplementalGroups"], DETAIL);
     context.forbids(&["supplementalGroupsPolicy", "seLinuxChangePolicy"], DETAIL);

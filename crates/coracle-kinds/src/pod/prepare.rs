@@ -18,7 +18,7 @@ pub(super) fn prepare(pod: &mut Value, write: &Write) {
         return;
     }
     let class = pod["status"]["qosClass"].as_str().unwrap_or_else(|| qos_class(&pod["spec"]));
-    let conditions = pod["spec"]["schedulingGates"].is_set().then(|| {
+    let conditions = (!pod["spec"]["schedulingGates"].is_zero()).then(|| {
         value!([{
             "type": "PodScheduled",
             "status": "False",

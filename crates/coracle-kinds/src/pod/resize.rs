@@ -40,7 +40,7 @@ fn prepare(pod: &mut Value, write: &Write) {
 fn validate(pod: At) {
     let (spec, old) = (pod.field("spec"), pod.old());
     let has_own_resources =
-        |spec: &Value| spec["resources"]["requests"].is_set() || spec["resources"]["limits"].is_set();
+        |spec: &Value| !spec["resources"]["requests"].is_zero() || !spec["resources"]["limits"].is_zero();
     let unsupported = [
         (has_own_resources(&spec) || has_own_resources(spec.old()), "pods with pod-level resources"),
         (is_mirror(old), "static pods"),

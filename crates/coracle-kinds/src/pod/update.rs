@@ -74,6 +74,9 @@ fn nothing_else(spec: At) {
             list.edit_items(|container| container.set("image", before.next().map(|old| &old["image"])))
         });
     }
+    if rest["initContainers"].is_zero() {
+        rest.remove("initContainers");
+    }
     for field in ["activeDeadlineSeconds", "schedulingGates", "tolerations"] {
         rest.set(field, &old[field]);
     }

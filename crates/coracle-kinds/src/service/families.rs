@@ -37,6 +37,11 @@ fn family_of(address: &str) -> Option<Family> {
 /// Keeps what `old` was allocated, and settles the families, so that only the allocations remain to be made.
 pub fn complete(service: &mut Value, old: &Value, cluster: Family) -> Result<(), Vec<FieldError>> {
     let (spec, old) = (&mut service["spec"], &old["spec"]);
+    for name in ["clusterIPs", "ipFamilies"] {
+        if spec[name].is_zero() {
+            spec.remove(name);
+        }
+    }
     if old.is_set() {
         transitions::keep_allocated(spec, old);
     }

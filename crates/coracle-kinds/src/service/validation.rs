@@ -56,8 +56,9 @@ pub(super) fn validate(service: At) {
 }
 
 fn external_name(spec: At) {
-    for name in ["clusterIPs", "ipFamilies", "ipFamilyPolicy"] {
-        spec.field(name).if_set().forbidden("may not be set for ExternalName services");
+    let lists = ["clusterIPs", "ipFamilies"].map(|name| spec.field(name).optional());
+    for field in lists.into_iter().chain([spec.field("ipFamilyPolicy").if_set()]) {
+        field.forbidden("may not be set for ExternalName services");
     }
     let name = spec.field("externalName");
     let without_root = Value::from(name.str().strip_suffix('.').unwrap_or(name.str()));

@@ -105,7 +105,7 @@ pub(super) fn small_map(map: At) {
 
 fn no_updates_to(class: At, fields: &[&'static str]) {
     for name in fields {
-        class.field(name).if_changed().forbidden(format_args!("updates to {name} are forbidden."));
+        class.field(name).if_not_identical().forbidden(format_args!("updates to {name} are forbidden."));
     }
 }
 

@@ -17,7 +17,9 @@ pub(super) const DEFAULTS: &[TypeDefault] = &[("storage.v1.CSIDriverSpec", |spec
         spec.set_default(flag, false);
     }
     spec.set_default("fsGroupPolicy", "ReadWriteOnceWithFSType");
-    spec.set_default("volumeLifecycleModes", value!(["Persistent"]));
+    if spec["volumeLifecycleModes"].is_zero() {
+        spec.set("volumeLifecycleModes", value!(["Persistent"]));
+    }
 })];
 
 pub(super) static DRIVER: Kind = Kind {
@@ -109,7 +111,7 @@ pub(super) static CAPACITY: Kind = Kind {
 fn prepare_driver(driver: &mut Value, write: &Write) {
     driver.set_at("spec.nodeAllocatableUpdatePeriodSeconds", Value::Null);
     // Only updates are counted.
-    if !write.is_create() && driver["spec"] != write.old["spec"] {
+    if !write.is_create() && write.changes(driver, "spec") {
         driver.set_at("metadata.generation", write.old.meta().generation().saturating_add(1));
     }
 }

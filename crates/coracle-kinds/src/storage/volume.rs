@@ -129,9 +129,10 @@ fn same_but_for_stable_labels(old: &Value, new: &Value) -> bool {
             old.len() == new.len() && old.iter().zip(new.iter()).all(|(old, new)| same_but_for_stable_labels(old, new))
         }
         (Value::Map(entries), Value::Map(others)) => {
-            entries.len() == others.len()
-                && entries.iter().all(|(key, old)| renamed(key, old) || same_but_for_stable_labels(old, &new[key]))
+            let is_same = |key: &str| renamed(key, &old[key]) || same_but_for_stable_labels(&old[key], &new[key]);
+            entries.keys().chain(others.keys().filter(|key| !entries.contains_key(key))).all(|key| is_same(key))
         }
+        (Value::Null, Value::List(items)) => items.is_empty(),
         _ => old == new,
     }
 }

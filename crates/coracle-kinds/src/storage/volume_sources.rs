@@ -1,7 +1,7 @@
 //! Where a PersistentVolume's data lives.
 
 use coracle_object::{Value, names};
-use coracle_schema::go_json;
+use coracle_schema::{go_json, semantic_eq};
 
 use crate::check::diff::diff_json;
 use crate::check::{At, Member, paths, references, retired};
@@ -110,7 +110,7 @@ pub(super) fn unchanged(spec: At) {
     if old["csi"].is_set() && old["csi"]["controllerExpandSecretRef"].is_null() {
         new.set_at("csi.controllerExpandSecretRef", Value::Null);
     }
-    if old != new {
+    if !semantic_eq(spec.shape(), &old, &new) {
         // The sources are a struct of their own, which the whole spec prints between its first field and these.
         let [old, new] = [old, new].map(|sources| {
             let whole = go_json(spec.shape(), &sources);

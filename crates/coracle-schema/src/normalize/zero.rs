@@ -4,6 +4,20 @@ use coracle_object::{List, Map, Value};
 
 use crate::{Field, Shape};
 
+/// How far an object has come. Go tells an empty list or map from a missing one until it is stored.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Stage {
+    /// As defaults, `prepare` and validation see it: every empty list and map is there.
+    Decoded,
+    /// As a field manager compares it: printed, except inside atomic lists, which it compares as Go values.
+    Compared,
+    /// As webhooks see it: those that are `omitempty` have gone.
+    Printed,
+    /// Protobuf has no empty list, only none.
+    #[default]
+    Stored,
+}
+
 /// The normal form of an empty value.
 pub fn zero(shape: &Shape) -> Value {
     match shape {
@@ -38,11 +52,15 @@ fn may_be_nil(field: &Field) -> bool {
 }
 
 /// Whether a field that holds this normal value is as good as never set.
-pub(crate) fn is_omitted(field: &Field, value: &Value) -> bool {
+pub(crate) fn is_omitted(field: &Field, value: &Value, stage: Stage) -> bool {
     match &field.shape {
         _ if value.is_null() => true,
-        // Protobuf has no empty list, only none.
-        Shape::List(_) | Shape::Map(_) => value.is_zero() && (field.omit_empty || !field.facts.numbers.is_empty()),
+        Shape::List(_) | Shape::Map(_) if !value.is_zero() => false,
+        Shape::List(_) | Shape::Map(_) => match stage {
+            Stage::Decoded => false,
+            Stage::Compared | Stage::Printed => field.omit_empty,
+            Stage::Stored => field.omit_empty || !field.facts.numbers.is_empty(),
+        },
         shape => field.omit_empty && !field.pointer && is_primitive(shape) && value.is_zero(),
     }
 }

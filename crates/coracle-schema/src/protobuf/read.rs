@@ -8,7 +8,7 @@ use super::wire::{Reader, Record};
 use super::{MAGIC, ProtobufError};
 use crate::normalize::{absent, is_omitted, time};
 use crate::table::schema_props;
-use crate::{Field, Opaque, Shape, Struct, normalize};
+use crate::{Field, Opaque, Shape, Stage, Struct, normalize};
 
 /// The most collections around a value: whatever is accepted here must be readable again as JSON.
 const DEEPEST: usize = 120;
@@ -35,7 +35,7 @@ pub(super) fn message(parent: &Struct, bytes: &[u8], depth: usize) -> Read {
             Slot::Items(items) => List::from(items).into(),
             Slot::Entries(entries) => Map::from_entries(entries, |_| {}).into(),
         };
-        let value = if is_omitted(field, &value) { absent(field)? } else { value };
+        let value = if is_omitted(field, &value, Stage::Stored) { absent(field)? } else { value };
         Some((field.name.clone(), value))
     };
     let mut entries: Vec<_> = parent.fields.iter().zip(reading.slots).filter_map(entry).collect();

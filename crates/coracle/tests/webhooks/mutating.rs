@@ -79,3 +79,19 @@ fn a_patch_that_cannot_apply_fails_the_request_whatever_the_failure_policy() {
         refused["message"].str().ends_with("attempted to modify the object, which is not supported for this operation")
     );
 }
+
+#[test]
+fn a_patch_loses_the_empty_lists_that_the_webhook_was_not_shown() {
+    let server = Server::start(|path, _| if path == "patch" { add("/spec/podSelector", value!({})) } else { allow() });
+    let (lab, path) = (Lab::new(), "/apis/networking.k8s.io/v1/namespaces/default/networkpolicies");
+    let policy = value!({ "metadata": { "name": "web" }, "spec": { "ingress": [] } });
+    lab.send("POST", path, policy.clone());
+    let generation_through = |answer: &str| {
+        let rules = value!({ "rules": [rule("networking.k8s.io", "v1", "networkpolicies")] });
+        lab.configure("mutating", [hook("a", server.at(answer), rules)]);
+        let replaced = lab.send("PUT", &format!("{path}/web"), policy.clone()).body;
+        assert!(server.heard()[0].review.at("request.object.spec.ingress").is_null());
+        replaced.meta().generation()
+    };
+    assert_eq!([generation_through("patch"), generation_through("allow")], [1, 2]);
+}

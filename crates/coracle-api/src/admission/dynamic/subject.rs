@@ -8,6 +8,7 @@ use coracle_object::resources::NAMESPACES;
 use coracle_object::selector::FieldSelector;
 use coracle_object::text::unless_empty;
 use coracle_object::{Status, Value, value};
+use coracle_schema::Stage;
 use coracle_store::Object;
 
 use crate::admission::{Attempt, Operation};
@@ -61,6 +62,7 @@ impl<'a> Subject<'a> {
             object = request.resource.convert(object, &version.api_version).await?;
             old_object = request.resource.convert(old_object, &version.api_version).await?;
         }
+        let object = request.at_stage(Stage::Printed, object)?;
         let access = Access {
             user: (*request.user).clone(),
             group: request.resource.info.group.clone(),

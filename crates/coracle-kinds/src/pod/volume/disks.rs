@@ -80,14 +80,14 @@ pub(crate) fn quobyte(source: At) {
 
 pub(crate) fn fibre_channel(source: At) {
     let targets = source.field("targetWWNs");
-    match source.count_set(&["targetWWNs", "wwids"]) {
+    match ["targetWWNs", "wwids"].into_iter().filter(|name| !source[*name].is_zero()).count() {
         0 => targets.missing("must specify either targetWWNs or wwids, but not both"),
         1 => {}
         _ => targets.invalid("targetWWNs and wwids can not be specified simultaneously"),
     }
     source
         .field("lun")
-        .when(targets.is_set())
+        .when(!targets.is_zero())
         .required_pointer("lun is required if targetWWNs is specified")
         .between(0, 255);
 }

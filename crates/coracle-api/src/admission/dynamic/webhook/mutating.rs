@@ -2,6 +2,7 @@
 
 use coracle_object::{Status, Value};
 use coracle_patch::{check_managed_fields, explained_json_patch};
+use coracle_schema::Stage;
 
 use super::{Call, Hook, Subject};
 use crate::admission::dynamic::MUTATING_WEBHOOKS;
@@ -57,8 +58,13 @@ async fn round(
         }
         let Some(call) = hook.prepare(Subject { attempt, object }).await? else { continue };
         if let Some(patched) = patched(&call, object).await? {
-            (*object, changed) = (patched, true);
-            outdate(standings);
+            // Any patch loses the empty lists that the webhook was not shown, which is no change.
+            let [before, after] = [&*object, &patched].map(|it| attempt.request.at_stage(Stage::Stored, it.clone()));
+            if before? != after? {
+                changed = true;
+                outdate(standings);
+            }
+            *object = patched;
         }
         if hook.source["reinvocationPolicy"] == "IfNeeded" {
             standings[index] = Standing::Current;
@@ -92,7 +98,7 @@ async fn patched(call: &Call<'_>, object: &Value) -> Result<Option<Value>, Statu
         ["apiVersion", "kind"].into_iter().for_each(|key| patched.set(key, &shown[key]));
         call.version.rules.decode(&call.version.shape, &mut patched, shown).map_err(Status::internal)?;
     }
-    if patched == *shown {
+    if patched == *shown && (operations.is_zero() || !request.has_empties()) {
         return Ok(None);
     }
     request.resource.convert(patched, object["apiVersion"].str()).await.map(Some)
