@@ -5,6 +5,7 @@ mod calls;
 mod listing;
 mod simulated;
 mod sweep;
+mod watching;
 
 use std::sync::{Arc, OnceLock};
 
@@ -18,6 +19,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rustc_hash::FxHashMap;
 
 pub use self::simulated::SimulatedMetrics;
+pub use self::watching::ExtensionWatch;
 use crate::Api;
 use crate::derived::Derived;
 use crate::outbound::{Address, Peer, Trust};

@@ -81,7 +81,11 @@ impl Api {
             Deletion::Remove(last) if last == stored => live.clone(),
             // Watchers see a Pod marked before it goes, even with no time to wait.
             Deletion::Remove(marked) => match self.commit(request, marked, Some(live)).await? {
-                Some(marked) => marked,
+                Some(marked) if self.settings.pod_removal_pause.is_zero() || request.options.dry_run => marked,
+                Some(marked) => {
+                    tokio::time::sleep(self.settings.pod_removal_pause).await;
+                    marked
+                }
                 None => return Ok(None),
             },
         };

@@ -32,7 +32,7 @@ mod writers;
 
 pub use access::{HeldRule, Impersonation, Issuer, Tokens};
 pub use admission::{Chain, type_warnings};
-pub use aggregation::{Extension, SimulatedMetrics, vouch_for};
+pub use aggregation::{Extension, ExtensionWatch, SimulatedMetrics, vouch_for};
 pub use api::{Api, Config};
 pub use assumptions::Assumption;
 pub use catalog::Catalog;

@@ -4,6 +4,7 @@ mod runtime_config;
 mod service_ranges;
 
 use std::str::FromStr;
+use std::time::Duration;
 
 pub use self::runtime_config::RuntimeConfig;
 pub use self::service_ranges::{NodePorts, ServiceRange};
@@ -22,6 +23,10 @@ pub struct Settings {
     pub max_objects: usize,
     /// Whether what only a running image could tell fails, instead of being taken to go well.
     pub assume_nothing: bool,
+    /// How long each request on a resource waits before it is served.
+    pub latency: Duration,
+    /// How long a Pod that goes at once stays marked as terminating.
+    pub pod_removal_pause: Duration,
 }
 
 impl Default for Settings {
@@ -34,6 +39,8 @@ impl Default for Settings {
             runtime_config: RuntimeConfig::default(),
             max_objects: 200_000,
             assume_nothing: false,
+            latency: Duration::ZERO,
+            pod_removal_pause: Duration::ZERO,
         }
     }
 }

@@ -46,7 +46,7 @@ pub struct Environment {
     declared: BTreeMap<Str, Result<Expression, CompileError>>,
 }
 
-pub struct Expression(Node);
+pub struct Expression(pub(crate) Node);
 
 /// Why an expression is refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -2,7 +2,7 @@
 //!
 //! - [`Rules`] checks and runs the validation rules of a custom resource's schema.
 //! - [`Environment`] compiles the expressions of admission policies and webhooks, and [`Evaluation`] runs them.
-//! - [`check_device_selector`] checks a selector of dynamic resource allocation.
+//! - [`check_device_selector`] compiles a selector of dynamic resource allocation.
 //!
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
@@ -25,7 +25,7 @@ mod types;
 mod value;
 
 pub use admission::{CompileError, Environment, Evaluation, Expression, Input, Purpose};
-pub use device::check_device_selector;
+pub use device::{DeviceSelector, check_device_selector};
 pub use eval::Error;
 pub use library::{Access, Authorizer, Decision};
 pub use rules::{Rules, Verdict};

@@ -40,7 +40,8 @@ pub use authorizer::{Access, Authorizer, Decision};
 pub(crate) use conversions::describe;
 pub(crate) use formats::NamedFormat;
 pub(crate) use patterns::Pattern;
-pub(crate) use semver::Semver;
+pub(crate) use quantity::parse_quantity;
+pub(crate) use semver::{Semver, parse_semver};
 pub(crate) use signature::type_named;
 pub(crate) use template::check_template;
 

@@ -151,6 +151,13 @@ impl Cluster {
             .filter(|pod| pod.namespace() == claim.namespace() && Pod(pod).claims().any(|name| name == claim.name()))
     }
 
+    /// The Pods that name a ResourceClaim, or have had it made from a template.
+    pub fn pods_with_devices_of<'a>(&'a self, claim: &'a Key) -> impl Iterator<Item = &'a Item> {
+        self.find(Term::DeviceClaim(claim.namespace(), claim.name())).filter(|pod| {
+            pod.namespace() == claim.namespace() && Pod(pod).device_claims().any(|name| name == claim.name())
+        })
+    }
+
     fn find<'a>(&'a self, term: Term) -> impl Iterator<Item = &'a Item> + use<'a> {
         self.index.slots(term).filter_map(|slot| self.at(slot))
     }

@@ -67,6 +67,18 @@ impl Engine {
     /// Advances the view by the next commit.
     pub fn apply(&mut self, commit: Commit, kinds: &dyn Kinds, now: Timestamp) {
         self.revision = self.revision.max(commit.revision);
+        self.show(commit, kinds, now);
+    }
+
+    pub fn kinds_changed(&mut self, kinds: &dyn Kinds, now: Timestamp) {
+        let context = Context { cluster: &self.cluster, kinds, now, failure: None };
+        self.lanes
+            .iter_mut()
+            .for_each(|lane| lane.run(|work| work.controller.kinds_changed(&context, &mut work.queue)));
+    }
+
+    /// Puts a change into the view. One from an aggregated API has a revision of that server's.
+    pub fn show(&mut self, commit: Commit, kinds: &dyn Kinds, now: Timestamp) {
         let (resource, key, new) = (commit.resource.clone(), commit.key.clone(), commit.into_item());
         let old = self.cluster.put(&resource, &key, new.clone());
         let context = Context { cluster: &self.cluster, kinds, now, failure: None };

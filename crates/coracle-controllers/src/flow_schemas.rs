@@ -4,16 +4,14 @@ use coracle_object::text::quote;
 use coracle_object::{GroupResource, Key, conditions};
 
 use crate::cluster::{Change, Item};
-use crate::engine::{Context, Controller, Plan, Queue, Spec, Tier};
+use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 
 static SCHEMAS: GroupResource = GroupResource::of("flowcontrol.apiserver.k8s.io", "flowschemas");
 static LEVELS: GroupResource = GroupResource::of("flowcontrol.apiserver.k8s.io", "prioritylevelconfigurations");
 
-pub static SPEC: Spec = Spec {
-    tier: Tier::Always,
-    field_manager: "api-priority-and-fairness-config-consumer-v1",
-    ..Spec::new("flow-schemas", "system:apiserver", |_| Box::new(FlowSchemas))
-};
+const MANAGER: &str = "api-priority-and-fairness-config-consumer-v1";
+
+pub static SPEC: Spec = Spec::of_api_server("flow-schemas", |_| Box::new(FlowSchemas));
 
 struct FlowSchemas;
 
@@ -40,8 +38,7 @@ impl Controller for FlowSchemas {
             "This FlowSchema references the PriorityLevelConfiguration object named {} {outcome}",
             quote(level(schema))
         );
-        let mut status = schema["status"].clone();
-        conditions::set(&mut status, conditions::new("Dangling", dangles, reason, &message), context.now);
-        plan.report(schema, status);
+        let condition = conditions::new("Dangling", dangles, reason, &message);
+        plan.extend(Action::apply_condition(schema, MANAGER, condition, context.now));
     }
 }

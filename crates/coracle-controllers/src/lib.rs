@@ -9,6 +9,7 @@ mod certificates;
 mod cleanup;
 mod cluster;
 mod definitions;
+mod devices;
 mod disruption;
 mod election;
 mod engine;

@@ -14,6 +14,7 @@ pub mod makers;
 mod outage;
 pub mod pod_ranges;
 mod pod_status;
+pub mod resource_slices;
 pub mod simulated;
 mod stopwatch;
 pub mod unready_pods;

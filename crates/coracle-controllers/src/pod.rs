@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 pub use coracle_kinds::pod::is_sidecar;
+use coracle_kubelet::device_claim_name;
 use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{Value, conditions, pods, view};
 
@@ -45,6 +46,12 @@ impl<'a> Pod<'a> {
             0 => self.is_ready().then_some(Timestamp::MIN),
             seconds => self.ready_since().map(|since| add_seconds(since, seconds)),
         }
+    }
+
+    /// The names of those of its ResourceClaims that have one.
+    pub fn device_claims(self) -> impl Iterator<Item = &'a str> {
+        let wanted = self.0["spec"]["resourceClaims"].items().iter();
+        wanted.filter_map(move |wanted| device_claim_name(self.0, wanted)).filter(|name| !name.is_empty())
     }
 
     /// The names of the PersistentVolumeClaims behind its volumes.

@@ -3,14 +3,12 @@
 use coracle_object::{GroupResource, Key, value};
 
 use crate::cluster::Change;
-use crate::engine::{Context, Controller, Plan, Queue, Spec};
+use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 
 static POLICIES: GroupResource = GroupResource::of("admissionregistration.k8s.io", "validatingadmissionpolicies");
 
-pub static SPEC: Spec = Spec {
-    field_manager: "validatingadmissionpolicy-status",
-    ..Spec::new("policy-status", "validatingadmissionpolicy-status-controller", |_| Box::new(PolicyStatus))
-};
+pub static SPEC: Spec =
+    Spec::new("policy-status", "validatingadmissionpolicy-status-controller", |_| Box::new(PolicyStatus));
 
 struct PolicyStatus;
 
@@ -23,14 +21,12 @@ impl Controller for PolicyStatus {
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         let Some(policy) = context.cluster.get(&POLICIES, key) else { return };
-        let (generation, mut status) = (policy.meta().generation(), policy["status"].clone());
-        if status["observedGeneration"].int() < generation {
+        let generation = policy.meta().generation();
+        if policy["status"]["observedGeneration"].int() < generation {
             let warnings = Some(context.kinds.type_warnings(&policy["spec"])).filter(|warnings| !warnings.is_empty());
-            status.set("observedGeneration", generation);
-            // Upstream applies the status, and so the field goes with the last of its warnings.
-            let mended = warnings.is_none() && !status["typeChecking"].is_zero();
-            status.set("typeChecking", (!mended).then(|| value!({ "expressionWarnings": warnings })));
-            plan.report(policy, status);
+            let status =
+                value!({ "observedGeneration": generation, "typeChecking": { "expressionWarnings": warnings } });
+            plan.add(Action::apply_status(policy, "validatingadmissionpolicy-status", status));
         }
     }
 }

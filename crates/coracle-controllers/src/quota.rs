@@ -22,13 +22,17 @@ pub static SPEC: Spec = Spec::new("resource-quotas", "resourcequota-controller",
 struct Quotas;
 
 impl Controller for Quotas {
+    fn kinds_changed(&mut self, context: &Context, queue: &mut Queue) {
+        context.cluster.all(&QUOTAS).for_each(|quota| queue.add(&quota.key));
+    }
+
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let item = change.item;
         if change.is(&QUOTAS) && (change.touches(&["spec"]) || item.at("spec.hard") != item.at("status.hard")) {
             queue.add(&item.key);
         }
         if change.is(&DEFINITIONS) {
-            context.cluster.all(&QUOTAS).for_each(|quota| queue.add(&quota.key));
+            self.kinds_changed(context, queue);
         }
         let Some(old) = change.old.filter(|_| context.cluster.all(&QUOTAS).next().is_some()) else { return };
         let used = |object| usage(&item.resource, object, context.now);

@@ -27,6 +27,7 @@ mod victims;
 
 use std::sync::Arc;
 
+use coracle_kubelet::RESOURCE_CLAIMS;
 use coracle_object::resources::{CLAIMS, NAMESPACES, NODES, PODS};
 use coracle_object::{Key, Value};
 
@@ -37,6 +38,8 @@ use self::rejection::News;
 use self::resident::{Resident, may_be_resized};
 use self::search::Search;
 use crate::cluster::{Change, Cluster, Item};
+use crate::devices::inventory::Inventory;
+use crate::devices::placement::claims_of;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::pod::Pod;
 use crate::volumes::stock::Stock;
@@ -56,6 +59,7 @@ struct Scheduler {
     /// A Pod is in it from the moment that its node is chosen.
     ledger: Ledger,
     stock: Stock,
+    inventory: Inventory,
     backlog: Backlog,
     search: Search,
     precedent: Option<Precedent>,
@@ -67,6 +71,9 @@ impl Controller for Scheduler {
         let (item, cluster) = (change.item, context.cluster);
         if change.is(&PODS) {
             self.observe_pod(change, cluster);
+            if self.inventory.has_promised(&item.key) && !change.new.is_some_and(needs_node) {
+                queue.add(&item.key);
+            }
         } else if change.is(&NODES) {
             if change.touches(&["metadata.labels", "spec.taints", "spec.unschedulable", "status.allocatable"]) {
                 self.ledger.set_node(item.name(), change.new.map_or(Value::null(), |node| node), cluster);
@@ -79,6 +86,11 @@ impl Controller for Scheduler {
             cluster.pods_claiming(&item.key).filter(|pod| needs_node(pod)).for_each(|pod| self.backlog.add(pod));
         } else if self.stock.observe(change) {
             self.ledger.news |= News::STORAGE;
+        } else if self.inventory.observe(change) {
+            self.ledger.news |= News::DEVICES;
+        }
+        if change.is(&RESOURCE_CLAIMS) {
+            cluster.pods_with_devices_of(&item.key).filter(|pod| needs_node(pod)).for_each(|pod| self.backlog.add(pod));
         }
         if self.has_work() {
             queue.add(&Key::default());
@@ -91,10 +103,16 @@ impl Controller for Scheduler {
         if key.as_str().is_empty() {
             return self.dispatch(context, plan);
         }
-        let Some(pod) = context.cluster.get(&PODS, key).filter(|pod| needs_node(pod)) else { return };
-        let (spot, promised) = (self.backlog.leave(key), self.ledger.home_of(key));
-        self.withdraw(key, context.cluster);
-        self.attempt(pod, spot, promised, context, plan);
+        if self.inventory.release(key) {
+            self.ledger.news |= News::DEVICES;
+        }
+        if let Some(pod) = context.cluster.get(&PODS, key).filter(|pod| needs_node(pod)) {
+            let (spot, promised) = (self.backlog.leave(key), self.ledger.home_of(key));
+            self.withdraw(key, context.cluster);
+            if claims_of(pod, context.cluster).is_some() {
+                self.attempt(pod, spot, promised, context, plan);
+            }
+        }
         if self.has_work() {
             plan.hand_on(Key::default());
         }
@@ -130,7 +148,7 @@ impl Scheduler {
             if let Some(id) = self.ledger.home_of(key).filter(|_| is_altered) {
                 self.ledger.house(&self.ledger.nodes[id].name.clone(), resident(), cluster);
             }
-            if is_altered || !change.old.is_some_and(needs_node) {
+            if is_altered || change.touches(&["status.resourceClaimStatuses"]) || !change.old.is_some_and(needs_node) {
                 self.backlog.add(pod);
             }
             if change.touches(&["status.nominatedNodeName"]) && self.ledger.home_of(key).is_none() {

@@ -41,9 +41,7 @@ impl Controller for Ranges {
             }
         };
         ready.set_default("reason", "");
-        let mut status = range["status"].clone();
-        conditions::set(&mut status, ready, context.now);
-        plan.report(range, status);
+        plan.extend(Action::apply_condition(range, "service-cidr-controller", ready, context.now));
     }
 }
 

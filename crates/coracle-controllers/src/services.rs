@@ -7,3 +7,4 @@ pub mod mirroring;
 mod packing;
 pub mod slices;
 mod subsets;
+mod topology;

@@ -1,8 +1,10 @@
 //! Binds PersistentVolumeClaims to PersistentVolumes, and reclaims the volumes whose claims have gone.
 
+pub mod attach_detach;
 mod binding;
 mod claims;
 pub mod ephemeral;
+pub mod expand;
 mod offers;
 pub mod placement;
 mod plugins;

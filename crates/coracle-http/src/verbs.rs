@@ -82,6 +82,9 @@ fn check_route(request: &Request, path: &ResourcePath, verb: &str, method: &Meth
 
 async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming) -> Result<Response, Status> {
     let (api, query) = (&call.server.api, call.query);
+    if !api.settings().latency.is_zero() {
+        Box::pin(tokio::time::sleep(api.settings().latency)).await;
+    }
     let saboteur = Saboteur::of(call, verb);
     if let Some(saboteur) = saboteur {
         Box::pin(saboteur.before(request)).await?;

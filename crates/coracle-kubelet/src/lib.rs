@@ -9,6 +9,7 @@
 
 mod admission;
 mod container;
+mod devices;
 mod environment;
 mod probes;
 mod references;
@@ -21,6 +22,8 @@ pub use admission::admission_refusal;
 pub use container::container_refusal;
 use coracle_object::pods::all_containers;
 use coracle_object::{GroupResource, Value};
+pub use devices::device_refusal;
+pub use devices::{RESOURCE_CLAIMS, device_claim_name};
 pub use probes::{Probe, unknown_port};
 pub use references::{Reference, references};
 pub use sandbox::{is_starved, sandbox_refusal};
@@ -67,6 +70,7 @@ impl Refusal {
 pub fn refusals(pod: &Value, os: &str, objects: &dyn Objects) -> Vec<Refusal> {
     let mut found = Vec::from_iter(admission_refusal(pod, os));
     found.extend(mount_refusals(pod, objects));
+    found.extend(device_refusal(pod, objects));
     found.extend(sandbox_refusal(pod));
     for container in all_containers(&pod["spec"]) {
         found.extend(container_refusal(pod, container, objects));

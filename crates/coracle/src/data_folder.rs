@@ -21,6 +21,7 @@ struct DataFolder<'a> {
     database: PathBuf,
     pki: PathBuf,
     codec: &'a Codec,
+    syncs: bool,
 }
 
 /// Keeps other starts out until the database's own lock does.
@@ -36,10 +37,11 @@ impl Drop for Turn {
 pub(crate) fn open(
     path: &Path,
     codec: &Codec,
+    syncs: bool,
     restored: Option<Restored>,
     now: Timestamp,
 ) -> Result<(Store, ClusterKeys), Error> {
-    let folder = DataFolder { path, database: path.join(DATABASE), pki: path.join("pki"), codec };
+    let folder = DataFolder { path, database: path.join(DATABASE), pki: path.join("pki"), codec, syncs };
     create_private_folder(path).map_err(|error| folder.unusable(error))?;
     let turn = File::open(path).map(Turn);
     if let Ok(Err(TryLockError::WouldBlock)) = turn.as_ref().map(|turn| turn.0.try_lock()) {
@@ -87,7 +89,7 @@ impl DataFolder<'_> {
     }
 
     fn with_keys(&self, database: DataFile, keys: ClusterKeys) -> Result<(Store, ClusterKeys), Error> {
-        let store = database.open().map_err(|error| self.about_database(error))?;
+        let store = database.with_fsync(self.syncs).open().map_err(|error| self.about_database(error))?;
         create_private_folder(&self.pki).map_err(|error| self.unusable(error))?;
         keys.write(&self.pki).map_err(|error| self.unusable(error))?;
         Ok((store, keys))
@@ -107,7 +109,7 @@ impl DataFolder<'_> {
             Some(name) => Err(self.unusable(format!("pki/{name} is missing, and credentials depend on it"))),
             None => {
                 let keys = ClusterKeys::read(&self.pki).map_err(|error| self.unusable(error))?;
-                Ok((database.open().map_err(|error| self.about_database(error))?, keys))
+                Ok((database.with_fsync(self.syncs).open().map_err(|error| self.about_database(error))?, keys))
             }
         }
     }

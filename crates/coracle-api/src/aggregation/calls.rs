@@ -9,7 +9,7 @@ use hyper::{Method, Response};
 
 use super::{Extension, escape, vouch_for};
 use crate::Api;
-use crate::outbound::{Peer, bare_refusal, outgoing, read_reply};
+use crate::outbound::{Outgoing, Peer, bare_refusal, outgoing, read_reply};
 
 /// These run on real time, as the other end does.
 pub(super) const CHECKING_TIME: Duration = Duration::from_secs(5);
@@ -29,16 +29,21 @@ pub(super) struct Outcall<'a> {
 }
 
 impl Outcall<'_> {
-    pub async fn send_to(self, peer: &std::sync::Arc<Peer>) -> Result<Response<Vec<u8>>, String> {
-        let head = hyper::Request::builder().method(self.method).uri(self.target).header(HOST, peer.authority());
+    pub fn request(&self, peer: &Peer) -> Result<hyper::Request<Outgoing>, String> {
+        let media_type = if self.method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let head = hyper::Request::builder().method(&self.method).uri(self.target).header(HOST, peer.authority());
         let head = head.header(ACCEPT, "application/json");
         let request = match self.body {
             Value::Null => head.body(outgoing("")),
-            body => head.header(CONTENT_TYPE, "application/json").body(outgoing(json::to_vec(body))),
+            body => head.header(CONTENT_TYPE, media_type).body(outgoing(json::to_vec(body))),
         };
         let mut request = request.map_err(|error| error.to_string())?;
         vouch_for(self.user, request.headers_mut())?;
-        let exchange = tokio::time::timeout(self.patience, peer.exchange(request)).await;
+        Ok(request)
+    }
+
+    pub async fn send_to(self, peer: &std::sync::Arc<Peer>) -> Result<Response<Vec<u8>>, String> {
+        let exchange = tokio::time::timeout(self.patience, peer.exchange(self.request(peer)?)).await;
         exchange.unwrap_or_else(|_| Err("context deadline exceeded".into()))
     }
 }

@@ -1,7 +1,7 @@
 //! Another server's HTTP reply, as JSON or as the error that Go's client would make of it.
 
 use coracle_object::text::quote;
-use coracle_object::{Status, Value, json};
+use coracle_object::{Status, Value, json, value};
 use hyper::Response;
 use hyper::header::CONTENT_TYPE;
 
@@ -13,7 +13,11 @@ pub(crate) fn read(response: &Response<Vec<u8>>) -> Result<Value, Status> {
     let succeeded = (200..=206).contains(&code);
     match json::from_slice(body) {
         Ok(status) if status["kind"] == "Status" && status["status"] == "Failure" => {
-            Err(Status::new(code, status["reason"].str(), status["message"].str()))
+            let mut refusal = Status::new(code, status["reason"].str(), status["message"].str());
+            if let Some(name) = status.at("details.name").as_str() {
+                refusal.details = value!({ "name": name });
+            }
+            Err(refusal)
         }
         Ok(review) if succeeded => Ok(review),
         Err(_) if succeeded && body.is_empty() => Err(Status::unexplained(format!(

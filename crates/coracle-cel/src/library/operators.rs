@@ -58,7 +58,7 @@ functions! {
     "_[?_](list<A>, int) optional<A>; _[?_](optional<list<A>>, int) optional<A>; _[?_](map<A,B>, A) optional<B>;
      _[?_](optional<map<A,B>>, A) optional<B>", ONE, [container, key] => index(container, key, true)?;
     "@in(A, list<A>) bool", Cost::InList, [item, List(list)] => list.contains(item);
-    "@in(A, map<A,B>) bool", ONE, [key, Map(map)] => map.get(key).is_some();
+    "@in(A, map<A,B>) bool", ONE, [key, Map(map)] => map.contains(key);
     "{string|bytes|list<A>|map<A,B>} size($) int; {string|bytes|list<A>|map<A,B>} $.size() int", ONE,
         [sized @ (Text(_) | Bytes(_) | List(_) | Map(_))] => sized.size() as i64;
 }

@@ -7,8 +7,7 @@ use crate::cost::Cost;
 use crate::value::Val::{self, Int, Quantity, Text};
 
 functions! {
-    "quantity(string) Quantity", Cost::Parse(1), [Text(text)] =>
-        (text.parse::<Amount>().map_err(|error| error.to_string())?, is_in_whole_units(text));
+    "quantity(string) Quantity", Cost::Parse(1), [Text(text)] => parse_quantity(text)?;
     "isQuantity(string) bool", Cost::Parse(1), [Text(text)] => text.parse::<Amount>().is_ok();
     "sign(Quantity) int", ONE, [Quantity(amount, _)] => amount.nanos().cmp(&0);
     "Quantity.isGreaterThan(Quantity) bool", ONE, [Quantity(a, _), Quantity(b, _)] => a > b;
@@ -21,6 +20,10 @@ functions! {
     "Quantity.sub(Quantity) Quantity", ONE, [Quantity(a, x), Quantity(b, y)] => (**a - **b, *x && *y);
     "Quantity.add(int) Quantity", ONE, [Quantity(a, x), Int(b)] => (**a + count(*b), *x);
     "Quantity.sub(int) Quantity", ONE, [Quantity(a, x), Int(b)] => (**a - count(*b), *x);
+}
+
+pub(crate) fn parse_quantity(text: &str) -> crate::eval::Outcome {
+    Ok((text.parse::<Amount>().map_err(|error| error.to_string())?, is_in_whole_units(text)).into())
 }
 
 fn count(units: i64) -> Amount {

@@ -35,6 +35,10 @@ functions! {
     "Semver.patch() int", ONE, [Val::Semver(version)] => version.numbers[2] as i64;
 }
 
+pub(crate) fn parse_semver(text: &str) -> crate::eval::Outcome {
+    Ok(Val::Semver(Arc::new(parse(text)?)))
+}
+
 fn read(text: &str, lenient: &[Val]) -> Result<Semver, String> {
     if !matches!(lenient, [Bool(true)]) {
         return parse(text);

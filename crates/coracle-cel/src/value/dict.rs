@@ -20,6 +20,8 @@ pub(crate) enum Dict {
 pub(crate) struct Entries {
     by_key: BTreeMap<Key, (Val, Val)>,
     weight: usize,
+    /// Whether every other name leads to an empty map.
+    is_open: bool,
 }
 
 /// Numbers of different types are one key when they are equal.
@@ -51,6 +53,23 @@ impl Dict {
             }
         }
         Ok(Dict::Computed(Arc::new(entries)))
+    }
+
+    /// For a map that has just been built.
+    pub fn or_empty(mut self) -> Dict {
+        if let Dict::Computed(entries) = &mut self
+            && let Some(entries) = Arc::get_mut(entries)
+        {
+            entries.is_open = true;
+        }
+        self
+    }
+
+    pub fn contains(&self, key: &Val) -> bool {
+        match self {
+            Dict::Computed(entries) => entries.by_key.contains_key(&Key::of(key)),
+            Dict::Stored(..) => self.get(key).is_some(),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -96,7 +115,10 @@ impl Dict {
                 };
                 Some(Val::read(map.get(key)?, decl))
             }
-            Dict::Computed(entries) => entries.by_key.get(&Key::Text(key.clone())).map(|(_, value)| value.clone()),
+            Dict::Computed(entries) => match entries.by_key.get(&Key::Text(key.clone())) {
+                Some((_, value)) => Some(value.clone()),
+                None => entries.is_open.then(|| Val::Map(Dict::Computed(Arc::default()))),
+            },
         }
     }
 

@@ -2,14 +2,19 @@
 
 use std::net::IpAddr;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{CommandFactory as _, FromArgMatches as _, Parser};
 use coracle::Builder;
+use coracle_object::span;
 
 use super::go_flags::Flag;
 use super::storage::Storage;
 use super::{Failure, cert_dir, feature_gates, other_flags};
 use crate::cluster_flags::ClusterFlags;
+
+/// About as long as upstream takes from marking a Pod that has no grace period to removing it.
+const POD_REMOVAL_PAUSE: Duration = Duration::from_millis(3);
 
 const AFTER_HELP: &str = "Any other flag gets a warning, or an error if ignoring it would weaken security.
 
@@ -51,6 +56,10 @@ struct ApiServer {
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     feature_gates: Vec<String>,
 
+    /// Make each request wait this long, for a suite that counts on a slower server; also CORACLE_LATENCY
+    #[arg(long, default_value = "0s", value_name = "DURATION", value_parser = span::parse)]
+    latency: Duration,
+
     #[command(flatten)]
     cluster: ClusterFlags,
 }
@@ -63,13 +72,16 @@ pub async fn run(flags: Vec<Flag>) -> Result<(), Failure> {
 }
 
 /// A suite passes its environment on, so these need no change to it. An empty one is not set.
-fn from_environment() -> Result<[Flag; 2], String> {
-    let [nodes, controllers] =
-        ["CORACLE_NODES", "CORACLE_CONTROLLERS"].map(|name| std::env::var(name).unwrap_or_default());
+fn from_environment() -> Result<[Flag; 3], String> {
+    let [nodes, controllers, latency] =
+        ["CORACLE_NODES", "CORACLE_CONTROLLERS", "CORACLE_LATENCY"].map(|name| std::env::var(name).unwrap_or_default());
     if !nodes.is_empty() && nodes.parse::<usize>().is_err() {
         return Err(format!("invalid CORACLE_NODES: {nodes:?} is not a number of nodes, such as 3"));
     }
-    Ok([("nodes", nodes), ("controllers", controllers)]
+    if !latency.is_empty() {
+        span::parse(&latency).map_err(|problem| format!("invalid CORACLE_LATENCY: {problem}"))?;
+    }
+    Ok([("nodes", nodes), ("controllers", controllers), ("latency", latency)]
         .map(|(name, value)| Flag { name: name.into(), value: Some(value) }))
 }
 
@@ -109,6 +121,7 @@ impl ApiServer {
         let restricts_nodes = enabled.any(|name| name == "NodeRestriction");
         let mut builder =
             self.cluster.builder().bind_address(self.bind_address).port(self.secure_port).test_controls(true);
+        builder = builder.latency(self.latency).pod_removal_pause(POD_REMOVAL_PAUSE.max(self.latency));
         if !restricts_nodes {
             builder = builder.disable_admission_plugin("NodeRestriction");
         }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use http::{Response, StatusCode, Uri};
+use http::{HeaderValue, Response, StatusCode, Uri};
 use http_body_util::Full;
 use hyper::body::Bytes;
 use hyper::server::conn::http1;
@@ -20,6 +20,8 @@ use super::Failure;
 use super::go_flags::Flag;
 
 pub const FOLDER_ROUTE: &str = "/coracle/v1/data-dir";
+/// Is on that route's answer under `--unsafe-no-fsync`.
+pub const NO_FSYNC_HEADER: &str = "coracle-unsafe-no-fsync";
 
 const HELP: &str =
     "Coracle, standing in for etcd. It answers /health, and lends its data folder to Coracle's kube-apiserver.
@@ -28,6 +30,7 @@ It does not speak etcd's protocol.
 Options:
   --data-dir DIR              Where the API server keeps its objects [default: default.etcd]
   --listen-client-urls LIST   Where to listen [default: http://localhost:2379]
+  --unsafe-no-fsync           Let the API server write without waiting for the disk
 
 Example:
   etcd --data-dir=data --listen-client-urls=http://127.0.0.1:2379";
@@ -54,10 +57,12 @@ pub async fn run(flags: Vec<Flag>) -> Result<(), Failure> {
         return Ok(());
     }
     let (mut folder, mut urls) = (PathBuf::from("default.etcd"), "http://localhost:2379");
+    let mut skips_fsync = false;
     for flag in &flags {
         match flag.name.as_str() {
             "data-dir" => folder = flag.text().into(),
             "listen-client-urls" => urls = flag.text(),
+            "unsafe-no-fsync" => skips_fsync = flag.switch().ok_or("--unsafe-no-fsync takes true or false")?,
             name if MOOT.contains(&name) => {}
             name if PROTECTIVE.contains(&name) && flag.switch() != Some(false) => {
                 return Err(format!("Coracle's etcd has no --{name}, and ignoring it would weaken security; leave it out, or use a real etcd").into());
@@ -79,7 +84,7 @@ pub async fn run(flags: Vec<Flag>) -> Result<(), Failure> {
         );
     }
     let folder = Bytes::copy_from_slice(folder.as_os_str().as_bytes());
-    join_all(listeners.into_iter().map(|listener| serve(listener, &folder))).await;
+    join_all(listeners.into_iter().map(|listener| serve(listener, &folder, skips_fsync))).await;
     Ok(())
 }
 
@@ -89,7 +94,7 @@ pub fn plain_address(url: &str) -> Option<String> {
     (url.scheme_str().unwrap_or("http") == "http").then_some(format!("{}:{}", url.host()?, url.port_u16()?))
 }
 
-async fn serve(listener: TcpListener, folder: &Bytes) {
+async fn serve(listener: TcpListener, folder: &Bytes, skips_fsync: bool) {
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             // Usually there are no file descriptors left, which takes time to mend.
@@ -97,13 +102,14 @@ async fn serve(listener: TcpListener, folder: &Bytes) {
             continue;
         };
         let folder = folder.clone();
-        let service =
-            service_fn(move |request| std::future::ready(Ok::<_, Infallible>(answer(request.uri().path(), &folder))));
+        let service = service_fn(move |request| {
+            std::future::ready(Ok::<_, Infallible>(answer(request.uri().path(), &folder, skips_fsync)))
+        });
         tokio::spawn(http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service));
     }
 }
 
-fn answer(path: &str, folder: &Bytes) -> Response<Full<Bytes>> {
+fn answer(path: &str, folder: &Bytes, skips_fsync: bool) -> Response<Full<Bytes>> {
     let (code, body) = match path {
         "/health" => (StatusCode::OK, r#"{"health":"true","reason":""}"#.into()),
         "/livez" | "/readyz" => (StatusCode::OK, "ok\n".into()),
@@ -112,5 +118,8 @@ fn answer(path: &str, folder: &Bytes) -> Response<Full<Bytes>> {
     };
     let mut response = Response::new(Full::new(body));
     *response.status_mut() = code;
+    if skips_fsync {
+        response.headers_mut().insert(NO_FSYNC_HEADER, HeaderValue::from_static("true"));
+    }
     response
 }

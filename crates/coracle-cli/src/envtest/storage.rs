@@ -14,7 +14,7 @@ use hyper::body::Bytes;
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 
-use super::etcd::{FOLDER_ROUTE, plain_address};
+use super::etcd::{FOLDER_ROUTE, NO_FSYNC_HEADER, plain_address};
 
 /// A harness may start both programs at once.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -45,7 +45,8 @@ pub struct Storage {
 
 impl Storage {
     pub async fn configure(self, mut builder: Builder, cert_dir: Option<&Path>) -> Result<Builder, String> {
-        if let Some(folder) = stand_in_folder(&self.etcd_servers).await? {
+        if let Some(StandIn { folder, skips_fsync }) = stand_in(&self.etcd_servers).await? {
+            builder = builder.unsafe_no_fsync(skips_fsync);
             let prefix = self.etcd_prefix.as_deref().unwrap_or("registry").trim_matches('/');
             return Ok(
                 builder.data_dir(folder.join(format!("coracle-{}", prefix.replace('%', "%25").replace('/', "%2F"))))
@@ -61,8 +62,14 @@ impl Storage {
     }
 }
 
-/// The data folder of Coracle's own `etcd`, or `None` for a real one.
-async fn stand_in_folder(urls: &[String]) -> Result<Option<PathBuf>, String> {
+/// What Coracle's own `etcd` was told.
+struct StandIn {
+    folder: PathBuf,
+    skips_fsync: bool,
+}
+
+/// `None` for a real etcd.
+async fn stand_in(urls: &[String]) -> Result<Option<StandIn>, String> {
     let addresses: Vec<_> = urls.iter().filter_map(|url| plain_address(url)).collect();
     if addresses.is_empty() {
         return Ok(None);
@@ -81,7 +88,7 @@ async fn stand_in_folder(urls: &[String]) -> Result<Option<PathBuf>, String> {
     tokio::time::timeout(PATIENCE, first_to_answer).await.map_err(silent)
 }
 
-async fn ask(stream: TcpStream, address: &str) -> Option<PathBuf> {
+async fn ask(stream: TcpStream, address: &str) -> Option<StandIn> {
     // A folder on another machine would be of no use here.
     let (own, peer) = (stream.local_addr().ok()?.ip(), stream.peer_addr().ok()?.ip());
     (peer.is_loopback() || peer == own).then_some(())?;
@@ -89,6 +96,8 @@ async fn ask(stream: TcpStream, address: &str) -> Option<PathBuf> {
     tokio::spawn(connection);
     let request = Request::get(FOLDER_ROUTE).header(HOST, address).body(Empty::<Bytes>::new()).ok()?;
     let response = sender.send_request(request).await.ok().filter(|response| response.status().is_success())?;
+    let skips_fsync = response.headers().contains_key(NO_FSYNC_HEADER);
     let body = Limited::new(response.into_body(), LONGEST_PATH).collect().await.ok()?.to_bytes();
-    Some(PathBuf::from(OsStr::from_bytes(&body))).filter(|folder| folder.is_absolute() && folder.is_dir())
+    let folder = PathBuf::from(OsStr::from_bytes(&body));
+    (folder.is_absolute() && folder.is_dir()).then_some(StandIn { folder, skips_fsync })
 }

@@ -72,6 +72,19 @@ fn objects_live_in_etcds_folder_and_outlast_either_program() {
 }
 
 #[test]
+fn without_fsync_an_object_still_outlasts_a_kill() {
+    let harness = Harness::new();
+    let _etcd = harness.etcd_with(&["--data-dir=data", "--unsafe-no-fsync=true"]);
+    let (mut server, admin) = harness.start(&mut harness.api_server());
+    admin.expect(&Request::new("POST", MAPS).json(&value!({ "metadata": { "name": "kept" } }))).unwrap();
+    server.0.kill().unwrap();
+    server.0.wait().unwrap();
+
+    let (_server, admin) = harness.start(&mut harness.api_server());
+    assert_eq!(count(&admin, MAPS), 1);
+}
+
+#[test]
 fn there_are_no_controllers_and_no_nodes_until_the_environment_asks() {
     let harness = Harness::new();
     let _etcd = harness.etcd("data");

@@ -76,8 +76,12 @@ impl Harness {
 
     /// With its flags spelt as fabric8 spells them.
     pub fn etcd(&self, data_dir: &str) -> Running {
+        self.etcd_with(&["-data-dir", data_dir])
+    }
+
+    pub fn etcd_with(&self, flags: &[&str]) -> Running {
         let url = format!("http://127.0.0.1:{}", self.etcd_port);
-        Running(self.program("etcd").args(["-data-dir", data_dir, "--listen-client-urls", &url]).spawn().unwrap())
+        Running(self.program("etcd").args(flags).args(["--listen-client-urls", &url]).spawn().unwrap())
     }
 
     pub fn api_server(&self) -> Command {

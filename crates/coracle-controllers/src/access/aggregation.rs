@@ -1,7 +1,7 @@
 //! An aggregated ClusterRole has the rules of the roles that it selects.
 
 use coracle_object::selector::Selector;
-use coracle_object::{GroupResource, Key, Value};
+use coracle_object::{GroupResource, Key, Value, value};
 use rustc_hash::FxHashSet;
 
 use crate::cluster::{Change, Item};
@@ -9,10 +9,9 @@ use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 
 static ROLES: GroupResource = GroupResource::of("rbac.authorization.k8s.io", "clusterroles");
 
-pub static SPEC: Spec = Spec {
-    field_manager: "clusterrole-aggregation-controller",
-    ..Spec::new("role-aggregation", "clusterrole-aggregation-controller", |_| Box::<Aggregation>::default())
-};
+const NAME: &str = "clusterrole-aggregation-controller";
+
+pub static SPEC: Spec = Spec::new("role-aggregation", NAME, |_| Box::<Aggregation>::default());
 
 #[derive(Default)]
 struct Aggregation {
@@ -47,9 +46,8 @@ impl Controller for Aggregation {
         let rules: Value =
             parts.flat_map(|part| part["rules"].items()).filter(|rule| seen.insert(rule.to_string())).collect();
         if rules.items() != whole["rules"].items() {
-            let mut gathered = whole.value.clone();
-            gathered.set("rules", rules);
-            plan.add(Action::update(whole, gathered));
+            let rules = Some(rules).filter(|rules| !rules.is_zero());
+            plan.add(Action::apply(whole, NAME, value!({ "rules": rules })));
         }
     }
 }

@@ -29,10 +29,14 @@ struct Collector {
 }
 
 impl Controller for Collector {
+    fn kinds_changed(&mut self, _: &Context, queue: &mut Queue) {
+        self.unresolved.iter().for_each(|key| queue.add(key));
+    }
+
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let (cluster, item) = (context.cluster, change.item);
         if change.is(&DEFINITIONS) {
-            self.unresolved.iter().for_each(|key| queue.add(key));
+            self.kinds_changed(context, queue);
         }
         let relevant = ["metadata.ownerReferences", "metadata.finalizers", "metadata.deletionTimestamp"];
         if change.is(&EVENTS) || !change.touches(&relevant) {
@@ -44,7 +48,8 @@ impl Controller for Collector {
         }
         if change.new.is_none() {
             self.unresolved.remove(&Key::parse(&item.uid));
-            if cluster.dependents(&item.uid).next().is_some() {
+            // An aggregated object also leaves the view when its API does.
+            if !context.kinds.is_aggregated(&item.resource) && cluster.dependents(&item.uid).next().is_some() {
                 self.departed.insert(item.uid.clone(), (item["apiVersion"].clone(), item["kind"].clone()));
             }
         } else if !item.meta().owners().is_empty() || item.is_terminating() {
@@ -65,7 +70,11 @@ impl Controller for Collector {
         if !item.is_terminating() && context.failure.is_none() {
             warn_of_foreign_owners(item, context, plan);
         }
-        match judge(&Owners { context, departed: &self.departed }, item.meta()) {
+        let verdict = judge(&Owners { context, departed: &self.departed }, item.meta());
+        if matches!(verdict, Verdict::Disown(_) | Verdict::Delete(_) | Verdict::BreakCycle) {
+            confirm_losses(item, context, plan);
+        }
+        match verdict {
             Verdict::Keep | Verdict::Blocked => {}
             Verdict::Unresolved => drop(self.unresolved.insert(key.clone())),
             Verdict::Disown(lost) => plan.add(disown(item, |uid| lost.binary_search(&uid).is_ok())),
@@ -85,6 +94,19 @@ impl Controller for Collector {
             Verdict::Finalize(finalizer) => plan.add(Action::remove_finalizer(item, finalizer)),
         }
     }
+}
+
+/// Where two servers are involved, an owner may be missing from the view only because its news is late.
+fn confirm_losses(item: &Item, context: &Context, plan: &mut Plan) {
+    for reference in item.meta().owners().filter(|owner| context.cluster.by_uid(owner.uid()).is_none()) {
+        if let Some(kind) = context.kinds.resolve(reference.api_version(), reference.kind())
+            && (context.kinds.is_aggregated(&kind.resource) || context.kinds.is_aggregated(&item.resource))
+            && let Some(namespace) = owner_namespace(item.meta(), kind.namespaced)
+        {
+            plan.add(Action::confirm_gone(&kind.resource, Key::new(namespace, reference.name()), reference.uid()));
+        }
+    }
+    plan.then();
 }
 
 fn disown(item: &Item, is_lost: impl Fn(&str) -> bool) -> Action {

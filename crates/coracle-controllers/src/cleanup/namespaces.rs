@@ -59,7 +59,13 @@ impl Controller for Namespaces {
         let mut content: Vec<_> = cluster.within(&PODS, key.name()).collect();
         let has_pods = !content.is_empty();
         if !has_pods {
-            content.extend(cluster.resources().into_iter().flat_map(|resource| cluster.within(resource, key.name())));
+            content.extend(
+                cluster
+                    .resources()
+                    .into_iter()
+                    .filter(|resource| !context.kinds.is_aggregated(resource))
+                    .flat_map(|resource| cluster.within(resource, key.name())),
+            );
         }
         let doomed = content.iter().filter(|item| needs_sweeping(item.meta()));
         plan.extend(doomed.map(|item| Action::delete_with(item, Propagation::Background).at_any_revision()));

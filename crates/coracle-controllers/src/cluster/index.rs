@@ -23,6 +23,8 @@ pub enum Term<'a> {
     Node(&'a str),
     /// A namespace, and the name of a PersistentVolumeClaim.
     Claim(&'a str, &'a str),
+    /// A namespace, and the name of a ResourceClaim.
+    DeviceClaim(&'a str, &'a str),
     /// A resource, a namespace, and a label that the object carries.
     Labelled(&'a GroupResource, &'a str, Label<'a>),
     /// As `Labelled`, for objects without a controller. Each of those is under `None` as well.
@@ -52,7 +54,13 @@ impl Index {
     }
 
     pub fn update(&mut self, slot: Slot, old: Option<&Item>, new: Option<&Item>) {
-        let indexed = ["metadata.labels", "metadata.ownerReferences", "spec.nodeName", "spec.selector"];
+        let indexed = [
+            "metadata.labels",
+            "metadata.ownerReferences",
+            "spec.nodeName",
+            "spec.selector",
+            "status.resourceClaimStatuses",
+        ];
         let same = |(old, new): (&Item, &Item)| indexed.iter().all(|path| old.at(path) == new.at(path));
         if old.zip(new).is_some_and(|pair| pair.0.uid == pair.1.uid && same(pair)) {
             return;
@@ -112,6 +120,7 @@ fn each_term(item: &Item, mut visit: impl FnMut(Term)) {
     if item.resource == PODS {
         let pod = Pod(item);
         pod.claims().for_each(|claim| visit(Term::Claim(namespace, &claim)));
+        pod.device_claims().for_each(|claim| visit(Term::DeviceClaim(namespace, claim)));
         if pod.is_bound() {
             visit(Term::Node(pod.node()));
         }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use coracle_object::{GroupResource, Key, Status, Str, Value, value};
+use coracle_object::time::Timestamp;
+use coracle_object::{GroupResource, Key, Status, Str, Value, conditions, value};
 use coracle_ownership::Propagation;
 
 use crate::cluster::Item;
@@ -14,12 +15,19 @@ pub enum Verb {
     Update(Value),
     /// A JSON merge patch.
     Patch(Value),
+    /// A server-side apply that forces conflicts.
+    Apply {
+        manager: &'static str,
+        configuration: Value,
+    },
     Delete {
         propagation: Option<Propagation>,
         grace_seconds: Option<i64>,
     },
     /// Reads the object past the view, and fails with a conflict if it was replaced or is terminating.
     Confirm,
+    /// Reads past the view, and fails with a conflict if the object with this UID is there after all.
+    ConfirmGone,
     /// Never fails: a refusal is part of the answer.
     Ask(super::Inquiry),
 }
@@ -82,6 +90,30 @@ impl Action {
 
     pub fn patch(item: &Item, patch: Value) -> Action {
         Action::on(item, Verb::Patch(patch))
+    }
+
+    /// `fields` is all that `manager` is to own, without the object's type and name.
+    pub fn apply(item: &Item, manager: &'static str, mut fields: Value) -> Action {
+        fields.set("apiVersion", &item["apiVersion"]);
+        fields.set("kind", &item["kind"]);
+        fields.set("metadata", value!({ "name": item.name(), "namespace": &item["metadata"]["namespace"] }));
+        Action::on(item, Verb::Apply { manager, configuration: fields })
+    }
+
+    pub fn apply_status(item: &Item, manager: &'static str, status: Value) -> Action {
+        Action::apply(item, manager, value!({ "status": status })).through("status")
+    }
+
+    /// Applies one condition, unless the object has it. It keeps its time while its status stays the same.
+    pub fn apply_condition(item: &Item, manager: &'static str, condition: Value, now: Timestamp) -> Option<Action> {
+        let (kind, mut status) = (condition["type"].to_str(), item["status"].clone());
+        conditions::set(&mut status, condition, now);
+        let own = value!({ "conditions": [conditions::find(&status, &kind)] });
+        (status != item["status"]).then(|| Action::apply_status(item, manager, own))
+    }
+
+    pub fn confirm_gone(resource: &GroupResource, key: Key, uid: &str) -> Action {
+        Action { uid: Some(uid.into()), ..Action::new(resource, key, Verb::ConfirmGone) }
     }
 
     /// Sets one field of the metadata, or removes it when `value` is null.
@@ -154,6 +186,18 @@ impl Action {
             return Ok(());
         }
         Err(Status::conflict(&self.resource, self.key.name(), "it has been deleted"))
+    }
+
+    /// The answer to [`Verb::ConfirmGone`], given what a read of the live object gave.
+    pub fn confirmed_gone_by(&self, read: Result<Value, Status>) -> Result<(), Status> {
+        match read {
+            Ok(live) if self.uid.as_deref() == Some(live.meta().uid()) && !live.meta().is_terminating() => {
+                Err(Status::conflict(&self.resource, self.key.name(), "it still exists"))
+            }
+            // A 404 that names no object may come from a server that has stopped serving the resource.
+            Err(refusal) if !refusal.is_not_found() || refusal.details["name"] != self.key.name() => Err(refusal),
+            _ => Ok(()),
+        }
     }
 
     /// Whether a refusal comes from a race, and not from anything that a user should hear about.

@@ -12,6 +12,9 @@ pub trait Controller: Send {
     /// Names the keys to plan at the start, beyond those that the existing objects lead to.
     fn start(&mut self, _queue: &mut Queue) {}
 
+    /// Hears that an aggregated resource has been listed whole, or is no longer served.
+    fn kinds_changed(&mut self, _context: &Context, _queue: &mut Queue) {}
+
     /// Sees each change once, in order, and names the keys that it affects. At the start, each object is a creation.
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue);
 
@@ -38,6 +41,11 @@ pub trait Kinds {
     fn resolve(&self, api_version: &str, kind: &str) -> Option<Kind>;
 
     fn serves(&self, resource: &GroupResource) -> bool;
+
+    /// Whether an aggregated API serves it. The view's copies of such objects are in no order with anything else.
+    fn is_aggregated(&self, _resource: &GroupResource) -> bool {
+        false
+    }
 
     /// What checking a ValidatingAdmissionPolicy's `spec` against the kinds that it matches finds.
     fn type_warnings(&self, _policy: &Value) -> Vec<Value> {

@@ -1,5 +1,6 @@
 //! What the simulated nodes are: groups of alike ones, from a file or by default.
 
+pub mod devices;
 mod field;
 mod file;
 mod stored;

@@ -12,7 +12,7 @@ mod missing;
 
 use std::time::Duration;
 
-use coracle_kubelet::{CSI_DRIVERS, Refusal, mount_refusals, sandbox_refusal};
+use coracle_kubelet::{CSI_DRIVERS, RESOURCE_CLAIMS, Refusal, device_refusal, mount_refusals, sandbox_refusal};
 use coracle_object::resources::{CLAIMS, CONFIG_MAPS, NODES, PODS, VOLUMES};
 use coracle_object::time::add_seconds;
 use coracle_object::{Key, Str, Value, conditions, value};
@@ -87,6 +87,8 @@ impl Controller for Kubelet {
         } else if change.is(&VOLUMES) {
             let claim = &item["spec"]["claimRef"];
             self.wake_users(&Key::new(claim["namespace"].str(), claim["name"].str()), context.cluster, queue);
+        } else if change.is(&RESOURCE_CLAIMS) {
+            context.cluster.pods_with_devices_of(&item.key).for_each(|pod| queue.add(&pod.key));
         } else if change.is(&CSI_DRIVERS) || change.is(&CSI_NODES) {
             self.blocked.keys().for_each(|key| queue.add(key));
         }
@@ -185,7 +187,7 @@ impl Kubelet {
         let mut obstacles = self.admitted.attach(pod, context.cluster);
         obstacles.extend(mount_refusals(pod, lookup));
         if obstacles.is_empty() {
-            obstacles.extend(sandbox_refusal(pod));
+            obstacles.extend(device_refusal(pod, lookup).or_else(|| sandbox_refusal(pod)));
         }
         let known = self.blocked.remove(&pod.key).unwrap_or_default();
         obstacles.iter().filter(|it| !known.contains(it)).for_each(|it| plan.note(announcements::refusal(pod, it)));

@@ -12,6 +12,7 @@ use super::rejection::Rejection;
 use super::resident::Resident;
 use super::spread::Spread;
 use crate::cluster::{Cluster, Item};
+use crate::devices::placement::Devices;
 use crate::placement::Affinity;
 use crate::volumes::placement::Storage;
 
@@ -20,6 +21,7 @@ pub struct Applicant<'a> {
     pub resident: Arc<Resident>,
     pub affinity: Affinity,
     pub storage: Storage<'a>,
+    pub devices: Devices<'a>,
     pub spread: Spread,
     pub neighbours: Neighbours,
     pub cluster: &'a Cluster,
@@ -31,12 +33,13 @@ impl<'a> Applicant<'a> {
         resident: Arc<Resident>,
         affinity: Affinity,
         storage: Storage<'a>,
+        devices: Devices<'a>,
         ledger: &mut Ledger,
         cluster: &'a Cluster,
     ) -> Applicant<'a> {
         let (spread, neighbours) =
             (Spread::of(pod, &resident, ledger, cluster), Neighbours::of(&resident, ledger, cluster));
-        Applicant { spec: &pod["spec"], resident, affinity, storage, spread, neighbours, cluster }
+        Applicant { spec: &pod["spec"], resident, affinity, storage, devices, spread, neighbours, cluster }
     }
 
     /// The Pod must fit both with the node's equally important nominees and without, since they may never come.

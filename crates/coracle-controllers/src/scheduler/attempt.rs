@@ -9,6 +9,8 @@ use coracle_object::{Str, Value, conditions};
 use super::backlog::Spot;
 use super::decision::Decision;
 use super::directory::NodeId;
+use super::preemption::Refusal;
+use super::rejection::News;
 use super::resident::Resident;
 use super::victims::Victims;
 use super::{NAME, Scheduler, preemption};
@@ -32,13 +34,15 @@ impl Scheduler {
     ) {
         let resident = Arc::new(Resident::of(pod));
         let is_different = match self.decide(pod, &resident, promised, context.cluster) {
-            Decision::Place { node, provision } => {
+            Decision::Place { node, provision, devices } => {
                 let node = self.ledger.nodes[node].name.clone();
                 self.ledger.end_nomination(&pod.key);
                 self.ledger.house(&node, resident, context.cluster);
+                self.inventory.promise(&pod.key, devices.allocations);
+                devices.steps.into_iter().for_each(|step| plan.then().add(step));
                 match provision {
                     // The Pod is planned again as its claims are bound.
-                    Some(provision) => plan.extend(self.stock.promise(provision)),
+                    Some(provision) => plan.then().extend(self.stock.promise(provision)),
                     None => bind(pod, &node, context, plan),
                 }
                 true
@@ -49,20 +53,41 @@ impl Scheduler {
                 } else if !refusal.keeps_nomination {
                     self.ledger.end_nomination(&pod.key);
                 }
-                let mut status = unscheduled(pod, "Unschedulable", &refusal.message, context);
-                let nominated = self.ledger.nomination_of(&pod.key).map(|id| &self.ledger.nodes[id].name);
-                status.set("nominatedNodeName", nominated);
-                let wish = self.wish(pod, &resident, context.cluster).unwrap_or_else(|| pod.key.as_str().into());
-                let is_different = status != pod["status"] || spot.as_ref().is_some_and(|spot| spot.wish != wish);
-                plan.report(pod, status);
-                plan.note_once_reported(failure(pod, refusal.message));
-                self.backlog.join(pod, wish, refusal.remedy, spot.as_ref());
-                let nodes = self.ledger.nodes.all().len().try_into().unwrap_or(i32::MAX);
-                self.backlog.earn_rest(REST_PER_FAILURE + REST_PER_NODE.saturating_mul(nodes), context.now);
-                is_different
+                self.refuse(pod, "Unschedulable", refusal, spot.as_ref(), context, plan)
+            }
+            Decision::Deallocate { refusal, action } => {
+                plan.add(*action);
+                self.refuse(pod, "Unschedulable", refusal, spot.as_ref(), context, plan)
+            }
+            Decision::Error(message) => {
+                let refusal = Refusal { message, remedy: News::DEVICES, keeps_nomination: true };
+                self.refuse(pod, "SchedulerError", refusal, spot.as_ref(), context, plan)
             }
         };
         spot.filter(|_| is_different).inspect(|spot| self.backlog.wake_after(spot));
+    }
+
+    /// Returns whether the outcome differs from the last.
+    fn refuse(
+        &mut self,
+        pod: &Item,
+        reason: &str,
+        refusal: Refusal,
+        spot: Option<&Spot>,
+        context: &Context,
+        plan: &mut Plan,
+    ) -> bool {
+        let mut status = unscheduled(pod, reason, &refusal.message, context);
+        let nominated = self.ledger.nomination_of(&pod.key).map(|id| &self.ledger.nodes[id].name);
+        status.set("nominatedNodeName", nominated);
+        let wish = self.wish(pod, &Resident::of(pod), context.cluster).unwrap_or_else(|| pod.key.as_str().into());
+        let is_different = status != pod["status"] || spot.is_some_and(|spot| spot.wish != wish);
+        plan.report(pod, status);
+        plan.note_once_reported(failure(pod, refusal.message));
+        self.backlog.join(pod, wish, refusal.remedy, spot);
+        let nodes = self.ledger.nodes.all().len().try_into().unwrap_or(i32::MAX);
+        self.backlog.earn_rest(REST_PER_FAILURE + REST_PER_NODE.saturating_mul(nodes), context.now);
+        is_different
     }
 
     fn preempt(&mut self, pod: &Item, resident: &Arc<Resident>, victims: &Victims, context: &Context, plan: &mut Plan) {

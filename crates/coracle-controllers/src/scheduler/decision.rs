@@ -12,14 +12,30 @@ use super::rejection::News;
 use super::resident::Resident;
 use super::victims::Victims;
 use crate::cluster::{Cluster, Item};
+use crate::devices::placement::{Devices, Reservation};
+use crate::engine::Action;
 use crate::placement::Affinity;
 use crate::pod::Pod;
 use crate::volumes::placement::{Provision, Storage};
 use crate::volumes::single_node;
 
 pub enum Decision {
-    Place { node: NodeId, provision: Option<Provision> },
-    Refuse { refusal: Refusal, victims: Option<Victims> },
+    Place {
+        node: NodeId,
+        provision: Option<Provision>,
+        devices: Reservation,
+    },
+    /// Its claims are to be allocated anew.
+    Deallocate {
+        refusal: Refusal,
+        action: Box<Action>,
+    },
+    /// One of its device selectors has failed.
+    Error(String),
+    Refuse {
+        refusal: Refusal,
+        victims: Option<Victims>,
+    },
 }
 
 /// The latest refusal, which holds for every Pod with the same wish until the ledger changes.
@@ -69,15 +85,36 @@ impl Scheduler {
             Ok(storage) => storage,
             Err(problem) => return refuse(Refusal::outright(&problem, nodes, News::STORAGE)),
         };
-        let mut applicant = Applicant::new(pod, resident.clone(), affinity, storage, ledger, cluster);
+        let devices = match Devices::of(pod, &self.inventory, cluster) {
+            Ok(devices) => devices,
+            Err(problem) => return refuse(Refusal::for_devices(&problem, nodes)),
+        };
+        let mut applicant = Applicant::new(pod, resident.clone(), affinity, storage, devices, ledger, cluster);
         let beside_volume = || {
             let (_, predecessor) = single_node::predecessor(pod, cluster).filter(|_| !self.assume_nothing)?;
             ledger.nodes.find(Pod(predecessor).node())
         };
         let kept = promised.or(ledger.nomination_of(&pod.key)).or_else(beside_volume);
-        match self.search.run(&mut applicant, kept, ledger) {
-            Ok(node) => Decision::Place { node, provision: applicant.storage.provision(&ledger.nodes[node].node) },
+        let found = self.search.run(&mut applicant, kept, ledger);
+        if let Some(problem) = applicant.devices.error() {
+            return Decision::Error(format!("running \"DynamicResources\" filter plugin: {problem}"));
+        }
+        match found {
+            Ok(id) => {
+                let node = &ledger.nodes[id].node;
+                Decision::Place {
+                    node: id,
+                    provision: applicant.storage.provision(node),
+                    devices: applicant.devices.reserve(node),
+                }
+            }
             Err(rejections) => {
+                let for_devices = rejections.iter().filter(|(_, rejection)| rejection.remedy.overlaps(News::DEVICES));
+                let nodes: Vec<_> = for_devices.map(|(id, _)| &ledger.nodes[*id].node).collect();
+                if let Some(action) = applicant.devices.deallocate(&nodes) {
+                    let refusal = preemption::after_deallocating(&rejections, ledger);
+                    return Decision::Deallocate { refusal, action: Box::new(action) };
+                }
                 let (refusal, victims) = preemption::consider(&mut applicant, &rejections, ledger);
                 Decision::Refuse { refusal, victims }
             }
@@ -86,7 +123,8 @@ impl Scheduler {
 
     /// All that decides whether a Pod fits, unless some of that is the Pod's alone.
     pub(super) fn wish(&self, pod: &Item, resident: &Resident, cluster: &Cluster) -> Option<Str> {
-        if !resident.claims.is_empty() || self.ledger.nomination_of(&pod.key).is_some() {
+        let has_claims = !resident.claims.is_empty() || pod["spec"]["resourceClaims"].is_set();
+        if has_claims || self.ledger.nomination_of(&pod.key).is_some() {
             return None;
         }
         let Resident { priority, requests, ports, disks, affinity, labels, .. } = resident;

@@ -25,6 +25,7 @@ pub fn rejection(pod: &Applicant, node: &Account, ledger: &Ledger) -> Option<Rej
         .or_else(|| volumes(pod, node))
         .or_else(|| pod.spread.rejection(node, ledger))
         .or_else(|| pod.neighbours.rejection(node, ledger))
+        .or_else(|| Some(Rejection::unsuited(pod.devices.conflict(&node.node)?).until(News::DEVICES)))
 }
 
 fn unwelcome(pod: &Applicant, node: &Account) -> Option<Rejection> {

@@ -26,18 +26,40 @@ impl Refusal {
         let message = format!("0/{nodes} nodes are available: {problem}. not found");
         Refusal { message, remedy, keeps_nomination: true }
     }
+
+    /// Likewise, where that plugin is the one that refuses.
+    pub fn for_devices(problem: &str, nodes: usize) -> Refusal {
+        let outlook = format!("0/{nodes} nodes are available: {nodes} Preemption is not helpful for scheduling.");
+        let message =
+            format!("0/{nodes} nodes are available: {problem}. no new claims to deallocate, preemption: {outlook}");
+        Refusal { message, remedy: News::DEVICES, keeps_nomination: false }
+    }
+}
+
+fn summarize(rejections: &Rejections, nodes: usize) -> Summary {
+    let mut summary = Summary::default();
+    rejections.iter().for_each(|(_, rejection)| summary.add(rejection));
+    summary.add_many("node(s) didn't satisfy plugin(s) [NodeAffinity]", nodes - rejections.len());
+    summary
+}
+
+pub fn after_deallocating(rejections: &Rejections, ledger: &Ledger) -> Refusal {
+    let nodes = ledger.nodes.all().len();
+    let summary = summarize(rejections, nodes);
+    let message = format!("{} deallocation of ResourceClaim completed", summary.message(nodes));
+    Refusal { message, remedy: summary.remedy, keeps_nomination: true }
 }
 
 pub fn consider(pod: &mut Applicant, rejections: &Rejections, ledger: &mut Ledger) -> (Refusal, Option<Victims>) {
-    let (nodes, mut summary) = (ledger.nodes.all().len(), Summary::default());
-    rejections.iter().for_each(|(_, rejection)| summary.add(rejection));
-    summary.add_many("node(s) didn't satisfy plugin(s) [NodeAffinity]", nodes - rejections.len());
+    let nodes = ledger.nodes.all().len();
+    let summary = summarize(rejections, nodes);
     let refusal = |ending: &str, remedy: News, keeps_nomination| Refusal {
         message: format!("{}{ending}", summary.message(nodes)),
         remedy: summary.remedy | remedy,
         keeps_nomination,
     };
-    let because = |why: &str| format!(" no new claims to deallocate, preemption: {why}");
+    let of_devices = if pod.devices.is_empty() { "no new claims to deallocate" } else { "still not schedulable" };
+    let because = |why: &str| format!(" {of_devices}, preemption: {why}");
     if let Some(why) = ineligibility(pod, rejections, ledger) {
         return (refusal(&because(why), News::default(), true), None);
     }

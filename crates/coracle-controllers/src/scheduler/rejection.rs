@@ -16,6 +16,8 @@ impl News {
     /// A Pod that an affinity term or a spread constraint speaks of has come or gone.
     pub const COMPANY: News = News(4);
     pub const STORAGE: News = News(8);
+    /// A device has been published or freed, or a class has changed.
+    pub const DEVICES: News = News(16);
 
     pub fn overlaps(self, other: News) -> bool {
         self.0 & other.0 != 0

@@ -34,6 +34,10 @@ impl Group {
         self.endpoints.insert(identity(&endpoint), endpoint);
     }
 
+    pub fn endpoints_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.endpoints.values_mut()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.endpoints.is_empty()
     }

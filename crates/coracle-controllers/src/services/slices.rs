@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use coracle_object::text::aggregate;
 use coracle_object::{Key, Value, value};
+use rustc_hash::FxHashMap;
 
 use super::backends::{self, Backend, Triggers};
 use super::packing::{Group, Manager, Packing};
+use super::topology::{Zones, is_automatic};
 use crate::cluster::{Change, Item};
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
@@ -22,12 +24,20 @@ pub static SPEC: Spec = Spec {
 };
 
 #[derive(Default)]
-struct Slices(Triggers);
+struct Slices {
+    triggers: Triggers,
+    zones: Zones,
+    /// The Services that ask for automatic hints, with what was last said about those of each family.
+    automatic: FxHashMap<Key, Vec<Result<(), String>>>,
+}
 
 impl Controller for Slices {
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let cluster = context.cluster;
-        self.0.observe(change, cluster, queue);
+        self.triggers.observe(change, cluster, queue);
+        if change.is(&NODES) && self.zones.observe(change) {
+            self.automatic.keys().for_each(|service| queue.add(service));
+        }
         MANAGER.concerned(change).for_each(|service| queue.add(&service));
         if change.is(&NODES) && change.touches(&["metadata.labels"]) {
             let services = cluster.pods_on(change.item.name()).flat_map(|pod| cluster.selecting(&SERVICES, pod));
@@ -36,7 +46,8 @@ impl Controller for Slices {
     }
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
-        let (cluster, since) = (context.cluster, self.0.take(key));
+        let (cluster, since) = (context.cluster, self.triggers.take(key));
+        let said = self.automatic.remove(key).unwrap_or_default();
         let Some(service) = cluster.get(&SERVICES, key) else { return };
         let Some(backends) = backends::of(service, cluster) else { return };
         let mut slices = MANAGER.slices(key, cluster);
@@ -61,6 +72,19 @@ impl Controller for Slices {
                 group.add(endpoint(service, backend, address, node));
             }
         }
+        if is_automatic(service) {
+            let verdicts = self.automatic.entry(key.clone()).or_default();
+            for (index, family) in families.clone().enumerate() {
+                let of_family = groups.iter_mut().filter(|((own, _), _)| *own == family);
+                let endpoints = of_family.flat_map(|(_, group)| group.endpoints_mut());
+                let mut ready: Vec<_> = endpoints.filter(|endpoint| endpoint.at("conditions.ready").bool()).collect();
+                let verdict = self.zones.give_hints(&mut ready);
+                if said.get(index) != Some(&verdict) {
+                    plan.note(about_hints(service, family, &verdict));
+                }
+                verdicts.push(verdict);
+            }
+        }
         // An empty slice tells readers that the Service has been looked at.
         let unserved = families.filter(|family| !groups.keys().any(|(served, _)| served == family));
         let placeholders: Vec<_> = unserved.map(|family| Group::new(family, Vec::new())).collect();
@@ -72,6 +96,14 @@ impl Controller for Slices {
             let message = format!("Error updating Endpoint Slices for Service {key}: {}", aggregate(skipped));
             plan.note(Note::warning(service, "FailedToUpdateEndpointSlices", message));
         }
+    }
+}
+
+fn about_hints(service: &Item, family: &str, verdict: &Result<(), String>) -> Note {
+    let message = |text: &str| format!("{text}, addressType: {family}");
+    match verdict {
+        Ok(()) => Note::normal(service, "TopologyAwareHintsEnabled", message("Topology Aware Hints has been enabled")),
+        Err(reason) => Note::warning(service, "TopologyAwareHintsDisabled", message(reason)),
     }
 }
 
@@ -93,11 +125,7 @@ fn endpoint(service: &Item, backend: Backend, address: String, node: Option<&Ite
 
 /// What `trafficDistribution` asks for. The annotations for topology-aware routing override it.
 fn hints(service: &Item, zone: Option<&str>, node: Option<&str>) -> Option<Value> {
-    let mode = ["service.kubernetes.io/topology-aware-hints", "service.kubernetes.io/topology-mode"]
-        .into_iter()
-        .find_map(|key| service.meta().annotation(key));
-    let preference =
-        service["spec"]["trafficDistribution"].as_str().filter(|_| !matches!(mode, Some("Auto" | "auto")))?;
+    let preference = service["spec"]["trafficDistribution"].as_str().filter(|_| !is_automatic(service))?;
     let [zones, nodes] =
         [zone, node.filter(|_| preference == "PreferSameNode")].map(|it| it.map(|name| value!([{ "name": name }])));
     Some(value!({ "forZones": zones, "forNodes": nodes })).filter(|hints| !hints.is_zero())

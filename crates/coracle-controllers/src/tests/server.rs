@@ -53,6 +53,7 @@ impl Server {
         }
         let next = match &action.verb {
             Verb::Ask(_) => return Ok(name.into()),
+            Verb::ConfirmGone => return action.confirmed_gone_by(Ok(live.value)).map(|()| name.into()),
             Verb::Confirm => return action.confirmed_by(&live).map(|()| name.into()),
             Verb::Create(_) if Pod(&live).is_bound() || live.is_terminating() => {
                 return Err(Status::conflict(resource, name, "bound"));
@@ -61,7 +62,9 @@ impl Server {
                 Some(merge_patch(&live, &value!({ "spec": { "nodeName": &binding["target"]["name"] } })))
             }
             Verb::Update(object) => updated(&live, object.clone(), action.subresource),
-            Verb::Patch(patch) => updated(&live, merge_patch(&live, patch), action.subresource),
+            Verb::Patch(patch) | Verb::Apply { configuration: patch, .. } => {
+                updated(&live, merge_patch(&live, patch), action.subresource)
+            }
             &Verb::Delete { propagation, grace_seconds } => {
                 deleted(&live, DeleteRequest { propagation, grace_seconds, orphan_dependents: None }, now)
             }

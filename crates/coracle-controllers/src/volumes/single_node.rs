@@ -2,6 +2,7 @@
 
 use coracle_kubelet::CSI_DRIVERS;
 use coracle_object::resources::{CLAIMS, DEPLOYMENTS, VOLUMES};
+use coracle_object::text::quote;
 
 use super::provisioner;
 use crate::cluster::{Cluster, Item};
@@ -16,12 +17,25 @@ pub fn claims<'a>(pod: &'a Item, cluster: &'a Cluster) -> impl Iterator<Item = (
     Pod(pod).claims().filter_map(|name| {
         let claim = cluster.get(&CLAIMS, &pod.sibling(&name))?;
         let volume = cluster.named(&VOLUMES, claim["spec"]["volumeName"].str())?;
-        let is_shared = volume["spec"]["accessModes"].strings().any(|mode| mode.ends_with("Many"));
-        (!is_shared && is_attached(volume, cluster)).then_some((claim, volume))
+        (!is_shared(volume) && is_attached(volume, cluster)).then_some((claim, volume))
     })
 }
 
-fn is_attached(volume: &Item, cluster: &Cluster) -> bool {
+pub fn is_shared(volume: &Item) -> bool {
+    volume["spec"]["accessModes"].strings().any(|mode| mode.ends_with("Many"))
+}
+
+/// The message of the Event for a Pod whose volume another node has, through these Pods.
+pub fn multi_attach_error(volume: &Item, mut holders: Vec<&str>) -> String {
+    holders.sort_unstable();
+    let problem = match holders.is_empty() {
+        true => "Volume is already exclusively attached to one node and can't be attached to another".to_owned(),
+        false => format!("Volume is already used by pod(s) {}", holders.join(", ")),
+    };
+    format!("Multi-Attach error for volume {} {problem}", quote(volume.name()))
+}
+
+pub fn is_attached(volume: &Item, cluster: &Cluster) -> bool {
     let Some(name) = volume.at("spec.csi.driver").as_str() else {
         return ATTACHED_SOURCES.iter().any(|source| volume["spec"][*source].is_set());
     };

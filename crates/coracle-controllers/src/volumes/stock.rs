@@ -13,7 +13,7 @@ use crate::engine::Action;
 
 pub static CSI_NODES: GroupResource = GroupResource::of("storage.k8s.io", "csinodes");
 pub static CAPACITIES: GroupResource = GroupResource::of("storage.k8s.io", "csistoragecapacities");
-static ATTACHMENTS: GroupResource = GroupResource::of("storage.k8s.io", "volumeattachments");
+pub static ATTACHMENTS: GroupResource = GroupResource::of("storage.k8s.io", "volumeattachments");
 
 #[derive(Default)]
 pub struct Stock {

@@ -2,6 +2,7 @@
 
 mod appender;
 mod data_file;
+mod storage;
 #[cfg(test)]
 mod tests;
 mod untouched;

@@ -1,6 +1,7 @@
 //! The choices about the controls that tests have over a cluster.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use coracle_controllers::ImageRule;
 use coracle_object::yaml;
@@ -14,6 +15,8 @@ pub(crate) struct Controls {
     /// `None` leaves it to where the cluster keeps its objects.
     enabled: Option<bool>,
     pub assume_nothing: bool,
+    pub latency: Duration,
+    pub pod_removal_pause: Duration,
     pod_rules: Vec<PodRule>,
     pod_rule_files: Vec<PathBuf>,
 }
@@ -38,6 +41,23 @@ impl Builder {
     /// ```
     pub fn assume_nothing(mut self, strict: bool) -> Builder {
         self.controls.assume_nothing = strict;
+        self
+    }
+
+    /// Makes each request on a resource wait this long, in real time, for a test that counts on a slower server.
+    ///
+    /// ```
+    /// let builder = coracle::Cluster::builder().latency(std::time::Duration::from_millis(2));
+    /// ```
+    pub fn latency(mut self, each: Duration) -> Builder {
+        self.controls.latency = each;
+        self
+    }
+
+    /// Keeps a Pod that is deleted with no grace period terminating for this long. Upstream's two writes are a few
+    /// milliseconds apart, in which a controller can read the Pod from its cache.
+    pub fn pod_removal_pause(mut self, pause: Duration) -> Builder {
+        self.controls.pod_removal_pause = pause;
         self
     }
 

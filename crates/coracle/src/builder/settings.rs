@@ -67,6 +67,8 @@ impl Builder {
         }
         // As upstream: otherwise anyone who can connect could do anything.
         settings.anonymous = !self.access.refuses_anonymous && !settings.authorizes_by(AuthorizationMode::AlwaysAllow);
+        settings.latency = self.controls.latency;
+        settings.pod_removal_pause = self.controls.pod_removal_pause;
         settings.assume_nothing = self.controls.assume_nothing;
         settings.service_range = shape.service_range;
         settings.node_ports = shape.node_ports.clone();

@@ -13,6 +13,7 @@ use crate::{Builder, Error, Snapshot};
 pub(crate) struct StorageOptions {
     origin: Option<Origin>,
     encryption_file: Option<PathBuf>,
+    pub skips_fsync: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -45,6 +46,13 @@ impl StorageOptions {
 }
 
 impl Builder {
+    /// Writes to the data folder without waiting for the disk, as etcd's flag of this name does. What is written
+    /// outlasts the process, but a power cut may damage the folder.
+    pub fn unsafe_no_fsync(mut self, skips: bool) -> Builder {
+        self.storage.skips_fsync = skips;
+        self
+    }
+
     /// Whether the cluster outlasts its process.
     pub(crate) fn is_stored(&self) -> bool {
         #[cfg(feature = "etcd")]

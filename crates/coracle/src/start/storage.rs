@@ -33,7 +33,7 @@ impl Builder {
             (_, restored) if self.etcd.is_chosen() => {
                 crate::etcd::open(self, codec, restored, options.signing_key.as_ref(), now).await?
             }
-            (Some(folder), restored) => data_folder::open(folder, codec, restored, now)?,
+            (Some(folder), restored) => data_folder::open(folder, codec, !self.storage.skips_fsync, restored, now)?,
             (None, Some(restored)) => (Store::forked_from(&restored.objects), restored.keys),
             (None, None) => (Store::in_memory(), ClusterKeys::generate(now).map_err(Error::start)?),
         };

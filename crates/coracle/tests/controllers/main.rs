@@ -3,6 +3,7 @@
 mod assumptions;
 mod ceiling;
 mod clock;
+mod devices;
 mod faults;
 mod makers;
 mod nodes;
@@ -62,4 +63,16 @@ fn simulated_nodes_share_the_pods_and_stop_them_for_a_foreground_deletion() {
         wait_for(client, WEB, |reply| reply["reason"] == "NotFound");
         assert_eq!(client.get(PODS).unwrap().body["items"].items().len(), 0);
     });
+}
+
+#[test]
+fn a_pod_without_a_grace_period_is_seen_terminating_for_as_long_as_its_removal_pauses() {
+    let rig = Rig::of(Cluster::builder().nodes(0).pod_removal_pause(rig::HOUR));
+    rig.apply("{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: main, image: web}]}}");
+    let (path, kubeconfig) = (format!("{PODS}/web"), rig.cluster.kubeconfig().to_owned());
+    let request = Request::new("DELETE", &path);
+    std::thread::spawn(move || Client::from_kubeconfig(&kubeconfig).unwrap().send(&request));
+    wait_for(&rig.client, &path, |pod| pod.meta().deletion_grace_seconds() == Some(0));
+    rig.settle();
+    assert_eq!(rig.get(&path).code, 200);
 }

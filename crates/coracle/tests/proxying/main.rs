@@ -3,6 +3,7 @@
 mod aggregation;
 mod autoscaling;
 mod backend;
+mod collecting;
 mod connections;
 mod logs;
 mod proxy;

@@ -49,7 +49,7 @@ fn a_pod_or_node_on_loopback_is_not_proxied_to() {
 
 #[test]
 fn a_service_of_simulated_pods_is_refused_at_once() {
-    let (lab, labels) = (Lab::of(Cluster::builder()), value!({ "app": "web" }));
+    let (lab, labels) = (Lab::of(Cluster::builder().assume_nothing(true)), value!({ "app": "web" }));
     lab.create(PODS, value!({ "metadata": { "name": "web", "labels": &labels }, "spec": { "containers": [{ "name": "main", "image": "web" }] } }));
     lab.create(SERVICES, value!({ "metadata": { "name": "api" }, "spec": { "selector": labels, "ports": [{ "name": "web", "port": 443 }] } }));
     let service = value!({ "namespace": "default", "name": "api" });

@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 
-use coracle_object::Value;
 use coracle_object::names::Problems;
 use coracle_object::text::quote;
+use coracle_object::{Quantity, Value};
 
 pub type Mistake = String;
 
@@ -60,6 +60,12 @@ impl<'a> Field<'a> {
         let text =
             text.ok_or_else(|| self.mistake(format!("reads as {}, and must be text: put it in quotes", self.value)))?;
         self.follows(text, rule).map(|()| text)
+    }
+
+    pub fn quantity(&self) -> Result<Quantity, Mistake> {
+        let text = self.value.as_str().map_or_else(|| self.value.to_string(), str::to_owned);
+        let amount = text.parse::<Quantity>().ok().filter(|amount| !amount.is_negative());
+        amount.ok_or_else(|| self.mistake(format!("is {}, and must be a quantity such as 4, 500m or 16Gi", self.value)))
     }
 
     pub fn follows(&self, text: &str, rule: impl FnOnce(&str) -> Problems) -> Result<(), Mistake> {

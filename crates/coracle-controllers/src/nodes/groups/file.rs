@@ -5,7 +5,7 @@ use coracle_object::names::{self, Problems};
 use coracle_object::{Map, Quantity, Value, yaml};
 
 use super::field::{Field, Mistake};
-use super::{Group, MOST_NODES, NodeGroups, Traits};
+use super::{Group, MOST_NODES, NodeGroups, Traits, devices};
 use crate::placement::{NO_EXECUTE, NO_SCHEDULE, ZONE};
 
 const EFFECTS: [&str; 3] = [NO_SCHEDULE, "PreferNoSchedule", NO_EXECUTE];
@@ -41,7 +41,7 @@ impl NodeGroups {
 }
 
 fn group(group: &Field) -> Result<Group, Mistake> {
-    let group = group.clone().with_only(&["name", "count", "zones", "labels", "taints", "capacity"])?;
+    let group = group.clone().with_only(&["name", "count", "zones", "labels", "taints", "capacity", "devices"])?;
     let count = group.get("count");
     let number = if count.value.is_null() { Some(1) } else { count.value.as_int().and_then(|it| it.try_into().ok()) };
     let count: usize = number.ok_or_else(|| count.mistake("must be a whole number, 0 or more, without quotes"))?;
@@ -61,7 +61,8 @@ fn group(group: &Field) -> Result<Group, Mistake> {
     let zones =
         zones.items()?.iter().map(|zone| zone.text(names::label_value).map(Value::from)).collect::<Result<_, _>>()?;
     let capacity = group.get("capacity").entries()?.into_iter().map(resource).collect::<Result<_, _>>()?;
-    Ok(Group { name, count, zones, traits: Traits { labels, taints: taints(&group.get("taints"))?, capacity } })
+    let (taints, devices) = (taints(&group.get("taints"))?, devices::read(&group.get("devices"))?);
+    Ok(Group { name, count, zones, traits: Traits { labels, taints, capacity, devices } })
 }
 
 fn taints(list: &Field) -> Result<Vec<Value>, Mistake> {
@@ -89,10 +90,7 @@ fn one_of(text: &str, choices: &[&str]) -> Problems {
 fn resource<'a>((name, field): (&'a str, Field)) -> Result<(&'a str, Quantity), Mistake> {
     let known = "is none of cpu, memory, ephemeral-storage, pods, hugepages-SIZE and names such as example.com/gpu";
     field.ensure(name == "pods" || container_resource_name(name).is_empty(), known)?;
-    let text = field.value.as_str().map_or_else(|| field.value.to_string(), str::to_owned);
-    let amount = text.parse::<Quantity>().ok().filter(|amount| !amount.is_negative());
-    let amount = amount
-        .ok_or_else(|| field.mistake(format!("is {}, and must be a quantity such as 4, 500m or 16Gi", field.value)))?;
+    let amount = field.quantity()?;
     field.ensure(amount.is_whole() || !(name == "pods" || is_extended(name)), "must be a whole number")?;
     Ok((name, amount))
 }

@@ -26,10 +26,11 @@ impl NodeGroups {
 
 fn group(name: &str, members: &BTreeMap<usize, Traits>) -> Option<Value> {
     let (&count, last) = members.last_key_value()?;
-    let Traits { mut labels, taints, capacity } = last.clone();
+    let Traits { mut labels, taints, capacity, devices } = last.clone();
     let zones = labels.remove(ZONE).map(|zone| zones(members, count, &zone));
     Some(value!({
         "name": name, "count": count as i64, "zones": zones, "labels": labels, "taints": taints, "capacity": capacity,
+        "devices": devices,
     }))
 }
 

@@ -10,6 +10,8 @@ pub struct Traits {
     pub labels: Map,
     pub taints: Vec<Value>,
     pub capacity: Map,
+    /// Each has a `driver`, a `count`, and the `attributes` and `capacity` of its devices, as the file spells them.
+    pub devices: Vec<Value>,
 }
 
 impl Traits {
@@ -18,7 +20,8 @@ impl Traits {
         let kept = node.meta().annotation(ANNOTATION).and_then(|text| json::from_slice(text.as_bytes()).ok());
         let kept = kept.filter(|kept| kept["version"].int() == FORMAT).unwrap_or_default();
         let [labels, capacity] = ["labels", "capacity"].map(|name| kept[name].map().clone());
-        Traits { labels, taints: kept["taints"].items().to_vec(), capacity }
+        let [taints, devices] = ["taints", "devices"].map(|name| kept[name].items().to_vec());
+        Traits { labels, taints, capacity, devices }
     }
 
     /// Gives a Node these in place of its former ones.
@@ -26,6 +29,7 @@ impl Traits {
         let former = Traits::of(node);
         let kept = value!({
             "version": FORMAT, "labels": &self.labels, "taints": self.taints.clone(), "capacity": &self.capacity,
+            "devices": (!self.devices.is_empty()).then(|| self.devices.clone()),
         });
         node["metadata"]["annotations"].set(ANNOTATION, (*self != Traits::default()).then(|| kept.to_string()));
 

@@ -3,7 +3,6 @@
 //! A Pod is booked as it is planned, so that two which come together cannot both have the last of something.
 
 use coracle_kubelet::{Refusal, admission_refusal};
-use coracle_object::text::quote;
 use coracle_object::{Str, pods};
 use rustc_hash::FxHashMap;
 
@@ -14,9 +13,8 @@ use crate::pod::Pod;
 use crate::scheduler::amounts::Amounts;
 use crate::scheduler::exclusive::HostPort;
 use crate::scheduler::resident::{Resident, may_be_resized};
+use crate::volumes::attach_detach::FAILED_ATTACH;
 use crate::volumes::single_node;
-
-pub const FAILED_ATTACH: &str = "FailedAttachVolume";
 
 #[derive(Default)]
 pub struct Admitted {
@@ -86,11 +84,8 @@ impl Admitted {
             Pod(other).node() != Pod(pod).node() && self.pods.get(&other.uid).is_some_and(|it| it.has_volumes)
         };
         let conflict = |(claim, volume): (&Item, &Item)| {
-            let mut holders: Vec<_> = cluster.pods_claiming(&claim.key).filter(holds_it).map(Item::name).collect();
-            holders.sort_unstable();
-            let (volume, names) = (quote(volume.name()), holders.join(", "));
-            let message = format!("Multi-Attach error for volume {volume} Volume is already used by pod(s) {names}");
-            (!holders.is_empty()).then(|| Refusal::new(FAILED_ATTACH, message))
+            let holders: Vec<_> = cluster.pods_claiming(&claim.key).filter(holds_it).map(Item::name).collect();
+            (!holders.is_empty()).then(|| Refusal::new(FAILED_ATTACH, single_node::multi_attach_error(volume, holders)))
         };
         let conflicts: Vec<_> = single_node::claims(pod, cluster).filter_map(conflict).collect();
         let has_any = single_node::claims(pod, cluster).next().is_some();

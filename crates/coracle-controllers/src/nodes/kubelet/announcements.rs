@@ -5,13 +5,13 @@ use coracle_object::Value;
 use coracle_object::resources::SECRETS;
 use coracle_object::text::quote;
 
-use super::admission::FAILED_ATTACH;
 use crate::cluster::{Cluster, Item};
 use crate::engine::Plan;
 use crate::events::Note;
 use crate::nodes::behaviour::Script;
 use crate::nodes::pod_status::{CONTAINER_LISTS, by_name};
 use crate::pod::Pod;
+use crate::volumes::attach_detach::{self, FAILED_ATTACH};
 
 fn about(note: Note, pod: &Item, list: &str, name: &str) -> Note {
     note.on_node(Pod(pod).node(), Some(format!("spec.{list}{{{name}}}").into()))
@@ -21,7 +21,7 @@ fn about(note: Note, pod: &Item, list: &str, name: &str) -> Note {
 pub fn refusal(pod: &Item, refusal: &Refusal) -> Note {
     let note = Note::warning(pod, refusal.reason.as_str(), &refusal.message);
     match refusal.reason == FAILED_ATTACH {
-        true => note.reported_by("attachdetach-controller"),
+        true => note.reported_by(attach_detach::SPEC.component),
         false => note.on_node(Pod(pod).node(), None),
     }
 }

@@ -5,11 +5,12 @@ use std::io;
 use std::ops::Bound::Unbounded;
 use std::path::{Path, PathBuf};
 
-use redb::StorageBackend;
 use redb::backends::FileBackend;
+use redb::{Database, StorageBackend};
 
 use super::Disk;
 use super::appender::Appender;
+use super::storage::Storage;
 use super::untouched::Untouched;
 use super::witness::{self, Witness};
 use crate::backend::disk_format;
@@ -25,18 +26,18 @@ pub struct DataFile {
     contents: Snapshot,
     /// `None` if the file is to be made anew.
     journal: Option<Journal>,
+    syncs: bool,
 }
 
 impl DataFile {
     /// It will replace any file at that path.
     pub fn new(path: &Path, codec: Codec, contents: Snapshot) -> DataFile {
-        DataFile { path: path.to_owned(), codec, contents, journal: None }
+        DataFile { path: path.to_owned(), codec, contents, journal: None, syncs: true }
     }
 
     /// Checks every page of a file, and reads every object.
     pub fn read(path: &Path, codec: Codec) -> Result<DataFile, OpenError> {
-        let file = OpenOptions::new().read(true).write(true).open(path).map_err(OpenError::unreadable)?;
-        let storage = FileBackend::new(file);
+        let storage = FileBackend::new(open_existing(path).map_err(OpenError::unreadable)?);
         // Where there are no locks, redb goes on without them too.
         if let Ok(false) = storage.try_lock_range(Unbounded, Unbounded) {
             return Err(OpenError::Locked);
@@ -45,7 +46,12 @@ impl DataFile {
         if let Some(reached) = witness::revision(path).filter(|reached| *reached > contents.revision) {
             return Err(OpenError::Behind { found: contents.revision, reached, witness: witness::beside(path) });
         }
-        Ok(DataFile { path: path.to_owned(), codec, contents, journal })
+        Ok(DataFile { path: path.to_owned(), codec, contents, journal, syncs: true })
+    }
+
+    /// Without fsyncs, a power cut may damage the file.
+    pub fn with_fsync(self, syncs: bool) -> DataFile {
+        DataFile { syncs, ..self }
     }
 
     /// Whether nothing was ever stored in it.
@@ -59,10 +65,7 @@ impl DataFile {
         let opened = match self.journal.take() {
             // Encrypting objects in place would leave their old bytes in the freed pages.
             None => self.make(&draft),
-            Some(journal) => disk_format::builder()
-                .open(&self.path)
-                .map(|database| Appender::new(database, journal))
-                .map_err(OpenError::from_redb),
+            Some(journal) => self.database(open_existing(&self.path)).map(|database| Appender::new(database, journal)),
         };
         // Left by a failure just now, or by a crash.
         let _ = fs::remove_file(draft);
@@ -71,10 +74,14 @@ impl DataFile {
         Disk::start(file, &self.contents, self.codec, witness)
     }
 
+    fn database(&self, file: io::Result<File>) -> Result<Database, OpenError> {
+        let storage = Storage { file: FileBackend::new(file.map_err(OpenError::unreadable)?), syncs: self.syncs };
+        disk_format::builder().create_with_backend(storage).map_err(OpenError::from_redb)
+    }
+
     /// The file appears whole or not at all.
     fn make(&self, draft: &Path) -> Result<Appender, OpenError> {
-        let storage = FileBackend::new(create_private(draft).map_err(OpenError::unreadable)?);
-        let database = disk_format::builder().create_with_backend(storage).map_err(OpenError::from_redb)?;
+        let database = self.database(create_private(draft))?;
         let journal = disk_format::fill(&database, &self.contents, &self.codec)?;
         // It may speak of another cluster's file.
         let _ = fs::remove_file(witness::beside(&self.path));
@@ -91,6 +98,10 @@ pub(super) fn inspect(storage: impl StorageBackend, codec: &Codec) -> Result<(Sn
     // Without the check, redb trusts a file that was closed properly, and may panic on a damaged one.
     let database = disk_format::builder().set_check_integrity_on_open(true).create_with_backend(storage);
     disk_format::load(&database.map_err(OpenError::from_redb)?, codec)
+}
+
+fn open_existing(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).write(true).open(path)
 }
 
 /// It may hold Secrets, in a folder that is open to others.
