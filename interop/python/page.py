@@ -4,9 +4,13 @@ page.py CORACLE KUBECTL CHROMIUM [SCREENSHOT]
 """
 
 import os
+import shutil
 import subprocess
+import tempfile
 import urllib.error
 import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import page_handling
@@ -35,6 +39,7 @@ def why_names_the_root_cause(page: Page) -> None:
     expect(page.locator("#stuck h2")).to_have_text("3 objects terminating")
     card(page, "Deployment", "payments").click()
     expect(page.locator(".cause")).to_contain_text("example.com/flush, set by ledger")
+    expect(page.locator(".cause pre")).not_to_contain_text("--kubeconfig")
     for file in ARGUMENTS:
         page.screenshot(path=file)
 
@@ -43,6 +48,7 @@ def a_preview_changes_nothing(page: Page) -> None:
     card(page, "Deployment", "web").click()
     page.get_by_role("button", name="Preview a delete").click()
     expect(page.locator("#panel")).to_contain_text("10 objects would be deleted")
+    expect(page.locator("#panel")).to_contain_text("is left with no Pod to send traffic to")
     expect(card(page, "Pod", "web")).to_contain_text("would be deleted")
     page.get_by_role("button", name="Orphan").click()
     expect(page.locator("#panel")).to_contain_text("1 object would be orphaned")
@@ -95,8 +101,17 @@ def only_the_link_lets_in() -> None:
             server.terminate()
 
 
+@contextmanager
+def home_with_kubeconfig() -> Iterator[str]:
+    """With the kubeconfig in its usual place, suggested commands name no file."""
+    with tempfile.TemporaryDirectory() as home:
+        Path(home, ".kube").mkdir()
+        shutil.copy(os.environ["KUBECONFIG"], Path(home, ".kube", "config"))
+        yield home
+
+
 def a_tour(browser: Browser) -> None:
-    with visit(browser) as it:
+    with home_with_kubeconfig() as home, visit(browser, env={"HOME": home}) as it:
         assert (status(it.link), status(it.page.url + "graph"), status(it.page.url, "POST")) == (403, 403, 405)
         why_names_the_root_cause(it.page)
         a_preview_changes_nothing(it.page)

@@ -63,10 +63,13 @@ class Visit:
 
 
 @contextmanager
-def visit(browser: Browser, flags: str = "", limit: str = "", width: int = 1440) -> Iterator[Visit]:
+def visit(
+    browser: Browser, flags: str = "", limit: str = "", width: int = 1440, env: dict[str, str] | None = None
+) -> Iterator[Visit]:
     """A new `coracle ui`, under these arguments of `ulimit`, with its page open and loaded."""
     shell = ["sh", "-c", f'ulimit {limit} && exec "$@"', "sh"] if limit else []
-    with subprocess.Popen([*shell, CORACLE, "ui", *flags.split()], stdout=subprocess.PIPE, text=True) as server:
+    argv = [*shell, CORACLE, "ui", *flags.split()]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True, env=env) as server:
         page = browser.new_page(viewport={"width": width, "height": 720})
         try:
             assert server.stdout

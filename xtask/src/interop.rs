@@ -56,6 +56,7 @@ const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
     harnesses::the_same_envtest_suite_passes_on_coracle,
     harnesses::with_ownership_the_envtest_suite_sees_children_and_a_namespace_go,
     harnesses::the_pytest_fixture_starts_and_steers_clusters,
+    helm::an_uninstall_takes_and_leaves_what_its_preview_says,
     page::a_browser_explores_the_owner_graph,
     nodes::kubectl_drains_a_node_as_far_as_a_budget_allows,
     upstream_controllers::they_complete_a_rollout_and_a_cascade,

@@ -102,6 +102,11 @@ impl Catalog {
         at_home.next().or_else(|| self.preferred.get(name))
     }
 
+    /// In how many versions a resource is served.
+    pub(crate) fn versions(&self, name: &GroupResource) -> usize {
+        self.resources.iter().filter(|resource| resource.name == *name).count()
+    }
+
     /// The resource that an owner reference means. Like the collector, this insists on the version.
     pub fn of_kind(&self, api_version: &str, kind: &str) -> Option<&Arc<Resource>> {
         self.get(&self.by_kind.get(&(api_version.into(), kind.into()))?.name)
@@ -138,10 +143,5 @@ impl Catalog {
     /// Since 1.33, nothing else in a namespace is deleted until its Pods are gone.
     pub(crate) fn empties_pods_first(&self) -> bool {
         self.minor.is_none_or(|minor| minor >= 33)
-    }
-
-    /// The APIs that keep every namespace from going, since its controller cannot ask them what they hold.
-    pub(crate) fn failures_holding_namespaces(&self) -> &[Gap] {
-        &self.failed
     }
 }

@@ -16,11 +16,20 @@ pub struct ClusterFlags {
 impl ClusterFlags {
     /// The command with these choices, safe to paste into a shell.
     pub fn add_to(&self, command: impl Display) -> String {
+        self.add(command, "context")
+    }
+
+    /// The same for Helm, which has another name for one flag.
+    pub fn add_to_helm(&self, command: impl Display) -> String {
+        self.add(command, "kube-context")
+    }
+
+    fn add(&self, command: impl Display, context_flag: &str) -> String {
         let mut line = match &self.kubeconfig_list {
             Some(list) => format!("KUBECONFIG={} {command}", shell_word(list)),
             None => command.to_string(),
         };
-        for (flag, value) in [("kubeconfig", &self.kubeconfig), ("context", &self.context)] {
+        for (flag, value) in [("kubeconfig", &self.kubeconfig), (context_flag, &self.context)] {
             line.extend(value.iter().map(|value| format!(" --{flag}={}", shell_word(value))));
         }
         line

@@ -118,7 +118,7 @@ fn of_namespace<'a>(outlook: &'a Outlook, namespace: &'a Object, finalizer: &str
     if finalizer != NAMESPACE_FINALIZER {
         return vec![(Cause::NamespaceFinalizer { name: finalizer.into() }, Vec::new())];
     }
-    let failures = outlook.model.catalog.failures_holding_namespaces();
+    let failures = &outlook.unavailable_apis;
     let contents = Some(of_duty(outlook, namespace, emptying(outlook, namespace)));
     let down = failures.iter().map(|gap| (Cause::unavailable_api(outlook.model, gap), Vec::new()));
     contents.filter(|(_, left)| !left.is_empty() || failures.is_empty()).into_iter().chain(down).collect()

@@ -11,7 +11,8 @@
 //! let source = Source::discover(client).await?;
 //! let named = source.resolve("deploy", "default", "web").await?;
 //! let web = source.find(&named).await?.ok_or_else(|| named.not_found())?;
-//! let model = source.scan_around(&web, false).await?;
+//! let mut model = source.scan_around(&web, false).await?;
+//! source.load_for_preview(&mut model).await?;
 //! println!("{}", preview(&model, &web, Some(Propagation::Foreground), now).to_value());
 //! # Ok(()) }
 //! ```
@@ -32,6 +33,7 @@ mod preview;
 mod readiness;
 mod reaping;
 mod references;
+mod release;
 mod remote;
 #[cfg(test)]
 mod tests;
@@ -49,10 +51,11 @@ pub use family::overlap::overlap_warnings;
 pub use fields::{Fields, Line, Manager, SecretValues, fields};
 pub use history::{Change, History, Revision, history};
 pub use model::{Id, Lookup, Model, Object};
-pub use preview::{Consequence, Effect, Fate, Preview, preview};
+pub use preview::{Breakage, Consequence, Effect, Fate, Preview, preview};
 pub use readiness::Readiness;
 pub use reaping::{Reaping, reaping};
 pub use references::{Part, Reference, is_spent, references};
+pub use release::{LeftBehind, Release, Uninstall, uninstall};
 pub use remote::{Detail, Error, Listing, Live, Named, Progress, Reaped, Record, Source};
 pub use tree::{BrokenReference, Node, Tree, tree};
 pub use why::{Hold, Link, Probe, Probes, Root, Why, causes, why};

@@ -5,13 +5,15 @@ use coracle_object::{GroupResource, Meta, OwnerReference, Str};
 use coracle_ownership::{DefaultPolicy, Graph, Owner, default_policy};
 use rustc_hash::FxHashMap;
 
-use crate::{Lookup, Model, Object};
+use crate::{Gap, Lookup, Model, Object};
 
 /// Changes only take references away, so the model's indexes still lead to everything.
 pub(crate) struct Outlook<'a> {
     pub model: &'a Model,
     /// `None` for an object that is gone.
     pub changed: FxHashMap<Str, Option<Object>>,
+    /// They keep every namespace from going, since its controller cannot ask them what they hold.
+    pub unavailable_apis: Vec<Gap>,
 }
 
 pub(crate) fn policy_of(object: &Object) -> DefaultPolicy {
@@ -25,7 +27,7 @@ pub(crate) fn is_collected(object: &Object) -> bool {
 
 impl<'a> Outlook<'a> {
     pub fn of(model: &'a Model) -> Outlook<'a> {
-        Outlook { model, changed: FxHashMap::default() }
+        Outlook { model, changed: FxHashMap::default(), unavailable_apis: model.catalog.failed.clone() }
     }
 
     pub fn get(&self, uid: &str) -> Option<&Object> {

@@ -1,7 +1,9 @@
 //! What a delete would do, worked out without doing it.
 
 mod aftermath;
+mod breakage;
 mod fates;
+mod outages;
 mod rehearsal;
 mod turn;
 
@@ -14,7 +16,9 @@ use coracle_ownership::{DeleteRequest, IMMORTAL_NAMESPACES, Propagation};
 use rustc_hash::FxHashMap;
 
 pub use self::aftermath::Consequence;
-use self::rehearsal::Rehearsal;
+pub use self::breakage::Breakage;
+pub(crate) use self::outages::callees;
+use self::rehearsal::{Deletes, Rehearsal};
 use crate::outlook::policy_of;
 use crate::{Cause, Id, Model, Object};
 
@@ -71,23 +75,39 @@ pub struct Preview {
     /// In the order in which they happen.
     pub effects: Vec<Effect>,
     pub consequences: Vec<Consequence>,
+    pub breaks: Vec<Breakage>,
     pub notes: Vec<String>,
 }
 
+/// The model must have been through [`Source::load_for_preview`](crate::Source::load_for_preview).
+///
 /// With no `policy`, the object's finalizers or its kind's default decide, as in a request that names none.
 pub fn preview(model: &Model, target: &Object, policy: Option<Propagation>, now: Timestamp) -> Preview {
     let target = model.stored_form(target);
     let request = DeleteRequest { propagation: policy, ..DeleteRequest::default() };
-    let (effects, consequences, notes) = Default::default();
-    let resolved = request.policy(target.meta(), policy_of(target));
-    let mut preview = Preview { target: target.id(), policy: resolved, refusal: None, effects, consequences, notes };
+    let empty = Preview::empty(target.id(), request.policy(target.meta(), policy_of(target)));
     if target.is(&NAMESPACES) && IMMORTAL_NAMESPACES.contains(&target.name()) {
-        preview.refusal = Some("this namespace may not be deleted".into());
-        return preview;
+        return Preview { refusal: Some("this namespace may not be deleted".into()), ..empty };
     }
-    let usual = Rehearsal::run(model, target, request, now, |_| true);
+    fill(empty, model, Deletes { batches: &[vec![target]], request, now })
+}
+
+/// The deletes of a client that goes through these batches in order, and waits for none of them to finish.
+pub(crate) fn play(
+    model: &Model,
+    target: Id,
+    batches: &[Vec<&Object>],
+    policy: Propagation,
+    now: Timestamp,
+) -> Preview {
+    let request = DeleteRequest { propagation: Some(policy), ..DeleteRequest::default() };
+    fill(Preview::empty(target, policy), model, Deletes { batches, request, now })
+}
+
+fn fill(mut preview: Preview, model: &Model, deletes: Deletes) -> Preview {
+    let usual = Rehearsal::run(model, deletes, |_| true);
     let fates = usual.fates();
-    let mut others = other_fates(model, target, request, now, &fates);
+    let mut others = other_fates(model, deletes, usual.has_killed_a_server, &fates);
     let unreached =
         others.keys().filter(|uid| !fates.contains_key(*uid)).map(|uid| (uid, (Fate::Untouched, usize::MAX)));
     let mut order: Vec<_> = (fates.iter().map(|(uid, fate)| (uid, *fate)).chain(unreached))
@@ -102,22 +122,25 @@ pub fn preview(model: &Model, target: &Object, policy: Option<Propagation>, now:
         }));
     }
     preview.consequences = aftermath::consequences(&usual.outlook, &preview.effects);
-    preview.notes = aftermath::notes(&usual.outlook, target, policy, &preview.effects);
+    preview.breaks = breakage::breakages(&usual, &preview.effects);
+    if let Some(target) = deletes.targets().find(|it| preview.target.uid == it.uid()) {
+        preview.notes = aftermath::notes_on_target(&usual.outlook, target, deletes.request.propagation);
+    }
+    preview.notes.extend(aftermath::notes(&usual.outlook, &preview.effects));
     preview
 }
 
-/// Controllers work side by side, and the order matters where something is held for good or has a policy of its own.
-/// So such a delete is played through again, with some objects slow to get their turn.
+/// Controllers work side by side, and the order matters where something is held for good or has a policy of its own, or
+/// where a webhook dies on the way. So such a delete is played through again, with some objects slow to get their turn.
 fn other_fates(
     model: &Model,
-    target: &Object,
-    request: DeleteRequest,
-    now: Timestamp,
+    deletes: Deletes,
+    kills_a_server: bool,
     usual: &BTreeMap<Str, (Fate, usize)>,
 ) -> BTreeMap<Str, BTreeSet<Fate>> {
     let has_policy = |uid: &Str| model.get(uid).is_some_and(|it| Propagation::asked_by(it.meta()).is_some());
-    let may_race = usual.iter().any(|(uid, (fate, _))| *fate == Fate::Blocked || has_policy(uid));
-    let orders = if may_race { (MOST_OBJECTS / usual.len()).clamp(2, MOST_ORDERS) } else { 0 };
+    let may_race = kills_a_server || usual.iter().any(|(uid, (fate, _))| *fate == Fate::Blocked || has_policy(uid));
+    let orders = if may_race { (MOST_OBJECTS / usual.len().max(1)).clamp(2, MOST_ORDERS) } else { 0 };
     let mut others = BTreeMap::<_, BTreeSet<_>>::new();
     for seed in 0..orders {
         let (mut random, mut slowness) = (fastrand::Rng::with_seed(seed as u64), FxHashMap::<Str, u32>::default());
@@ -125,7 +148,7 @@ fn other_fates(
             let odds = *slowness.entry(object.uid().into()).or_insert_with(|| [1, 1, 2, 12][random.usize(..4)]);
             random.u32(..odds) == 0
         };
-        let fates = Rehearsal::run(model, target, request, now, is_ready).fates();
+        let fates = Rehearsal::run(model, deletes, is_ready).fates();
         let fate = |fates: &BTreeMap<Str, (Fate, usize)>, uid: &Str| fates.get(uid).map_or(Fate::Untouched, |it| it.0);
         for uid in usual.keys().chain(fates.keys()).filter(|uid| fate(&fates, uid) != fate(usual, uid)) {
             others.entry(uid.clone()).or_default().insert(fate(&fates, uid));
@@ -135,6 +158,11 @@ fn other_fates(
 }
 
 impl Preview {
+    fn empty(target: Id, policy: Propagation) -> Preview {
+        let (effects, consequences, breaks, notes) = Default::default();
+        Preview { target, policy, refusal: None, effects, consequences, breaks, notes }
+    }
+
     pub fn with_fate(&self, fate: Fate) -> impl Iterator<Item = &Effect> {
         self.effects.iter().filter(move |effect| effect.fate == fate)
     }
@@ -147,6 +175,7 @@ impl Preview {
             "policy": self.policy.name(),
             "refusal": self.refusal.as_ref(),
             "consequences": self.consequences.iter().map(consequence).collect::<Value>(),
+            "breaks": self.breaks.iter().map(Breakage::to_value).collect::<Value>(),
             "notes": self.notes.clone(),
         });
         for fate in [Fate::Deleted, Fate::Blocked, Fate::Orphaned, Fate::Kept, Fate::Untouched] {

@@ -1,10 +1,11 @@
 //! An object's dependents and owners.
 
+use coracle_object::resources::{EVENTS, NAMESPACES};
 use coracle_object::time::Timestamp;
 use coracle_object::{OwnerReference, Str, Value, value};
 use rustc_hash::FxHashSet;
 
-use crate::family::{Member, claimants, family};
+use crate::family::{Member, claimants, family, flatten};
 use crate::history::revision;
 use crate::{DEEPEST, Id, Lookup, Model, Object, Readiness, Tie, overlap_warnings};
 
@@ -12,6 +13,8 @@ use crate::{DEEPEST, Id, Lookup, Model, Object, Readiness, Tie, overlap_warnings
 pub struct Tree {
     /// With its dependents as its branches.
     pub object: Node,
+    /// What a Namespace or a Helm release contains, each with its dependents.
+    pub contents: Vec<Node>,
     /// Each with its own owners as its branches.
     pub owners: Vec<Node>,
     /// References of the object or of its owners that lead to nothing.
@@ -29,6 +32,8 @@ pub struct Node {
     pub finalizers: Vec<Str>,
     pub created: Option<Timestamp>,
     pub terminating_since: Option<Timestamp>,
+    /// What it is to a Helm release.
+    pub note: Option<String>,
     /// Its branches are given where it first appears.
     pub is_repeat: bool,
     pub branches: Vec<Node>,
@@ -47,8 +52,34 @@ pub struct BrokenReference {
 pub fn tree(model: &Model, object: &Object) -> Tree {
     let mut ascent = Ascent { model, seen: FxHashSet::from_iter([object.uid()]), broken: Vec::new() };
     let owners = ascent.owners(object, 0);
-    let root = Node { branches: descend(&family(model, object)), ..Node::of(object) };
-    Tree { object: root, owners, broken: ascent.broken, warnings: overlap_warnings(model, object) }
+    let stored = model.stored_form(object);
+    let contents = if stored.is(&NAMESPACES) { contents(model, stored) } else { Vec::new() };
+    let warnings = overlap_warnings(model, object);
+    Tree { object: Node::with_dependents(model, object), contents, owners, broken: ascent.broken, warnings }
+}
+
+/// Everything in a namespace but its Events, with each dependent under its owner.
+fn contents(model: &Model, namespace: &Object) -> Vec<Node> {
+    let mut objects: Vec<_> = model.within(namespace.name()).filter(|object| !object.is(&EVENTS)).collect();
+    let has_owner_here = |object: &Object| {
+        let mut owners = object.meta().owners().filter_map(|owner| model.get(owner.uid()));
+        owners.any(|owner| owner.namespace() == namespace.name()) || !claimants(model, object).is_empty()
+    };
+    // Those with an owner come up only if no other has led to them, as in a cycle.
+    objects.sort_by_cached_key(|object| (has_owner_here(object), object.rank()));
+    let (mut nodes, mut shown) = (Vec::new(), FxHashSet::default());
+    for object in [namespace].into_iter().chain(objects) {
+        if !shown.insert(object.uid()) {
+            continue;
+        }
+        let (members, mut all) = (family(model, object), Vec::new());
+        flatten(&members, &mut all);
+        shown.extend(all.iter().map(|member| member.object.uid()));
+        if object.uid() != namespace.uid() {
+            nodes.push(Node { branches: descend(&members), ..Node::of(object) });
+        }
+    }
+    nodes
 }
 
 fn descend(members: &[Member]) -> Vec<Node> {
@@ -116,9 +147,14 @@ impl Node {
             finalizers: object.meta().finalizers().map(Str::from).collect(),
             created: object["metadata"]["creationTimestamp"].time(),
             terminating_since: object.terminating_since(),
+            note: None,
             is_repeat: false,
             branches: Vec::new(),
         }
+    }
+
+    pub(crate) fn with_dependents(model: &Model, object: &Object) -> Node {
+        Node { branches: descend(&family(model, object)), ..Node::of(object) }
     }
 
     /// It and all that hangs from it.
@@ -135,6 +171,7 @@ impl Node {
             "finalizers": self.finalizers.clone(),
             "created": self.created,
             "terminatingSince": self.terminating_since,
+            "note": self.note.as_ref(),
             "repeat": self.is_repeat.then_some(true),
             (branches): self.branches.iter().map(|node| node.to_value(branches)).collect::<Value>(),
         }))
@@ -145,6 +182,7 @@ impl Tree {
     pub fn to_value(&self) -> Value {
         let broken = |it: &BrokenReference| value!({ "dependent": it.dependent.to_value(), "reference": &it.reference, "state": it.state, "problem": &it.problem });
         let mut value = self.object.to_value("dependents");
+        value.set("contents", self.contents.iter().map(|node| node.to_value("dependents")).collect::<Value>());
         value.set("owners", self.owners.iter().map(|node| node.to_value("owners")).collect::<Value>());
         value.set("brokenReferences", self.broken.iter().map(broken).collect::<Value>());
         value.set("warnings", self.warnings.clone());

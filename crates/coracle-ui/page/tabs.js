@@ -74,6 +74,8 @@ function preview(answer, view, actions) {
   ];
   return [
     answer.refusal && element("p", {}, `The server would refuse: ${answer.refusal}.`),
+    answer.breaks.length > 0 && element("h3", { className: "blocked" }, "What stays, and breaks"),
+    list(answer.breaks, effect),
     ...FATES.filter((fate) => answer[fate].length).flatMap(section),
     answer.consequences.length > 0 && element("h3", {}, "Then, through other controllers"),
     list(answer.consequences, effect),

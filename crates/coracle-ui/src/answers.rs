@@ -79,7 +79,8 @@ impl Answers {
 
     pub async fn preview(&self, uid: &str, policy: Propagation) -> Result<Value, Error> {
         let (source, object) = self.find(uid)?;
-        let (model, now) = (self.around(&source, &object).await?, source.now().await);
+        let (mut model, now) = (self.around(&source, &object).await?, source.now().await);
+        source.load_for_preview(&mut model).await?;
         let play = move || (preview(&model, &object, Some(policy), now).to_value(), model, object);
         let (answer, model, object) = spawn_blocking(play).await.map_err(|error| Error::Unfit(error.to_string()))?;
         Ok(self.with_basis(answer, &model, &object))

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use clap::{ArgAction, Args, ValueEnum};
 use coracle_explain::words::count;
-use coracle_explain::{Fate, Id, Model, Object, Propagation, overlap_warnings, preview, reaping};
+use coracle_explain::{Fate, Id, Model, Object, Propagation, Release, overlap_warnings, preview, reaping, uninstall};
 use coracle_object::resources::EVENTS;
+use coracle_object::text::shell_word;
 use coracle_object::{Value, span, value};
 
-use super::preview::{of_delete, of_reap, reaped};
-use super::session::{Scope, Session, Target, home};
+use super::preview::{of_delete, of_reap, of_uninstall, reaped};
+use super::session::{Root, Scope, Session, Target, home};
 use super::text::{self, Text, plain};
 use super::waiting::Leftovers;
 use super::{Failure, Outcome};
@@ -18,13 +19,14 @@ use super::{Failure, Outcome};
 #[derive(Args)]
 #[command(after_help = "Examples:
   coracle delete namespace/shop --preview
+  coracle delete release/web --preview
   coracle delete deployment/web --cascade=foreground --wait
   coracle delete deployment/web --reap")]
 pub struct Delete {
     #[command(flatten)]
     target: Target,
 
-    /// Show what would be deleted, orphaned or blocked, in order, and change nothing
+    /// Show what would be deleted, orphaned or blocked, in order, and what would break, and change nothing
     #[arg(long)]
     preview: bool,
 
@@ -82,11 +84,17 @@ struct Made {
 
 impl Delete {
     pub async fn run(self) -> Outcome {
-        let (session, object) = self.scope.open_at(&self.target).await?;
+        let (session, object) = match self.scope.open_at_root(&self.target).await? {
+            (session, Root::Object(object)) => (session, object),
+            (session, Root::Release(release)) => return self.preview_uninstall(&session, &release).await,
+        };
         if session.namespace.is_empty() && object.resource.namespaced && !self.preview {
             return Err(format!("-A alone does not say enough to delete by; add -n {}", object.namespace()).into());
         }
-        let model = session.source.scan_around(&object, self.scope.all_namespaces).await?;
+        let mut model = session.source.scan_around(&object, self.scope.all_namespaces).await?;
+        if !self.reap {
+            session.source.load_for_preview(&mut model).await?;
+        }
         if self.preview {
             return self.preview(&session, &model, &object);
         }
@@ -129,6 +137,27 @@ impl Delete {
         let (mut json, warnings) = (plan.to_value(), overlap_warnings(model, object));
         json.set("warnings", warnings.clone());
         session.answer(json, || of_delete(&plan, home(object)), &warnings, &model.gaps())
+    }
+
+    async fn preview_uninstall(&self, session: &Session, release: &Release) -> Outcome {
+        let id = release.id();
+        if !self.preview || self.reap {
+            let command = session.source.flags.add_to_helm(format_args!(
+                "helm uninstall {} -n {}",
+                shell_word(&id.name),
+                shell_word(&id.namespace)
+            ));
+            return Err(
+                format!("a Helm release is deleted with `{command}`; --preview shows what that would do").into()
+            );
+        }
+        let mut model = session.source.scan_around(&release.record, true).await?;
+        session.source.load_for_preview(&mut model).await?;
+        let (plan, warnings) = (uninstall(&model, release, self.policy(), session.now), release.warnings(&model));
+        let mut json = plan.to_value();
+        json.set("release", release.to_value());
+        json.set("warnings", warnings.clone());
+        session.answer(json, || of_uninstall(&plan), &warnings, &model.gaps())
     }
 
     async fn delete(&self, session: &Session, model: Model, object: &Object) -> Result<Made, Failure> {

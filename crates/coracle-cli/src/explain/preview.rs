@@ -1,8 +1,10 @@
 //! How a delete's preview reads.
 
-use coracle_explain::words::{count, listed};
-use coracle_explain::{Effect, Fate, Preview, Reaping};
-use coracle_object::resources::EVENTS;
+use std::collections::BTreeSet;
+
+use coracle_explain::words::{count, listed, sampled};
+use coracle_explain::{Breakage, Effect, Fate, Preview, Reaping, Uninstall};
+use coracle_object::resources::{EVENTS, PODS};
 
 use super::text::{self, BAD, COMMAND, DOUBTFUL, FAINT, GOOD, STRONG, Text, headings, plain, styled, table};
 use super::tree::mark;
@@ -22,15 +24,37 @@ fn fate(fate: Fate) -> Text {
 }
 
 pub fn of_delete(preview: &Preview, home: &str) -> Vec<Text> {
+    [effects("Deleting", preview, home), aftermath(preview, home)].concat()
+}
+
+pub fn of_uninstall(uninstall: &Uninstall) -> Vec<Text> {
+    let (preview, home) = (&uninstall.preview, uninstall.preview.target.namespace.as_str());
+    let left = uninstall
+        .left_behind
+        .iter()
+        .map(|it| vec![plain("  ").then(text::object(&it.object, home)), plain(&it.detail)]);
+    let left = section("Left behind", table(left.collect(), 0));
+    [effects("Uninstalling", preview, home), left, aftermath(preview, home)].concat()
+}
+
+fn section(heading: &str, lines: Vec<Text>) -> Vec<Text> {
+    if lines.is_empty() { lines } else { [vec![Text::default(), styled(STRONG, heading)], lines].concat() }
+}
+
+fn effects(verb: &str, preview: &Preview, home: &str) -> Vec<Text> {
     let tallies =
         [(Fate::Deleted, "delete ", ""), (Fate::Orphaned, "orphan ", ""), (Fate::Blocked, "leave ", " blocked")];
     let outcomes = tallies.into_iter().filter_map(|(fate, verb, rest)| {
         let number = preview.with_fate(fate).count();
         (number > 0).then(|| format!("{verb}{}{rest}", count(number, "object")))
     });
+    let broken: BTreeSet<_> = preview.breaks.iter().map(|it| &it.object.uid).collect();
+    let outcomes =
+        outcomes.chain((!broken.is_empty()).then(|| format!("break {}", count(broken.len(), "other object"))));
     let policy = preview.policy.name().to_lowercase();
-    let head =
-        plain("Deleting ").then(text::object(&preview.target, home)).and(format_args!(" (cascade={policy}) would "));
+    let head = plain(format_args!("{verb} "))
+        .then(text::object(&preview.target, home))
+        .and(format_args!(" (cascade={policy}) would "));
     let mut lines = vec![head.with(STRONG, listed(outcomes)).and("."), Text::default()];
 
     let is_noise = |effect: &&Effect| effect.object.resource.name == EVENTS && effect.object != preview.target;
@@ -45,16 +69,33 @@ pub fn of_delete(preview: &Preview, home: &str) -> Vec<Text> {
         rows.push(vec![plain(effect.step), fate(effect.fate), name, detail(effect)]);
     }
     lines.extend(table(rows, 1));
-    if !preview.consequences.is_empty() {
-        lines.extend([Text::default(), styled(STRONG, "Then, through other controllers")]);
-        let each = preview.consequences.iter();
-        lines.extend(
-            each.map(|it| plain("  ").then(text::object(&it.object, home)).and(" ").with(DOUBTFUL, &it.detail)),
-        );
-    }
+    lines
+}
+
+fn aftermath(preview: &Preview, home: &str) -> Vec<Text> {
+    let consequences = preview.consequences.iter();
+    let consequences =
+        consequences.map(|it| plain("  ").then(text::object(&it.object, home)).and(" ").with(DOUBTFUL, &it.detail));
+    let mut lines = section("Then, through other controllers", consequences.collect());
+    lines.extend(section("What stays, and breaks", breaks(&preview.breaks, home)));
     lines.push(Text::default());
     lines.extend(preview.notes.iter().map(plain).chain([unchanged()]));
     lines
+}
+
+/// Pods that break in the same way share a line.
+fn breaks(breaks: &[Breakage], home: &str) -> Vec<Text> {
+    let (mut pods, others): (Vec<_>, Vec<_>) = breaks.iter().partition(|it| it.object.resource.name == PODS);
+    pods.sort_by_key(|it| (&it.object.namespace, &it.detail));
+    let pods = pods.chunk_by(|a, b| (&a.object.namespace, &a.detail) == (&b.object.namespace, &b.detail));
+    let line = |alike: &[&Breakage]| {
+        let subject = match alike {
+            [only] => text::object(&only.object, home),
+            several => plain(format_args!("each of {}", sampled(several.iter().map(|it| &it.object)))),
+        };
+        plain("  ").then(subject).and(" ").with(BAD, &alike[0].detail)
+    };
+    others.chunks(1).chain(pods).map(line).collect()
 }
 
 fn detail(effect: &Effect) -> Text {

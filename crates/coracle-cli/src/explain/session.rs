@@ -2,10 +2,10 @@
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
-use coracle_explain::{Gap, Named, Object, Source};
+use coracle_explain::{Gap, Named, Object, Release, Source};
 use coracle_object::Value;
 use coracle_object::resources::NAMESPACES;
-use coracle_object::text::quote;
+use coracle_object::text::{quote, unless_empty};
 use coracle_object::time::Timestamp;
 
 use super::screen::{self, ScanProgress};
@@ -56,6 +56,12 @@ pub struct Session {
     format: Format,
 }
 
+/// What `tree` and `delete` start from.
+pub enum Root {
+    Object(Object),
+    Release(Box<Release>),
+}
+
 impl Target {
     pub fn parts(&self) -> Result<(&str, &str), String> {
         let parts = match (self.object.split_once('/'), &self.name) {
@@ -94,6 +100,34 @@ impl Scope {
         let named = session.resolve(target).await?;
         let object = session.source.find(&named).await?.ok_or_else(|| named.not_found())?;
         Ok((session, object))
+    }
+
+    /// `release/NAME` is a Helm release, unless the cluster has a kind of that name with such an object.
+    pub async fn open_at_root(&self, target: &Target) -> Result<(Session, Root), Failure> {
+        let (kind, name) = target.parts()?;
+        let session = self.open().await?;
+        let word = kind.to_lowercase();
+        let may_be_release = matches!(word.strip_suffix(".helm.sh").unwrap_or(&word), "release" | "releases");
+        let find = async {
+            let named = session.source.resolve(kind, &session.namespace, name).await?;
+            session.source.find(&named).await?.ok_or_else(|| named.not_found())
+        };
+        let no_object = match find.await {
+            Ok(object) => return Ok((session, Root::Object(object))),
+            Err(error) if may_be_release => error,
+            Err(error) => return Err(error.into()),
+        };
+        let is_a_kind = session.source.catalog.resolve(kind).is_some();
+        match session.source.release(&session.namespace, name).await {
+            Ok(Some(release)) => Ok((session, Root::Release(Box::new(release)))),
+            _ if is_a_kind => Err(no_object.into()),
+            Ok(None) => {
+                let place =
+                    unless_empty(&session.namespace).map_or("any namespace".into(), |it| format!("namespace {it}"));
+                Err(format!("there is no Helm release {} in {place}; `helm list -A` lists them", quote(name)).into())
+            }
+            Err(error) => Err(error.into()),
+        }
     }
 }
 

@@ -7,12 +7,14 @@ use coracle_object::OwnerReference;
 use coracle_object::time::Timestamp;
 
 use super::Outcome;
-use super::session::{Scope, Target, home};
+use super::session::{Root, Scope, Target, home};
 use super::text::{self, BAD, DOUBTFUL, FAINT, GOOD, PLAIN, Text, age, branch, headings, plain, styled, table};
 
-/// Show an object's dependents and owners, with their readiness, finalizers and revisions
+/// Show an object's dependents and owners, or what is in a namespace or a Helm release
 #[derive(Args)]
-#[command(after_help = "Examples:\n  coracle tree deployment/web\n  coracle tree pod/web-0 -n shop -o json")]
+#[command(
+    after_help = "Examples:\n  coracle tree deployment/web\n  coracle tree namespace/shop\n  coracle tree release/web\n  coracle tree pod/web-0 -n shop -o json"
+)]
 pub struct Tree {
     #[command(flatten)]
     target: Target,
@@ -23,14 +25,28 @@ pub struct Tree {
 
 impl Tree {
     pub async fn run(self) -> Outcome {
-        let (session, object) = self.scope.open_at(&self.target).await?;
-        let mut model = session.source.scan_around(&object, self.scope.all_namespaces).await?;
-        let tree = session.source.tree(&mut model, &object).await?;
+        let (session, root) = self.scope.open_at_root(&self.target).await?;
+        let source = &session.source;
+        let (tree, json, model, home) = match &root {
+            Root::Object(object) => {
+                let mut model = source.scan_around(object, self.scope.all_namespaces).await?;
+                let tree = source.tree(&mut model, object).await?;
+                let json = tree.to_value();
+                (tree, json, model, home(object))
+            }
+            Root::Release(release) => {
+                let mut model = source.scan_around(&release.record, true).await?;
+                let tree = source.release_tree(&mut model, release).await?;
+                let mut json = tree.to_value();
+                json.set("release", release.to_value());
+                (tree, json, model, release.record.namespace())
+            }
+        };
         let lines = || {
             let rows = vec![headings(&["OBJECT", "STATUS", "REVISION", "AGE", "NOTES"])];
-            let mut drawing = Drawing { rows, home: home(&object), now: session.now };
+            let mut drawing = Drawing { rows, home, now: session.now };
             drawing.row(Text::default(), &tree.object);
-            drawing.branches("", &tree.object.branches, &[], None);
+            drawing.branches("", &[&tree.object.branches[..], &tree.contents].concat(), &[], None);
             if !tree.owners.is_empty() || !tree.broken.is_empty() {
                 drawing
                     .rows
@@ -39,7 +55,7 @@ impl Tree {
             }
             table(drawing.rows, 1)
         };
-        session.answer(tree.to_value(), lines, &tree.warnings, &model.gaps())
+        session.answer(json, lines, &tree.warnings, &model.gaps())
     }
 }
 
@@ -83,6 +99,7 @@ impl Drawing<'_> {
         };
         let plural = if node.finalizers.len() > 1 { "s" } else { "" };
         let notes = [
+            node.note.as_ref().map(plain),
             node.tie.and_then(mark),
             (!node.finalizers.is_empty())
                 .then(|| plain(format_args!("finalizer{plural} {}", listed(&node.finalizers)))),

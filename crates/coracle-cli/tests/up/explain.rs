@@ -1,6 +1,8 @@
 //! The ownership commands. Interop runs these scenarios against upstream too, and more of them against both.
 
+mod breakage;
 mod previews;
+mod roots;
 mod suggestions;
 
 use coracle_object::value;

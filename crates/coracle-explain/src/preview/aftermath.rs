@@ -44,6 +44,8 @@ fn following(after: &Outlook, gone: &Object) -> Vec<Consequence> {
         all.extend(
             after.named(&ENDPOINTS, namespace, gone.name()).map(|it| about(it, format!("is deleted with {id}"))),
         );
+        let addresses = gone["spec"]["clusterIPs"].strings().filter_map(|ip| after.named(&IP_ADDRESSES, "", ip));
+        all.extend(addresses.map(|it| about(it, format!("is deleted with {id}"))));
     } else if gone.is(&SERVICE_ACCOUNTS) {
         let is_its_token = |it: &&Object| it.meta().annotation(ACCOUNT_UID) == Some(gone.uid());
         all.extend(
@@ -56,8 +58,8 @@ fn following(after: &Outlook, gone: &Object) -> Vec<Consequence> {
     all
 }
 
-/// What a reader might not expect of this delete.
-pub(super) fn notes(after: &Outlook, target: &Object, policy: Option<Propagation>, effects: &[Effect]) -> Vec<String> {
+/// What a reader might not expect of deleting this object.
+pub(super) fn notes_on_target(after: &Outlook, target: &Object, policy: Option<Propagation>) -> Vec<String> {
     let mut notes = Vec::new();
     let controller = after.model.controller(target).and_then(|owner| after.get(owner.uid()));
     if let Some(controller) = controller.filter(|owner| !owner.meta().is_terminating()) {
@@ -73,6 +75,12 @@ pub(super) fn notes(after: &Outlook, target: &Object, policy: Option<Propagation
     } else if target.is(&NAMESPACES) && policy == Some(Propagation::Orphan) {
         notes.push("No policy saves what is in a Namespace.".into());
     }
+    notes
+}
+
+/// What the effects rest on.
+pub(super) fn notes(after: &Outlook, effects: &[Effect]) -> Vec<String> {
+    let mut notes = Vec::new();
     let going = effects.iter().filter(|it| it.fate == Fate::Deleted).filter_map(|it| after.model.get(&it.object.uid));
     for duty in [Duty::LoadBalancer, Duty::Provisioner, Duty::VolumePlugin] {
         let held: Vec<_> =

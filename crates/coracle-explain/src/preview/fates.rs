@@ -11,7 +11,7 @@ use super::{Effect, Fate};
 use crate::holds::holds;
 use crate::model::named;
 use crate::words::{listed, sampled};
-use crate::{Lookup, Object};
+use crate::{Cause, Lookup, Object};
 
 impl Rehearsal<'_> {
     /// By UID, with the round that settled it.
@@ -38,9 +38,10 @@ impl Rehearsal<'_> {
         };
         let loses_an_owner = after.meta().owners().any(|owner| is_doomed(owner.uid()));
         match after.meta().is_terminating() {
+            _ if self.refused.contains_key(uid) => Some(Fate::Blocked),
             true if self.deleted_via.contains_key(uid) || loses_an_owner => Some(Fate::Blocked),
             _ if has < had && has == 0 => Some(Fate::Orphaned),
-            _ if has < had || loses_an_owner => Some(Fate::Kept),
+            _ if has < had || loses_an_owner || self.refused_edits.contains_key(uid) => Some(Fate::Kept),
             _ => None,
         }
     }
@@ -52,8 +53,12 @@ impl Rehearsal<'_> {
             Some(Via::Owner(uid) | Via::Container(uid)) => model.get(uid),
             _ => None,
         };
-        let holds =
+        let mut holds =
             after.filter(|it| it.meta().is_terminating()).map(|it| holds(&self.outlook, it)).unwrap_or_default();
+        if let Some(refusal) = self.refused.get(object.uid()) {
+            holds.retain(|(cause, _)| !matches!(cause, Cause::Unfinalized(_) | Cause::Stopping { .. }));
+            holds.push((Cause::Refused(refusal.clone()), Vec::new()));
+        }
         let detail = match (fate, via, because, after) {
             (Fate::Blocked, ..) if holds.is_empty() => {
                 "is not deleted until the Pods in its namespace are gone".to_owned()
@@ -86,6 +91,10 @@ impl Rehearsal<'_> {
     }
 
     fn survival(&self, before: &Object, after: &Object) -> String {
+        if let Some(refusal) = self.refused_edits.get(after.uid()) {
+            let webhook = refusal.webhook.as_ref().map(|name| format!("webhook {name} is dead: ")).unwrap_or_default();
+            return format!("cannot be released by the collector, because {webhook}{}", refusal.problem);
+        }
         let kept = after.meta().owners();
         let unresolved = kept.clone().find_map(|owner| match self.outlook.model.owner(after.meta(), owner) {
             Lookup::Unseen => {

@@ -1,9 +1,9 @@
 //! Plays a delete through: the API server, the collector and the controllers that remove finalizers each take their
 //! turn, by `coracle-ownership`'s decisions, until nothing more happens.
 
-use coracle_object::resources::{ATTRIBUTES_CLASSES, CLAIMS, PODS, SERVICE_RANGES, SERVICES, VOLUMES};
+use coracle_object::resources::{API_SERVICES, ATTRIBUTES_CLASSES, CLAIMS, PODS, SERVICE_RANGES, SERVICES, VOLUMES};
 use coracle_object::time::Timestamp;
-use coracle_object::{Str, Value};
+use coracle_object::{Str, Value, split_api_version};
 use coracle_ownership::protection::attributes_classes;
 use coracle_ownership::{
     DeleteRequest, Deletion, NAMESPACE_FINALIZER, holds_contents, plan_delete, references_without, removed_by_update,
@@ -11,9 +11,24 @@ use coracle_ownership::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::outages::{Callee, Outage, callees, outages};
 use super::turn::{Move, Via, moves};
 use crate::outlook::{Outlook, policy_of};
-use crate::{Model, Object};
+use crate::{Gap, Model, Object, Refusal};
+
+/// What the client asks for: one batch in each round.
+#[derive(Clone, Copy)]
+pub(super) struct Deletes<'a> {
+    pub batches: &'a [Vec<&'a Object>],
+    pub request: DeleteRequest,
+    pub now: Timestamp,
+}
+
+impl<'a> Deletes<'a> {
+    pub fn targets(self) -> impl Iterator<Item = &'a Object> {
+        self.batches.iter().flatten().copied()
+    }
+}
 
 pub(super) struct Rehearsal<'a> {
     pub outlook: Outlook<'a>,
@@ -22,6 +37,16 @@ pub(super) struct Rehearsal<'a> {
     pub deleted_via: FxHashMap<Str, Via>,
     /// The owners whose dependents have been looked at.
     pub cascading: FxHashSet<Str>,
+    /// The objects whose delete, or the removal of whose finalizer, a dead webhook has failed.
+    pub refused: FxHashMap<Str, Refusal>,
+    /// Those whose owner references it keeps the collector from changing.
+    pub refused_edits: FxHashMap<Str, Refusal>,
+    /// Whether a webhook or an API has died on the way, if only for a while.
+    pub has_killed_a_server: bool,
+    callees: Vec<Callee<'a>>,
+    /// As of the end of the last round, since endpoints take a moment to follow their Pods.
+    outages: Vec<Outage<'a>>,
+    first_outages: Vec<Outage<'a>>,
     due: FxHashSet<Str>,
     round: usize,
     now: Timestamp,
@@ -29,20 +54,17 @@ pub(super) struct Rehearsal<'a> {
 
 impl<'a> Rehearsal<'a> {
     /// `is_ready` says whether an object gets its turn in a round. Those that do all decide on the same state.
-    pub fn run(
-        model: &'a Model,
-        target: &Object,
-        request: DeleteRequest,
-        now: Timestamp,
-        mut is_ready: impl FnMut(&Object) -> bool,
-    ) -> Rehearsal<'a> {
-        let (rounds, deleted_via, cascading, due) = Default::default();
-        let mut this = Rehearsal { outlook: Outlook::of(model), rounds, deleted_via, cascading, due, round: 0, now };
-        this.make(Move::Delete(target.uid().into(), request, Via::Request));
-        this.wake_dependents(target);
-        this.due.insert(target.uid().into());
-        this.rounds.insert(target.uid().into(), 0);
-        while !this.due.is_empty() {
+    pub fn run(model: &'a Model, deletes: Deletes, mut is_ready: impl FnMut(&Object) -> bool) -> Rehearsal<'a> {
+        let mut this = Rehearsal::new(model, deletes.now);
+        let mut batches = deletes.batches.iter().filter(|batch| !batch.is_empty()).peekable();
+        loop {
+            for target in batches.next().into_iter().flatten() {
+                this.request(target, deletes.request);
+            }
+            this.update_outages();
+            if this.due.is_empty() && batches.peek().is_none() {
+                return this;
+            }
             this.round += 1;
             let due = std::mem::take(&mut this.due);
             let mut due: Vec<_> = due.iter().filter_map(|uid| this.outlook.get(uid)).collect();
@@ -64,7 +86,77 @@ impl<'a> Rehearsal<'a> {
             this.due = late.iter().map(|object| object.uid().into()).collect();
             decided.into_iter().for_each(|step| this.make(step));
         }
-        this
+    }
+
+    fn new(model: &'a Model, now: Timestamp) -> Rehearsal<'a> {
+        let (outlook, callees) = (Outlook::of(model), callees(model));
+        let outages = outages(&outlook, &callees);
+        let (rounds, deleted_via, cascading, refused, refused_edits, due) = Default::default();
+        Rehearsal {
+            outlook,
+            rounds,
+            deleted_via,
+            cascading,
+            refused,
+            refused_edits,
+            has_killed_a_server: false,
+            callees,
+            first_outages: outages.clone(),
+            outages,
+            due,
+            round: 0,
+            now,
+        }
+    }
+
+    fn request(&mut self, target: &Object, request: DeleteRequest) {
+        let uid = Str::from(target.uid());
+        if self.outlook.get(&uid).is_none() {
+            return;
+        }
+        self.make(Move::Delete(uid.clone(), request, Via::Request));
+        self.rounds.insert(uid.clone(), self.round);
+        if !self.refused.contains_key(&uid) {
+            self.wake_dependents(target);
+            self.due.insert(uid);
+        }
+    }
+
+    /// Those that the delete has brought about.
+    pub fn new_outages(&self) -> impl Iterator<Item = &Outage<'a>> {
+        self.outages.iter().filter(|outage| !self.first_outages.iter().any(|first| first.is_of(outage)))
+    }
+
+    fn update_outages(&mut self) {
+        let (model, current) = (self.outlook.model, outages(&self.outlook, &self.callees));
+        let earlier = std::mem::replace(&mut self.outages, current);
+        let has_news = self.new_outages().next().is_some();
+        self.has_killed_a_server |= has_news;
+
+        let is_registered = |gap: &&Gap| {
+            let (group, version) = split_api_version(&gap.what);
+            let api = model.named(&API_SERVICES, "", &format!("{version}.{group}"));
+            api.is_none_or(|api| self.outlook.get(api.uid()).is_some())
+        };
+        let mut apis: Vec<_> = model.catalog.failed.iter().filter(is_registered).cloned().collect();
+        apis.extend(self.new_outages().filter_map(Outage::gap));
+        let has_fewer_apis_down = apis.len() < self.outlook.unavailable_apis.len();
+        self.outlook.unavailable_apis = apis;
+
+        // Controllers try again, and get through once a dead server's registration has gone.
+        if has_fewer_apis_down || earlier.iter().any(|old| !self.outages.iter().any(|it| it.is_of(old))) {
+            self.due.extend(self.rounds.keys().cloned());
+        }
+    }
+
+    fn refusal(&self, object: &Object, step: &Move) -> Option<Refusal> {
+        let model = self.outlook.model;
+        self.outages.iter().find_map(|outage| match step {
+            Move::Delete(..) => outage.refusal(model, object, "DELETE", None),
+            Move::Finalize(_, finalizer) => outage.refusal(model, object, "UPDATE", Some(finalizer)),
+            Move::Disown(..) | Move::Unblock(_) => outage.refusal(model, object, "UPDATE", None),
+            Move::Emptied(_) => outage.refusal_to_empty(model, object),
+        })
     }
 
     fn make(&mut self, step: Move) {
@@ -74,6 +166,13 @@ impl<'a> Rehearsal<'a> {
         | Move::Finalize(uid, _)
         | Move::Emptied(uid)) = &step;
         let Some(old) = self.outlook.get(uid).cloned() else { return };
+        if let Some(refusal) = self.refusal(&old, &step) {
+            let is_removal = !matches!(step, Move::Disown(..) | Move::Unblock(_));
+            let refused = if is_removal { &mut self.refused } else { &mut self.refused_edits };
+            refused.insert(uid.clone(), refusal);
+            self.rounds.entry(uid.clone()).or_insert(self.round);
+            return;
+        }
         let mut new = old.value.clone();
         match step {
             Move::Delete(uid, request, via) => {
@@ -105,6 +204,8 @@ impl<'a> Rehearsal<'a> {
         let is_gone = new.is_none();
         let starts_waiting =
             new.as_ref().is_some_and(|new| waits_for_dependents(new.meta())) && !waits_for_dependents(old.meta());
+        self.refused.remove(old.uid());
+        self.refused_edits.remove(old.uid());
         self.outlook.changed.insert(old.uid().into(), new);
         self.rounds.insert(old.uid().into(), self.round);
         self.due.insert(old.uid().into());

@@ -41,7 +41,7 @@ pub(super) fn moves(outlook: &Outlook, object: &Object) -> Vec<Move> {
     let uid = Str::from(object.uid());
     if object.is(&NAMESPACES) && object["spec"]["finalizers"].strings().any(|it| it == NAMESPACE_FINALIZER) {
         let contents = awaited(outlook, object, emptying(outlook, object));
-        if contents.is_empty() && outlook.model.catalog.failures_holding_namespaces().is_empty() {
+        if contents.is_empty() && outlook.unavailable_apis.is_empty() {
             moves.push(Move::Emptied(uid.clone()));
         }
         let doomed = contents.iter().filter(|content| needs_sweeping(content.meta()));

@@ -4,17 +4,27 @@ use coracle_object::resources::NAMESPACES;
 use coracle_object::time::{SignedDuration, Timestamp};
 
 use super::{Detail, Error, Record, Source};
-use crate::{Checkup, Model, Node, Object, Problem, Tree, check, family, tree};
+use crate::{Checkup, Model, Node, Object, Problem, Release, Tree, check, family, tree};
 
 impl Source {
     /// [`tree`], with the readiness of the kinds that the scan read only the metadata of.
     pub async fn tree(&self, model: &mut Model, object: &Object) -> Result<Tree, Error> {
-        let first = tree(model, object);
-        let nodes = first.object.branches.iter().chain(&first.owners).flat_map(Node::all).map(|node| &node.object);
+        self.with_readiness(model, |model| tree(model, object)).await
+    }
+
+    /// The same for [`Release::tree`].
+    pub async fn release_tree(&self, model: &mut Model, release: &Release) -> Result<Tree, Error> {
+        self.with_readiness(model, |model| release.tree(model)).await
+    }
+
+    async fn with_readiness(&self, model: &mut Model, draw: impl Fn(&Model) -> Tree) -> Result<Tree, Error> {
+        let first = draw(model);
+        let tops = first.object.branches.iter().chain(&first.contents).chain(&first.owners);
+        let nodes = tops.flat_map(Node::all).map(|node| &node.object);
         let has_more = |resource| Detail::Status.reads_whole(resource) && !Detail::Least.reads_whole(resource);
         let partial = nodes.filter(|id| has_more(&id.resource.name)).map(|id| id.uid.clone()).collect();
         self.refresh(model, partial, Detail::Status).await?;
-        Ok(tree(model, object))
+        Ok(draw(model))
     }
 
     /// The workloads of an object's namespace, with their Pods and revisions: enough for its history.

@@ -65,3 +65,18 @@ fn a_dry_run_goes_only_to_a_server_that_is_known_to_honour_it() {
     model.forget(&API_SERVICES);
     assert!(model.honours_dry_runs(&namespace) && !model.honours_dry_runs(&project));
 }
+
+#[test]
+fn upstream_cannot_empty_a_namespace_of_objects_that_need_a_dead_conversion_webhook() {
+    for (stored, blocked) in [("v1", 2), ("v2", 0)] {
+        let mut model = model_with(vec![resource("example.com/v2", "Widget", "widgets", true, &[])]);
+        let definition = value!({
+            "spec.versions": [{ "name": stored, "storage": true }],
+            "spec.conversion.webhook.clientConfig.service": { "namespace": "shop", "name": "gone" },
+        });
+        add(&mut model, "CustomResourceDefinition/widgets.example.com", definition);
+        add(&mut model, "Widget/gear", value!({}));
+        let namespace = add(&mut model, "Namespace/shop", value!({ "spec.finalizers": ["kubernetes"] }));
+        assert_eq!(preview(&model, &namespace, None, NOW).with_fate(Fate::Blocked).count(), blocked, "{stored}");
+    }
+}

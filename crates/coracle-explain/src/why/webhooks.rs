@@ -19,7 +19,7 @@ pub(crate) fn all(model: &Model) -> impl Iterator<Item = (&Object, &Value)> {
     configurations.flat_map(|it| it["webhooks"].items().iter().map(move |webhook| (it, webhook)))
 }
 
-fn is_called(model: &Model, webhook: &Value, object: &Object, operation: &str) -> bool {
+pub(crate) fn is_called(model: &Model, webhook: &Value, object: &Object, operation: &str) -> bool {
     let (group, version) = split_api_version(&object.resource.api_version);
     let has = |list: &Value, wanted: &str| list.strings().any(|it| ["*", "*/*", wanted].contains(&it));
     let scope = if object.resource.namespaced { "Namespaced" } else { "Cluster" };
@@ -67,18 +67,19 @@ pub(super) fn foreseen(model: &Model, object: &Object, finalizer: Option<&str>) 
     let mut called = all(model).filter(|(_, webhook)| {
         webhook["failurePolicy"] != "Ignore" && is_called(model, webhook, object, operation(finalizer))
     });
-    called.find_map(|(configuration, webhook)| {
-        let problem = outage(model, webhook)?;
-        let proviso =
-            if webhook["matchConditions"].is_zero() { "" } else { " (unless its matchConditions exempt this object)" };
-        Some(Refusal {
-            finalizer: finalizer.map(Str::from),
-            webhook: Some(webhook["name"].to_str()),
-            configuration: Some(configuration.id()),
-            is_dead: true,
-            problem: problem + proviso,
-        })
-    })
+    called.find_map(|(configuration, webhook)| Some(dead(configuration, webhook, finalizer, outage(model, webhook)?)))
+}
+
+pub(crate) fn dead(configuration: &Object, webhook: &Value, finalizer: Option<&str>, problem: String) -> Refusal {
+    let proviso =
+        if webhook["matchConditions"].is_zero() { "" } else { " (unless its matchConditions exempt this object)" };
+    Refusal {
+        finalizer: finalizer.map(Str::from),
+        webhook: Some(webhook["name"].to_str()),
+        configuration: Some(configuration.id()),
+        is_dead: true,
+        problem: problem + proviso,
+    }
 }
 
 /// Reads the message with which a dry run was refused.

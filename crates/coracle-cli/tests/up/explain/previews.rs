@@ -32,7 +32,8 @@ impl Examiner for InProcess {
             let file = Kubeconfig::from_yaml(self.cluster.kubeconfig())?;
             let config = kube::Config::from_custom_kubeconfig(file, &Default::default()).await?;
             let source = Source::discover(config.try_into()?).await?;
-            let (model, now) = (source.scan("", Detail::Least).await?, source.now().await);
+            let (mut model, now) = (source.scan("", Detail::Least).await?, source.now().await);
+            source.load_for_preview(&mut model).await?;
             let foretell = |trial: &&Trial| {
                 let target = model.get(trial.target.meta().uid()).context("the scan missed a target")?;
                 Ok(preview(&model, target, Propagation::named(trial.policy), now).to_value())

@@ -1,0 +1,135 @@
+//! The webhooks and APIs that nothing answers for, at one moment of a rehearsal.
+
+use coracle_object::resources::{API_SERVICES, DEFINITIONS, ENDPOINT_SLICES, ENDPOINTS, NAMESPACES, SERVICES};
+use coracle_object::well_known::SERVICE_NAME;
+use coracle_object::{GroupResource, Value, join_api_version, split_api_version};
+
+use crate::outlook::Outlook;
+use crate::why::webhooks;
+use crate::{DEEPEST, Gap, Model, Object, Refusal};
+
+/// A server that the API server calls through a Service.
+#[derive(Clone, Copy)]
+pub(crate) struct Callee<'a> {
+    /// A webhook configuration, a CRD or an APIService.
+    pub registration: &'a Object,
+    /// Only for an admission webhook.
+    pub webhook: Option<&'a Value>,
+    pub service: &'a Value,
+}
+
+#[derive(Clone)]
+pub(super) struct Outage<'a> {
+    pub callee: Callee<'a>,
+    pub problem: String,
+}
+
+pub(crate) fn callees(model: &Model) -> Vec<Callee<'_>> {
+    let admission = webhooks::all(model).map(|(it, webhook)| (it, Some(webhook), webhook.at("clientConfig.service")));
+    let conversion =
+        model.list(&DEFINITIONS, "").map(|it| (it, None, it.at("spec.conversion.webhook.clientConfig.service")));
+    let apis = model.list(&API_SERVICES, "").map(|it| (it, None, it.at("spec.service")));
+    let all = admission.chain(conversion).chain(apis).filter(|(.., service)| service.is_set());
+    all.map(|(registration, webhook, service)| Callee { registration, webhook, service }).collect()
+}
+
+pub(super) fn outages<'a>(outlook: &Outlook, callees: &[Callee<'a>]) -> Vec<Outage<'a>> {
+    let registered = callees.iter().filter(|callee| outlook.get(callee.registration.uid()).is_some());
+    registered.filter_map(|&callee| Some(Outage { callee, problem: problem(outlook, callee.service)? })).collect()
+}
+
+/// Why nothing answers at a Service, if the model shows that.
+fn problem(outlook: &Outlook, called: &Value) -> Option<String> {
+    let (model, namespace, name) = (outlook.model, called["namespace"].str(), called["name"].str());
+    let say = |words: &str| Some(format!("its Service {namespace}/{name} {words}"));
+    let Some(service) = model.named(&SERVICES, namespace, name) else {
+        return say("does not exist").filter(|_| model.covers(&SERVICES, namespace));
+    };
+    if service["spec"]["type"] != "ExternalName" && model.covers(&ENDPOINTS, namespace) {
+        let ready = ready_endpoints(model, service);
+        let is_lost =
+            |endpoint: &&Value| model.get(endpoint.at("targetRef.uid").str()).is_some_and(|pod| is_lost(outlook, pod));
+        if ready.is_empty() {
+            return say("has no ready endpoints");
+        } else if ready.iter().all(is_lost) && outlook.get(service.uid()).is_some() {
+            return say("loses its last ready Pod");
+        }
+    }
+    say("is deleted").filter(|_| outlook.get(service.uid()).is_none())
+}
+
+fn ready_endpoints<'a>(model: &'a Model, service: &Object) -> Vec<&'a Value> {
+    let subsets =
+        model.named(&ENDPOINTS, service.namespace(), service.name()).map_or(&[][..], |it| it["subsets"].items());
+    let slices = model.list(&ENDPOINT_SLICES, service.namespace());
+    let slices = slices.filter(|slice| slice.meta().label(SERVICE_NAME) == Some(service.name()));
+    let sliced = slices.flat_map(|slice| slice["endpoints"].items());
+    let sliced = sliced.filter(|endpoint| endpoint["conditions"]["ready"].as_bool() != Some(false));
+    subsets.iter().flat_map(|subset| subset["addresses"].items()).chain(sliced).collect()
+}
+
+/// Whether an object has been deleted, and no controller is left to make it again.
+pub(super) fn is_lost(outlook: &Outlook, object: &Object) -> bool {
+    let model = outlook.model;
+    let is_deleted = |it: &Object| outlook.get(it.uid()).is_none_or(|it| it.meta().is_terminating());
+    let mut with_controllers = std::iter::successors(Some(object), |it| model.controller(it)).take(DEEPEST);
+    // Nothing can be made in a namespace that is going.
+    let is_in_closed_namespace = model.named(&NAMESPACES, "", object.namespace()).is_some_and(is_deleted);
+    is_deleted(object) && (is_in_closed_namespace || with_controllers.all(is_deleted))
+}
+
+impl Outage<'_> {
+    pub fn is_of(&self, other: &Outage) -> bool {
+        std::ptr::eq(self.callee.service, other.callee.service)
+    }
+
+    /// The API that discovery then lacks.
+    pub fn gap(&self) -> Option<Gap> {
+        let api = self.callee.registration;
+        let what = join_api_version(api["spec"]["group"].str(), api["spec"]["version"].str());
+        api.is(&API_SERVICES).then(|| Gap { what: what.to_string(), problem: self.problem.clone() })
+    }
+
+    /// How it fails a delete of the object, or an update. `finalizer` is what the update removes.
+    pub fn refusal(&self, model: &Model, object: &Object, operation: &str, finalizer: Option<&str>) -> Option<Refusal> {
+        match self.callee.webhook {
+            Some(webhook) => {
+                let refuses =
+                    webhook["failurePolicy"] != "Ignore" && webhooks::is_called(model, webhook, object, operation);
+                refuses.then(|| webhooks::dead(self.callee.registration, webhook, finalizer, self.problem.clone()))
+            }
+            // Coracle removes an object without converting it.
+            None if operation == "DELETE" && model.catalog.is_coracle && object.meta().finalizers().is_empty() => None,
+            None => self.converts(object).then(|| self.failed_conversion(finalizer)),
+        }
+    }
+
+    /// The namespace controller cannot list a kind that could not be listed here.
+    pub fn refusal_to_empty(&self, model: &Model, namespace: &Object) -> Option<Refusal> {
+        let definition =
+            Some(self.callee.registration).filter(|it| it.is(&DEFINITIONS) && !model.catalog.is_coracle)?;
+        let resource = model.catalog.get(&GroupResource::parse(definition.name()))?;
+        (resource.namespaced && !model.covers(&resource.name, namespace.name())).then(|| self.failed_conversion(None))
+    }
+
+    /// Controllers ask for the preferred version, as the scan did.
+    fn converts(&self, object: &Object) -> bool {
+        let definition = self.callee.registration;
+        let version = split_api_version(&object.resource.api_version).1;
+        let is_stored_otherwise = |it: &Value| it["storage"].bool() && it["name"] != version;
+        definition.is(&DEFINITIONS)
+            && object.is(&GroupResource::parse(definition.name()))
+            && definition["spec"]["versions"].items().iter().any(is_stored_otherwise)
+    }
+
+    fn failed_conversion(&self, finalizer: Option<&str>) -> Refusal {
+        let definition = self.callee.registration.id();
+        Refusal {
+            finalizer: finalizer.map(Into::into),
+            webhook: None,
+            is_dead: true,
+            problem: format!("the conversion webhook of {definition} is dead: {}", self.problem),
+            configuration: Some(definition),
+        }
+    }
+}

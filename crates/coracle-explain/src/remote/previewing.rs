@@ -1,0 +1,38 @@
+//! What a preview needs beyond a scan.
+
+use std::collections::BTreeSet;
+
+use coracle_object::resources::{DEFINITIONS, ENDPOINT_SLICES, ENDPOINTS, SERVICES};
+use coracle_object::{GroupResource, Str};
+use futures_util::{StreamExt as _, stream};
+
+use super::{CONCURRENT_REQUESTS, Detail, Error, Source};
+use crate::preview::callees;
+use crate::{Model, Object};
+
+impl Source {
+    /// The endpoints behind webhooks and APIServices. Not being allowed to see them is no gap in an answer.
+    pub async fn load_for_preview(&self, model: &mut Model) -> Result<(), Error> {
+        self.load_conversions(model).await;
+        let namespaces: BTreeSet<Str> = callees(model).iter().map(|it| it.service["namespace"].to_str()).collect();
+        for resource in [&SERVICES, &ENDPOINTS, &ENDPOINT_SLICES].into_iter().filter_map(|it| self.catalog.get(it)) {
+            for namespace in &namespaces {
+                match self.list(resource, namespace, Detail::Status).await {
+                    Ok(listing) => model.replace(&resource.name, namespace, listing.objects),
+                    Err(error) if error.is_fatal() => return Err(error),
+                    Err(_) => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// CRDs are large, so only those with several versions to convert between are read whole.
+    async fn load_conversions(&self, model: &mut Model) {
+        let may_convert = |it: &&Object| self.catalog.versions(&GroupResource::parse(it.name())) > 1;
+        let definitions: Vec<_> = model.list(&DEFINITIONS, "").filter(may_convert).cloned().collect();
+        let read = |it: Object| async move { self.get(&it.resource, "", it.name()).await.ok().flatten() };
+        let whole: Vec<_> = stream::iter(definitions).map(read).buffer_unordered(CONCURRENT_REQUESTS).collect().await;
+        whole.into_iter().flatten().for_each(|definition| model.insert(definition));
+    }
+}
