@@ -17,7 +17,9 @@ impl Api {
         let (extensions, mut swept) = (self.extensions(), FxHashSet::default());
         for extension in extensions.iter() {
             let listed = self.resource_list(extension).await;
-            if !listed.is_current {
+            // This very deletion may have taken its Service a moment ago, which discovery has yet to show.
+            let is_dead = !self.stands_in_for(extension) && self.reach_extension(extension).is_err();
+            if !listed.is_current || is_dead {
                 stale.push(extension.api_version());
                 continue;
             }
