@@ -29,7 +29,11 @@ impl Api {
         if self.stored(resource, meta.namespace(), meta.name()).is_some() {
             return Ok(());
         }
-        match self.create(&self.own_request(resource, meta.namespace(), "")?, object).await {
+        let mut request = self.own_request(resource, meta.namespace(), "")?;
+        if &*resource.group == "flowcontrol.apiserver.k8s.io" {
+            request = request.managed_by("api-priority-and-fairness-config-producer-v1");
+        }
+        match self.create(&request, object).await {
             Err(error) if !error.is_already_exists() => Err(error),
             _ => Ok(()),
         }

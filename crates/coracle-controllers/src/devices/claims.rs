@@ -31,11 +31,15 @@ impl Controller for Claims {
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         let cluster = context.cluster;
         let Some(claim) = cluster.get(&RESOURCE_CLAIMS, key) else { return };
+        let reserved = claim["status"]["reservedFor"].items();
+        // Upstream gives up on a claim with a user that is no Pod.
+        if reserved.iter().any(|user| !user["apiGroup"].is_zero() || user["resource"] != "pods") {
+            return;
+        }
         let is_using = |user: &&Value| {
             let pod = cluster.get(&PODS, &claim.sibling(user["name"].str())).filter(|pod| user["uid"] == *pod.uid);
-            !user["apiGroup"].is_zero() || user["resource"] != "pods" || pod.is_some_and(|pod| !is_done(pod))
+            pod.is_some_and(|pod| !is_done(pod))
         };
-        let reserved = claim["status"]["reservedFor"].items();
         let users: Vec<_> = reserved.iter().filter(is_using).cloned().collect();
         let has_lost_one = users.len() < reserved.len();
         if users.is_empty() && claim.meta().has_finalizer(PROTECTION) && (has_lost_one || claim.is_terminating()) {

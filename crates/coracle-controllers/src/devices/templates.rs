@@ -62,6 +62,8 @@ impl Controller for Templates {
             match made.find(|claim| name == Some(claim.name()) || is_ours(claim)) {
                 _ if name == Some("") => {}
                 Some(claim) => statuses.push(value!({ "name": &wanted["name"], "resourceClaimName": claim.name() })),
+                // Upstream remembers a claim that it has made, and does not replace it if it is deleted.
+                None if name.is_some() => statuses.push(value!({ "name": &wanted["name"], "resourceClaimName": name })),
                 None => self.create(pod, wanted, cluster, plan),
             }
         }

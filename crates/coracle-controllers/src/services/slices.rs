@@ -84,6 +84,10 @@ impl Controller for Slices {
                 }
                 verdicts.push(verdict);
             }
+        } else {
+            let hinted = families.clone().zip(&said).filter(|(_, verdict)| verdict.is_ok());
+            let ended = Err("Topology Aware Hints has been disabled".to_owned());
+            hinted.for_each(|(family, _)| plan.note(about_hints(service, family, &ended)));
         }
         // An empty slice tells readers that the Service has been looked at.
         let unserved = families.filter(|family| !groups.keys().any(|(served, _)| served == family));

@@ -72,9 +72,15 @@ fn attachment_key(volume: &Item, node: &str) -> Key {
 impl Controller for AttachDetach {
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let (item, cluster) = (change.item, context.cluster);
+        if change.is(&ATTACHMENTS) {
+            self.index(change);
+        }
         let is_managed = |node: &&Item| node.meta().annotation(MANAGED).is_some();
         let mut wake = |pod: &Item| {
-            cluster.named(&NODES, Pod(pod).node()).filter(is_managed).inspect(|node| queue.add(&node.key));
+            let node = Pod(pod).node();
+            if cluster.named(&NODES, node).filter(is_managed).is_some() || under(&self.by_node, node).next().is_some() {
+                queue.add(&Key::parse(node));
+            }
         };
         if change.is(&PODS) && Pod(item).claims().next().is_some() && change.touches(&["spec.nodeName", "status.phase"])
         {
@@ -82,7 +88,6 @@ impl Controller for AttachDetach {
         } else if change.is(&CLAIMS) {
             cluster.pods_claiming(&item.key).for_each(wake);
         } else if change.is(&ATTACHMENTS) {
-            self.index(change);
             let claim = cluster.named(&VOLUMES, volume_of(item)).and_then(super::binding::claim_key);
             claim.iter().flat_map(|claim| cluster.pods_claiming(claim)).for_each(wake);
             queue.add(&Key::parse(item["spec"]["nodeName"].str()));
@@ -97,7 +102,9 @@ impl Controller for AttachDetach {
         let cluster = context.cluster;
         self.claimed.retain(|_, node| node != key);
         let node = cluster.get(&NODES, key).filter(|node| node.meta().annotation(MANAGED).is_some());
-        let needs = node.map(|node| needs(node, cluster)).unwrap_or_default();
+        // The Pods of a Node that has gone keep what they have until they are collected.
+        let mut needs = needs(key.name(), cluster);
+        needs.retain(|name, _| node.is_some() || cluster.get(&ATTACHMENTS, name).is_some());
         let (mut attached, mut notes) = (BTreeSet::new(), Vec::new());
         for (name, need) in &needs {
             self.unneeded.remove(name);
@@ -128,16 +135,16 @@ impl Controller for AttachDetach {
 }
 
 /// By the name of its attachment.
-fn needs<'a>(node: &'a Item, cluster: &'a Cluster) -> BTreeMap<Key, Need<'a>> {
+fn needs<'a>(node: &'a str, cluster: &'a Cluster) -> BTreeMap<Key, Need<'a>> {
     let mut needs = BTreeMap::new();
-    for pod in cluster.pods_on(node.name()).filter(|pod| !Pod(pod).is_finished()) {
+    for pod in cluster.pods_on(node).filter(|pod| !Pod(pod).is_finished()) {
         for claim in Pod(pod).claims().filter_map(|name| cluster.get(&CLAIMS, &pod.sibling(&name))) {
             if let Some(volume) = cluster.named(&VOLUMES, claim["spec"]["volumeName"].str())
                 && claim["status"]["phase"] == "Bound"
                 && volume["spec"]["csi"].is_set()
                 && is_attached(volume, cluster)
             {
-                let need = needs.entry(attachment_key(volume, node.name()));
+                let need = needs.entry(attachment_key(volume, node));
                 need.or_insert(Need { volume, claim, pods: Vec::new() }).pods.push(pod);
             }
         }

@@ -1,11 +1,12 @@
 //! Says that a claim which has been made larger waits for its driver's resizer.
 
-use coracle_object::Key;
 use coracle_object::resources::{CLAIMS, VOLUMES};
+use coracle_object::{Key, value};
 
 use super::binding::requested;
+use super::plugins::migration;
 use crate::cluster::Change;
-use crate::engine::{Context, Controller, Plan, Queue, Spec};
+use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 
 pub static SPEC: Spec =
@@ -22,14 +23,19 @@ impl Controller for Expansion {
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         if let Some(claim) = context.cluster.get(&CLAIMS, key)
-            && context.cluster.named(&VOLUMES, claim["spec"]["volumeName"].str()).is_some()
+            && let Some(volume) = context.cluster.named(&VOLUMES, claim["spec"]["volumeName"].str())
             && Some(requested(claim)) > claim.at("status.capacity.storage").quantity()
         {
-            plan.note(Note::normal(
-                claim,
-                "ExternalExpanding",
-                "waiting for an external controller to expand this PVC",
-            ));
+            let mut message = "waiting for an external controller to expand this PVC".to_owned();
+            if let Some((plugin, driver)) = migration(volume) {
+                message = format!(
+                    "CSI migration enabled for kubernetes.io/{plugin}; waiting for external resizer to expand the pvc"
+                );
+                let resizer =
+                    value!({ "metadata": { "annotations": { "volume.kubernetes.io/storage-resizer": driver } } });
+                plan.add(Action::patch(claim, resizer).through("status"));
+            }
+            plan.note(Note::normal(claim, "ExternalExpanding", message));
         }
     }
 }

@@ -52,6 +52,12 @@ impl Set<'_> {
         usable
     }
 
+    pub(super) fn create_missing_claims(&self, ordinal: i64, plan: &mut Plan) {
+        let missing =
+            self.claims(ordinal).filter(|(_, name)| self.cluster.get(&CLAIMS, &self.item.sibling(name)).is_none());
+        plan.extend(missing.map(|(template, name)| self.create_claim(template, name, ordinal)));
+    }
+
     fn deletes(&self, occasion: &str) -> bool {
         self.item["spec"]["persistentVolumeClaimRetentionPolicy"][occasion] == "Delete"
     }

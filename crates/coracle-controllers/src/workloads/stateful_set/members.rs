@@ -36,7 +36,28 @@ impl Set<'_> {
         self.label_identity(&mut pod, ordinal);
         pod["spec"].set("hostname", &name);
         pod["spec"].set("subdomain", &spec["serviceName"]);
+        self.mount_claims(&mut pod, ordinal);
+        self.described(Action::create(&PODS, pod), CREATE)
+    }
 
+    /// An adopted Pod may lack a claim of its ordinal. A Pod's volumes are immutable, so this update is refused, and
+    /// holds the set up until someone deletes the Pod, as it does upstream.
+    pub(super) fn mend_storage(&self, ordinal: i64, pod: &Item) -> Option<Action> {
+        let mounted = |(template, claim): (&Value, String)| {
+            let mut volumes = pod["spec"]["volumes"].items().iter();
+            volumes.any(|volume| {
+                volume["name"] == template.meta().name()
+                    && volume["persistentVolumeClaim"]["claimName"] == claim.as_str()
+            })
+        };
+        (!self.claims(ordinal).all(mounted)).then(|| {
+            let mut mended = pod.value.clone();
+            self.mount_claims(&mut mended, ordinal);
+            self.described(Action::update(pod, mended), UPDATE)
+        })
+    }
+
+    fn mount_claims(&self, pod: &mut Value, ordinal: i64) {
         let claims: Vec<_> = self.claims(ordinal).map(|(template, claim)| (template.meta().name(), claim)).collect();
         let claimed = claims
             .iter()
@@ -45,7 +66,6 @@ impl Set<'_> {
             pod["spec"]["volumes"].items().iter().filter(|own| claims.iter().all(|(volume, _)| own["name"] != *volume));
         let volumes: Value = claimed.chain(others.cloned()).collect();
         pod["spec"].set("volumes", (!volumes.is_zero()).then_some(volumes));
-        self.described(Action::create(&PODS, pod), CREATE)
     }
 
     pub(super) fn delete_member(&self, pod: &Item) -> Action {

@@ -40,7 +40,15 @@ impl Set<'_> {
                     plan.extend((!pod.is_terminating()).then(|| self.delete_member(pod)));
                     proceed = false;
                 }
-                Some(pod) => proceed &= !ordered || self.is_healthy(pod, plan),
+                Some(pod) if ordered && !self.is_healthy(pod, plan) => proceed = false,
+                Some(pod) => {
+                    if let Some(update) = self.mend_storage(ordinal, pod) {
+                        self.create_missing_claims(ordinal, plan);
+                        plan.then();
+                        plan.add(update);
+                        return false;
+                    }
+                }
             }
             if (ordered && !proceed) || missing.len() >= burst(self.pods.len()) {
                 break;
