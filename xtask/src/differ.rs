@@ -9,12 +9,14 @@ mod kinds;
 mod plan;
 mod plausible;
 mod script;
+mod sequences;
 mod shrink;
 mod summary;
 mod trial;
 mod wrong;
 
 use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -36,7 +38,7 @@ pub struct Options {
     /// Repeats an earlier run that had the same kinds and count; the default is a fresh seed
     #[arg(long)]
     seed: Option<u64>,
-    /// How many objects to send, over all kinds
+    /// How many objects or sequences to send, over all kinds
     #[arg(long, default_value_t = 2000)]
     count: usize,
     /// Only these kinds, such as Pod,Service
@@ -51,14 +53,23 @@ pub struct Options {
     /// Ask only upstream, and list its commonest refusals: they show which plausible values are missing
     #[arg(long, conflicts_with = "write")]
     upstream_only: bool,
+    /// Send sequences of writes to stored objects, on an upstream of this run's own, and compare after each step
+    #[arg(long, conflicts_with_all = ["write", "upstream_only"])]
+    sequences: bool,
+    /// Take the sequences' kinds and seeds from the CRDs and manifests in this folder
+    #[arg(long, value_name = "FOLDER", requires = "sequences")]
+    from: Option<PathBuf>,
     #[command(flatten)]
     reference: Reference,
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let kinds = kinds::load(&options.kind)?;
     let seed = options.seed.unwrap_or_else(|| RandomState::new().hash_one(()) % 1_000_000);
     println!("seed {seed}");
+    if options.sequences {
+        return sequences::run(options, seed);
+    }
+    let kinds = kinds::load(&options.kind)?;
     let start = || Coracle::find(Profile::Debug)?.start_like_upstream(Needs::default());
     let mut coracle = (!options.upstream_only).then(start).transpose()?;
     let upstream = options.reference.cluster(Needs::default())?;

@@ -11,7 +11,7 @@ use coracle_kinds::apiextensions::is_established;
 use coracle_object::text::to_base64;
 use coracle_object::{GroupResource, Str, Value, join_api_version};
 use coracle_schema::{ResourceInfo, SubresourceInfo};
-use coracle_store::Collection;
+use coracle_store::{Collection, Object};
 use ring::digest::{SHA256, digest};
 use rustc_hash::FxHashMap;
 
@@ -53,7 +53,7 @@ impl Compiled {
                 ["spec", "status.acceptedNames"].iter().all(|path| known.source.at(path) == source.at(path))
             };
             let known = self.0.get(uid).filter(is_current).cloned();
-            compiled.insert(uid.into(), known.unwrap_or_else(|| Arc::new(Definition::new(source, definitions, api))));
+            compiled.insert(uid.into(), known.unwrap_or_else(|| Arc::new(Definition::new(&object, definitions, api))));
         }
         Compiled(compiled)
     }
@@ -74,8 +74,9 @@ fn stored_name(definition: &Value) -> GroupResource {
 }
 
 impl Definition {
-    fn new(source: &Value, definitions: &Arc<Collection>, api: &Api) -> Definition {
-        let (family, name) = (Arc::new(Custom::new(source, definitions.clone(), api)), stored_name(source));
+    fn new(stored: &Object, definitions: &Arc<Collection>, api: &Api) -> Definition {
+        let source = &stored.value;
+        let (family, name) = (Arc::new(Custom::new(stored, definitions.clone(), api)), stored_name(source));
         let resource = |version: &Value| {
             let info = info(source, version, family.stored_version());
             let api_version = join_api_version(&info.group, &info.version);

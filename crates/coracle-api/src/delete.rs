@@ -1,16 +1,18 @@
 //! DELETE, of an object or of a collection. What it does to an object is `coracle-ownership`'s decision.
 
+mod admitting;
 mod options;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use coracle_object::{Status, Value, value};
 use coracle_ownership::{DefaultPolicy, Deletion, plan_delete};
 use coracle_store::Object;
 use futures_util::{StreamExt, stream};
 
+use self::admitting::{Admission, Asked};
 pub use self::options::DeleteOptions;
-use crate::admission::{Attempt, Operation};
 use crate::{Api, ListOptions, Listing, Reply, Request, Resource};
 
 /// Deletes under way at once in one collection, so that they share their fsyncs.
@@ -30,29 +32,39 @@ fn warn_of_default_policy(request: &Request, options: &DeleteOptions) {
 impl Api {
     pub async fn delete(&self, request: &Request, options: &DeleteOptions) -> Result<Reply, Status> {
         warn_of_default_policy(request, options);
-        self.delete_if(request, options, true).await
+        self.delete_if(request, options, Some(Asked { request, options })).await
     }
 
-    /// For a request that admission has already passed as something else.
-    pub(crate) async fn delete_admitted(&self, request: &Request, options: &DeleteOptions) -> Result<Reply, Status> {
-        self.delete_if(request, options, false).await
+    /// Deletes one object as an item of its collection: admission is told neither its name nor the preconditions.
+    pub async fn delete_as_item(&self, request: &Request, options: &DeleteOptions) -> Result<Reply, Status> {
+        let collection = request.about(&request.namespace, "");
+        let shown = DeleteOptions { uid: None, resource_version: None, ..options.clone() };
+        self.delete_if(request, options, Some(Asked { request: &collection, options: &shown })).await
     }
 
-    async fn delete_if(&self, request: &Request, options: &DeleteOptions, admit: bool) -> Result<Reply, Status> {
+    /// For a request that admission has already passed as something else, such as an eviction or a CRD's deletion.
+    pub async fn delete_admitted(&self, request: &Request, options: &DeleteOptions) -> Result<Reply, Status> {
+        self.delete_if(request, options, None).await
+    }
+
+    async fn delete_if(
+        &self,
+        request: &Request,
+        options: &DeleteOptions,
+        asked: Option<Asked<'_>>,
+    ) -> Result<Reply, Status> {
         loop {
             let live = request.live()?;
             options.check_preconditions(request, &live.value)?;
-            if admit {
-                let resource = &request.resource;
-                let old = resource.convert(resource.family.read(&live.value), &resource.hook_version).await?;
-                let attempt =
-                    Attempt { delete_options: Some(options), ..Attempt::new(self, request, Operation::Delete, &old) };
-                self.mutate(&attempt, &mut Value::Null).await?;
-                self.approve(&attempt, Value::null()).await?;
-            }
             let policy = options.request.policy(live.meta(), default_policy(&request.resource));
-            let deleting = self.delete_live(request, options, &live);
-            if let Some(mut reply) = self.recording_deletion(request, &live.value, policy, deleting).await? {
+            let stored = request.resource.family.read(&live.value);
+            let admission = asked.and_then(|asked| asked.admission(&stored, &self.plan(request, options, &stored)));
+            if let Some(admission) = &admission {
+                admission.judge(self, &stored).await?;
+            }
+            let deleting = self.delete_live(request, options, admission.as_ref(), &live, &stored);
+            let deleting = self.recording_deletion(request, &live.value, policy, deleting);
+            if let Some(mut reply) = deleting.await? {
                 // A Status has no revision.
                 if reply.object.revision != 0 {
                     reply.object = request.resource.serve(reply.object).await?;
@@ -62,23 +74,28 @@ impl Api {
         }
     }
 
+    fn plan(&self, request: &Request, options: &DeleteOptions, stored: &Value) -> Deletion {
+        let resource = &request.resource;
+        plan_delete(&resource.name, stored, &options.request, default_policy(resource), self.now())
+    }
+
     /// `None` means that `live` is stale.
     async fn delete_live(
         &self,
         request: &Request,
         options: &DeleteOptions,
+        admission: Option<&Admission<'_>>,
         live: &Arc<Object>,
+        stored: &Value,
     ) -> Result<Option<Reply>, Status> {
-        let (resource, now) = (&request.resource, self.now());
-        let (traits, stored) = (resource.rules.traits(), resource.family.read(&live.value));
+        let (resource, traits) = (&request.resource, request.resource.rules.traits());
         let kept =
             |object| Reply::new(if options.request.orphan_dependents == Some(false) { 202 } else { 200 }, object);
-        let deletion = plan_delete(&resource.name, &stored, &options.request, default_policy(resource), now);
 
-        let last = match deletion {
+        let last = match self.plan(request, options, stored) {
             Deletion::Unchanged => return Ok(Some(kept(live.clone()))),
             Deletion::Mark(marked) => return Ok(self.commit(request, marked, Some(live)).await?.map(kept)),
-            Deletion::Remove(last) if last == stored => live.clone(),
+            Deletion::Remove(last) if last == *stored => live.clone(),
             // Watchers see a Pod marked before it goes, even with no time to wait.
             Deletion::Remove(marked) => match self.commit(request, marked, Some(live)).await? {
                 Some(marked) if self.settings.pod_removal_pause.is_zero() || request.options.dry_run => marked,
@@ -89,6 +106,11 @@ impl Api {
                 None => return Ok(None),
             },
         };
+        // Upstream marks the object or takes its finalizers off in one write, and asks again before it removes it.
+        let takes_two_writes = !Arc::ptr_eq(&last, live) || !live.meta().finalizers().is_empty();
+        if let Some(admission) = admission.filter(|_| takes_two_writes && !request.options.dry_run) {
+            admission.judge(self, &resource.family.read(&last.value)).await?;
+        }
         let Some(revision) = self.remove(request, &last).await? else { return Ok(None) };
         if traits.returns_deleted {
             return Ok(Some(Reply { code: 200, object: Object::at_revision(last.value.clone(), revision), revision }));
@@ -100,7 +122,7 @@ impl Api {
         Ok(Some(Reply { code: 200, object: Object::unstored(status), revision }))
     }
 
-    /// Answers with the objects as they were listed.
+    /// Answers with the objects as they were listed. The first refusal spares those that come after it.
     pub async fn delete_collection(
         &self,
         request: &Request,
@@ -109,16 +131,19 @@ impl Api {
     ) -> Result<Listing, Status> {
         warn_of_default_policy(request, options);
         let listing = self.list(request, list).await?;
+        let is_refused = &AtomicBool::new(false);
         let deletes = stream::iter(listing.objects.clone()).map(|object| async move {
+            if is_refused.load(Ordering::Relaxed) {
+                return None;
+            }
             let one = request.about(object.meta().namespace(), object.meta().name());
-            let outcome = self.delete_if(&one, options, true).await;
-            (outcome.err().filter(|refusal| !refusal.is_not_found()), one.take_warnings())
+            let outcome = self.delete_if(&one, options, Some(Asked { request, options })).await;
+            let refusal = outcome.err().filter(|refusal| !refusal.is_not_found());
+            is_refused.fetch_or(refusal.is_some(), Ordering::Relaxed);
+            refusal
         });
-        let (mut outcomes, mut first_refusal) = (deletes.buffered(CONCURRENT_DELETES).boxed(), None);
-        while let Some((refusal, warnings)) = outcomes.next().await {
-            first_refusal = first_refusal.or(refusal);
-            warnings.into_iter().for_each(|warning| request.warn(warning));
-        }
-        first_refusal.map_or(Ok(listing), Err)
+        let at_once = if self.may_be_judged_by_users(&request.resource) { 1 } else { CONCURRENT_DELETES };
+        let refusals: Vec<_> = deletes.buffered(at_once).filter_map(std::future::ready).boxed().collect().await;
+        refusals.into_iter().next().map_or(Ok(listing), Err)
     }
 }

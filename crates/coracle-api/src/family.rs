@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use coracle_kinds::{Kind, Rules, apply_defaults};
 use coracle_object::{Key, Status, Str, Value};
-use coracle_schema::{Shape, kind_shape};
+use coracle_schema::{DecodeError, Shape, kind_shape};
 use coracle_store::{Collection, Unchanged};
 use futures_util::future::BoxFuture;
 
@@ -28,6 +28,11 @@ pub(crate) trait Family: Send + Sync {
 
     /// Drops what the version that an object has just been converted to does not know.
     fn prune_converted(&self, _object: &mut Value) {}
+
+    /// Fills in the defaults of a custom resource that a webhook has changed.
+    fn default_mutated(&self, _object: &mut Value) -> Result<(), DecodeError> {
+        Ok(())
+    }
 
     /// `None` for a built-in kind.
     fn definition(&self) -> Option<&StoredDefinition> {
@@ -53,6 +58,8 @@ pub(crate) struct StoredDefinition {
     pub definitions: Arc<Collection>,
     pub key: Key,
     pub uid: Str,
+    /// When its spec and names became what they are. No watch can resume from before.
+    pub revision: u64,
 }
 
 impl StoredDefinition {

@@ -90,12 +90,20 @@ impl Resource {
         if object.is_null() || object["apiVersion"] == api_version {
             return Ok(object);
         }
-        let mut converted = match self.family.convert_now(&object, api_version) {
-            Some(converted) => converted?,
-            None => self.family.convert_remotely(vec![object], api_version).await?.pop().unwrap_or_default(),
-        };
+        let mut converted = self.convert_unpruned(object, api_version).await?;
         self.family.prune_converted(&mut converted);
         Ok(converted)
+    }
+
+    /// Only the way into and out of storage prunes a custom resource. Admission and field management see it whole.
+    pub(crate) async fn convert_unpruned(&self, object: Value, api_version: &str) -> Result<Value, Status> {
+        if object.is_null() || object["apiVersion"] == api_version {
+            return Ok(object);
+        }
+        match self.family.convert_now(&object, api_version) {
+            Some(converted) => converted,
+            None => Ok(self.family.convert_remotely(vec![object], api_version).await?.pop().unwrap_or_default()),
+        }
     }
 
     fn serves_as_stored(&self) -> bool {

@@ -9,14 +9,14 @@ pub(crate) mod scale;
 
 use coracle_object::{Status, Value};
 use coracle_schema::Stage;
-use futures_util::future::{BoxFuture, ready};
+use futures_util::future::BoxFuture;
 
 use crate::access::{reviews, token_request};
 use crate::admission::{Attempt, Operation};
 use crate::write::Form;
 use crate::{Api, Body, Reply, Request};
 
-/// Answers a POST, given its decoded and admitted body.
+/// Answers a POST, given its decoded and mutated body. It checks that before it asks for [`Api::approve_action`].
 pub(crate) type Action = for<'a> fn(&'a Api, &'a Request, Value) -> BoxFuture<'a, Result<Reply, Status>>;
 
 pub(crate) fn action_of(request: &Request) -> Option<Action> {
@@ -27,15 +27,30 @@ pub(crate) fn action_of(request: &Request) -> Option<Action> {
         "Binding" => |api, request, body| Box::pin(binding::bind(api, request, body)),
         "Eviction" => |api, request, body| Box::pin(eviction::evict(api, request, body)),
         "DeploymentRollback" => |api, request, body| Box::pin(rollback::roll_back(api, request, body)),
-        "TokenRequest" => |api, request, body| Box::pin(ready(token_request::issue(api, request, body))),
-        "TokenReview" => |api, request, body| Box::pin(ready(reviews::token(api, request, body))),
-        "SelfSubjectReview" => |api, request, _| Box::pin(ready(reviews::identity(api, request))),
-        "SelfSubjectRulesReview" => |api, request, body| Box::pin(ready(reviews::rules(api, request, &body))),
+        "TokenRequest" => |api, request, body| Box::pin(token_request::issue(api, request, body)),
+        "TokenReview" => |api, request, body| Box::pin(review(api, request, body, reviews::token)),
+        "SelfSubjectReview" => {
+            |api, request, body| Box::pin(review(api, request, body, |api, request, _| reviews::identity(api, request)))
+        }
+        "SelfSubjectRulesReview" => |api, request, body| {
+            Box::pin(review(api, request, body, |api, request, body| reviews::rules(api, request, &body)))
+        },
         "SubjectAccessReview" | "SelfSubjectAccessReview" | "LocalSubjectAccessReview" => {
-            |api, request, body| Box::pin(ready(reviews::access(api, request, body)))
+            |api, request, body| Box::pin(review(api, request, body, reviews::access))
         }
         _ => return None,
     })
+}
+
+/// A review changes nothing, so it can be answered first. Validating admission hears only of a valid one.
+async fn review(
+    api: &Api,
+    request: &Request,
+    body: Value,
+    answer: fn(&Api, &Request, Value) -> Result<Reply, Status>,
+) -> Result<Reply, Status> {
+    let reply = answer(api, request, body.clone())?;
+    api.approve_action(request, &body).await.map(|()| reply)
 }
 
 /// Removed versions in which old clients still send an action's body, and which have the served one's fields.
@@ -53,9 +68,12 @@ impl Api {
     pub(crate) async fn act(&self, action: Action, request: &Request, mut body: Value) -> Result<Reply, Status> {
         let attempt = Attempt::new(self, request, Operation::Create, Value::null());
         self.mutate(&attempt, &mut body).await?;
-        self.approve(&attempt, &body).await?;
         // An action stores nothing of its body, and may answer with it.
         action(self, request, request.at_stage(Stage::Printed, body)?).await
+    }
+
+    pub(crate) async fn approve_action(&self, request: &Request, body: &Value) -> Result<(), Status> {
+        self.approve(&Attempt::new(self, request, Operation::Create, Value::null()), body).await
     }
 
     /// Changes the stored object of a request that has been admitted as something else.

@@ -9,7 +9,7 @@ mod queue;
 mod run;
 mod unfinished;
 
-pub use action::{Action, Outcome, Verb};
+pub use action::{Action, Emptying, Outcome, Verb};
 pub use controller::{Context, Controller, Failure, Kind, Kinds, Spec, Tier};
 use coracle_object::time::Timestamp;
 use coracle_object::{GroupResource, Key, Value};

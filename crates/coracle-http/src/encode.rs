@@ -1,6 +1,7 @@
 //! Objects and lists as bytes, in the format and view that the client asked for.
 
 mod list;
+pub(crate) mod status;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -63,6 +64,11 @@ fn not_acceptable(error: protobuf::ProtobufError) -> Status {
 
 pub(crate) fn value(value: &Value, offer: Offer) -> Result<Bytes, Status> {
     Ok(match offer.format {
+        Format::Json if status::is_status(value) => {
+            let mut text = status::to_json(value, offer.pretty);
+            text.extend((!offer.pretty).then_some(b'\n'));
+            text.into()
+        }
         Format::Json if offer.pretty => json::to_pretty_vec(value).into(),
         Format::Json => to_json(value).into(),
         Format::Yaml => yaml::to_string(value).into(),
@@ -81,8 +87,7 @@ pub(crate) struct Encoder {
 impl Encoder {
     /// The reply to a write: nobody else is likely to ask for the same bytes, so they are not cached.
     pub fn written(&self, object: &Arc<Object>) -> Result<Bytes, Status> {
-        let is_status = object.value["kind"] == "Status" && object.value["apiVersion"] == "v1";
-        if is_status || self.offer.view == View::Whole {
+        if status::is_status(&object.value) || self.offer.view == View::Whole {
             value(&object.value, self.offer)
         } else {
             self.object(object, true)

@@ -40,8 +40,11 @@ pub(crate) async fn serve(
         request.warn(warning);
     }
     let outcome = run(call, &mut request, verb, body).await;
-    let mut response =
-        outcome.unwrap_or_else(|status| response::refusal(&status, Offer::for_refusal(&call.head.headers)));
+    let mut response = outcome.unwrap_or_else(|status| {
+        let mut offer = Offer::for_refusal(&call.head.headers);
+        offer.pretty |= call.is_read_by_a_person();
+        response::refusal(&status, offer)
+    });
     response::add_warnings(&mut response, request.take_warnings());
     Ok(response)
 }

@@ -37,6 +37,7 @@ pub struct CustomRules {
     shape: OnceLock<Shape>,
     cel: Lazy<CelRules>,
     has_status: bool,
+    has_other_versions: bool,
     scale: Option<ScalePaths>,
     columns: Columns,
     /// Dotted paths.
@@ -56,6 +57,7 @@ impl CustomRules {
             shape: OnceLock::new(),
             cel: lazily(CelRules::compile, source),
             has_status: version.at("subresources.status").is_set(),
+            has_other_versions: definition.at("spec.versions").items().len() > 1,
             scale: version["subresources"].get("scale").map(ScalePaths::new),
             columns: Columns::compile(version["additionalPrinterColumns"].items()),
             selectable: selectable.map(|field| field["jsonPath"].str().trim_start_matches('.').into()).collect(),
@@ -69,6 +71,11 @@ impl CustomRules {
     pub fn shape(&self) -> &Shape {
         self.shape.get_or_init(|| self.schema.shape())
     }
+
+    /// A live object that was converted from another version lacks this one's defaults.
+    fn defaulted<'a>(&self, live: &'a Value) -> &'a Value {
+        if self.has_other_versions { Value::null() } else { live }
+    }
 }
 
 impl Rules for CustomRules {
@@ -77,11 +84,11 @@ impl Rules for CustomRules {
     }
 
     fn decode(&self, _: &Shape, object: &mut Value, trusted: &Value) -> Result<Vec<String>, DecodeError> {
-        self.schema.coerce(object, trusted, Coercion::Sent)
+        self.schema.coerce(object, self.defaulted(trusted), Coercion::Sent)
     }
 
     fn decode_applied(&self, _: &Shape, object: &mut Value, trusted: &Value) -> Result<(), DecodeError> {
-        self.schema.coerce(object, trusted, Coercion::Applied).map(drop)
+        self.schema.coerce(object, self.defaulted(trusted), Coercion::Edited).map(drop)
     }
 
     fn ignored_fields(&self, subresource: &str) -> &[&'static str] {

@@ -29,10 +29,10 @@ use crate::fields::set;
 
 /// The versions in which a resource is served. Each entry of managedFields is read in the one that wrote it.
 pub trait Versions {
-    /// `None` if that version is no longer served.
+    /// `None` if there is no such version.
     fn shape(&self, api_version: &str) -> Option<Shape>;
 
-    /// `None` if that version is no longer served. Never asked for the version that the object is in.
+    /// `None` for a version whose entries are to be dropped. Never asked for the version that the object is in.
     fn convert(&self, object: &Value, api_version: &str) -> Result<Option<Value>, Status>;
 
     /// Dotted paths, such as `status`, that this resource or subresource resets, so that nobody owns them through it.
@@ -86,8 +86,21 @@ impl<'a> Manager<'a> {
         self.versions.shape(self.api_version).ok_or_else(unknown)
     }
 
-    fn convert(&self, object: &Value, from: &str, to: &str) -> Result<Option<Value>, Status> {
-        if from == to { Ok(Some(object.clone())) } else { self.versions.convert(object, to) }
+    /// The object and its shape in another version, by way of the request's.
+    /// Nothing prunes a custom resource on this way, so it may not fit where it arrives.
+    fn convert(&self, object: &Value, from: &str, to: &str) -> Result<Option<(Shape, Value)>, Status> {
+        let (mut converted, mut version) = (object.clone(), from);
+        for next in [self.api_version, to].into_iter().filter(|_| from != to) {
+            if next != version {
+                let Some(found) = self.versions.convert(&converted, next)? else { return Ok(None) };
+                (converted, version) = (found, next);
+            }
+        }
+        let Some(shape) = self.versions.shape(to) else { return Ok(None) };
+        if from != to {
+            check_custom(&shape, &converted).map_err(Status::unexplained)?;
+        }
+        Ok(Some((shape, converted)))
     }
 
     /// The part of `fields` that can be owned through this resource or subresource.
@@ -96,55 +109,53 @@ impl<'a> Manager<'a> {
         ignored.iter().fold(fields, |fields, path| set::without_subtree(&fields, path))
     }
 
-    /// The inner error is an object whose fields cannot be told apart.
-    fn changes(
-        &self,
-        shape: &Shape,
-        [old, new]: [&Value; 2],
-        entries: &[Entry],
-    ) -> Result<Result<Changes<'a>, String>, Status> {
-        let ownable = |found: Comparison, version: &str| Comparison {
-            written: self.ownable(found.written, version),
-            removed: self.ownable(found.removed, version),
+    fn changes(&self, shape: &Shape, [old, new]: [&Value; 2], entries: &[Entry]) -> Result<Changes<'a>, Status> {
+        let compare_in = |version: &str, shape: &Shape, old: &Value, new: &Value| {
+            let found = compare(shape, old, new).map_err(Status::unexplained)?;
+            let (written, removed) = (self.ownable(found.written, version), self.ownable(found.removed, version));
+            Ok::<_, Status>(Comparison { written, removed })
         };
-        let own = match compare(shape, old, new) {
-            Ok(found) => ownable(found, self.api_version),
-            Err(problem) => return Ok(Err(problem)),
-        };
+        let own = compare_in(self.api_version, shape, old, new)?;
         let mut others = HashMap::new();
         for version in entries.iter().map(|entry| &entry.owner.api_version) {
             if version == self.api_version || others.contains_key(version) {
                 continue;
             }
-            let mut found = None;
-            if let Some(shape) = self.versions.shape(version)
-                && let Some(old) = self.versions.convert(old, version)?
-                && let Some(new) = self.versions.convert(new, version)?
-            {
-                // Without a webhook, a custom resource is only relabelled, and may not fit its other versions.
-                let fits = |role: &str, object: &Value| match is_built_in(&shape) {
-                    true => Ok(()),
-                    false => check(&shape, object, Repeats::Allowed)
-                        .map_err(|why| format!("failed to convert {role} object: {why}")),
-                };
-                match fits("old", &old).and_then(|()| fits("new", &new)).and_then(|()| compare(&shape, &old, &new)) {
-                    Ok(comparison) => found = Some(ownable(comparison, version)),
-                    Err(problem) => return Ok(Err(problem)),
-                }
-            }
-            others.insert(version.clone(), found);
+            let old = self.convert(old, self.api_version, version).map_err(failed("to convert old object"))?;
+            let new = self.convert(new, self.api_version, version).map_err(failed("to convert new object"))?;
+            let found = old.zip(new).map(|((shape, old), (_, new))| compare_in(version, &shape, &old, &new));
+            others.insert(version.clone(), found.transpose()?);
         }
-        Ok(Ok(Changes { own_version: self.api_version, own, others }))
+        Ok(Changes { own_version: self.api_version, own, others })
     }
 
     /// Brings entries up to date with schemas that have changed since they were written.
-    fn follow_schemas(&self, entries: &mut Vec<Entry>) {
+    /// Fails if the live object cannot be read in the version of each.
+    fn follow_schemas(&self, live: &Value, entries: &mut Vec<Entry>) -> Result<(), Status> {
+        let mut shapes: HashMap<Str, Option<Shape>> = HashMap::new();
+        for version in entries.iter().map(|entry| &entry.owner.api_version) {
+            if !shapes.contains_key(version) {
+                let converted = self.convert(live, self.api_version, version)?;
+                shapes.insert(version.clone(), converted.map(|(shape, _)| shape));
+            }
+        }
         entries.retain_mut(|entry| {
-            let Some(shape) = self.versions.shape(&entry.owner.api_version) else { return false };
-            entry.fields = with_atomics_whole(&shape, &entry.fields);
+            let Some(shape) = &shapes[&entry.owner.api_version] else { return false };
+            entry.fields = with_atomics_whole(shape, &entry.fields);
             true
         });
+        Ok(())
     }
+}
+
+/// Names the stage at which field management gave up, as upstream's message does.
+fn failed(stage: &str) -> impl Fn(Status) -> Status + '_ {
+    move |why| Status::unexplained(format!("failed {stage}: {why}"))
+}
+
+/// A built-in object has been decoded by its shape, and always fits it.
+fn check_custom(shape: &Shape, object: &Value) -> Result<(), String> {
+    if is_built_in(shape) { Ok(()) } else { check(shape, object, Repeats::Allowed) }
 }
 
 /// Drops what names an object or is the server's to write.

@@ -58,6 +58,8 @@ enum Others {
 struct Within {
     resources: bool,
     unique_items: bool,
+    /// Fields that have no schema.
+    undeclared: bool,
 }
 
 const TYPES: [&str; 6] = ["object", "array", "string", "integer", "number", "boolean"];
@@ -66,7 +68,8 @@ const INT_OR_STRING: &str = "integer,string";
 impl Schema {
     /// Compiles a normalised `openAPIV3Schema`, whose root is a resource.
     pub fn of_resource(source: &Value) -> Schema {
-        Schema { is_resource: true, ..Schema::compile(source, &mut Patterns::default()) }
+        let schema = Schema::compile(source, &mut Patterns::default());
+        Schema { is_resource: true, within: Within { undeclared: true, ..schema.within }, ..schema }
     }
 
     fn compile(source: &Value, patterns: &mut Patterns) -> Schema {
@@ -85,17 +88,20 @@ impl Schema {
             _ => ListKind::Atomic,
         };
         let is_resource = source["x-kubernetes-embedded-resource"].bool();
-        let mut within = Within { resources: is_resource, unique_items: list != ListKind::Atomic };
+        let keeps_unknown = source["x-kubernetes-preserve-unknown-fields"].bool();
+        let undeclared = is_resource || keeps_unknown || matches!(others, Others::Allowed(_));
+        let mut within = Within { resources: is_resource, unique_items: list != ListKind::Atomic, undeclared };
         for below in properties.iter().map(|(_, own)| own).chain(items.as_deref()).chain(others.schema()) {
             within.resources |= below.within.resources;
             within.unique_items |= below.within.unique_items;
+            within.undeclared |= below.within.undeclared;
         }
         let named = TYPES.into_iter().find(|name| source["type"] == *name).unwrap_or_default();
         Schema {
             type_name: if source["x-kubernetes-int-or-string"].bool() { INT_OR_STRING } else { named },
             nullable: source["nullable"].bool(),
             is_resource,
-            keeps_unknown: source["x-kubernetes-preserve-unknown-fields"].bool(),
+            keeps_unknown,
             atomic: source["x-kubernetes-map-type"] == "atomic",
             list,
             default: source["default"].clone(),

@@ -81,7 +81,7 @@ impl<'a> Servers<'a> {
 }
 
 /// `None` if the server dropped this request and still answers others.
-fn ask(client: &Client, request: &Request) -> Result<Option<Reply>> {
+pub fn ask(client: &Client, request: &Request) -> Result<Option<Reply>> {
     client.send(request).map(Some).or_else(|_| client.get("/version").map(|_| None))
 }
 

@@ -11,16 +11,27 @@ pub struct Answer {
 }
 
 impl Answer {
+    /// With only the request's own managedFields, since controllers may have written too.
     pub fn new(reply: &Reply, mask: &Mask, hidden: &[String]) -> Answer {
-        let mut body = mask.value(&reply.body);
+        let mut answer = Answer::whole(reply, mask);
+        let body = &mut answer.body;
         hidden.iter().for_each(|path| body.set_at(path, Value::Null));
         let fields = body["metadata"]["managedFields"].items();
         let ours: Vec<&Value> = fields.iter().filter(|entry| entry["manager"] == "parity").collect();
         let ours = (!ours.is_empty()).then(|| Value::from(ours));
         body.set_at("metadata.managedFields", ours);
+        answer
+    }
+
+    pub fn whole(reply: &Reply, mask: &Mask) -> Answer {
         let mut warnings: Vec<String> = reply.warnings().iter().map(|warning| mask.text(warning)).collect();
         warnings.sort();
-        Answer { code: reply.code, warnings, body }
+        Answer { code: reply.code, warnings, body: mask.value(&reply.body) }
+    }
+
+    /// Any value, to be compared as an accepted object is.
+    pub fn of(body: Value) -> Answer {
+        Answer { code: 200, warnings: Vec::new(), body }
     }
 
     fn causes(&self, worded: bool) -> Vec<String> {
@@ -165,24 +176,20 @@ mod tests {
         Answer { code: 422, warnings: Vec::new(), body: value!({ "details": { "causes": causes } }) }
     }
 
-    fn accepted(body: Value) -> Answer {
-        Answer { code: 200, warnings: Vec::new(), body }
-    }
-
     #[test]
     fn behaviour_is_told_from_wording() {
         let judge = |found| between(&refusal("spec.ports[0].name", "a"), &found, &Value::Null, &Value::Null);
         assert!(judge(refusal("spec.ports[0].name", "a")).is_none());
         assert!(judge(refusal("spec.ports[0].name", "b")).unwrap().is_wording);
-        assert_eq!(judge(accepted(value!({}))).unwrap().cause, "missing cause ports.name FieldValueInvalid");
+        assert_eq!(judge(Answer::of(value!({}))).unwrap().cause, "missing cause ports.name FieldValueInvalid");
     }
 
     #[test]
     fn an_update_is_not_blamed_for_what_controllers_wrote_before_it() {
         let stored = [value!({ "size": 1, "status": { "seen": 1 } }), value!({ "size": 1, "status": {} })];
-        let upstream = accepted(value!({ "size": 2, "status": { "seen": 1 } }));
+        let upstream = Answer::of(value!({ "size": 2, "status": { "seen": 1 } }));
         let judge =
-            |size: i64| between(&upstream, &accepted(value!({ "size": size, "status": {} })), &stored[0], &stored[1]);
+            |size: i64| between(&upstream, &Answer::of(value!({ "size": size, "status": {} })), &stored[0], &stored[1]);
         assert!(judge(2).is_none());
         assert_eq!(judge(1).unwrap().cause, "object differs at size");
     }

@@ -43,6 +43,15 @@ impl<'a> Generator<'a> {
         Trial { kind: self.kind, seed, update, object }
     }
 
+    /// Makes a few changes, nearly all of them plausible. The first is within `part`, if the kind has such a field.
+    pub fn vary(&mut self, object: &mut Value, part: Option<&str>) {
+        let mut start: Route = part.map(Str::from).into_iter().collect();
+        for _ in 0..self.rng.usize(1..4) {
+            let (route, spoiled) = (self.wander(&std::mem::take(&mut start)), self.chance(12));
+            self.change(self.kind.shape, object, &route, spoiled);
+        }
+    }
+
     fn chance(&mut self, percent: u8) -> bool {
         self.rng.u8(..100) < percent
     }

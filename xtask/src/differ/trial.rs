@@ -61,7 +61,7 @@ pub fn fill(text: &str, namespace: &str) -> String {
 }
 
 /// Adding null clears a field, and unlike `remove` does not mind if the server dropped it.
-fn add_operations(pointer: &str, before: &Value, after: &Value, operations: &mut Vec<Value>) {
+pub fn add_operations(pointer: &str, before: &Value, after: &Value, operations: &mut Vec<Value>) {
     match (before, after) {
         _ if before == after => {}
         (Value::Map(old), Value::Map(new)) if new.len() >= old.len() || pointer.matches('/').count() < 2 => {

@@ -18,7 +18,7 @@ fn reference(object: &Value) -> Value {
     value!({ "name": object.meta().name(), "uid": object.meta().uid() })
 }
 
-pub(crate) fn issue(api: &Api, request: &Request, mut body: Value) -> Result<Reply, Status> {
+pub(crate) async fn issue(api: &Api, request: &Request, mut body: Value) -> Result<Reply, Status> {
     let invalid = |name: &str, error| Err(Status::invalid("authentication.k8s.io", "TokenRequest", name, &[error]));
     if !["", request.name.as_str()].contains(&body.meta().name()) {
         let error = FieldError::invalid(
@@ -51,7 +51,11 @@ pub(crate) fn issue(api: &Api, request: &Request, mut body: Value) -> Result<Rep
         );
     }
 
-    let now = api.now();
+    let (spec, now) = (spec.clone(), api.now());
+    body["metadata"].set("name", &request.name);
+    body["metadata"].set("uid", uid);
+    body["metadata"].set("creationTimestamp", now);
+    api.approve_action(request, &body).await?;
     let mut own = value!({ "namespace": &request.namespace, "serviceaccount": reference(&account.value) });
     if spec["boundObjectRef"].is_set() {
         bind(api, request, &spec["boundObjectRef"], &mut own)?;
@@ -72,9 +76,6 @@ pub(crate) fn issue(api: &Api, request: &Request, mut body: Value) -> Result<Rep
     });
     let token = api.tokens.key.sign(&claims).map_err(Status::internal)?;
     body.set("status", value!({ "token": token, "expirationTimestamp": add_seconds(now, seconds) }));
-    body["metadata"].set("name", &request.name);
-    body["metadata"].set("uid", uid);
-    body["metadata"].set("creationTimestamp", now);
     Ok(Reply::new(201, Object::unstored(body)))
 }
 

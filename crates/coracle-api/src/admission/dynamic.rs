@@ -70,6 +70,11 @@ impl Api {
             hooks.any(|hook| hook.scope.may_name(resource))
         })
     }
+
+    /// Whether a webhook or a policy may refuse some write of the resource.
+    pub(crate) fn may_be_judged_by_users(&self, resource: &Resource) -> bool {
+        self.has_webhooks_for(resource) || !self.configured.bindings.current().is_empty()
+    }
 }
 
 /// The objects of one resource in the order of their names, each compiled again only when it changes.

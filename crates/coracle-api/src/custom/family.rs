@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use coracle_kinds::apiextensions::storage_version;
 use coracle_kinds::{CustomRules, Rules};
-use coracle_object::{Status, Str, Value, join_api_version};
-use coracle_schema::Shape;
+use coracle_object::text::quote;
+use coracle_object::{Status, Str, Value, join_api_version, split_api_version};
 use coracle_schema::custom::Coercion;
-use coracle_store::Collection;
+use coracle_schema::{DecodeError, Shape};
+use coracle_store::{Collection, Object};
 use futures_util::future::BoxFuture;
 use rustc_hash::FxHashMap;
 use tokio::sync::watch;
@@ -20,14 +21,15 @@ pub(super) struct Custom {
     versions: FxHashMap<Str, Arc<CustomRules>>,
     stored_version: Str,
     webhook: Option<Webhook>,
-    /// Until the spec first changes, every stored object has been through today's schemas.
-    is_original: bool,
+    /// Whether each object is stored just as it is read, apart from its metadata, which spares a read its pruning and defaulting.
+    reads_as_stored: bool,
     definition: StoredDefinition,
     retired: watch::Sender<bool>,
 }
 
 impl Custom {
-    pub fn new(definition: &Value, definitions: Arc<Collection>, api: &Api) -> Custom {
+    pub fn new(stored: &Object, definitions: Arc<Collection>, api: &Api) -> Custom {
+        let definition = &stored.value;
         let api_version = |version: &Value| join_api_version(definition.at("spec.group").str(), version["name"].str());
         let compile = |version: &Value| (api_version(version), Arc::new(CustomRules::compile(definition, version)));
         Custom {
@@ -38,11 +40,12 @@ impl Custom {
                 outbound: api.outbound.clone(),
                 entropy: api.entropy.clone(),
             }),
-            is_original: definition.meta().generation() == 1,
+            reads_as_stored: reads_as_stored(definition),
             definition: StoredDefinition {
                 definitions,
                 key: definition.meta().key(),
                 uid: definition.meta().uid().into(),
+                revision: stored.revision,
             },
             retired: watch::Sender::new(false),
         }
@@ -66,6 +69,13 @@ impl Custom {
     }
 }
 
+/// A read adds defaults that were never stored: those of a newer schema, those of the storage version that the
+/// writer's version lacks, and that of a status which the create had to leave out.
+fn reads_as_stored(definition: &Value) -> bool {
+    let [only] = definition.at("spec.versions").items() else { return false };
+    definition.meta().generation() == 1 && only.at("schema.openAPIV3Schema.properties.status.default").is_null()
+}
+
 impl Family for Custom {
     fn stored_version(&self) -> &str {
         &self.stored_version
@@ -78,10 +88,16 @@ impl Family for Custom {
 
     fn convert_now(&self, object: &Value, api_version: &str) -> Option<Result<Value, Status>> {
         let from = object["apiVersion"].str();
-        if !self.versions.contains_key(from) {
-            return Some(Err(Status::unexplained(format!(
-                "request to convert CR from an invalid group/version: {from}"
-            ))));
+        if split_api_version(from).0 != split_api_version(api_version).0 {
+            let kind = object["kind"].str();
+            let problem = format!("{from}, Kind={kind} is unstructured and is not suitable for converting to");
+            return Some(Err(Status::unexplained(format!("{problem} {}", quote(api_version)))));
+        }
+        for (side, version) in [("to", api_version), ("from", from)] {
+            if !self.versions.contains_key(version) {
+                let problem = format!("request to convert CR {side} an invalid group/version: {version}");
+                return Some(Err(Status::unexplained(problem)));
+            }
         }
         // The blank that a create is compared with has nothing to translate.
         (self.webhook.is_none() || object.map().len() <= 2).then(|| {
@@ -111,14 +127,24 @@ impl Family for Custom {
 
     fn read(&self, stored: &Value) -> Value {
         let mut object = stored.clone();
-        if !self.is_original {
-            self.coerce(&mut object, Value::null(), Coercion::Stored);
-        }
+        let mut trusted = if self.reads_as_stored { stored.clone() } else { Value::Null };
+        trusted.remove("metadata");
+        self.coerce(&mut object, &trusted, Coercion::Stored);
         object
     }
 
     fn finish(&self, object: &mut Value, live: &Value) {
-        self.coerce(object, if self.is_original { live } else { Value::null() }, Coercion::Stored);
+        if self.reads_as_stored {
+            // An empty map in it makes an apply a write, however often it is repeated.
+            let metadata = object["metadata"].clone();
+            self.coerce(object, live, Coercion::Stored);
+            object.set("metadata", metadata);
+        }
+    }
+
+    fn default_mutated(&self, object: &mut Value) -> Result<(), DecodeError> {
+        let Some(rules) = self.rules(object["apiVersion"].str()) else { return Ok(()) };
+        rules.schema().coerce(object, Value::null(), Coercion::Edited).map(drop)
     }
 
     fn definition(&self) -> Option<&StoredDefinition> {

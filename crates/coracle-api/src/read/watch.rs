@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use coracle_object::{Status, Value, value};
 use coracle_schema::zero;
-use coracle_store::{Change, Cursor, Object, Scan};
+use coracle_store::{Change, Cursor, Expired, Object, Scan};
 
 use super::options::parse_revision;
 use super::selection::Selection;
@@ -27,6 +27,7 @@ pub struct Watch {
     initial: std::vec::IntoIter<Arc<Object>>,
     /// The revision to announce once the first objects have been sent.
     initial_end: Option<u64>,
+    expired: Option<Expired>,
 }
 
 impl Api {
@@ -46,16 +47,27 @@ impl Api {
         } else {
             (Vec::new(), if asked == 0 { self.store.revision() } else { asked })
         };
+        // Upstream begins a new cache for each spec of a definition.
+        let oldest = resource.family.definition().map_or(0, |definition| definition.revision);
+        let expired = (after < oldest && !sends_initial).then_some(Expired { asked: after, oldest });
         let cursor = Cursor::new(resource.collection.clone(), after, selection.interest(options, resource.is_custom));
         let initial_end = (sends_initial && options.bookmarks).then_some(after);
-        Ok(Watch { resource, selection, cursor, started_after: after, initial: initial.into_iter(), initial_end })
+        Ok(Watch {
+            resource,
+            selection,
+            cursor,
+            started_after: after,
+            initial: initial.into_iter(),
+            initial_end,
+            expired,
+        })
     }
 }
 
 impl Watch {
     /// Waits until [`Watch::read`] may have events; `false` if the resource has gone or changed. Safe to cancel.
     pub async fn changed(&self) -> bool {
-        if self.initial.len() > 0 || self.initial_end.is_some() {
+        if self.initial.len() > 0 || self.initial_end.is_some() || self.expired.is_some() {
             return true;
         }
         tokio::select! {
@@ -77,7 +89,8 @@ impl Watch {
         if let Some(revision) = self.initial_end.take() {
             return Ok(vec![self.marker(revision, value!({ "k8s.io/initial-events-end": "true" }))]);
         }
-        let changes = self.cursor.read().map_err(|expired| Status::new(410, "Expired", expired))?;
+        let changes = self.expired.map_or_else(|| self.cursor.read(), Err);
+        let changes = changes.map_err(|expired| Status::new(410, "Expired", expired))?;
         let mut events = Vec::with_capacity(changes.len());
         for change in changes {
             events.extend(self.event(change).await?);

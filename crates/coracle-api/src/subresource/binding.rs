@@ -20,6 +20,7 @@ pub(super) async fn bind(api: &Api, request: &Request, binding: Value) -> Result
     if errors.iter().any(Option::is_some) {
         return Err(Status::unexplained(aggregate(errors.iter().flatten())));
     }
+    api.approve_action(request, &binding).await?;
     if meta.name().is_empty() {
         return Err(Status::bad_request("Name parameter required."));
     }

@@ -14,6 +14,7 @@ pub(super) async fn evict(api: &Api, request: &Request, eviction: Value) -> Resu
     if eviction.meta().name() != request.name {
         return Err(Status::bad_request("name in URL does not match name in Eviction object"));
     }
+    api.approve_action(request, &eviction).await?;
     let (options, dry_run) = DeleteOptions::parse(&eviction["deleteOptions"])?;
     let mut of_pod = request.about(&request.namespace, &request.name);
     of_pod.options.dry_run |= dry_run;

@@ -18,6 +18,7 @@ pub(super) async fn roll_back(api: &Api, request: &Request, rollback: Value) -> 
     if name != request.name {
         return Err(Status::bad_request("name in URL does not match name in DeploymentRollback object"));
     }
+    api.approve_action(request, &rollback).await?;
     let noted = api.amend(request, |deployment| {
         let annotations = deployment.at_mut("metadata.annotations");
         rollback["updatedAnnotations"].map().iter().for_each(|(key, text)| annotations.set(key, text));

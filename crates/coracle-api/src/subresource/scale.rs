@@ -2,11 +2,11 @@
 
 use coracle_kinds::check::{Report, metadata};
 use coracle_object::selector::{Operator, Selector};
-use coracle_object::{Map, Status, Value, names, value};
+use coracle_object::{Map, Status, Str, Value, names, value};
 use coracle_patch::{owners_from_scale, owners_to_scale};
 
-use crate::Request;
 use crate::write::Form;
+use crate::{Request, Resource};
 
 /// Stands for replicas that a custom resource lacks, so that a write which does not set them is seen not to.
 const UNSET: i64 = i32::MIN as i64;
@@ -46,12 +46,21 @@ pub(crate) fn of(request: &Request, object: &Value) -> Result<Value, Status> {
     Ok(build(request, object, scale))
 }
 
+/// Validating admission is shown the Scale of the object as it will be stored, and not the one that was sent.
+pub(crate) fn for_validating(request: &Request, object: &Value) -> Result<Value, Status> {
+    Ok(build(request, object, request.resource.rules.scale(object)?))
+}
+
+fn replicas_path(resource: &Resource, api_version: &str) -> Option<Str> {
+    resource.family.version(api_version).map(|(_, rules)| rules.replicas_path().into())
+}
+
 /// The Scale that a write starts from, with the owners of the replicas.
 pub(crate) fn for_editing(form: &Form, object: &Value) -> Result<Value, Status> {
     let rules = &form.request.resource.rules;
     let read = rules.scale(object)?;
     let mut scale = build(form.request, object, coracle_kinds::Scale { wanted: read.wanted.or(Some(UNSET)), ..read });
-    owners_to_scale(object, &mut scale, &|_| Some(rules.replicas_path()));
+    owners_to_scale(object, &mut scale, &|version| replicas_path(&form.request.resource, version));
     Ok(scale)
 }
 
@@ -74,6 +83,6 @@ pub(crate) fn write_back(form: &Form, scale: &Value, old: &Value) -> Result<Valu
     if !scale.meta().resource_version().is_empty() {
         object.set_at("metadata.resourceVersion", scale.meta().resource_version());
     }
-    owners_from_scale(scale, &mut object, &resource.api_version, &|_| Some(path));
+    owners_from_scale(scale, &mut object, &resource.api_version, &|version| replicas_path(resource, version));
     Ok(object)
 }

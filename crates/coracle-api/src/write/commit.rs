@@ -50,7 +50,10 @@ impl Api {
         if !request.options.dry_run {
             object.set_at("metadata.selfLink", Value::Null);
         }
-        keep_times_if_unchanged(before, &mut object);
+        // A custom resource has been compared with the live one as that was read, which is not always as it is stored.
+        if !resource.is_custom {
+            keep_times_if_unchanged(before, &mut object);
+        }
         if object == *before {
             return Ok(live.cloned());
         }

@@ -25,9 +25,10 @@ impl Api {
             if request.subresource.is_empty() {
                 clear_system_fields(&mut object);
             }
-            // Nobody is shown a Binding again, and the scheduler makes one for every Pod.
-            let object =
-                if form.kind == "Binding" { object } else { self.track_sent(&form, Value::null(), object).await? };
+            // Only admission is shown a Binding again, and the scheduler makes one for every Pod.
+            if form.kind != "Binding" || self.may_be_judged_by_users(&request.resource) {
+                object = self.track_sent(&form, Value::null(), object).await?;
+            }
             return Box::pin(self.act(action, request, object)).await;
         }
         let draft = self.draft(&form, &body).await?;

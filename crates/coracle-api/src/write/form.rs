@@ -101,14 +101,15 @@ impl<'a> Form<'a> {
         })
     }
 
-    /// As [`Form::fill`], for what a client sent. Normalising would lose the empty list that clears managedFields.
+    /// As [`Form::fill`], for what a client sent. Normalising would lose the empty list that clears managedFields, as
+    /// upstream's decoding of a custom resource does.
     pub fn fill_sent(&self, body: &Body, object: &mut Value, trusted: &Value) -> Result<Vec<String>, String> {
         let clears = object.at("metadata.managedFields").as_list().is_some_and(|entries| entries.is_empty());
         let unknown = match body.is_text {
             true => self.fill(object, trusted)?,
             false => self.rules.decode(self.shape, object, trusted).map_err(|error| error.to_string())?,
         };
-        if clears && self.request.subresource.is_empty() {
+        if clears && !self.is_custom() && self.request.subresource.is_empty() {
             object.set_at("metadata.managedFields", List::new());
         }
         Ok(unknown)

@@ -12,7 +12,7 @@ use crate::Api;
 /// is noted; once it has been fetched, the run starts again.
 struct Conversions<'a> {
     form: &'a Form<'a>,
-    fetched: Vec<(Value, Str, Value)>,
+    fetched: Vec<(Value, Str, Result<Value, Status>)>,
     wanted: Mutex<Option<(Value, Str)>>,
 }
 
@@ -34,18 +34,20 @@ impl Versions for Conversions<'_> {
     }
 
     fn convert(&self, object: &Value, api_version: &str) -> Result<Option<Value>, Status> {
-        let family = &self.form.request.resource.family;
-        if family.version(api_version).is_none() {
+        let resource = &self.form.request.resource;
+        let family = &resource.family;
+        if !resource.is_custom && self.shape(api_version).is_none() {
             return Ok(None);
         }
         if let Some(converted) = family.convert_now(object, api_version) {
             return converted.map(Some);
         }
         let known = self.fetched.iter().find(|(from, version, _)| version == api_version && from == object);
-        known.map(|(.., converted)| Some(converted.clone())).ok_or_else(|| {
+        let Some((.., converted)) = known else {
             *self.wanted.lock() = Some((object.clone(), api_version.into()));
-            Status::internal("conversion pending")
-        })
+            return Err(Status::internal("conversion pending"));
+        };
+        converted.clone().map(Some)
     }
 
     fn ignored(&self, api_version: &str) -> &[&'static str] {
@@ -71,12 +73,13 @@ impl Api {
             let name = if name.is_empty() { "unknown" } else { name };
             let outcome = run(Manager { name, subresource, api_version: &form.api_version, now, versions: &versions });
             let Some((object, api_version)) = versions.wanted.get_mut().take() else { return outcome };
-            let converted = request.resource.convert(object.clone(), &api_version).await?;
+            let converted = request.resource.convert_unpruned(object.clone(), &api_version).await;
             versions.fetched.push((object, api_version, converted));
         }
     }
 
-    /// Records who set what. `live` is null on create. A failure never stops the write.
+    /// Records who set what. `live` is null on create. A failure never stops the write, but loses all
+    /// managedFields, as it does upstream.
     pub(super) async fn track(&self, form: &Form<'_>, live: &Value, mut object: Value) -> Value {
         let before = if live.is_null() { form.blank() } else { live.clone() };
         let tracked = self.as_manager(form, |manager| {
@@ -84,8 +87,8 @@ impl Api {
             manager.track(&before, &mut tracked, live.is_null()).map(|()| tracked)
         });
         tracked.await.unwrap_or_else(|error| {
-            tracing::warn!(%error, "cannot update managedFields");
-            object.set_at("metadata.managedFields", live.at("metadata.managedFields"));
+            tracing::debug!(%error, "cannot update managedFields");
+            object.set_at("metadata.managedFields", Value::Null);
             object
         })
     }
@@ -98,6 +101,30 @@ impl Api {
         force: bool,
     ) -> Result<Value, Status> {
         let before = if live.is_null() { form.blank() } else { live.clone() };
-        self.as_manager(form, |manager| manager.apply(&before, configuration, live.is_null(), force)).await
+        let applied = self.as_manager(form, |manager| manager.apply(&before, configuration, live.is_null(), force));
+        if form.request.resource.is_custom && form.request.subresource == "scale" {
+            return applied_to_custom_scale(live, applied.await);
+        }
+        applied.await
     }
+}
+
+/// Upstream cannot convert the Scale of a custom resource once apply has taken it apart. So only an apply that finds an
+/// owner, and changes nothing, succeeds.
+fn applied_to_custom_scale(live: &Value, applied: Result<Value, Status>) -> Result<Value, Status> {
+    let refusal = |stage: &str, name: &str| {
+        Status::unexplained(format!(
+            "{stage} object ({name}; autoscaling/v1, Kind=Scale) to proper version: \
+             request to convert CR to an invalid group/version: autoscaling/v1"
+        ))
+    };
+    if live.at("metadata.managedFields").is_null() {
+        return Err(refusal("failed to create manager for existing fields: failed to convert live", "/"));
+    }
+    let mut content = applied.clone()?;
+    content.set_at("metadata.managedFields", live.at("metadata.managedFields"));
+    if content != *live {
+        return Err(refusal("failed to convert new", &format!("{}/{}", live.meta().namespace(), live.meta().name())));
+    }
+    applied
 }

@@ -6,11 +6,11 @@ use coracle_auth::Access;
 use coracle_object::text::quote;
 use coracle_object::{FieldError, Status, Value};
 use coracle_ownership::{holds_contents, removed_by_update};
+use coracle_patch::keep_times_if_unchanged;
 use coracle_store::Object;
 
 use super::checks::{identify, merge_repeated_owners, place};
 use super::commit::Finished;
-use super::create::clear_system_fields;
 use super::{Form, Patch};
 use crate::admission::{Attempt, Operation};
 use crate::shared::may_be_stored;
@@ -95,7 +95,7 @@ impl Api {
                 format!("uid mismatch: the provided object specified uid {uid}, and no existing object was found");
             return Err(Status::conflict(&request.resource.name, &request.name, why));
         }
-        clear_system_fields(&mut object);
+        // Unlike a POST, this keeps a deletionTimestamp that was sent.
         object.set_at("metadata.resourceVersion", Value::Null);
         self.permit(&Access { user: &request.user, verb: "create", path: None, target: request.target() })?;
         let admitted = self.admit_new(request, object.clone()).await?;
@@ -126,7 +126,7 @@ impl Api {
         self.mutate(&attempt, &mut sent).await?;
         merge_repeated_owners(&mut sent, request, true);
         place(&mut sent, request)?;
-        let mut object = if is_scale { scale::write_back(form, &sent, &old)? } else { sent.clone() };
+        let mut object = if is_scale { scale::write_back(form, &sent, &old)? } else { sent };
         self.check_escalation(request, &object, &old)?;
         check_version(request, &mut object, live)?;
         object.set_at("metadata.generation", old.at("metadata.generation"));
@@ -134,7 +134,7 @@ impl Api {
         if let Some(effects) = resource.effects {
             effects.reserve(self, request, &mut object, &old).await?;
         }
-        let outcome = self.replace(&attempt, object.clone(), is_scale.then_some(&sent), &old, live).await;
+        let outcome = self.replace(&attempt, object.clone(), &old, live).await;
         if let Some(effects) = resource.effects.filter(|_| !request.options.dry_run && !may_be_stored(&outcome)) {
             match &outcome {
                 Ok(Some(Reply { object: written, .. })) => effects.release(self, &old, &written.value).await,
@@ -154,13 +154,20 @@ impl Api {
         &self,
         attempt: &Attempt<'_>,
         mut object: Value,
-        scale: Option<&Value>,
         old: &Value,
         live: &Arc<Object>,
     ) -> Result<Option<Reply>, Status> {
         let request = attempt.request;
         let normal = self.prepare_and_validate(request, &mut object, old, old)?;
-        self.approve(attempt, scale.unwrap_or(&object)).await?;
+        if request.resource.is_custom {
+            keep_times_if_unchanged(old, &mut object);
+        }
+        if request.subresource == "scale" {
+            let old = scale::for_validating(request, old)?;
+            self.approve(&Attempt { old: &old, ..*attempt }, &scale::for_validating(request, &object)?).await?;
+        } else {
+            self.approve(attempt, &object).await?;
+        }
         if removed_by_update(old, &object) && !holds_contents(&request.resource.name, &object) {
             let removed = self.remove(request, live).await?;
             return Ok(removed.map(|revision| Reply { code: 200, object: Object::unstored(object), revision }));

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::sweeps::{Sweeps, Swept};
 use crate::cluster::{Change, Item};
-use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier, Verb};
+use crate::engine::{Action, Context, Controller, Emptying, Plan, Queue, Spec, Tier, Verb};
 use coracle_object::resources::{API_SERVICES, NAMESPACES, PODS};
 
 /// Upstream waits five seconds, and clients count on seeing a namespace terminate before it goes.
@@ -68,7 +68,9 @@ impl Controller for Namespaces {
             );
         }
         let doomed = content.iter().filter(|item| needs_sweeping(item.meta()));
-        plan.extend(doomed.map(|item| Action::delete_with(item, Propagation::Background).at_any_revision()));
+        plan.extend(
+            doomed.map(|item| Action::delete_with(item, Propagation::Background).emptying(Emptying::Namespace)),
+        );
         if plan.has_steps() && context.failure.is_none() {
             return;
         }

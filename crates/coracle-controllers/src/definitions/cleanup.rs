@@ -6,7 +6,7 @@ use coracle_schema::built_in_resources;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Change, Item};
-use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
+use crate::engine::{Action, Context, Controller, Emptying, Plan, Queue, Spec};
 use coracle_object::resources::DEFINITIONS;
 
 pub static SPEC: Spec = Spec::of_api_server("definition-cleanup", |_| Box::<Cleanup>::default());
@@ -69,7 +69,7 @@ impl Controller for Cleanup {
                 None => report(true, "InstanceDeletionInProgress", "CustomResource deletion is in progress"),
             }
             let doomed = remaining.filter(|item| !item.is_terminating());
-            plan.extend(doomed.map(|item| Action::delete(item).at_any_revision()));
+            plan.extend(doomed.map(|item| Action::delete(item).emptying(Emptying::Definition)));
             return plan.report_object(definition, object);
         } else {
             report(false, "InstanceDeletionCompleted", "removed all instances");

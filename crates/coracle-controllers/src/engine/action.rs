@@ -32,6 +32,15 @@ pub enum Verb {
     Ask(super::Inquiry),
 }
 
+/// The container whose emptying a delete is part of, which decides what admission hears of it.
+#[derive(Clone, Copy)]
+pub enum Emptying {
+    /// As of an item of a deleted collection.
+    Namespace,
+    /// Nothing.
+    Definition,
+}
+
 /// The name of the object that was written, or the refusal.
 pub type Outcome = Result<Str, Status>;
 
@@ -49,6 +58,7 @@ pub struct Action {
     pub revision: Option<u64>,
     /// Whether all that it does is take a finalizer off.
     pub only_finalizes: bool,
+    pub emptying: Option<Emptying>,
     pub(super) describe: Option<Arc<Describe>>,
 }
 
@@ -63,6 +73,7 @@ impl Action {
             uid: None,
             revision: None,
             only_finalizes: false,
+            emptying: None,
             describe: None,
         }
     }
@@ -163,6 +174,10 @@ impl Action {
 
     pub fn through(self, subresource: &'static str) -> Action {
         Action { subresource, ..self }
+    }
+
+    pub fn emptying(self, container: Emptying) -> Action {
+        Action { emptying: Some(container), ..self.at_any_revision() }
     }
 
     /// Keeps the UID as the only precondition.

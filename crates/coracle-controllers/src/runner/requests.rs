@@ -10,7 +10,7 @@ use coracle_store::Object;
 use futures_util::FutureExt;
 
 use super::aggregated::Served;
-use crate::engine::{Action, Done, Task, Verb};
+use crate::engine::{Action, Done, Emptying, Task, Verb};
 
 pub async fn carry_out(api: Arc<Api>, user: Arc<User>, task: Task, elsewhere: Option<Box<Served>>) -> (Task, Done) {
     let sending = async {
@@ -59,7 +59,11 @@ async fn send(api: &Api, user: Arc<User>, manager: &str, action: &Action) -> Res
                 uid: uid.clone(),
                 resource_version: version.map(Into::into),
             };
-            api.delete(&request, &options).await
+            match action.emptying {
+                None => api.delete(&request, &options).await,
+                Some(Emptying::Namespace) => api.delete_as_item(&request, &options).await,
+                Some(Emptying::Definition) => api.delete_admitted(&request, &options).await,
+            }
         }
         Verb::Ask(inquiry) => {
             inquiry.resolve(

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use coracle_api::Destination;
-use coracle_object::{Status, Value, json};
+use coracle_object::{Status, Value};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use tokio::io::{AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
@@ -17,6 +17,7 @@ use super::spdy::{self, Frame};
 use super::switch::{self, Connection};
 use super::undialled;
 use crate::call::Call;
+use crate::encode::status;
 use crate::response::Response;
 
 const PROTOCOL: &str = "v5.channel.k8s.io";
@@ -161,6 +162,9 @@ impl Streams {
         self.unfinished.clear();
         // Silence would pass for success.
         let lost = Status::internal("the connection to the kubelet ended before the command did");
-        (!std::mem::replace(&mut self.has_outcome, true)).then(|| message(OUTCOME, &json::to_vec(&lost.to_value())))
+        // This channel's Status says nothing of its type.
+        let mut lost = lost.to_value();
+        lost.map_mut().retain(|key, _| key != "kind" && key != "apiVersion");
+        (!std::mem::replace(&mut self.has_outcome, true)).then(|| message(OUTCOME, &status::to_json(&lost, false)))
     }
 }

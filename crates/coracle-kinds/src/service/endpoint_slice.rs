@@ -26,8 +26,9 @@ pub(super) static KIND: Kind = Kind {
         validate(slice);
         slice.field("addressType").immutable();
     },
-    warn: |slice, _| {
-        slice.when(slice["addressType"] == "FQDN").warn_plainly("spec.addressType: FQDN endpoints are deprecated");
+    warn: |slice, write| {
+        let is_new_by_name = write.is_create() && slice["addressType"] == "FQDN";
+        slice.when(is_new_by_name).warn_plainly("spec.addressType: FQDN endpoints are deprecated");
         let manager = slice.meta().label(SLICE_MANAGER).unwrap_or_default();
         let by_hand = slice.field("endpoints").when(!OWN_CONTROLLERS.contains(&manager));
         by_hand.each(|endpoint| _ = endpoint.field("addresses").each(addresses::ip_warnings));

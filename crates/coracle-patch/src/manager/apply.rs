@@ -5,7 +5,7 @@ use coracle_schema::{Shape, zero};
 
 use super::conflicts::Conflicts;
 use super::entries::{self, Entry};
-use super::{Manager, is_built_in, last_applied, managed_fields, set_managed_fields, without_identity};
+use super::{Manager, failed, is_built_in, last_applied, managed_fields, set_managed_fields, without_identity};
 use crate::fields::check::{Repeats, check};
 use crate::fields::merge::merge;
 use crate::fields::owned::fields_of;
@@ -16,15 +16,21 @@ impl Manager<'_> {
     /// On create, `live` is the zero object of the type. The configuration must be raw, as the client sent it.
     pub fn apply(&self, live: &Value, configuration: &Value, creating: bool, force: bool) -> Result<Value, Status> {
         let shape = self.shape()?;
-        self.check_inputs(&shape, live, configuration)?;
         let stored = managed_fields(live);
         let mut entries = entries::read_stored(stored);
         if entries.is_empty() && !creating {
             let stand_in = Manager { name: "before-first-apply", ..*self };
-            stand_in.record_update(&shape, &zero(&shape), live, &mut entries)?;
+            stand_in.record_update(&shape, [&zero(&shape), live], &mut entries, false).map_err(|why| {
+                let live = describe(live);
+                Status::unexplained(format!(
+                    "failed to create manager for existing fields: \
+                     failed to convert new object ({live}) to smd typed: {why}"
+                ))
+            })?;
         }
+        self.check_inputs(&shape, live, configuration)?;
         if !is_built_in(&shape) {
-            self.follow_schemas(&mut entries);
+            self.follow_schemas(live, &mut entries)?;
         }
 
         let owner = self.owner(true);
@@ -33,10 +39,10 @@ impl Manager<'_> {
         let mut own = Entry::new(owner, Value::Null, fields);
         let mut result = merge(&shape, live, configuration);
         if let Some(previous) = &previous {
-            result = self.prune(result, previous, &own, &entries)?;
+            result = self.prune(result, previous, &own, &entries).map_err(failed("to prune fields"))?;
         }
 
-        let changes = self.changes(&shape, [live, &result], &entries)?.map_err(Status::unexplained)?;
+        let changes = self.changes(&shape, [live, &result], &entries)?;
         if !force {
             let mut conflicts = Conflicts::between(&changes, &entries);
             if self.name == last_applied::KUBECTL && !conflicts.is_empty() {
@@ -73,15 +79,16 @@ impl Manager<'_> {
         }
         let typed = |role: &str, object: &Value, repeats| {
             check(shape, object, repeats).map_err(|problem| {
-                let (namespace, name, kind) = (object.meta().namespace(), object.meta().name(), type_of(object));
-                Status::unexplained(format!(
-                    "failed to create typed {role} object ({namespace}/{name}; {kind}): {problem}"
-                ))
+                Status::unexplained(format!("failed to create typed {role} object ({}): {problem}", describe(object)))
             })
         };
         typed("patch", configuration, Repeats::Refused)?;
         if is_built_in(shape) { Ok(()) } else { typed("live", live, Repeats::Allowed) }
     }
+}
+
+fn describe(object: &Value) -> String {
+    format!("{}/{}; {}", object.meta().namespace(), object.meta().name(), type_of(object))
 }
 
 fn type_of(object: &Value) -> String {

@@ -78,10 +78,14 @@ impl Entry {
 pub(super) fn read_stored(list: &Value) -> Vec<Entry> {
     let mut entries = Vec::with_capacity(list.items().len() + 1);
     entries.extend(list.items().iter().map(Entry::read));
+    // A write to `/scale` can leave an updater a second entry, without a time.
+    if entries.iter().any(|entry| entry.time.is_null()) {
+        keep_last_of_each_owner(&mut entries);
+    }
     entries
 }
 
-/// Entries that a client or a webhook wrote. Of those with one owner, the last counts.
+/// Entries that a client or a webhook wrote.
 pub(super) fn parse(list: &Value) -> Result<Vec<Entry>, String> {
     let mut entries = Vec::new();
     for (index, item) in list.items().iter().enumerate() {
@@ -99,10 +103,14 @@ pub(super) fn parse(list: &Value) -> Result<Vec<Entry>, String> {
         let fields = set::parse(&item["fieldsV1"]).map_err(|problem| format!("error decoding set: {problem}"))?;
         entries.push(Entry { fields, ..Entry::read(item) });
     }
+    keep_last_of_each_owner(&mut entries);
+    Ok(entries)
+}
+
+fn keep_last_of_each_owner(entries: &mut Vec<Entry>) {
     entries.reverse();
     entries.sort_by(|a, b| a.owner.identity().cmp(&b.owner.identity()));
     entries.dedup_by(|a, b| a.owner.identity() == b.owner.identity());
-    Ok(entries)
 }
 
 /// Appliers first, then oldest first. Null if nobody owns anything, and `before` itself if nothing changed.

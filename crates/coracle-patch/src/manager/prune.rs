@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use coracle_object::{Status, Value};
 
-use super::Manager;
 use super::entries::Entry;
+use super::{Manager, failed};
 use crate::fields::owned::fields_of;
 use crate::fields::remove::remove;
 use crate::fields::reshape::with_holders;
@@ -22,11 +22,12 @@ impl Manager<'_> {
         others: &[Entry],
     ) -> Result<Value, Status> {
         let old_version = previous.owner.api_version.as_str();
-        if old_version == self.api_version && difference(&previous.fields, &own.fields).is_null() {
+        let in_one_version = others.iter().chain([previous]).all(|entry| entry.owner.api_version == self.api_version);
+        if in_one_version && difference(&previous.fields, &own.fields).is_null() {
             return Ok(merged);
         }
-        let (Some(old_shape), Some(whole)) =
-            (self.versions.shape(old_version), self.convert(&merged, self.api_version, old_version)?)
+        let converted = self.convert(&merged, self.api_version, old_version);
+        let Some((old_shape, whole)) = converted.map_err(failed("to convert merged object to last applied version"))?
         else {
             return Ok(merged);
         };
@@ -38,20 +39,28 @@ impl Manager<'_> {
         for Entry { owner, fields, .. } in others.iter().chain([own]) {
             owned.entry((owner.api_version != old_version, &owner.api_version)).or_default().push(fields);
         }
+        let (mut latest, mut latest_version) = (whole.clone(), old_version);
         for ((_, version), sets) in owned {
-            if let Some(shape) = self.versions.shape(version)
-                && let Some(whole) = self.convert(&merged, self.api_version, version)?
-                && let Some(partial) = self.convert(&copy, copy_version, version)?
+            let convert = |role: &str, object: &Value, from: &str| {
+                let stage = format!("add back owned items: failed to convert {role} object at version {version}");
+                self.convert(object, from, version).map_err(failed(&stage))
+            };
+            if let Some((shape, whole)) = convert("merged", &latest, latest_version)?
+                && let Some((_, partial)) = convert("pruned", &copy, copy_version)?
             {
                 let wanted = with_holders(&shape, &union(&fields_of(&shape, &partial), &union_all(&sets)));
                 let unwanted = difference(&with_holders(&shape, &fields_of(&shape, &whole)), &wanted);
                 (copy, copy_version) = (remove(&shape, &whole, &unwanted), version);
+                (latest, latest_version) = (whole, version);
             }
         }
 
-        let Some(copy) = self.convert(&copy, copy_version, old_version)? else { return Ok(merged) };
+        let stage = "add back dangling items: failed to convert pruned object to last applied version";
+        let Some((_, copy)) = self.convert(&copy, copy_version, old_version).map_err(failed(stage))? else {
+            return Ok(merged);
+        };
         let [all, kept] = [&whole, &copy].map(|object| with_holders(&old_shape, &fields_of(&old_shape, object)));
         let pruned = remove(&old_shape, &whole, &intersection(&difference(&all, &kept), &applied_before));
-        Ok(self.convert(&pruned, old_version, self.api_version)?.unwrap_or(merged))
+        Ok(self.convert(&pruned, old_version, self.api_version)?.map_or(merged, |(_, pruned)| pruned))
     }
 }

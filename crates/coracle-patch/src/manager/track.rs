@@ -8,7 +8,7 @@ use coracle_schema::Shape;
 use rustc_hash::FxBuildHasher;
 
 use super::entries::{self, Entry};
-use super::{Manager, is_built_in, managed_fields, set_managed_fields, without_identity};
+use super::{Manager, check_custom, is_built_in, managed_fields, set_managed_fields, without_identity};
 use crate::fields::set;
 use crate::zip::zip;
 
@@ -16,7 +16,7 @@ impl Manager<'_> {
     /// Rewrites `new`'s managedFields. On create, `live` is the zero object of the type.
     ///
     /// A client may send entries of its own, or clear them with `[]` or `[{}]`; an object without any stays untracked
-    /// until it is applied. Only a conversion can fail, and it leaves `new` untracked.
+    /// until it is applied. A failure leaves `new` untracked.
     pub fn track(&self, live: &Value, new: &mut Value, creating: bool) -> Result<(), Status> {
         let stored = managed_fields(live);
         let sent = Some(managed_fields(new)).filter(|sent| self.subresource.is_empty() && *sent != stored);
@@ -26,12 +26,9 @@ impl Manager<'_> {
         let mut entries = edited.unwrap_or_else(|| entries::read_stored(stored));
         let mut outcome = Ok(());
         if creating || !entries.is_empty() {
-            if may_be_stale {
-                self.follow_schemas(&mut entries);
-            }
             // The old entries are no part of the change.
             set_managed_fields(new, stored.clone());
-            outcome = self.record_update(&shape, live, new, &mut entries);
+            outcome = self.record_update(&shape, [live, new], &mut entries, may_be_stale);
         }
         set_managed_fields(new, if outcome.is_ok() { entries::write(stored, entries) } else { Value::Null });
         outcome
@@ -40,14 +37,15 @@ impl Manager<'_> {
     pub(super) fn record_update(
         &self,
         shape: &Shape,
-        old: &Value,
-        new: &Value,
+        [old, new]: [&Value; 2],
         entries: &mut Vec<Entry>,
+        may_be_stale: bool,
     ) -> Result<(), Status> {
-        let Ok(changes) = self.changes(shape, [old, new], entries)? else {
-            entries.clear();
-            return Ok(());
-        };
+        check_custom(shape, new).and_then(|()| check_custom(shape, old)).map_err(Status::unexplained)?;
+        if may_be_stale {
+            self.follow_schemas(old, entries)?;
+        }
+        let changes = self.changes(shape, [old, new], entries)?;
         let (owner, taken) = (self.owner(false), without_identity(&changes.own.written));
         let previous = if taken.is_set() { entries::take(entries, &owner) } else { None };
         changes.disown(entries);

@@ -98,10 +98,10 @@ fn scaling_moves_only_the_replicas_to_the_scaler() {
     parent.apply("alice", value!({ "spec": { "replicas": 1, "paused": true } })).unwrap();
     let mut scale = Object::of("autoscaling/v1", "Scale");
     scale.live.set_at("spec.replicas", 1);
-    owners_to_scale(&parent.live, &mut scale.live, &|_| Some("spec.replicas"));
+    owners_to_scale(&parent.live, &mut scale.live, &|_| Some("spec.replicas".into()));
     assert_eq!(conflicts(scale.apply("bob", value!({ "spec": { "replicas": 2 } }))), [".spec.replicas"]);
     scale.update("bob", value!({ "spec": { "replicas": 2 } }));
-    owners_from_scale(&scale.live, &mut parent.live, "apps/v1", &|_| Some("spec.replicas"));
+    owners_from_scale(&scale.live, &mut parent.live, "apps/v1", &|_| Some("spec.replicas".into()));
     assert_eq!(*parent.owned_by("alice"), value!({ "f:spec": { "f:paused": {} } }));
     assert_eq!(*parent.owned_by("bob"), value!({ "f:spec": { "f:replicas": {} } }));
 }

@@ -17,8 +17,9 @@ const MOST_DEFAULTS: usize = 500_000;
 pub enum Coercion {
     /// Nulls that the schema does not allow are dropped, and defaults are filled in.
     Sent,
-    /// As `Sent`, but such nulls stay, for validation to refuse.
-    Applied,
+    /// What apply or a webhook has made only gets its defaults. Such nulls stay, for validation to refuse, and so do
+    /// unknown fields and metadata as it was written, until the object is read from storage.
+    Edited,
     /// As `Sent`, but embedded metadata that a newer schema finds malformed is dropped and is no error.
     Stored,
     /// As `Stored`, but without defaults.
@@ -107,6 +108,7 @@ impl Walk {
                 _ if open || schema.is_some_and(|parent| matches!(parent.others, Others::Allowed(_))) => {
                     self.visit(None, open, value, trusted, &trail.then(Step::Entry(key)))?
                 }
+                _ if self.coercion == Coercion::Edited => None,
                 _ => {
                     self.note_unknown(|| trail.then(Step::Key(key)).path());
                     Some(Value::Null)
@@ -122,8 +124,7 @@ impl Walk {
     }
 
     fn drops_null(&self, schema: &Schema) -> bool {
-        let refused_later = self.coercion == Coercion::Applied && !schema.type_name.is_empty();
-        !schema.nullable && schema.default.is_null() && !refused_later && self.coercion != Coercion::Default
+        !schema.nullable && schema.default.is_null() && !matches!(self.coercion, Coercion::Edited | Coercion::Default)
     }
 
     fn add_defaults(
@@ -159,6 +160,9 @@ impl Walk {
         let problem = if key == "metadata" {
             let mut meta = value.clone();
             match normalize(object_meta(), &mut meta, trusted) {
+                Ok(_) if self.coercion == Coercion::Edited => {
+                    return self.visit_metadata(parent.property(key), value, &trail);
+                }
                 Ok(unknown) => {
                     unknown.iter().for_each(|path| self.note_unknown(|| format!("{}.{path}", trail.field_path())));
                     let defaulted = self.visit_metadata(parent.property(key), &meta, &trail)?;

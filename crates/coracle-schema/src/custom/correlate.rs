@@ -27,15 +27,15 @@ impl Schema {
         if earlier.is_empty() { None } else { earlier.get(&self.key_of(item)?.to_string()).copied() }
     }
 
-    /// Equality that ignores the order of keyed lists.
+    /// Equality that ignores the order of keyed lists. A map with a field that has no schema, as the root has, always
+    /// counts as changed.
     pub(super) fn is_unchanged(&self, new: &Value, old: &Value) -> bool {
         match (new, old, self.items()) {
-            _ if new == old => true,
-            _ if !self.within.unique_items => false,
+            _ if !self.within.undeclared && new == old => true,
             (Value::Map(new), Value::Map(old), _) if new.len() == old.len() => new.iter().all(|(key, new)| {
-                old.get(key)
-                    .is_some_and(|old| self.entry(key).map_or(new == old, |(own, _)| own.is_unchanged(new, old)))
+                old.get(key).zip(self.entry(key)).is_some_and(|(old, (own, _))| own.is_unchanged(new, old))
             }),
+            _ if !matches!(self.list, ListKind::Keyed(_)) => new == old,
             (Value::List(items), Value::List(before), Some(own)) if items.len() == before.len() => {
                 let earlier = self.items_by_key(Some(old));
                 items.iter().all(|item| self.partner(&earlier, item).is_some_and(|old| own.is_unchanged(item, old)))

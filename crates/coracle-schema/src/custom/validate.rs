@@ -60,7 +60,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn visit(&mut self, schema: &Schema, value: &Value, old: Option<&Value>, trail: &Trail) {
-        if old == Some(value) {
+        if !schema.within.undeclared && old == Some(value) {
             return;
         }
         let (known, mismatch) = (self.errors.len(), schema.type_breach(value));

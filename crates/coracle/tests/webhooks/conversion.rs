@@ -81,3 +81,19 @@ fn a_converter_is_followed_where_it_redirects_and_tried_again_when_it_asks() {
     assert!(lab.client.get(&widgets("v2")).unwrap().body["message"].str().contains("too many requests"));
     assert_eq!(server.paths(), ["old", "busy"].repeat(11));
 }
+
+#[test]
+fn a_converter_that_fails_for_an_owners_version_stops_apply_and_costs_an_update_its_managed_fields() {
+    let (lab, _server) = converter(|object| {
+        if object["apiVersion"] == "example.com/v2" && object.meta().label("spoiled").is_some() {
+            object.set("kind", "Other");
+        }
+    });
+    lab.create_widget("v2", "a", value!({ "length": 1 }));
+    let path = format!("{}/a?fieldManager=bob", widgets("v1"));
+    let spoiled = value!({ "apiVersion": "example.com/v1", "kind": "Widget", "metadata": { "name": "a", "labels": { "spoiled": "yes" } } });
+    let refusal = lab.patch("apply-patch+yaml", &path, spoiled.clone()).body;
+    assert!(refusal["message"].str().starts_with("failed to convert new object: conversion webhook"), "{refusal}");
+    let patched = lab.patch("merge-patch+json", &path, spoiled);
+    assert_eq!((patched.code, patched.body.at("metadata.managedFields")), (200, Value::null()));
+}

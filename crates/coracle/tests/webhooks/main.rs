@@ -4,12 +4,14 @@
 mod calling;
 mod conversion;
 mod definitions;
+mod deleting;
 mod mutating;
 mod outliving;
 mod retrying;
 mod server;
 #[path = "../shared/mod.rs"]
 mod shared;
+mod status_text;
 mod validating;
 
 use coracle::{Builder, Cluster};

@@ -59,8 +59,8 @@ impl<'a> Subject<'a> {
         let request = self.attempt.request;
         let (mut object, mut old_object) = (self.object.clone(), self.attempt.old.clone());
         if self.is_whole() {
-            object = request.resource.convert(object, &version.api_version).await?;
-            old_object = request.resource.convert(old_object, &version.api_version).await?;
+            object = request.resource.convert_unpruned(object, &version.api_version).await?;
+            old_object = request.resource.convert_unpruned(old_object, &version.api_version).await?;
         }
         let object = request.at_stage(Stage::Printed, object)?;
         let access = Access {

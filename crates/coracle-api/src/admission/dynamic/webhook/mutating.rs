@@ -92,7 +92,10 @@ async fn patched(call: &Call<'_>, object: &Value) -> Result<Option<Value>, Statu
     }
     let mut patched = explained_json_patch(shown, &operations).map_err(Status::internal)?;
     let form = Form::of(request)?;
-    if shown["apiVersion"] == *form.api_version {
+    if form.is_custom() {
+        ["apiVersion", "kind"].into_iter().for_each(|key| patched.set_default(key, &shown[key]));
+        request.resource.family.default_mutated(&mut patched).map_err(Status::internal)?;
+    } else if shown["apiVersion"] == *form.api_version {
         form.check_type(&mut patched).and_then(|()| form.fill(&mut patched, shown)).map_err(Status::internal)?;
     } else {
         ["apiVersion", "kind"].into_iter().for_each(|key| patched.set(key, &shown[key]));
@@ -101,5 +104,5 @@ async fn patched(call: &Call<'_>, object: &Value) -> Result<Option<Value>, Statu
     if patched == *shown && (operations.is_zero() || !request.has_empties()) {
         return Ok(None);
     }
-    request.resource.convert(patched, object["apiVersion"].str()).await.map(Some)
+    request.resource.convert_unpruned(patched, object["apiVersion"].str()).await.map(Some)
 }

@@ -17,6 +17,8 @@ pub(super) fn request(versions: &Value, uid: &str, shown: &Input) -> Result<Valu
     request["uid"] = uid.into();
     request["object"] = shown.object.clone();
     request["oldObject"] = shown.old_object.clone();
+    // These are there even when they are null.
+    request["options"] = shown.request["options"].clone();
     Ok(value!({ "kind": "AdmissionReview", "apiVersion": format!("admission.k8s.io/{version}"), "request": request }))
 }
 
