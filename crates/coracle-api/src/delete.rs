@@ -57,7 +57,7 @@ impl Api {
             let live = request.live()?;
             options.check_preconditions(request, &live.value)?;
             let policy = options.request.policy(live.meta(), default_policy(&request.resource));
-            let stored = request.resource.family.read(&live.value);
+            let stored = request.resource.for_hooks(&live.value).await?;
             let admission = asked.and_then(|asked| asked.admission(&stored, &self.plan(request, options, &stored)));
             if let Some(admission) = &admission {
                 admission.judge(self, &stored).await?;
@@ -109,7 +109,7 @@ impl Api {
         // Upstream marks the object or takes its finalizers off in one write, and asks again before it removes it.
         let takes_two_writes = !Arc::ptr_eq(&last, live) || !live.meta().finalizers().is_empty();
         if let Some(admission) = admission.filter(|_| takes_two_writes && !request.options.dry_run) {
-            admission.judge(self, &resource.family.read(&last.value)).await?;
+            admission.judge(self, &resource.for_hooks(&last.value).await?).await?;
         }
         let Some(revision) = self.remove(request, &last).await? else { return Ok(None) };
         if traits.returns_deleted {

@@ -106,6 +106,11 @@ impl Resource {
         }
     }
 
+    /// A stored object in the hooks' version. Marking a custom resource for deletion thus drops what that version lacks.
+    pub(crate) async fn for_hooks(&self, stored: &Value) -> Result<Value, Status> {
+        self.convert(self.family.read(stored), &self.hook_version).await
+    }
+
     fn serves_as_stored(&self) -> bool {
         !self.is_custom && self.api_version == self.hook_version
     }

@@ -105,6 +105,10 @@ impl Rules for CustomRules {
             for path in ["status", "metadata.managedFields", "metadata.resourceVersion"] {
                 object.set_at(path, sent.at(path));
             }
+            // An apply that gives up the last field leaves null, for validation to refuse.
+            if let Some(status) = sent.get("status") {
+                object["status"] = status.clone();
+            }
             return;
         }
         if self.has_status {

@@ -21,7 +21,7 @@ pub(crate) static GROUP: Group = Group {
             ..AUTHORIZATION
         },
     ],
-    defaults: &[],
+    defaults: &[&[("authentication.v1.TokenRequestSpec", |spec| spec.set_default("expirationSeconds", 3600))]],
 };
 
 const AUTHORIZATION: Kind = Kind { api_version: "authorization.k8s.io/v1", ..Kind::BASE };

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use coracle_object::text::unless_empty;
 use fastrand::Rng;
 
 use self::lab::Lab;
@@ -91,10 +92,12 @@ fn summarise(played: &[Played]) -> bool {
 
 /// Groups the disagreements by cause, and shrinks the shortest example of the commonest.
 fn print_findings(lab: &Lab, played: &[Played], show: usize) -> Result<()> {
-    let mut by_cause: BTreeMap<(bool, &str), Vec<&Played>> = BTreeMap::new();
+    let mut by_cause: BTreeMap<(bool, String), Vec<&Played>> = BTreeMap::new();
     for one in played {
-        if let Some((_, difference)) = &one.outcome.difference {
-            by_cause.entry((difference.is_wording, &difference.cause)).or_default().push(one);
+        if let Some((last, difference)) = &one.outcome.difference {
+            let through = unless_empty(one.steps[*last].subresource).map(|name| format!(", through /{name}"));
+            let cause = format!("{}{}", difference.cause, through.unwrap_or_default());
+            by_cause.entry((difference.is_wording, cause)).or_default().push(one);
         }
     }
     let mut groups: Vec<_> = by_cause.into_iter().collect();

@@ -9,7 +9,6 @@ use coracle_store::Object;
 
 use crate::{Api, Reply, Request};
 
-const USUAL_SECONDS: i64 = 3600;
 /// A Pod's automatic token asks for this. It is made to last a year, for clients that never read it again.
 const AUTOMATIC_SECONDS: i64 = 3607;
 const YEAR_SECONDS: i64 = 365 * 24 * 3600;
@@ -37,7 +36,6 @@ pub(crate) async fn issue(api: &Api, request: &Request, mut body: Value) -> Resu
         return Err(Status::conflict(&GroupResource::of("authentication.k8s.io", "TokenRequest"), &request.name, why));
     }
     let spec = &mut body["spec"];
-    spec.set_default("expirationSeconds", USUAL_SECONDS);
     let audiences = api.tokens.issuer.audiences();
     if spec["audiences"].is_zero() {
         spec.set("audiences", audiences.clone());

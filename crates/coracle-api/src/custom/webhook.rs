@@ -103,8 +103,14 @@ fn check_identity(original: &Value, converted: &Value) -> Result<(), String> {
 
 /// Of the metadata, a webhook may change only labels and annotations.
 fn with_own_metadata(original: &Value, converted: &Value) -> Result<Value, String> {
+    // Apply asks for the conversion of objects that it has pruned of all their metadata.
+    match converted.get("metadata") {
+        None => return Err("missing metadata in converted object".to_owned()),
+        Some(Value::Map(_)) => {}
+        Some(other) => return Err(format!("invalid metadata of type {} in converted object", go_type(other))),
+    }
     let mut object = converted.clone();
-    object.set("metadata", &original["metadata"]);
+    object.set("metadata", original["metadata"].map().clone());
     for (key, validate) in [("labels", labels::labels as fn(At)), ("annotations", labels::annotations)] {
         let entries = &converted["metadata"][key];
         if *entries == original["metadata"][key] {

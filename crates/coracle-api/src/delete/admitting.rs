@@ -49,9 +49,7 @@ impl<'a> Asked<'a> {
 
 impl Admission<'_> {
     pub async fn judge(&self, api: &Api, live: &Value) -> Result<(), Status> {
-        let resource = &self.request.resource;
-        let old = resource.convert(live.clone(), &resource.hook_version).await?;
-        let attempt = Attempt::new(api, self.request, Operation::Delete, &old);
+        let attempt = Attempt::new(api, self.request, Operation::Delete, live);
         let attempt = Attempt { delete_options: Some(&self.options), ..attempt };
         api.mutate(&attempt, &mut Value::Null).await?;
         api.approve(&attempt, Value::null()).await

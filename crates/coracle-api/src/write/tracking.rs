@@ -16,12 +16,6 @@ struct Conversions<'a> {
     wanted: Mutex<Option<(Value, Str)>>,
 }
 
-impl Conversions<'_> {
-    fn is_scale(&self) -> bool {
-        self.form.request.subresource == "scale"
-    }
-}
-
 impl Versions for Conversions<'_> {
     fn shape(&self, api_version: &str) -> Option<Shape> {
         if api_version == self.form.api_version {
@@ -56,7 +50,7 @@ impl Versions for Conversions<'_> {
         if request.resource.is_custom && api_version != self.form.api_version {
             return &[];
         }
-        if self.is_scale() { &["status"] } else { request.resource.rules.ignored_fields(&request.subresource) }
+        if request.subresource == "scale" { &[] } else { request.resource.rules.ignored_fields(&request.subresource) }
     }
 }
 
@@ -103,7 +97,7 @@ impl Api {
         let before = if live.is_null() { form.blank() } else { live.clone() };
         let applied = self.as_manager(form, |manager| manager.apply(&before, configuration, live.is_null(), force));
         if form.request.resource.is_custom && form.request.subresource == "scale" {
-            return applied_to_custom_scale(live, applied.await);
+            return applied_to_custom_scale(live, configuration, applied.await);
         }
         applied.await
     }
@@ -111,7 +105,11 @@ impl Api {
 
 /// Upstream cannot convert the Scale of a custom resource once apply has taken it apart. So only an apply that finds an
 /// owner, and changes nothing, succeeds.
-fn applied_to_custom_scale(live: &Value, applied: Result<Value, Status>) -> Result<Value, Status> {
+fn applied_to_custom_scale(
+    live: &Value,
+    configuration: &Value,
+    applied: Result<Value, Status>,
+) -> Result<Value, Status> {
     let refusal = |stage: &str, name: &str| {
         Status::unexplained(format!(
             "{stage} object ({name}; autoscaling/v1, Kind=Scale) to proper version: \
@@ -124,7 +122,8 @@ fn applied_to_custom_scale(live: &Value, applied: Result<Value, Status>) -> Resu
     let mut content = applied.clone()?;
     content.set_at("metadata.managedFields", live.at("metadata.managedFields"));
     if content != *live {
-        return Err(refusal("failed to convert new", &format!("{}/{}", live.meta().namespace(), live.meta().name())));
+        let meta = configuration.meta();
+        return Err(refusal("failed to convert new", &format!("{}/{}", meta.namespace(), meta.name())));
     }
     applied
 }

@@ -182,8 +182,9 @@ pub(crate) fn check_uid(request: &Request, uid: &str, live_uid: &str) -> Result<
     if uid.is_empty() || uid == live_uid {
         return Ok(());
     }
+    let prefix = if request.options.dry_run { "" } else { "/registry" };
     let why = format!(
-        "StorageError: invalid object, Code: 4, Key: /registry/{}/{}, ResourceVersion: 0, AdditionalErrorMsg: \
+        "StorageError: invalid object, Code: 4, Key: {prefix}/{}/{}, ResourceVersion: 0, AdditionalErrorMsg: \
          Precondition failed: UID in precondition: {uid}, UID in object meta: {live_uid}",
         request.resource.info.plural,
         request.key()

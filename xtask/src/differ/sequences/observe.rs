@@ -23,6 +23,8 @@ impl Observation {
         for review in &mut reviews {
             ["object", "oldObject"].into_iter().for_each(|key| review.edit(key, blank_out));
         }
+        // It also judges an update twice if that changes only the defaults which a read adds.
+        reviews.dedup_by(|again, first| again["operation"] == "UPDATE" && again == first);
         let is_list = reply.body.get("items").is_some();
         let newer = revision(&reply.body).filter(|shown| !is_list && shown > latest);
         *latest = newer.unwrap_or(*latest);

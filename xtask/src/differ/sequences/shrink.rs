@@ -11,7 +11,7 @@ use super::webhooks::UNSEEN;
 use crate::differ::difference::Difference;
 
 /// Each probe plays the whole sequence on both servers.
-const MAX_PROBES: usize = 60;
+const MAX_PROBES: usize = 40;
 
 pub fn shrink(lab: &Lab, subject: &Subject, steps: &[Step], found: &Difference) -> Result<(Vec<Step>, Difference)> {
     let (mut steps, mut difference, mut needed) = (steps.to_vec(), found.clone(), 0);
