@@ -32,7 +32,8 @@ impl Effects for Allocation {
             if !request.subresource.is_empty() {
                 return Ok(());
             }
-            complete(service, old, Family::V4).map_err(|errors| invalid(service, &errors))?;
+            let families: Vec<_> = api.settings.service_range.blocks().map(|block| Family::of(block.address)).collect();
+            complete(service, old, &families).map_err(|errors| invalid(service, &errors))?;
             let mut reservations = Reservations::new(api, service, request.options.dry_run);
             let mut outcome = addresses::assign(&mut reservations, service, old).await;
             if outcome.is_ok() {

@@ -44,7 +44,7 @@ pub struct ApiServerFlags {
     #[arg(long, value_name = "FILE")]
     audit_policy_file: Option<PathBuf>,
 
-    /// The IPv4 block for Services' addresses [default: 10.96.0.0/12]
+    /// The IPv4 or IPv6 block for Services' addresses; for dual-stack, one of each with a comma, the primary first [default: 10.96.0.0/12]
     #[arg(long, value_name = "CIDR")]
     service_cluster_ip_range: Option<String>,
 

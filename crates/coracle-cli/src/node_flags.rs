@@ -11,7 +11,7 @@ pub struct NodeFlags {
     #[arg(long, value_name = "FILE", conflicts_with = "nodes")]
     nodes_file: Option<PathBuf>,
 
-    /// The range of which each real node gets a /24 for its Pods [default: 10.244.0.0/16]
+    /// The range of which each real node gets a /24 for its Pods, or in IPv6 a /64; for dual-stack, one of each with a comma [default: 10.244.0.0/16 and fd00:10:244::/56, in the families of the Services]
     #[arg(long, value_name = "CIDR")]
     cluster_cidr: Option<String>,
 }

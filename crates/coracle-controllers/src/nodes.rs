@@ -2,6 +2,7 @@
 
 mod addresses;
 pub mod behaviour;
+pub mod cluster_cidr;
 mod containers;
 pub mod eviction;
 pub mod failure;

@@ -24,6 +24,7 @@ static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?<microtime>[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}\.[0-9]+Z)",
         r"(?<time>[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}Z)",
         r"(?<ip>\b10\.(?:9[6-9]|10[0-9]|11[01])\.[0-9]+\.[0-9]+\b)",
+        r"(?<ipv6>\bfd00:10:96::[0-9a-f]+\b)",
         r"(?<address>127\.0\.0\.1:[0-9]+)",
         r"-(?<generated>[bcdfghjklmnpqrstvwxz2456789]{5,10})\b",
     ];

@@ -17,6 +17,7 @@ pub struct Needs {
     /// Recorded from 1.17, and replayed with the old workload versions served.
     pub legacy_apis: bool,
     pub scheduler: bool,
+    pub dual_stack: bool,
     /// Recorded beside a real kubelet, and replayed beside a simulated node. Either is `$node`.
     pub kubelet: bool,
     /// It touches what other cases can see, so it is recorded while no other runs.
@@ -26,6 +27,10 @@ pub struct Needs {
 impl Needs {
     pub fn simulated_nodes(self) -> usize {
         self.kubelet.into()
+    }
+
+    pub fn service_range(self) -> &'static str {
+        if self.dual_stack { "10.96.0.0/12,fd00:10:96::/112" } else { "10.96.0.0/12" }
     }
 
     /// Coracle's name for the controllers that upstream runs while it is recorded.

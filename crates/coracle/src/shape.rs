@@ -61,14 +61,15 @@ impl Shape {
             None => inferred::shape(objects, self),
         };
         if let Some(range) = service_range(objects) {
+            let stored: ServiceRange = range.parse().unwrap_or_default();
             let given = self.get(SERVICE_RANGE).as_str();
-            if given.is_some_and(|given| given.parse::<ServiceRange>() != range.parse()) {
+            if given.is_some_and(|given| !given.parse().is_ok_and(|given| stored.agrees_with(given))) {
                 return Err(invalid("--service-cluster-ip-range")(format!(
                     "this cluster's Services have their addresses from {range}, which cannot change; \
-                     leave the flag out, and create another ServiceCIDR for more addresses"
+                     leave the flag out or only add the other family to it, and create another ServiceCIDR for more addresses"
                 )));
             }
-            if shape.parse()?.service_range != range.parse().unwrap_or_default() {
+            if !stored.agrees_with(shape.parse()?.service_range) {
                 shape.set(SERVICE_RANGE, range);
             }
         }
@@ -85,12 +86,19 @@ impl Shape {
     pub fn parse(&self) -> Result<Parsed, Error> {
         let (nodes, node_groups) = self.nodes()?;
         let entries: Vec<_> = self.get(RUNTIME_CONFIG).strings().map(str::to_owned).collect();
+        let service_range: ServiceRange = self.parsed(SERVICE_RANGE).map_err(invalid("--service-cluster-ip-range"))?;
+        let cluster_cidr = match self.get(CLUSTER_CIDR).as_str() {
+            Some(text) => {
+                text.parse::<ClusterCidr>().map_err(invalid("--cluster-cidr"))?.without(service_range.blocks())
+            }
+            None => ClusterCidr::in_families_of(service_range.blocks()),
+        };
         Ok(Parsed {
             nodes,
             node_groups,
             controllers: self.parsed(CONTROLLERS).map_err(invalid("--controllers"))?,
-            cluster_cidr: self.parsed(CLUSTER_CIDR).map_err(invalid("--cluster-cidr"))?,
-            service_range: self.parsed(SERVICE_RANGE).map_err(invalid("--service-cluster-ip-range"))?,
+            cluster_cidr,
+            service_range,
             node_ports: self.parsed(NODE_PORTS).map_err(invalid("--service-node-port-range"))?,
             runtime_config: RuntimeConfig::parse(&entries).map_err(invalid("--runtime-config"))?,
             legacy_apis: self.get(LEGACY_APIS).bool(),
@@ -128,6 +136,6 @@ impl Parsed {
 /// That of the ServiceCIDR `kubernetes`, which Services have their addresses from whatever the options say.
 fn service_range(objects: &impl Objects) -> Option<String> {
     let own = objects.all(&SERVICE_RANGES).into_iter().find(|range| range.meta().name() == "kubernetes")?;
-    let mut blocks = own.value["spec"]["cidrs"].strings();
-    blocks.find(|block| block.parse::<ServiceRange>().is_ok()).map(str::to_owned)
+    let usable = own.value["spec"]["cidrs"].strings().filter(|block| block.parse::<ServiceRange>().is_ok());
+    Some(usable.collect::<Vec<_>>().join(",")).filter(|range| range.parse::<ServiceRange>().is_ok())
 }

@@ -45,7 +45,7 @@ impl Builder {
         let (store, keys, remembered) = self.open_store(&options, &clock).await?;
         kubeconfig_file.as_deref().map(KubeconfigFile::remove_stale).transpose()?;
         let shape = remembered.shape.parse()?;
-        let names = self.names(shape.service_range.first_host().into())?;
+        let names = self.names(shape.service_range.first_host())?;
 
         let (authority, signing_key) = keys.parse().map_err(Error::start)?;
         let identity = Identity::new(&options, &names, kubeconfig_file.clone(), authority, address, clock.real_now())?;

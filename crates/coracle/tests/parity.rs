@@ -23,6 +23,7 @@ fn run(case: &Case) -> Result<()> {
     let builder = Cluster::builder()
         .nodes(case.needs.simulated_nodes())
         .controllers(case.needs.controllers())
+        .service_cluster_ip_range(case.needs.service_range())
         .legacy_apis(case.needs.legacy_apis);
     let scratch = tempfile::tempdir()?;
     let cluster = runtime.block_on(on_chosen_backend(builder, scratch.path())?.start())?;

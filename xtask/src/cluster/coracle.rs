@@ -41,6 +41,7 @@ impl Coracle {
     pub fn start_like_upstream(&self, needs: Needs) -> Result<Cluster> {
         let nodes = format!("--nodes={}", needs.simulated_nodes());
         let mut flags = vec!["--ephemeral", &nodes, "--controllers", needs.controllers()];
+        flags.extend(["--service-cluster-ip-range", needs.service_range()]);
         flags.extend(needs.legacy_apis.then_some("--legacy-apis"));
         self.start(&flags)
     }

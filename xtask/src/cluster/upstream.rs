@@ -40,7 +40,7 @@ impl Reference {
         }
         let version = if needs.legacy_apis { LEGACY } else { CURRENT };
         if self.upstream_kubeconfig.is_empty() {
-            return start_upstream(version, needs.scheduler);
+            return start(version, needs, true);
         }
         let minor = version.trim_end_matches(|character: char| character.is_ascii_digit());
         for kubeconfig in &self.upstream_kubeconfig {
@@ -49,11 +49,13 @@ impl Reference {
             if served.contains("coracle") {
                 bail!("{} leads to Coracle, and answers must come from upstream", kubeconfig.display());
             }
-            if served.starts_with(&format!("v{minor}")) {
+            let range = cluster.client.get("/apis/networking.k8s.io/v1/servicecidrs/kubernetes")?.body;
+            let is_dual_stack = range.at("spec.cidrs").items().len() == 2;
+            if served.starts_with(&format!("v{minor}")) && is_dual_stack == needs.dual_stack {
                 return Ok(cluster);
             }
         }
-        bail!("no --upstream-kubeconfig leads to Kubernetes {minor}x")
+        bail!("no --upstream-kubeconfig leads to Kubernetes {minor}x with the Service range {}", needs.service_range())
     }
 }
 
@@ -67,15 +69,15 @@ fn beside_kubelet() -> Result<Cluster> {
 
 /// No kubelet runs, so the node lifecycle controller is off: it would taint every Node.
 pub fn start_upstream(version: &str, scheduler: bool) -> Result<Cluster> {
-    start(version, scheduler, true)
+    start(version, Needs { scheduler, ..Needs::default() }, true)
 }
 
 /// With no controller manager, and so no collector.
 pub fn start_upstream_api_server(version: &str) -> Result<Cluster> {
-    start(version, false, false)
+    start(version, Needs::default(), false)
 }
 
-fn start(version: &str, scheduler: bool, has_controllers: bool) -> Result<Cluster> {
+fn start(version: &str, needs: Needs, has_controllers: bool) -> Result<Cluster> {
     let (bin, etcd) = (install::servers(version)?, install::etcd()?);
     let mut processes = Processes::new()?;
     let [etcd_port, peer_port, port] = free_ports()?;
@@ -109,7 +111,7 @@ fn start(version: &str, scheduler: bool, has_controllers: bool) -> Result<Cluste
         "--service-account-issuer=https://kubernetes.default.svc.cluster.local",
         "--service-account-key-file=accounts.key",
         "--service-account-signing-key-file=accounts.key",
-        "--service-cluster-ip-range=10.96.0.0/12",
+        &format!("--service-cluster-ip-range={}", needs.service_range()),
         "--token-auth-file=tokens.csv",
     ];
     processes
@@ -123,7 +125,7 @@ fn start(version: &str, scheduler: bool, has_controllers: bool) -> Result<Cluste
         return Ok(Cluster { start_time: began.elapsed(), client, kubeconfig, processes });
     }
 
-    if scheduler {
+    if needs.scheduler {
         processes.spawn("scheduler", &mut server(&bin.join("kube-scheduler"), &UNTHROTTLED, &["--port=0"]))?;
     }
     let mut controllers = server(&bin.join("kube-controller-manager"), &UNTHROTTLED, &["--port=0"]);

@@ -150,7 +150,10 @@ impl Outbound {
             return pods.get(&Key::new(namespace, &endpoint.pod)).is_some_and(|pod| !self.is_simulated_pod(&pod.value));
         }
         // Written by hand, so perhaps copied from something simulated.
-        let is_its_pod = |pod: &Value| *pod.at("status.podIP") == *endpoint.host && self.is_simulated_pod(pod);
+        let is_its_pod = |pod: &Value| {
+            let mut addresses = pod.at("status.podIPs").items().iter();
+            addresses.any(|address| address["ip"] == *endpoint.host) && self.is_simulated_pod(pod)
+        };
         let is_its_node = |node: &Value| {
             let mut addresses = node.at("status.addresses").items().iter();
             is_simulated_node(node) && addresses.any(|address| address["address"] == *endpoint.host)

@@ -129,9 +129,9 @@ impl Controller for Kubelet {
 impl Kubelet {
     fn observe_pod(&mut self, change: &Change, cluster: &Cluster, queue: &mut Queue) {
         let pod = change.item;
-        if change.touches(&["status.podIP"]) {
-            change.old.inspect(|old| self.addresses.mark(old["status"]["podIP"].str(), false));
-            change.new.inspect(|new| self.addresses.mark(new["status"]["podIP"].str(), true));
+        if change.touches(&["status.podIPs"]) {
+            change.old.inspect(|old| self.addresses.mark(old, false));
+            change.new.inspect(|new| self.addresses.mark(new, true));
         }
         self.admitted.observe(change);
         if change.new.is_none() || Pod(pod).is_finished() {
@@ -203,13 +203,12 @@ impl Kubelet {
     }
 
     fn give_addresses(&mut self, pod: &Item, node: &Item, status: &mut Value) {
-        let internal = node["status"]["addresses"].items().iter().find(|address| address["type"] == "InternalIP");
-        let host = internal.map_or("127.0.0.1", |address| address["address"].str());
-        pod_status::set_address(status, "hostIP", host);
+        let host = self.addresses.of_node(node);
+        pod_status::set_addresses(status, "hostIP", &host);
         if pod["spec"]["hostNetwork"].bool() {
-            pod_status::set_address(status, "podIP", host);
+            pod_status::set_addresses(status, "podIP", &host);
         } else if !self.blocked.contains_key(&pod.key) {
-            pod_status::set_address(status, "podIP", &self.addresses.next().to_string());
+            pod_status::set_addresses(status, "podIP", &self.addresses.next());
         }
     }
 }

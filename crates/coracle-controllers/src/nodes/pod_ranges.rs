@@ -1,91 +1,62 @@
-//! Gives each real node a /24 of the cluster's range for its Pods.
+//! Gives each real node a block of each of the cluster's ranges for its Pods.
 //!
 //! One write is made at a time, to the waiting Node that has gone longest unchanged. So a write that a former leader
 //! still has under way is for the Node that the next leader also takes first, and only one of the two can succeed.
 
 use std::collections::BTreeSet;
-use std::net::{IpAddr, Ipv4Addr};
-use std::ops::Range;
-use std::str::FromStr;
 
 use coracle_object::ip::Cidr;
 use coracle_object::resources::NODES;
-use coracle_object::text::quote;
 use coracle_object::{Key, value};
 
+use super::cluster_cidr::{ClusterCidr, PodRange};
 use super::simulated::is_simulated;
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Note;
 
-const NODE_PREFIX: u8 = 24;
-const HOST_BITS: u8 = 32 - NODE_PREFIX;
-const SERVICE_RANGE: Cidr = Cidr { address: IpAddr::V4(Ipv4Addr::new(10, 96, 0, 0)), length: 12 };
-
 pub static SPEC: Spec = Spec {
     component: "cidrAllocator",
     ..Spec::new("node-lifecycle", "node-controller", |config| {
-        let range = config.cluster_cidr.clone();
-        Box::new(Allocator { holders: vec![0; range.blocks.len()], range, ..Allocator::default() })
+        let ClusterCidr { ranges, excluded } = &config.cluster_cidr;
+        let pools = ranges.iter().map(|range| Pool::new(*range, excluded)).collect();
+        Box::new(Allocator { pools, ..Allocator::default() })
     })
 };
 
-/// The addresses of the Pods on real nodes.
-#[derive(Clone, Debug)]
-pub struct ClusterCidr {
-    /// A block is an address without its host bits.
-    blocks: Range<u32>,
+/// The blocks of one family.
+struct Pool {
+    range: PodRange,
+    /// For each block, how many Nodes have some of it.
+    holders: Vec<i32>,
+    /// The search goes on from here, so that a block that was just given up is the last to be used again.
+    cursor: usize,
 }
 
-fn blocks_of(cidr: Cidr) -> Range<u32> {
-    let IpAddr::V4(network) = cidr.network().address else { return 0..0 };
-    let first = network.to_bits() >> HOST_BITS;
-    first..first + (1 << NODE_PREFIX.saturating_sub(cidr.length))
-}
-
-impl ClusterCidr {
-    pub fn overlaps(&self, cidr: Cidr) -> bool {
-        !self.places_of(cidr).is_empty()
+impl Pool {
+    fn new(range: PodRange, excluded: &[Cidr]) -> Pool {
+        let mut holders = vec![0; range.block_count()];
+        excluded.iter().for_each(|cidr| holders[range.places_of(*cidr)].fill(1));
+        Pool { range, holders, cursor: 0 }
     }
 
-    /// The blocks that `cidr` touches, counted from the range's first.
-    fn places_of(&self, cidr: Cidr) -> Range<usize> {
-        let (blocks, Range { start, end }) = (blocks_of(cidr), self.blocks.clone());
-        let place = |block: u32| (block.clamp(start, end) - start) as usize;
-        place(blocks.start)..place(blocks.end)
+    fn free_block(&self) -> Option<String> {
+        let place = (self.cursor..self.holders.len()).chain(0..self.cursor).find(|&at| self.holders[at] == 0)?;
+        Some(self.range.block(place).to_string())
     }
-}
 
-impl Default for ClusterCidr {
-    fn default() -> ClusterCidr {
-        ClusterCidr { blocks: blocks_of(Cidr { address: Ipv4Addr::new(10, 244, 0, 0).into(), length: 16 }) }
-    }
-}
-
-impl FromStr for ClusterCidr {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<ClusterCidr, String> {
-        let refusal = |problem: &str| format!("{} {problem}; give a range such as 10.244.0.0/16", quote(text));
-        let cidr = Cidr::parse(text).filter(|cidr| cidr.address.is_ipv4());
-        let cidr = cidr.ok_or_else(|| refusal("is not an IPv4 range"))?;
-        let range = ClusterCidr { blocks: blocks_of(cidr) };
-        if !(8..=NODE_PREFIX).contains(&cidr.length) {
-            return Err(refusal("must have a prefix from /8 to /24, since each node gets a /24"));
-        } else if range.overlaps(SERVICE_RANGE) {
-            return Err(refusal(&format!("overlaps the Service range {SERVICE_RANGE}")));
+    fn count(&mut self, cidr: Cidr, change: i32) {
+        let places = self.range.places_of(cidr);
+        if change > 0 && !places.is_empty() {
+            self.cursor = places.end;
         }
-        Ok(range)
+        self.holders[places].iter_mut().for_each(|holders| *holders += change);
     }
 }
 
 #[derive(Default)]
 struct Allocator {
-    range: ClusterCidr,
-    /// For each block, how many Nodes have some of it.
-    holders: Vec<i32>,
-    /// The search goes on from here, so that a block that was just given up is the last to be used again.
-    cursor: usize,
+    pools: Vec<Pool>,
     /// By revision.
     waiting: BTreeSet<(u64, Key)>,
     /// Nodes whose write was refused, and which must not hold up the others.
@@ -120,25 +91,19 @@ impl Controller for Allocator {
         }
         let waiting = self.waiting.iter().filter(|(_, key)| !self.refused.contains(key));
         let mut nodes = waiting.filter_map(|(_, key)| context.cluster.get(&NODES, key));
-        let Some(place) = (self.cursor..self.holders.len()).chain(0..self.cursor).find(|&at| self.holders[at] == 0)
-        else {
+        let Some(blocks) = self.pools.iter().map(Pool::free_block).collect::<Option<Vec<_>>>() else {
             let message = |node: &Item| format!("Node {} status is now: CIDRNotAvailable", node.name());
             return nodes.for_each(|node| plan.note(Note::normal(node, "CIDRNotAvailable", message(node))));
         };
-        let network = Ipv4Addr::from_bits((self.range.blocks.start + place as u32) << HOST_BITS);
-        let block = format!("{network}/{NODE_PREFIX}");
-        let patch = value!({ "spec": { "podCIDR": &block, "podCIDRs": [&block] } });
+        let patch = value!({ "spec": { "podCIDR": blocks.first(), "podCIDRs": blocks.clone() } });
         plan.extend(nodes.next().map(|node| Action::patch(node, patch)));
     }
 }
 
 impl Allocator {
     fn count(&mut self, node: &Item, change: i32) {
-        for places in node["spec"]["podCIDRs"].strings().filter_map(Cidr::parse).map(|it| self.range.places_of(it)) {
-            if change > 0 && !places.is_empty() {
-                self.cursor = places.end;
-            }
-            self.holders[places].iter_mut().for_each(|holders| *holders += change);
+        for cidr in node["spec"]["podCIDRs"].strings().filter_map(Cidr::parse) {
+            self.pools.iter_mut().for_each(|pool| pool.count(cidr, change));
         }
     }
 }

@@ -25,9 +25,9 @@ pub fn by_name(statuses: &Value) -> FxHashMap<&str, &Value> {
 }
 
 /// `field` is `hostIP` or `podIP`.
-pub fn set_address(status: &mut Value, field: &str, address: &str) {
-    status.set(field, address);
-    status.set(&format!("{field}s"), value!([{ "ip": address }]));
+pub fn set_addresses(status: &mut Value, field: &str, addresses: &[String]) {
+    status.set(field, addresses.first());
+    status.set(&format!("{field}s"), addresses.iter().map(|address| value!({ "ip": address })).collect::<Value>());
 }
 
 /// All that decides a Pod's next status, beside the Pod and the time.

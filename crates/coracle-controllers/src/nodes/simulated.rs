@@ -1,12 +1,13 @@
 //! Registers the simulated Nodes.
 
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use coracle_object::time::Timestamp;
 use coracle_object::well_known::{NOT_READY, SIMULATED_PREFIX};
 use coracle_object::{Key, Value, conditions, value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::cluster_cidr::{after, to_number};
 use super::groups::{Member, Traits};
 use super::lifecycle::set_taints;
 use crate::cluster::Change;
@@ -14,7 +15,9 @@ use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier};
 use coracle_object::resources::NODES;
 
 const VERSION: &str = "v1.34.3+coracle";
-const FIRST_ADDRESS: Ipv4Addr = Ipv4Addr::new(172, 18, 0, 1);
+/// The nodes' addresses follow these, and a node has the same place after each.
+const V4_GATEWAY: IpAddr = IpAddr::V4(Ipv4Addr::new(172, 18, 0, 1));
+const V6_GATEWAY: IpAddr = IpAddr::V6(Ipv6Addr::new(0xfd00, 0x172, 0x18, 0, 0, 0, 0, 1));
 
 /// The identity of everything that the simulated nodes write.
 pub const fn kubelet_spec(build: fn(&crate::Config) -> Box<dyn Controller>) -> Spec {
@@ -45,8 +48,10 @@ struct Registrar {
     /// As with a kubelet, a Node that is deleted later stays deleted until the next start.
     unregistered: FxHashSet<Key>,
     in_order: Vec<Key>,
+    /// One for each of the cluster's families, with the primary first.
+    gateways: Vec<IpAddr>,
     /// The highest that a Node has or was given.
-    last_address: Ipv4Addr,
+    last_place: u32,
 }
 
 impl Registrar {
@@ -54,8 +59,40 @@ impl Registrar {
         let members = config.node_groups.members(config.nodes);
         let in_order: Vec<_> = members.iter().map(|member| Key::parse(&member.name())).collect();
         let wanted = in_order.iter().cloned().zip(members.into_iter().map(Member::traits)).collect();
-        Registrar { wanted, unregistered: in_order.iter().cloned().collect(), in_order, last_address: FIRST_ADDRESS }
+        let gateways =
+            config.cluster_cidr.ranges.iter().map(|range| if range.is_ipv4() { V4_GATEWAY } else { V6_GATEWAY });
+        Registrar {
+            gateways: gateways.collect(),
+            wanted,
+            unregistered: in_order.iter().cloned().collect(),
+            in_order,
+            last_place: 0,
+        }
     }
+
+    fn addresses(&self, name: &str, place: u32) -> Value {
+        let internal =
+            |gateway: &IpAddr| value!({ "type": "InternalIP", "address": after(*gateway, place.into()).to_string() });
+        self.gateways.iter().map(internal).chain([value!({ "type": "Hostname", "address": name })]).collect()
+    }
+
+    /// The addresses for a Node that was registered before the cluster had one of its families.
+    fn in_new_family(&self, node: &Value) -> Option<Value> {
+        let own = node["status"]["addresses"].items();
+        let has = |gateway: &IpAddr| own.iter().filter_map(ip_of).any(|address| address.is_ipv4() == gateway.is_ipv4());
+        let place = place_of(node).filter(|_| !self.gateways.iter().all(has))?;
+        Some(self.addresses(node.meta().name(), place))
+    }
+}
+
+fn ip_of(address: &Value) -> Option<IpAddr> {
+    address["address"].str().parse().ok()
+}
+
+fn place_of(node: &Value) -> Option<u32> {
+    let address = ip_of(&node["status"]["addresses"][0])?;
+    let gateway = if address.is_ipv4() { V4_GATEWAY } else { V6_GATEWAY };
+    to_number(address).checked_sub(to_number(gateway))?.try_into().ok()
 }
 
 impl Controller for Registrar {
@@ -65,8 +102,7 @@ impl Controller for Registrar {
 
     fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
         if change.is(&NODES) && is_simulated(change.item) {
-            let address = change.item["status"]["addresses"][0]["address"].str().parse().ok();
-            self.last_address = address.map_or(self.last_address, |own| self.last_address.max(own));
+            self.last_place = self.last_place.max(place_of(change.item).unwrap_or(0));
             queue.add(&change.item.key);
         }
     }
@@ -75,8 +111,8 @@ impl Controller for Registrar {
         let wanted = self.wanted.get(key);
         let Some(node) = context.cluster.get(&NODES, key) else {
             if let Some(traits) = wanted.filter(|_| self.unregistered.contains(key)) {
-                self.last_address = Ipv4Addr::from_bits(self.last_address.to_bits().wrapping_add(1));
-                let mut node = node(key.name(), self.last_address, context.now);
+                self.last_place = self.last_place.wrapping_add(1);
+                let mut node = node(key.name(), self.addresses(key.name(), self.last_place), context.now);
                 traits.apply_to(&mut node);
                 plan.add(Action::create(&NODES, node));
             }
@@ -96,6 +132,11 @@ impl Controller for Registrar {
                 plan.add(Action::update_status(node, changed["status"].clone()));
                 plan.then().add(Action::update(node, changed));
             }
+            Some(_) if let Some(addresses) = self.in_new_family(node) => {
+                let mut status = node["status"].clone();
+                status.set("addresses", addresses);
+                plan.add(Action::update_status(node, status));
+            }
             Some(_) if is_starting(node) => {
                 // `node-lifecycle` would do this, but may be off.
                 let others = node["spec"]["taints"].items().iter().filter(|taint| taint["key"] != NOT_READY);
@@ -106,9 +147,9 @@ impl Controller for Registrar {
     }
 }
 
-fn node(name: &str, address: Ipv4Addr, now: Timestamp) -> Value {
+fn node(name: &str, addresses: Value, now: Timestamp) -> Value {
     let mut status = value!({
-        "addresses": [{ "type": "InternalIP", "address": address.to_string() }, { "type": "Hostname", "address": name }],
+        "addresses": addresses,
         "nodeInfo": {
             "osImage": "Coracle simulated node",
             "kernelVersion": "simulated",

@@ -126,8 +126,13 @@ fn a_node_waits_for_a_pod_range_until_one_is_given_up() {
 }
 
 #[test]
-fn a_cluster_range_must_have_room_for_a_node_and_leave_the_services_alone() {
-    for (text, problem) in [("fd00::/48", "IPv4"), ("10.1.1.0/25", "/8 to /24"), ("10.0.0.0/8", "Service range")] {
+fn a_cluster_range_must_have_room_for_a_node_and_a_family_of_its_own() {
+    for (text, problem) in [
+        ("fd00::/112", "/48 to /64"),
+        ("10.1.1.0/25", "/8 to /24"),
+        ("10.0.0.0/16,10.1.0.0/16", "one family"),
+        ("10.0.0.0/16,", "not an IP"),
+    ] {
         assert!(text.parse::<crate::ClusterCidr>().unwrap_err().contains(problem), "{text}");
     }
 }

@@ -1,4 +1,4 @@
-//! A Service's IP families and cluster IPs, in a cluster that has one family.
+//! A Service's IP families and cluster IPs.
 
 use std::net::IpAddr;
 
@@ -25,6 +25,10 @@ impl Family {
         ["IPv4", "IPv6"][self as usize]
     }
 
+    pub fn named(name: &str) -> Option<Family> {
+        [Family::V4, Family::V6].into_iter().find(|family| family.name() == name)
+    }
+
     fn other(self) -> Family {
         [Family::V6, Family::V4][self as usize]
     }
@@ -35,7 +39,8 @@ fn family_of(address: &str) -> Option<Family> {
 }
 
 /// Keeps what `old` was allocated, and settles the families, so that only the allocations remain to be made.
-pub fn complete(service: &mut Value, old: &Value, cluster: Family) -> Result<(), Vec<FieldError>> {
+/// `cluster` has the one or two families of the Service ranges, with the primary first.
+pub fn complete(service: &mut Value, old: &Value, cluster: &[Family]) -> Result<(), Vec<FieldError>> {
     let (spec, old) = (&mut service["spec"], &old["spec"]);
     for name in ["clusterIPs", "ipFamilies"] {
         if spec[name].is_zero() {
@@ -58,19 +63,25 @@ pub fn complete(service: &mut Value, old: &Value, cluster: Family) -> Result<(),
     spec.set_default("ipFamilyPolicy", if unbound { "RequireDualStack" } else { "SingleStack" });
     check(spec, old, validate)?;
     let single = spec["ipFamilyPolicy"] == "SingleStack";
-    if single && spec["ipFamilies"] == old["ipFamilies"] && spec["ipFamilies"].items().len() > 1 {
-        spec["ipFamilies"].items_mut().truncate(1);
+    for list in ["clusterIPs", "ipFamilies"] {
+        // Changing nothing but the policy gives up the second family.
+        if single && spec[list] == old[list] && spec[list].items().len() > 1 {
+            spec[list].items_mut().truncate(1);
+        }
     }
     check(spec, old, |spec| validate_policy(spec, cluster))?;
-    if !unbound {
-        check(spec, old, |spec| validate_configured(spec, cluster))?;
+    let mut families: Vec<_> = spec["ipFamilies"].strings().filter_map(Family::named).collect();
+    families.extend(spec["clusterIPs"].strings().skip(families.len()).filter_map(family_of));
+    if families.is_empty() {
+        families.extend(cluster.first());
     }
-    spec.set_default("ipFamilies", vec![cluster.name()]);
-    if unbound && !single && spec["ipFamilies"].items().len() == 1 {
-        let second = if spec["ipFamilies"][0] == cluster.name() { cluster.other() } else { cluster };
-        spec["ipFamilies"].items_mut().push(second.name().into());
+    if let ([only], false) = (families.as_slice(), single)
+        && (unbound || cluster.len() == 2)
+    {
+        families.push(only.other());
     }
-    Ok(())
+    spec.set("ipFamilies", families.into_iter().map(Family::name).collect::<Value>());
+    check(spec, old, |spec| _ = spec.when(!unbound).with(|spec| validate_configured(spec, cluster)))
 }
 
 fn check(spec: &Value, old: &Value, rules: impl FnOnce(At)) -> Result<(), Vec<FieldError>> {
@@ -105,7 +116,7 @@ pub(super) fn validate(spec: At) {
     }
 }
 
-fn validate_policy(spec: At, cluster: Family) {
+fn validate_policy(spec: At, cluster: &[Family]) {
     let policy = spec.field("ipFamilyPolicy");
     let (addresses, families) = (spec.field("clusterIPs"), spec.field("ipFamilies"));
     if *policy == "SingleStack" {
@@ -115,20 +126,24 @@ fn validate_policy(spec: At, cluster: Family) {
             policy.ensure(list.items().len() != 2, detail);
         }
     } else {
-        let reduced = families.is_set() && families.items().len() < families.old().items().len();
-        policy.ensure(!reduced, "must be 'SingleStack' to release the secondary IP family");
+        for (list, what) in [(addresses, "cluster IP"), (families, "IP family")] {
+            let reduced = !list.is_zero() && list.len() < list.old().items().len();
+            policy.ensure(!reduced, format_args!("must be 'SingleStack' to release the secondary {what}"));
+        }
     }
     for (index, address) in addresses.strings().enumerate().skip(families.items().len()) {
-        addresses.under(&format!("[{index}]")).ensure(
-            family_of(address) != Some(cluster.other()),
-            format_args!("{} is not configured on this cluster", cluster.other().name()),
-        );
+        if let Some(missing) = family_of(address).filter(|family| !cluster.contains(family)) {
+            addresses
+                .under(&format!("[{index}]"))
+                .invalid(format_args!("{} is not configured on this cluster", missing.name()));
+        }
     }
 }
 
-fn validate_configured(spec: At, cluster: Family) {
-    let policy = spec.field("ipFamilyPolicy");
+fn validate_configured(spec: At, cluster: &[Family]) {
+    let policy = spec.field("ipFamilyPolicy").when(cluster.len() < 2);
     policy.ensure(*policy != "RequireDualStack", "this cluster is not configured for dual-stack services");
+    let is_configured = |name: &str| cluster.iter().any(|family| family.name() == name);
     spec.field("ipFamilies")
-        .each(|family| _ = family.ensure(*family == cluster.name(), "not configured on this cluster"));
+        .each(|family| family.ensure(is_configured(family.str()), "not configured on this cluster"));
 }

@@ -68,10 +68,31 @@ pub(super) fn drop_what_the_type_no_longer_needs(service: &mut Value, old: &Valu
     }
 }
 
+/// A second family may come and go, and nothing else changes. The families of a headless Service are free.
+fn addresses_stay(spec: At) {
+    const FIXED: &str = "may not change once set";
+    let (addresses, families) = (spec.field("clusterIPs"), spec.field("ipFamilies"));
+    let changed_places = |list: At| {
+        let pairs = list.value().items().iter().zip(list.old().items()).enumerate();
+        pairs.filter(|(_, (new, old))| new != old).map(|(index, _)| index).collect::<Vec<_>>()
+    };
+    addresses
+        .when(addresses.is_zero() && !addresses.old().is_zero())
+        .under("[0]")
+        .invalid("primary clusterIP can not be unset");
+    for index in changed_places(addresses) {
+        addresses.under(&format!("[{index}]")).invalid(FIXED);
+    }
+    let is_headless = Spec(&spec).is_headless() || Spec(spec.old()).is_headless();
+    let shown = if families.len() == families.old().items().len() { families.value() } else { addresses.value() };
+    for _ in changed_places(families) {
+        families.when(!is_headless).under("[0]").invalid_as(shown, FIXED);
+    }
+}
+
 pub(super) fn validate(spec: At) {
     let both = |holds: fn(Spec) -> bool| holds(Spec(&spec)) && holds(Spec(spec.old()));
-    let addresses = spec.field("clusterIPs").when(both(|spec| spec.has_address()));
-    addresses.under("[0]").ensure(addresses[0] == addresses.old()[0], "may not change once set");
+    spec.when(both(|spec| spec.has_address())).with(addresses_stay);
     let class = spec.field("loadBalancerClass");
     class.when(both(|spec| spec.is_load_balancer())).if_changed().invalid("may not change once set");
     super::validation::load_balancer_class(spec);

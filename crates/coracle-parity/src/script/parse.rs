@@ -65,8 +65,9 @@ fn add_need(needs: &mut Needs, need: &str) -> Result<()> {
         "legacy-apis" => needs.legacy_apis = true,
         "scheduler" => needs.scheduler = true,
         "kubelet" => needs.kubelet = true,
+        "dual-stack" => needs.dual_stack = true,
         "alone" => needs.alone = true,
-        _ => bail!("`{need}` is not one of legacy-apis, scheduler, kubelet, alone"),
+        _ => bail!("`{need}` is not one of legacy-apis, scheduler, kubelet, dual-stack, alone"),
     }
     Ok(())
 }

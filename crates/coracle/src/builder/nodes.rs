@@ -21,7 +21,10 @@ impl Builder {
         self
     }
 
-    /// The IPv4 range of which each real node gets a /24 for its Pods. It is 10.244.0.0/16 unless set.
+    /// The range of which each real node gets a /24 for its Pods, or in IPv6 a /64. For dual-stack, give one of each with a
+    /// comma. Simulated nodes and their Pods get addresses of the same families.
+    ///
+    /// Unless set, it is `10.244.0.0/16`, `fd00:10:244::/56` or both, in the families of the Services.
     pub fn cluster_cidr(self, range: impl Into<String>) -> Builder {
         self.shaped(shape::CLUSTER_CIDR, range.into())
     }

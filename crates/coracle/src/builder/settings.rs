@@ -10,10 +10,12 @@ use crate::bad_option::{invalid, read};
 use crate::shape::{self, Parsed, Shape};
 
 impl Builder {
-    /// The IPv4 block that Services' addresses come from, instead of `10.96.0.0/12`.
+    /// The IPv4 or IPv6 block that Services' addresses come from, instead of `10.96.0.0/12`. For dual-stack, give one of
+    /// each with a comma, the primary first.
     ///
     /// ```
     /// let builder = coracle::Cluster::builder().service_cluster_ip_range("10.0.0.0/24");
+    /// let dual_stack = coracle::Cluster::builder().service_cluster_ip_range("10.96.0.0/12,fd00:10:96::/112");
     /// ```
     pub fn service_cluster_ip_range(self, block: impl Into<String>) -> Builder {
         self.shaped(shape::SERVICE_RANGE, block.into())

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use coracle_api::Request;
-use coracle_object::resources::{CRON_JOBS, JOBS, LEASES, NODES};
+use coracle_api::{Patch, Request};
+use coracle_object::resources::{CRON_JOBS, IP_ADDRESSES, JOBS, LEASES, NODES, PODS, SERVICES};
 use coracle_object::{GroupResource, Key, User, Value, value};
 use coracle_store::Proposal;
 use tempfile::tempdir;
@@ -108,4 +108,73 @@ async fn cron_jobs_go_on_after_an_advance_and_a_restart_with_or_without_a_record
         cluster.advance_clock(Duration::from_secs(61)).await.unwrap();
         assert!(cluster.api.store().all(&JOBS).len() > jobs);
     }
+}
+
+/// The addresses that a new Pod and a new LoadBalancer Service get, and the ranges of a new real Node.
+async fn addresses_given(cluster: &Cluster, name: &str) -> Value {
+    let metadata = value!({ "name": name });
+    let pod = value!({ "nodeName": "coracle-1", "containers": [{ "name": "main", "image": "web:1" }] });
+    let service = value!({ "type": "LoadBalancer", "ipFamilyPolicy": "PreferDualStack", "ports": [{ "port": 80 }] });
+    create(cluster, &PODS, "default", value!({ "metadata": &metadata, "spec": pod })).await;
+    create(cluster, &SERVICES, "default", value!({ "metadata": &metadata, "spec": service })).await;
+    create(cluster, &NODES, "", value!({ "metadata": metadata })).await;
+    let at = |resource, namespace, path| cluster.api.stored(resource, namespace, name).unwrap().value.at(path).clone();
+    let ips = |list: Value| list.items().iter().map(|entry| &entry["ip"]).collect::<Value>();
+    value!({
+        "pod": ips(at(&PODS, "default", "status.podIPs")),
+        "host": ips(at(&PODS, "default", "status.hostIPs")),
+        "balancer": ips(at(&SERVICES, "default", "status.loadBalancer.ingress")),
+        "ranges": at(&NODES, "", "spec.podCIDRs"),
+    })
+}
+
+#[tokio::test]
+async fn a_stored_cluster_takes_on_a_second_family_and_remembers_it() {
+    let folder = tempdir().unwrap();
+    let stored = Cluster::builder().nodes(1).data_dir(folder.path().join("data"));
+    let cluster = settled(stored.clone().service_cluster_ip_range("fd00:1::/112")).await;
+    let own = cluster.api.stored(&SERVICES, "default", "kubernetes").unwrap();
+    assert_eq!(own.value.at("spec.clusterIP"), "fd00:1::1");
+    let single = value!({
+        "pod": ["fd00:10:128::1"], "host": ["fd00:172:18::2"], "balancer": ["2001:2::1"], "ranges": ["fd00:10:244::/64"],
+    });
+    assert_eq!(addresses_given(&cluster, "early").await, single);
+    drop(cluster);
+
+    drop(settled(stored.clone().service_cluster_ip_range("fd00:1::/112,10.0.0.0/24")).await);
+    let cluster = settled(stored.clone()).await;
+    let dual = value!({
+        "pod": ["fd00:10:128::2", "10.128.0.2"],
+        "host": ["fd00:172:18::2", "172.18.0.2"],
+        "balancer": ["2001:2::2", "198.18.0.2"],
+        "ranges": ["fd00:10:244:1::/64", "10.244.0.0/24"],
+    });
+    assert_eq!(addresses_given(&cluster, "late").await, dual);
+    let early = cluster.api.stored(&SERVICES, "default", "early").unwrap();
+    assert_eq!(*early.value.at("spec.ipFamilies"), value!(["IPv6"]));
+    // Upstream's repair races with a change of policy, so no recording can show these records.
+    for (policy, records) in [("RequireDualStack", 5), ("SingleStack", 4)] {
+        let patch = Patch::Merge(value!({ "spec": { "ipFamilyPolicy": policy } }).into());
+        cluster.api.patch(&cluster.api.own_request(&SERVICES, "default", "early").unwrap(), &patch).await.unwrap();
+        assert_eq!(cluster.api.store().all(&IP_ADDRESSES).len(), records);
+    }
+    drop(cluster);
+
+    for changed in ["10.0.0.0/24,fd00:1::/112", "fd00:1::/112,10.1.0.0/24"] {
+        let refusal = stored.clone().service_cluster_ip_range(changed).start().await.err().unwrap();
+        assert!(refusal.to_string().contains("which cannot change"), "{refusal}");
+    }
+}
+
+#[tokio::test]
+async fn pods_have_the_families_of_their_own_range_and_nodes_get_none_of_the_services() {
+    let builder =
+        Cluster::builder().service_cluster_ip_range("10.0.0.0/23").cluster_cidr("10.0.0.0/16,fd00:10:128::/56");
+    let expected = value!({
+        "pod": ["10.128.0.1", "fd00:100:64::1"],
+        "host": ["172.18.0.2", "fd00:172:18::2"],
+        "balancer": ["198.18.0.1"],
+        "ranges": ["10.0.2.0/24", "fd00:10:128::/64"],
+    });
+    assert_eq!(addresses_given(&settled(builder.nodes(1)).await, "web").await, expected);
 }
