@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 pub use coracle::{Coracle, Profile};
-use coracle_parity::Client;
+use coracle_parity::{Client, Needs};
 pub use etcd::{Etcd, lasting_port};
 pub use fleet::Fleet;
 pub use processes::Processes;
@@ -56,4 +56,16 @@ impl Cluster {
     pub fn check_alive(&mut self) -> Result<()> {
         self.processes.check_alive()
     }
+}
+
+/// For `cluster plugins`, on upstream and on Coracle.
+fn plugin_flags(needs: Needs) -> Vec<String> {
+    if !needs.plugins {
+        return Vec::new();
+    }
+    let config = crate::shell::root().join("crates/coracle-parity/src/script/admission.yaml");
+    vec![
+        format!("--enable-admission-plugins={}", Needs::PLUGINS),
+        format!("--admission-control-config-file={}", config.display()),
+    ]
 }

@@ -1,42 +1,62 @@
 //! The admission plugins. A plugin is one file, and one line in [`PLUGINS`].
 
+mod always_deny;
+mod always_pull_images;
+mod anti_affinity;
 mod attempt;
 mod certificates;
 mod chain;
+mod config;
 mod default_ingress_class;
 mod default_tolerations;
 mod dynamic;
+mod event_rate_limit;
+mod extended_resources;
+mod external_ips;
 mod limit_ranger;
 mod namespace_lifecycle;
+mod namespace_presence;
 mod node_restriction;
 mod owner_permissions;
+mod pod_node_selector;
 mod pod_security;
+mod pod_tolerations;
 mod priority;
 mod resource_quota;
 mod runtime_class;
 mod service_account;
 mod storage;
 mod taint_nodes;
+mod tolerations;
 
 use coracle_object::{Status, Value};
 use futures_util::future::BoxFuture;
 
 pub(crate) use self::attempt::{Attempt, Operation};
 pub use self::chain::Chain;
+pub use self::config::AdmissionConfig;
 pub(crate) use self::dynamic::Configured;
 pub use self::dynamic::type_warnings;
 pub(crate) use self::namespace_lifecycle::namespace_is_terminating;
 
 /// In upstream's order, which holds in both phases.
 static PLUGINS: &[&Plugin] = &[
+    &namespace_presence::AUTO_PROVISION,
     &namespace_lifecycle::PLUGIN,
+    &namespace_presence::EXISTS,
+    &anti_affinity::PLUGIN,
     &limit_ranger::PLUGIN,
     &service_account::PLUGIN,
     &node_restriction::PLUGIN,
     &taint_nodes::PLUGIN,
+    &always_pull_images::PLUGIN,
     &pod_security::PLUGIN,
+    &pod_node_selector::PLUGIN,
     &priority::PLUGIN,
     &default_tolerations::PLUGIN,
+    &pod_tolerations::PLUGIN,
+    &event_rate_limit::PLUGIN,
+    &extended_resources::PLUGIN,
     &storage::DEFAULT_CLASS,
     &storage::IN_USE_PROTECTION,
     &owner_permissions::PLUGIN,
@@ -46,10 +66,12 @@ static PLUGINS: &[&Plugin] = &[
     &certificates::SIGNING,
     &certificates::SUBJECT_RESTRICTION,
     &default_ingress_class::PLUGIN,
+    &external_ips::PLUGIN,
     &dynamic::MUTATING_WEBHOOKS,
     &dynamic::POLICIES,
     &dynamic::VALIDATING_WEBHOOKS,
     &resource_quota::PLUGIN,
+    &always_deny::PLUGIN,
 ];
 
 pub(crate) type Verdict = Result<(), Status>;

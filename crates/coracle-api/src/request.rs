@@ -9,7 +9,7 @@ use coracle_patch::validate_field_manager;
 use coracle_store::Object;
 use parking_lot::Mutex;
 
-use crate::Resource;
+use crate::{AuditAnnotations, Resource};
 
 pub struct Request {
     pub user: Arc<User>,
@@ -22,6 +22,8 @@ pub struct Request {
     pub options: WriteOptions,
     /// The field manager to record when the options name none.
     pub agent: Str,
+    /// `None` unless an audit policy asks for this request.
+    pub audit: Option<Arc<AuditAnnotations>>,
     pub(crate) hears_warnings: bool,
     /// The UID of the namespace that admission first found.
     pub(crate) admitted_namespace: OnceLock<Str>,
@@ -76,6 +78,7 @@ impl Request {
             subresource: Str::new(),
             options: WriteOptions::default(),
             agent: Str::new(),
+            audit: None,
             hears_warnings: true,
             admitted_namespace: OnceLock::new(),
             has_empties: AtomicBool::new(false),
@@ -96,6 +99,11 @@ impl Request {
     /// Spares the search for warnings that nobody would read.
     pub fn deaf_to_warnings(self) -> Request {
         Request { hears_warnings: false, ..self }
+    }
+
+    /// Only the built-in controllers do not listen.
+    pub(crate) fn is_from_controller(&self) -> bool {
+        !self.hears_warnings
     }
 
     pub fn warn(&self, text: impl Into<String>) {
@@ -134,7 +142,7 @@ impl Request {
     /// The same caller and options, about one object of the resource.
     pub(crate) fn about(&self, namespace: &str, name: &str) -> Request {
         let request = Request::new(self.user.clone(), self.resource.clone(), namespace, name);
-        Request { options: self.options.clone(), agent: self.agent.clone(), ..request }
+        Request { options: self.options.clone(), agent: self.agent.clone(), audit: self.audit.clone(), ..request }
     }
 
     pub(crate) fn key(&self) -> Key {

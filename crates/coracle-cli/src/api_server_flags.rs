@@ -40,7 +40,11 @@ pub struct ApiServerFlags {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     anonymous_auth: Option<bool>,
 
-    /// Keep out of the audit log what this Policy gives the level None, or no level
+    /// An AdmissionConfiguration, with the settings of admission plugins
+    #[arg(long, value_name = "FILE")]
+    admission_control_config_file: Option<PathBuf>,
+
+    /// A Policy that chooses the requests, levels and stages of the audit log
     #[arg(long, value_name = "FILE")]
     audit_policy_file: Option<PathBuf>,
 
@@ -68,6 +72,7 @@ impl ApiServerFlags {
         builder = self.service_account_key_file.into_iter().fold(builder, Builder::service_account_key_file);
         builder = self.authorization_mode.into_iter().fold(builder, Builder::authorization_mode);
         builder = self.anonymous_auth.into_iter().fold(builder, Builder::anonymous_auth);
+        builder = self.admission_control_config_file.into_iter().fold(builder, Builder::admission_control_config_file);
         builder = self.audit_policy_file.into_iter().fold(builder, Builder::audit_policy_file);
         builder = self.service_cluster_ip_range.into_iter().fold(builder, Builder::service_cluster_ip_range);
         builder = self.service_node_port_range.into_iter().fold(builder, Builder::service_node_port_range);

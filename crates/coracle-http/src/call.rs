@@ -9,6 +9,7 @@ use http::header::USER_AGENT;
 use http::request::Parts;
 
 use crate::Server;
+use crate::audit::Trail;
 use crate::limits::Seat;
 use crate::query::Query;
 
@@ -21,6 +22,7 @@ pub(crate) struct Call<'a> {
     pub source: std::net::IpAddr,
     /// Held for as long as the request runs.
     pub seat: Option<Arc<Seat>>,
+    pub audit: Option<Arc<Trail>>,
     /// The revision that it was admitted at, if other servers may have been further on.
     pub unverified_since: Option<u64>,
 }

@@ -1,4 +1,4 @@
-//! What is known of one request, for the metrics and the logs. It holds no body and no credential.
+//! What is known of one request, for the metrics and the logs. It holds no credential.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -7,6 +7,8 @@ use coracle_auth::Target;
 use coracle_object::time::Timestamp;
 use coracle_object::{Status, User};
 use http::request::Parts;
+
+use crate::audit::Trail;
 
 pub(crate) struct Exchange<'a> {
     pub head: &'a Parts,
@@ -20,6 +22,10 @@ pub(crate) struct Exchange<'a> {
     pub impersonated: Option<Arc<User>>,
     /// `None` if it never got that far.
     pub allowed: Option<bool>,
+    /// `None` unless an audit policy asks for this request.
+    pub audit: Option<Arc<Trail>>,
+    /// Looked up only for such a request.
+    pub authorization_reason: String,
     pub code: u16,
     pub refusal: Option<Status>,
 }

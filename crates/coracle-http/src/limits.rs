@@ -6,6 +6,8 @@ use std::sync::Arc;
 use coracle_auth::MASTERS;
 use coracle_object::{Status, Str, User};
 use parking_lot::Mutex;
+
+use crate::audit::Trail;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// One user may hold half of each, so that a flood from one leaves room for the others.
@@ -39,6 +41,8 @@ pub(crate) struct Limits {
 pub(crate) struct Seat {
     seats: Arc<Mutex<Seats>>,
     user: Str,
+    /// A stream's last audit event is written when it gives up its seat.
+    pub audit: Option<Arc<Trail>>,
 }
 
 pub(crate) fn too_many() -> Status {
@@ -60,7 +64,7 @@ impl Limits {
         }
         seats.taken += 1;
         seats.by_user.insert(user.name.clone(), own + 1);
-        Ok(Seat { seats: shared.clone(), user: user.name.clone() })
+        Ok(Seat { seats: shared.clone(), user: user.name.clone(), audit: None })
     }
 
     pub fn taken(&self, class: Class) -> usize {

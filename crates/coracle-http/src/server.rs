@@ -13,7 +13,7 @@ use http::request::Parts;
 use hyper::body::Incoming;
 
 use crate::accept::Offer;
-use crate::audit::AuditLog;
+use crate::audit::{AuditLog, Trail};
 use crate::call::Call;
 use crate::control::{self, Control};
 use crate::exchange::Exchange;
@@ -38,7 +38,7 @@ pub struct Server {
     pub(crate) controls: Vec<(&'static str, Arc<dyn Control>)>,
     pub(crate) faults: Option<Arc<Faults>>,
     pub(crate) health_checks: Vec<(&'static str, HealthCheck)>,
-    audit_log: Option<AuditLog>,
+    audit_log: Option<Arc<AuditLog>>,
     /// Tells the listener to drain, and has no receiver left once the listener has stopped.
     pub(crate) closing: tokio::sync::watch::Sender<()>,
 }
@@ -66,7 +66,7 @@ impl Server {
     }
 
     pub fn audited_in(self, audit_log: Option<AuditLog>) -> Server {
-        Server { audit_log, ..self }
+        Server { audit_log: audit_log.map(Arc::new), ..self }
     }
 
     pub fn subject_to(self, faults: Option<Arc<Faults>>) -> Server {
@@ -121,6 +121,8 @@ impl Server {
             caller: None,
             impersonated: None,
             allowed: None,
+            audit: None,
+            authorization_reason: String::new(),
             code: 0,
             refusal: None,
         };
@@ -155,12 +157,19 @@ impl Server {
     ) -> Result<Call<'a>, Status> {
         let head = exchange.head;
         let caller = exchange.caller.insert(self.authenticate(peer, &head.headers)?).clone();
+        if let (Some(log), None) = (&self.audit_log, &exchange.audit) {
+            exchange.audit = Trail::begin(log, &self.api, exchange);
+        }
         exchange.impersonated = self.impersonated(&caller, &head.headers)?;
         let user = exchange.impersonated.clone().unwrap_or(caller);
         let (verb, target) = (exchange.verb, exchange.target);
         let access =
             Access { user: &user, verb, path: target.is_none().then_some(path), target: target.unwrap_or_default() };
-        let permitted = self.api.permit_selecting(&access, crate::path::selected_node(verb, query).as_deref());
+        let node = crate::path::selected_node(verb, query);
+        let permitted = self.api.permit_selecting(&access, node.as_deref());
+        if exchange.audit.is_some() {
+            exchange.authorization_reason = self.api.authorize_selecting(&access, node.as_deref()).reason;
+        }
         exchange.allowed = Some(permitted.is_ok());
         permitted?;
         let class = match verb {
@@ -170,8 +179,13 @@ impl Server {
             _ => Class::Write,
         };
         // Health checks and the other documents are answered at once, and need no seat.
-        let seat = target.map(|_| self.limits.seat(class, &user)).transpose()?.map(Arc::new);
-        Ok(Call { server: self, head, query, user, source: peer.address, seat, unverified_since: None })
+        let seat = target.map(|_| self.limits.seat(class, &user)).transpose()?;
+        let audit = exchange.audit.clone();
+        let seat = seat.map(|mut seat| {
+            seat.audit = audit.clone();
+            Arc::new(seat)
+        });
+        Ok(Call { server: self, head, query, user, source: peer.address, seat, audit, unverified_since: None })
     }
 
     fn record(&self, exchange: &Exchange, response: &mut Response) {

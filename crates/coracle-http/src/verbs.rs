@@ -9,6 +9,7 @@ use http::header::ACCEPT;
 use hyper::body::Incoming;
 
 use crate::accept::{Format, Offer, View};
+use crate::audit::answers as audit;
 use crate::call::Call;
 use crate::encode::Encoder;
 use crate::faults::Saboteur;
@@ -35,9 +36,11 @@ pub(crate) async fn serve(
     }
     let mut request =
         Request::new(call.user.clone(), resource, target.namespace, target.name).through(target.subresource);
+    request.audit = call.audit.as_ref().map(|trail| trail.annotations.clone());
     check_route(&request, path, verb, &call.head.method)?;
     if let Some(warning) = &request.resource.deprecation {
         request.warn(warning);
+        request.annotate("k8s.io/deprecated", true);
     }
     let outcome = run(call, &mut request, verb, body).await;
     let mut response = outcome.unwrap_or_else(|status| {
@@ -98,11 +101,16 @@ async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming)
     let (encoder, timeout) = (negotiate(call, request, verb)?, query.timeout()?);
     let media_type = encoder.offer.format.media_type();
     let (code, bytes) = match verb {
-        "get" => (200, encoder.object(&api.get_not_older_than(request, query.text("resourceVersion")).await?, true)?),
+        "get" => {
+            let object = api.get_not_older_than(request, query.text("resourceVersion")).await?;
+            audit::object(call, &encoder, &object);
+            (200, encoder.object(&object, true)?)
+        }
         "list" => {
             let mut options = query.list_options()?;
             saboteur.inspect(|saboteur| saboteur.make_stale(request, &mut options));
             let listing = Box::pin(api.list(request, &options)).await?;
+            audit::list(call, &encoder, &listing);
             return response::of_pieces(call, media_type, encoder.list(listing)?);
         }
         "watch" => return Box::pin(watch::serve(call, request, encoder, timeout)).await,
@@ -111,11 +119,13 @@ async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming)
                 (query.list_options()?, write::delete_options(call, request, body::read(call, body).await?.bytes)?);
             let deleted = Box::pin(api.delete_collection(request, &list, &options)).await?;
             saboteur.map_or(Ok(()), |saboteur| saboteur.after_write(request, &Value::Null))?;
+            audit::list(call, &encoder, &deleted);
             return response::of_pieces(call, media_type, encoder.list(deleted)?);
         }
         _ => {
             let reply = Box::pin(write::serve(call, request, verb, body, saboteur)).await?;
             saboteur.map_or(Ok(()), |saboteur| saboteur.after_write(request, &reply.object.value))?;
+            audit::object(call, &encoder, &reply.object);
             (reply.code, encoder.written(&reply.object)?)
         }
     };

@@ -1,7 +1,7 @@
 //! A create, update, patch or delete of one object.
 
 use bytes::Bytes;
-use coracle_api::{DeleteOptions, RULES, Reply, Request};
+use coracle_api::{Body, DeleteOptions, RULES, Reply, Request};
 use coracle_object::Status;
 use coracle_store::Premise;
 use http::header::USER_AGENT;
@@ -52,12 +52,19 @@ async fn once(
         }
         "patch" => {
             request.options = query.write_options("PatchOptions", body::media_type(call) == body::APPLY)?;
-            api.patch(request, &body::patch(call, body.clone())?).await
+            let patch = body::patch(call, body.clone())?;
+            if let Some(audit) = &call.audit {
+                audit.sent(|| Body::from_yaml(body).ok().map(|body| body.value));
+            }
+            api.patch(request, &patch).await
         }
         _ => {
             request.options =
                 query.write_options(if verb == "create" { "CreateOptions" } else { "UpdateOptions" }, false)?;
             let object = body::object(call, request, body.clone())?;
+            if let Some(audit) = &call.audit {
+                audit.sent_object(request, &object);
+            }
             if let Some(saboteur) = saboteur {
                 Box::pin(saboteur.before_creating(request, &object.value)).await?;
             }
@@ -67,7 +74,13 @@ async fn once(
 }
 
 pub(crate) fn delete_options(call: &Call, request: &mut Request, body: Bytes) -> Result<DeleteOptions, Status> {
-    let (options, dry_run) = DeleteOptions::parse(&body::delete_options(call, body)?)?;
+    let (has_body, mut sent) = (!body.is_empty(), body::delete_options(call, body)?);
+    if let Some(audit) = call.audit.as_ref().filter(|_| has_body) {
+        sent.set("kind", "DeleteOptions");
+        sent.set_default("apiVersion", "meta.k8s.io/__internal");
+        audit.sent(|| Some(sent.clone()));
+    }
+    let (options, dry_run) = DeleteOptions::parse(&sent)?;
     request.options.dry_run = dry_run;
     Ok(options)
 }

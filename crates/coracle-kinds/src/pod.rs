@@ -25,8 +25,7 @@ mod update;
 pub(crate) mod volume;
 mod warnings;
 
-pub(crate) use amounts::qos_class;
-pub use amounts::{Amounts, limits, requests};
+pub use amounts::{Amounts, limits, qos_class, requests};
 pub(crate) use annotations::validate as validate_annotations;
 pub use image::image_problem;
 pub use matching::node_selector_matches;

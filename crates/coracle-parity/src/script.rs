@@ -20,11 +20,17 @@ pub struct Needs {
     pub dual_stack: bool,
     /// Recorded beside a real kubelet, and replayed beside a simulated node. Either is `$node`.
     pub kubelet: bool,
+    /// With [`Needs::PLUGINS`] switched on, and configured by [`Needs::PLUGIN_CONFIG`].
+    pub plugins: bool,
     /// It touches what other cases can see, so it is recorded while no other runs.
     pub alone: bool,
 }
 
 impl Needs {
+    pub const PLUGINS: &str = "AlwaysPullImages,DenyServiceExternalIPs,EventRateLimit,ExtendedResourceToleration,\
+        LimitPodHardAntiAffinityTopology,NamespaceAutoProvision,NamespaceExists,PodNodeSelector,PodTolerationRestriction";
+    pub const PLUGIN_CONFIG: &str = include_str!("script/admission.yaml");
+
     pub fn simulated_nodes(self) -> usize {
         self.kubelet.into()
     }

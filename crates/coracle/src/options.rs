@@ -1,6 +1,8 @@
 //! The builder's choices, parsed and read, so that a bad one shows before the data folder is touched.
 
-use coracle_api::{Chain, Issuer, ServiceRoute};
+use std::path::Path;
+
+use coracle_api::{AdmissionConfig, Chain, Issuer, ServiceRoute};
 use coracle_auth::{SigningKey, TokenFile};
 use coracle_controllers::ImageRule;
 use coracle_http::{AuditLog, AuditPolicy};
@@ -28,20 +30,23 @@ pub(crate) struct Options {
     pub audit_log: Option<AuditLog>,
 }
 
+fn admission_config(builder: &Builder) -> Result<AdmissionConfig, Error> {
+    let Some(file) = &builder.access.admission_config_file else { return Ok(AdmissionConfig::default()) };
+    let folder = file.parent().unwrap_or(Path::new(""));
+    read("--admission-control-config-file", file, |text| AdmissionConfig::parse(text, folder))
+}
+
 fn open_audit_log(builder: &Builder) -> Result<Option<AuditLog>, Error> {
     let policy = builder.access.audit_policy_file.as_deref();
     let policy = policy.map(|file| read("--audit-policy-file", file, AuditPolicy::parse)).transpose()?;
     let Some(path) = &builder.audit_log else { return Ok(None) };
-    if policy.as_ref().is_some_and(AuditPolicy::asks_for_bodies) {
-        tracing::warn!("the audit policy asks for bodies, but Coracle records such requests at the Metadata level");
-    }
     AuditLog::open(path, policy).map(Some).map_err(|error| unreachable_file("--audit-log-path", path, &error))
 }
 
 impl Options {
     pub fn check(builder: &Builder) -> Result<Options, Error> {
         let routes = builder.service_routes.iter().map(|route| route.parse()).collect::<Result<_, _>>();
-        let admission = Chain::new(&builder.enabled_plugins, &builder.disabled_plugins);
+        let admission = Chain::new(&builder.enabled_plugins, &builder.disabled_plugins, admission_config(builder)?);
         let tokens = |file| read("--token-auth-file", file, TokenFile::parse);
         let signing_key = |file| read("--service-account-signing-key-file", file, SigningKey::from_pem);
         let codec = builder.storage.codec()?;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use coracle::{Builder, Cluster};
-use coracle_parity::{Case, Client, load_suite, replay};
+use coracle_parity::{Case, Client, Needs, load_suite, replay};
 use libtest_mimic::{Arguments, Trial};
 
 fn main() -> Result<ExitCode> {
@@ -20,12 +20,18 @@ fn main() -> Result<ExitCode> {
 
 fn run(case: &Case) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-    let builder = Cluster::builder()
+    let mut builder = Cluster::builder()
         .nodes(case.needs.simulated_nodes())
         .controllers(case.needs.controllers())
         .service_cluster_ip_range(case.needs.service_range())
         .legacy_apis(case.needs.legacy_apis);
     let scratch = tempfile::tempdir()?;
+    if case.needs.plugins {
+        let config = scratch.path().join("admission.yaml");
+        std::fs::write(&config, Needs::PLUGIN_CONFIG)?;
+        builder = Needs::PLUGINS.split(',').fold(builder, Builder::enable_admission_plugin);
+        builder = builder.admission_control_config_file(config);
+    }
     let cluster = runtime.block_on(on_chosen_backend(builder, scratch.path())?.start())?;
     replay(&Client::from_kubeconfig(cluster.kubeconfig())?, case)
 }

@@ -43,6 +43,8 @@ impl Coracle {
         let mut flags = vec!["--ephemeral", &nodes, "--controllers", needs.controllers()];
         flags.extend(["--service-cluster-ip-range", needs.service_range()]);
         flags.extend(needs.legacy_apis.then_some("--legacy-apis"));
+        let plugins = super::plugin_flags(needs);
+        flags.extend(plugins.iter().map(String::as_str));
         self.start(&flags)
     }
 

@@ -39,7 +39,8 @@ impl Reference {
             return beside_kubelet();
         }
         let version = if needs.legacy_apis { LEGACY } else { CURRENT };
-        if self.upstream_kubeconfig.is_empty() {
+        // A running cluster does not tell which plugins it has.
+        if self.upstream_kubeconfig.is_empty() || needs.plugins {
             return start(version, needs, true);
         }
         let minor = version.trim_end_matches(|character: char| character.is_ascii_digit());
@@ -114,8 +115,8 @@ fn start(version: &str, needs: Needs, has_controllers: bool) -> Result<Cluster> 
         &format!("--service-cluster-ip-range={}", needs.service_range()),
         "--token-auth-file=tokens.csv",
     ];
-    processes
-        .spawn("api", &mut server(&bin.join("kube-apiserver"), &api_flags, &["--insecure-port=0", LEGACY_APIS]))?;
+    let mut api_server = server(&bin.join("kube-apiserver"), &api_flags, &["--insecure-port=0", LEGACY_APIS]);
+    processes.spawn("api", api_server.args(super::plugin_flags(needs)))?;
     // The server writes its certificate first and its key second.
     processes.wait_for("the serving certificate", || folder.join("apiserver.key").exists())?;
     let client = Client::from_file(&kubeconfig)?;

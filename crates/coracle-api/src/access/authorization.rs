@@ -51,7 +51,7 @@ impl Api {
         self.decide(access, node).map(drop).map_err(|reason| access.refusal(&reason))
     }
 
-    pub(crate) fn authorize_selecting(&self, access: &Access, node: Option<&str>) -> Decision {
+    pub fn authorize_selecting(&self, access: &Access, node: Option<&str>) -> Decision {
         match self.decide(access, node) {
             Ok(grant) => Decision { allowed: true, reason: grant.as_ref().map(Grant::describe).unwrap_or_default() },
             Err(reason) => Decision { allowed: false, reason },

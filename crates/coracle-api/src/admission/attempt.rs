@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use coracle_object::{Status, Value};
 
+use super::AdmissionConfig;
 use crate::{Api, DeleteOptions, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,6 +30,10 @@ pub(crate) struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     pub fn new(api: &'a Api, request: &'a Request, operation: Operation, old: &'a Value) -> Attempt<'a> {
         Attempt { api, request, operation, old, delete_options: None }
+    }
+
+    pub fn config(&self) -> &'a AdmissionConfig {
+        &self.api.admission.config
     }
 
     /// Whether this writes the object itself, of a resource such as `pods` or `ingresses.networking.k8s.io`.

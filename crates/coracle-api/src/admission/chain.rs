@@ -2,35 +2,47 @@
 
 use coracle_object::Value;
 
-use super::{Attempt, Mutate, PLUGINS, Plugin, Validate, Verdict, owner_permissions};
+use super::{AdmissionConfig, Attempt, Mutate, PLUGINS, Plugin, Validate, Verdict};
 use crate::Api;
 
 /// The plugins that are switched on.
-pub struct Chain(Vec<&'static Plugin>);
+pub struct Chain {
+    plugins: Vec<&'static Plugin>,
+    pub(super) config: AdmissionConfig,
+}
 
 /// Upstream has these on, and they do nothing behind its default feature gates.
 const GATED_OFF: [&str; 3] = ["ClusterTrustBundleAttest", "MutatingAdmissionPolicy", "PodTopologyLabels"];
 
-/// Upstream has these off by default, and Coracle lacks them: they may be switched off, and not on.
-const ABSENT: [&str; 11] = [
+const OFF_BY_DEFAULT: [&str; 11] = [
     "AlwaysDeny",
     "AlwaysPullImages",
     "DenyServiceExternalIPs",
     "EventRateLimit",
     "ExtendedResourceToleration",
-    "ImagePolicyWebhook",
     "LimitPodHardAntiAffinityTopology",
     "NamespaceAutoProvision",
     "NamespaceExists",
+    "OwnerReferencesPermissionEnforcement",
     "PodNodeSelector",
     "PodTolerationRestriction",
 ];
 
+/// Upstream has this off by default, and Coracle lacks it: it may be switched off, and not on.
+const ABSENT: &str = "ImagePolicyWebhook";
+
+fn known() -> impl Iterator<Item = &'static str> {
+    PLUGINS.iter().map(|plugin| plugin.name).chain(GATED_OFF).chain(["AlwaysAdmit"])
+}
+
 impl Chain {
+    pub(super) fn is_upstreams(name: &str) -> bool {
+        name == ABSENT || known().any(|own| own == name)
+    }
+
     /// kubeadm's plugins, with those named switched on and off. Switching `*` off leaves only those named.
-    pub fn new(enabled: &[String], disabled: &[String]) -> Result<Chain, String> {
-        let known = || PLUGINS.iter().map(|plugin| plugin.name).chain(GATED_OFF).chain(["AlwaysAdmit"]);
-        let to_check = disabled.iter().filter(|name| *name != "*" && !ABSENT.contains(&name.as_str()));
+    pub fn new(enabled: &[String], disabled: &[String], config: AdmissionConfig) -> Result<Chain, String> {
+        let to_check = disabled.iter().filter(|name| *name != "*" && *name != ABSENT);
         if let Some(name) = enabled.iter().chain(to_check).find(|name| !known().any(|own| own == *name)) {
             return Err(format!(
                 "Coracle has no plugin named {name:?}; use any of {}",
@@ -40,11 +52,14 @@ impl Chain {
         if let Some(name) = enabled.iter().find(|name| disabled.contains(name)) {
             return Err(format!("{name} is both enabled and disabled; leave it out of one"));
         }
+        if enabled.iter().any(|name| name == "EventRateLimit") && config.event_limits.is_none() {
+            return Err("EventRateLimit has no limits; give them in --admission-control-config-file".into());
+        }
         let is_on = |plugin: &&Plugin| {
             let is_in = |names: &[String]| names.iter().any(|name| name == plugin.name || name == "*");
-            is_in(enabled) || !(is_in(disabled) || plugin.name == owner_permissions::PLUGIN.name)
+            is_in(enabled) || !(is_in(disabled) || OFF_BY_DEFAULT.contains(&plugin.name))
         };
-        Ok(Chain(PLUGINS.iter().copied().filter(is_on).collect()))
+        Ok(Chain { plugins: PLUGINS.iter().copied().filter(is_on).collect(), config })
     }
 }
 
@@ -59,7 +74,8 @@ impl Api {
         attempt: &Attempt<'_>,
         object: &mut Value,
     ) -> Verdict {
-        for plugin in self.admission.0.iter().filter(|plugin| skipped.is_none_or(|skipped| skipped.name != plugin.name))
+        for plugin in
+            self.admission.plugins.iter().filter(|plugin| skipped.is_none_or(|skipped| skipped.name != plugin.name))
         {
             let verdict = match plugin.mutate {
                 Mutate::Now(mutate) if (plugin.handles)(attempt) => mutate(attempt, object),
@@ -72,7 +88,7 @@ impl Api {
     }
 
     pub(crate) async fn approve(&self, attempt: &Attempt<'_>, object: &Value) -> Verdict {
-        for plugin in &self.admission.0 {
+        for plugin in &self.admission.plugins {
             let verdict = match plugin.validate {
                 Validate::Now(validate) if (plugin.handles)(attempt) => validate(attempt, object),
                 Validate::Later(validate) if (plugin.handles)(attempt) => validate(attempt, object).await,

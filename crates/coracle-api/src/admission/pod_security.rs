@@ -1,6 +1,7 @@
 //! PodSecurity: a namespace's labels hold its Pods to one of the Pod Security Standards.
 
 mod baseline;
+mod config;
 mod policy;
 mod restricted;
 mod subject;
@@ -11,6 +12,7 @@ use coracle_object::resources::{NAMESPACES, PODS};
 use coracle_object::text::quote;
 use coracle_object::{Status, Value};
 
+pub(super) use self::config::Config;
 use self::policy::{Policies, Standard};
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
 
@@ -41,12 +43,25 @@ fn judge(attempt: &Attempt, object: &Value) -> Verdict {
         _ => return Ok(()),
     };
     let Some(namespace) = attempt.api.stored(&NAMESPACES, "", &attempt.request.namespace) else { return Ok(()) };
-    let Policies { enforce, warn, .. } = Policies::of(&namespace.value);
+    let (config, request) = (&attempt.config().pod_security, attempt.request);
+    if let Some(exemption) = config.exemption(attempt, template) {
+        request.annotate("pod-security.kubernetes.io/exempt", exemption);
+        return Ok(());
+    }
+    let Policies { enforce, audit, warn, .. } = Policies::of(&namespace.value, &config.defaults);
     let breach = |standard: Standard| {
         let found: Vec<_> =
             standard.violations(template).iter().map(|(reason, detail)| format!("{reason} ({detail})")).collect();
         (!found.is_empty()).then(|| format!("PodSecurity \"{standard}\": {}", found.join(", ")))
     };
+    if is_pod {
+        request.annotate("pod-security.kubernetes.io/enforce-policy", enforce);
+    }
+    if request.audit.is_some()
+        && let Some(breach) = breach(audit)
+    {
+        request.annotate("pod-security.kubernetes.io/audit-violations", format_args!("would violate {breach}"));
+    }
     if is_pod && let Some(breach) = breach(enforce) {
         return Err(attempt.forbid(object, format!("violates {breach}")));
     }
@@ -65,15 +80,38 @@ fn changes_containers(spec: &Value, old: &Value) -> bool {
     })
 }
 
+fn warn_of_exemption(attempt: &Attempt, namespace: &Value, policies: &Policies) {
+    let is_labelled = |mode: &str| {
+        ["", "-version"]
+            .iter()
+            .any(|suffix| namespace.meta().label(&format!("pod-security.kubernetes.io/{mode}{suffix}")).is_some())
+    };
+    let ignored =
+        policies.by_mode().into_iter().filter(|(mode, standard)| !standard.is_privileged() && is_labelled(mode));
+    let ignored: Vec<_> = ignored.map(|(mode, standard)| format!("{mode}={standard}")).collect();
+    if !ignored.is_empty() && policies.by_mode() != attempt.config().pod_security.defaults.by_mode() {
+        let (name, ignored) = (quote(namespace.meta().name()), ignored.join(", "));
+        attempt
+            .request
+            .warn(format!("namespace {name} is exempt from Pod Security, and the policy ({ignored}) will be ignored"));
+    }
+}
+
 fn judge_namespace(attempt: &Attempt, namespace: &Value) -> Verdict {
-    let (new, old, name) = (Policies::of(namespace), Policies::of(attempt.old), namespace.meta().name());
+    let (config, name) = (&attempt.config().pod_security, namespace.meta().name());
+    let (new, old) = (Policies::of(namespace, &config.defaults), Policies::of(attempt.old, &config.defaults));
     if !new.errors.is_empty() && new.errors != old.errors {
         return Err(Status::invalid("", "Namespace", name, &new.errors));
     }
-    if attempt.old.is_null() || !new.enforce.may_refuse_more_than(old.enforce) {
+    let is_tightened = attempt.old.is_set() && new.enforce.may_refuse_more_than(old.enforce);
+    if config.exempts_namespace(name) && (is_tightened || attempt.old.is_null()) {
+        warn_of_exemption(attempt, namespace, &new);
+        return Ok(());
+    } else if !is_tightened {
         return Ok(());
     }
-    let pods = attempt.api.store.collection(&PODS).all(name);
+    let mut pods = attempt.api.store.collection(&PODS).all(name);
+    pods.retain(|pod| !config.exempts_runtime_class(&pod.value));
     if pods.len() > MOST_PODS_CHECKED {
         let total = pods.len();
         attempt.request.warn(format!(

@@ -1,6 +1,8 @@
 //! ResourceQuota: a write is charged to each quota's status before it is stored, by compare-and-swap,
 //! so that writers who race cannot both take the last of something.
 
+mod limited;
+
 use std::collections::BTreeSet;
 
 use coracle_kinds::check::resources::amount;
@@ -9,6 +11,7 @@ use coracle_kinds::quota::{counted_by, is_in_scope, usage};
 use coracle_object::resources::QUOTAS;
 use coracle_object::{Quantity, Status, Str, Value};
 
+pub(super) use self::limited::Config;
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
 
 pub(super) static PLUGIN: Plugin = Plugin {
@@ -19,7 +22,7 @@ pub(super) static PLUGIN: Plugin = Plugin {
             && !request.namespace.is_empty()
             && matches!(request.subresource.as_str(), "" | "resize")
             && request.resource.allows("watch")
-            && !attempt.api.store.collection(&QUOTAS).is_empty()
+            && !(attempt.api.store.collection(&QUOTAS).is_empty() && attempt.config().quota.is_empty())
     },
     mutate: Mutate::Nothing,
     validate: Validate::Later(|attempt, object| Box::pin(charge(attempt, object))),
@@ -27,6 +30,7 @@ pub(super) static PLUGIN: Plugin = Plugin {
 
 async fn charge(attempt: &Attempt<'_>, object: &Value) -> Verdict {
     let (api, namespace) = (attempt.api, &attempt.request.namespace);
+    attempt.config().quota.check(attempt, object)?;
     let mut paid = BTreeSet::new();
     'afresh: loop {
         // All must have room before any is charged.

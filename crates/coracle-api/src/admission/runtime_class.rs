@@ -3,7 +3,7 @@
 use coracle_object::text::quote;
 use coracle_object::{GroupResource, Status, Value};
 
-use super::{Attempt, Mutate, Plugin, Validate, Verdict};
+use super::{Attempt, Mutate, Plugin, Validate, Verdict, tolerations};
 
 static CLASSES: GroupResource = GroupResource::of("node.k8s.io", "runtimeclasses");
 
@@ -37,23 +37,8 @@ fn take_on(attempt: &Attempt, pod: &mut Value) -> Verdict {
         }
         pod.at_mut("spec.nodeSelector").set(key, wanted);
     }
-    for toleration in class.at("scheduling.tolerations").items() {
-        let tolerations = pod.at_mut("spec.tolerations").items_mut();
-        if !tolerations.iter().any(|own| covers(own, toleration)) {
-            tolerations.retain(|own| !covers(toleration, own));
-            tolerations.push(toleration.clone());
-        }
-    }
+    tolerations::merge(pod, class.at("scheduling.tolerations").items());
     Ok(())
-}
-
-/// Whether `wide` tolerates all that `narrow` does, and for as long.
-fn covers(wide: &Value, narrow: &Value) -> bool {
-    let seconds = |toleration: &Value| toleration["tolerationSeconds"].as_int().unwrap_or(i64::MAX);
-    let takes_any_value = wide["operator"] == "Exists";
-    ["key", "effect"].into_iter().all(|part| wide[part].is_zero() || wide[part] == narrow[part])
-        && (takes_any_value || narrow["operator"] != "Exists" && wide["value"] == narrow["value"])
-        && seconds(wide) >= seconds(narrow)
 }
 
 fn check_overhead(attempt: &Attempt, pod: &Value) -> Verdict {

@@ -130,6 +130,9 @@ impl Outbound {
             let ready = subset["addresses"].items().iter();
             found.extend(ready.filter_map(|entry| endpoint(entry, &entry["ip"], port_in(subset))));
         }
+        // The lists may be a moment behind a Pod that has gone.
+        let exists = |pod: &str| self.directory.pods.get(&Key::new(service.namespace(), pod)).is_some();
+        found.retain(|endpoint| endpoint.pod.is_empty() || exists(&endpoint.pod));
         if found.is_empty() {
             return Err(Unserved::NoEndpoints { port_name: port_name.into() });
         }

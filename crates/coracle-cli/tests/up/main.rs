@@ -1,6 +1,7 @@
 //! `coracle up`, run as a user runs it.
 
 mod access;
+mod admission;
 mod compaction;
 mod connecting;
 mod controls;

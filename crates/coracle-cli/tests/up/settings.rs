@@ -92,7 +92,7 @@ fn the_first_matching_rule_of_an_audit_policy_decides_what_is_recorded() {
         { "level": "Metadata", "verbs": ["list"], "resources": [{ "group": "", "resources": ["secrets"] }] },
         { "level": "Metadata", "nonResourceURLs": ["/ver*"] },
     ]);
-    let policy = value!({ "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules });
+    let policy = value!({ "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": rules });
     std::fs::write(folder.path().join("policy"), policy.to_string()).unwrap();
     let up = Up::start(folder.path(), &["--ephemeral", "--audit-log-path=log", "--audit-policy-file=policy"]);
     for path in ["/api/v1/namespaces/kube-system/secrets", "/api/v1/secrets", "/api/v1/pods", "/version", "/api"] {

@@ -1,11 +1,26 @@
-//! Which requests the audit log leaves out.
+//! Which requests the audit log records, and how much of each.
 
-use coracle_object::{Value, yaml};
+use coracle_object::{Str, Value, yaml};
 
 use crate::exchange::Exchange;
 
 /// The rules of an `audit.k8s.io/v1` Policy. The first that matches a request gives its level.
 pub struct AuditPolicy(Value);
+
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(super) enum Level {
+    None,
+    Metadata,
+    Request,
+    RequestResponse,
+}
+
+/// What a policy says of one request.
+pub(super) struct Rule {
+    pub level: Level,
+    pub omitted_stages: Vec<Str>,
+    pub omits_managed_fields: bool,
+}
 
 /// An empty list matches anything.
 fn any(list: &Value, matches: impl FnMut(&Value) -> bool) -> bool {
@@ -23,22 +38,48 @@ impl AuditPolicy {
         {
             return Err("it is not an audit.k8s.io/v1 Policy with rules".to_owned());
         }
-        let levels = ["None", "Metadata", "Request", "RequestResponse"];
-        match policy["rules"].items().iter().position(|rule| !levels.contains(&rule["level"].str())) {
-            Some(index) => Err(format!("rules[{index}].level must be one of {}", levels.join(", "))),
-            None => Ok(AuditPolicy(policy)),
+        check_options(&policy)?;
+        for (index, rule) in policy["rules"].items().iter().enumerate() {
+            if level(rule).is_none() {
+                return Err(format!("rules[{index}].level must be one of None, Metadata, Request, RequestResponse"));
+            }
+            check_options(rule).map_err(|problem| format!("rules[{index}].{problem}"))?;
         }
+        Ok(AuditPolicy(policy))
     }
 
-    pub fn asks_for_bodies(&self) -> bool {
-        self.0["rules"].items().iter().any(|rule| rule["level"].str().starts_with("Request"))
+    /// `None` if the request is left out.
+    pub(super) fn rule_for(&self, exchange: &Exchange) -> Option<Rule> {
+        let (policy, rule) = (&self.0, self.0["rules"].items().iter().find(|rule| matches(rule, exchange))?);
+        Some(Rule {
+            level: level(rule).filter(|level| *level != Level::None)?,
+            omitted_stages: [policy, rule].iter().flat_map(|it| it["omitStages"].strings()).map(Str::from).collect(),
+            omits_managed_fields: rule["omitManagedFields"].as_bool().unwrap_or(policy["omitManagedFields"].bool()),
+        })
     }
+}
 
-    pub(super) fn records(&self, exchange: &Exchange, stage: &str) -> bool {
-        let omits = |holder: &Value| holder["omitStages"].strings().any(|omitted| omitted == stage);
-        let rule = self.0["rules"].items().iter().find(|rule| matches(rule, exchange));
-        rule.is_some_and(|rule| rule["level"] != "None" && !omits(rule) && !omits(&self.0))
+fn level(rule: &Value) -> Option<Level> {
+    match rule["level"].str() {
+        "None" => Some(Level::None),
+        "Metadata" => Some(Level::Metadata),
+        "Request" => Some(Level::Request),
+        "RequestResponse" => Some(Level::RequestResponse),
+        _ => None,
     }
+}
+
+/// Of the policy, or of one rule.
+fn check_options(holder: &Value) -> Result<(), String> {
+    const STAGES: [&str; 4] = ["RequestReceived", "ResponseStarted", "ResponseComplete", "Panic"];
+    let (stages, omits) = (&holder["omitStages"], &holder["omitManagedFields"]);
+    if (stages.is_set() && stages.as_list().is_none()) || stages.strings().any(|stage| !STAGES.contains(&stage)) {
+        return Err(format!("omitStages must be a list of {}", STAGES.join(", ")));
+    }
+    if omits.is_set() && omits.as_bool().is_none() {
+        return Err("omitManagedFields must be true or false".into());
+    }
+    Ok(())
 }
 
 fn matches(rule: &Value, exchange: &Exchange) -> bool {

@@ -66,8 +66,9 @@ fn add_need(needs: &mut Needs, need: &str) -> Result<()> {
         "scheduler" => needs.scheduler = true,
         "kubelet" => needs.kubelet = true,
         "dual-stack" => needs.dual_stack = true,
+        "plugins" => needs.plugins = true,
         "alone" => needs.alone = true,
-        _ => bail!("`{need}` is not one of legacy-apis, scheduler, kubelet, dual-stack, alone"),
+        _ => bail!("`{need}` is not one of legacy-apis, scheduler, kubelet, dual-stack, plugins, alone"),
     }
     Ok(())
 }

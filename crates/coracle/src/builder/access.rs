@@ -18,6 +18,7 @@ pub(crate) struct Access {
     key_files: Vec<PathBuf>,
     modes: Vec<String>,
     pub refuses_anonymous: bool,
+    pub admission_config_file: Option<PathBuf>,
     pub audit_policy_file: Option<PathBuf>,
 }
 
@@ -72,7 +73,13 @@ impl Builder {
         self
     }
 
-    /// Keeps out of the audit log what this `audit.k8s.io/v1` Policy gives the level `None`, or no level.
+    /// Gives the admission plugins their settings, from an AdmissionConfiguration.
+    pub fn admission_control_config_file(mut self, file: impl Into<PathBuf>) -> Builder {
+        self.access.admission_config_file = Some(file.into());
+        self
+    }
+
+    /// Lets this `audit.k8s.io/v1` Policy choose the requests, levels and stages of the audit log.
     pub fn audit_policy_file(mut self, file: impl Into<PathBuf>) -> Builder {
         self.access.audit_policy_file = Some(file.into());
         self

@@ -1,6 +1,7 @@
 //! Webhooks, served in process on loopback since the recorded suite has no way to serve one, and what a
 //! CustomResourceDefinition does here that upstream cannot show.
 
+mod auditing;
 mod calling;
 mod conversion;
 mod definitions;

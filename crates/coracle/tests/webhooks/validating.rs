@@ -98,3 +98,19 @@ fn a_webhook_that_refuses_everything_can_still_be_removed() {
     lab.configure("validating", []);
     assert_eq!(lab.create(value!({})).code, 201);
 }
+
+#[test]
+fn an_endpoint_whose_pod_has_gone_is_not_assumed_to_admit() {
+    let lab = Lab::new();
+    let service = value!({ "metadata": { "name": "guard" }, "spec": { "ports": [{ "port": 443 }] } });
+    assert_eq!(lab.send("POST", "/api/v1/namespaces/default/services", service).code, 201);
+    let address = value!({ "ip": "192.0.2.1", "targetRef": { "kind": "Pod", "namespace": "default", "name": "gone" } });
+    let subset = value!({ "addresses": [address], "ports": [{ "port": 443 }] });
+    let endpoints = value!({ "metadata": { "name": "guard" }, "subsets": [subset] });
+    assert_eq!(lab.send("POST", "/api/v1/namespaces/default/endpoints", endpoints).code, 201);
+    lab.configure(
+        "validating",
+        [hook("a", value!({ "service": { "namespace": "default", "name": "guard" } }), value!({}))],
+    );
+    assert!(lab.refusal().contains("no endpoints available"));
+}

@@ -4,7 +4,7 @@ mod judge;
 mod params;
 mod typing;
 
-use coracle_object::{Cause, Status, Value};
+use coracle_object::{Cause, Status, Str, Value};
 
 pub(super) use self::judge::Policy;
 use self::judge::Violation;
@@ -71,7 +71,7 @@ async fn apply(
             return Ok(compiled.failure(message));
         }
     };
-    let mut denial = None;
+    let (mut denial, mut annotations) = (None, Vec::new());
     for binding in bindings {
         let judged = async {
             if binding.compiled.scope.select(subject).map_err(|error| error.to_string())?.is_none() {
@@ -86,7 +86,7 @@ async fn apply(
                     .await
                     .map_err(|error| format!("failed to convert object version: {error}"))?;
                 input.params = params;
-                violations.extend(compiled.judge(input, namespace_object(subject)));
+                violations.extend(compiled.judge(input, namespace_object(subject), &mut annotations));
             }
             Ok(violations)
         };
@@ -100,6 +100,7 @@ async fn apply(
             }
             if takes("Audit") {
                 tracing::info!(policy = %name, binding = %binding.name, failure = ?violation.message, "audit");
+                annotate_failure(subject.attempt, name, binding, &violation);
             }
             if takes("Deny") || violation.always_denies {
                 denial = denial.or(Some(Violation {
@@ -109,7 +110,35 @@ async fn apply(
             }
         }
     }
+    annotate(subject.attempt, name, &annotations);
     Ok(denial)
+}
+
+/// As upstream's, the audit event has only a request's first failure.
+fn annotate_failure(attempt: &Attempt, policy: &str, binding: &Entry<Binding>, violation: &Violation) {
+    let [message, policy, name] = [violation.message.as_str(), policy, binding.name.as_str()].map(Value::from);
+    let (index, actions) = (violation.index, &binding.source["validationActions"]);
+    attempt.request.annotate(
+        "validation.policy.admission.k8s.io/validation_failure",
+        format_args!(
+            r#"[{{"message":{message},"policy":{policy},"binding":{name},"expressionIndex":{index},"validationActions":{actions}}}]"#
+        ),
+    );
+}
+
+/// The different values that a key has under several bindings and parameters are joined.
+fn annotate(attempt: &Attempt, policy: &str, annotations: &[(Str, Str)]) {
+    const MOST_BYTES: usize = 10 << 10;
+    for (key, _) in annotations.iter().filter(|_| attempt.request.audit.is_some()) {
+        let mut values = Vec::new();
+        for (_, value) in annotations.iter().filter(|(other, _)| other == key) {
+            let value = &value[..value.floor_char_boundary(MOST_BYTES)];
+            if !values.contains(&value) {
+                values.push(value);
+            }
+        }
+        attempt.request.annotate(format_args!("{policy}/{key}"), values.join(", "));
+    }
 }
 
 /// Null for what is in no namespace.

@@ -70,7 +70,8 @@ impl Hook {
 
 impl Call<'_> {
     /// The JSON patch of a webhook that allows the write; null if it sends none, or fails open.
-    async fn make(&self, mutating: bool) -> Result<Value, Status> {
+    /// `place` is its round and its index among the webhooks, as the audit log names them.
+    async fn make(&self, mutating: bool, place: String) -> Result<Value, Status> {
         let (hook, request) = (self.hook, self.attempt.request);
         if request.options.dry_run && !matches!(hook.source["sideEffects"].str(), "None" | "NoneOnDryRun") {
             return Err(Status::bad_request(format!("admission webhook {} does not support dry run", hook.name())));
@@ -81,6 +82,9 @@ impl Call<'_> {
         let outcome = async {
             let response = self.exchange(mutating).await?;
             response["warnings"].strings().for_each(|warning| request.warn(warning));
+            for (key, value) in response["auditAnnotations"].map().iter() {
+                request.annotate(format_args!("{}/{key}", hook.source["name"].str()), value.str());
+            }
             if !response["allowed"].bool() {
                 return Ok(Err(review::denial(&hook.name(), &response["status"])));
             }
@@ -91,6 +95,11 @@ impl Call<'_> {
             if !hook.fails_open() {
                 return Err(Status::internal(failure));
             }
+            let phase = if mutating { "mutation" } else { "validating" };
+            request.annotate(
+                format_args!("failed-open.{phase}.webhook.admission.k8s.io/{place}"),
+                hook.source["name"].str(),
+            );
             tracing::warn!(?failure, "admitted without a webhook whose failurePolicy is Ignore");
             Ok(Value::Null)
         })
@@ -132,6 +141,7 @@ pub(super) async fn validate(attempt: &Attempt<'_>, object: &Value) -> Verdict {
             calls.extend(hook.prepare(Subject { attempt, object }).await?);
         }
     }
-    let pending: Vec<_> = calls.iter().map(|call| call.make(false)).collect();
+    let pending: Vec<_> =
+        calls.iter().enumerate().map(|(index, call)| call.make(false, format!("round_0_index_{index}"))).collect();
     join_all(pending).await.into_iter().try_for_each(|outcome| outcome.map(drop))
 }

@@ -25,7 +25,17 @@ pub(super) struct Standard {
     minor: u32,
 }
 
+impl Default for Standard {
+    fn default() -> Standard {
+        Standard { level: Level::Privileged, minor: LATEST }
+    }
+}
+
 impl Standard {
+    pub fn is_privileged(self) -> bool {
+        self.level == Level::Privileged
+    }
+
     /// `pod` is a Pod or a template.
     pub fn violations(self, pod: &Value) -> Vec<Violation> {
         let subject = Subject { pod, minor: self.minor, is_restricted: self.level == Level::Restricted };
@@ -49,14 +59,16 @@ impl fmt::Display for Standard {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Policies {
     pub enforce: Standard,
+    pub audit: Standard,
     pub warn: Standard,
     pub errors: Vec<FieldError>,
 }
 
 impl Policies {
-    pub fn of(namespace: &Value) -> Policies {
+    pub fn of(namespace: &Value, defaults: &Policies) -> Policies {
         let mut errors = Vec::new();
         let mut read = |mode: &str| {
             let label = |suffix: &str| {
@@ -88,13 +100,20 @@ impl Policies {
             });
             (level, minor)
         };
-        let (enforce, _, warn) = (read("enforce"), read("audit"), read("warn"));
-        // Workloads are warned about what their Pods will be refused for, unless the namespace says otherwise.
-        let warn = if warn.0.is_none() { (enforce.0, warn.1.or(enforce.1)) } else { warn };
-        let standard = |(level, minor): (Option<Level>, Option<u32>)| Standard {
-            level: level.unwrap_or(Level::Privileged),
-            minor: minor.unwrap_or(LATEST),
+        let labelled = [read("enforce"), read("audit"), read("warn")];
+        let standard = |(level, minor): (Option<Level>, Option<u32>), default: Standard| Standard {
+            level: level.unwrap_or(default.level),
+            minor: minor.unwrap_or(default.minor),
         };
-        Policies { enforce: standard(enforce), warn: standard(warn), errors }
+        let enforce = standard(labelled[0], defaults.enforce);
+        // Workloads are warned about what their Pods will be refused for, unless the namespace says otherwise.
+        let warns_as_it_enforces =
+            labelled[0].0.is_some() && labelled[2].0.is_none() && enforce.level > defaults.warn.level;
+        let warn = standard(labelled[2], if warns_as_it_enforces { enforce } else { defaults.warn });
+        Policies { enforce, audit: standard(labelled[1], defaults.audit), warn, errors }
+    }
+
+    pub fn by_mode(&self) -> [(&'static str, Standard); 3] {
+        [("enforce", self.enforce), ("audit", self.audit), ("warn", self.warn)]
     }
 }

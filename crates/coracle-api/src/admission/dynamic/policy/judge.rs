@@ -22,6 +22,8 @@ pub(super) struct Violation {
     pub reason: Str,
     /// Whether it denies whatever the binding's `validationActions` say.
     pub always_denies: bool,
+    /// Of the validation that failed.
+    pub index: usize,
 }
 
 impl Violation {
@@ -68,10 +70,12 @@ impl Policy {
             message,
             reason: "Invalid".into(),
             always_denies: false,
+            index: 0,
         })
     }
 
-    pub(super) fn judge(&self, input: Input, namespace: Value) -> Vec<Violation> {
+    /// `annotations` gets the key and the value of each audit annotation.
+    pub(super) fn judge(&self, input: Input, namespace: Value, annotations: &mut Vec<(Str, Str)>) -> Vec<Violation> {
         let judged = || {
             // Match conditions are not given the namespace, and audit annotations not the authorizer.
             if !conditions_hold(&self.conditions, &self.environment, &input)? {
@@ -79,7 +83,7 @@ impl Policy {
             }
             let input = Input { namespace, ..input };
             let mut violations = self.validate(&input)?;
-            violations.extend(self.annotate(&Input { authorizer: None, ..input })?);
+            violations.extend(self.annotate(&Input { authorizer: None, ..input }, annotations)?);
             Ok(violations)
         };
         judged().unwrap_or_else(|why| self.failure(why).into_iter().collect())
@@ -88,30 +92,30 @@ impl Policy {
     fn validate(&self, input: &Input) -> Result<Vec<Violation>, String> {
         let (evaluation, mut violations) = (Evaluation::new(&self.environment, input), Vec::new());
         let results = run_all(&self.validations, &evaluation, BUDGET)?;
-        for ((result, written), message) in
-            results.into_iter().zip(self.spec["validations"].items()).zip(&self.messages)
+        for (index, ((result, written), message)) in
+            results.into_iter().zip(self.spec["validations"].items()).zip(&self.messages).enumerate()
         {
             match result {
                 Ok(passed) if passed.bool() => {}
                 Ok(_) => {
                     let computed = run_all(message, &evaluation, BUDGET)
                         .map_err(|why| format!("failed messageExpression: {why}"))?;
-                    violations.push(violation(written, &computed.into_iter().flatten().next().unwrap_or_default()));
+                    let computed = computed.into_iter().flatten().next().unwrap_or_default();
+                    violations.push(Violation { index, ..violation(written, &computed) });
                 }
-                Err(why) => violations.extend(self.failure(why)),
+                Err(why) => violations.extend(self.failure(why).map(|it| Violation { index, ..it })),
             }
         }
         Ok(violations)
     }
 
-    /// The audit log takes no annotations from admission, so the values go to the server's log.
-    fn annotate(&self, input: &Input) -> Result<Vec<Violation>, String> {
+    fn annotate(&self, input: &Input, annotations: &mut Vec<(Str, Str)>) -> Result<Vec<Violation>, String> {
         let results = run_all(&self.annotations, &Evaluation::new(&self.environment, input), BUDGET)?;
         let mut violations = Vec::new();
         for (result, written) in results.into_iter().zip(self.spec["auditAnnotations"].items()) {
             match result {
                 Ok(value) if value.is_zero() => {}
-                Ok(value) => tracing::debug!(key = %written["key"], %value, "audit annotation"),
+                Ok(value) => annotations.push((written["key"].to_str(), value.to_str())),
                 Err(why) => violations.extend(self.failure(why).map(Violation::unconditional)),
             }
         }
@@ -124,5 +128,10 @@ fn violation(written: &Value, computed: &Value) -> Violation {
         "" => format!("failed expression: {}", written["expression"].str().trim()),
         message => message.into(),
     };
-    Violation { message, reason: written["reason"].as_str().unwrap_or("Invalid").into(), always_denies: false }
+    Violation {
+        message,
+        reason: written["reason"].as_str().unwrap_or("Invalid").into(),
+        always_denies: false,
+        index: 0,
+    }
 }

@@ -20,7 +20,8 @@ enum Standing {
 
 pub(in crate::admission::dynamic) async fn mutate(attempt: &Attempt<'_>, object: &mut Value) -> Verdict {
     let configurations = attempt.api.configured.mutating.current();
-    let hooks: Vec<_> = configurations.iter().flat_map(|configuration| configuration.compiled.iter()).collect();
+    let hooks: Vec<_> =
+        configurations.iter().flat_map(|it| it.compiled.iter().map(|hook| (it.name.as_str(), hook))).collect();
     let (mut standings, sent) = (vec![Standing::NotWatching; hooks.len()], object.clone());
     if !round(attempt, object, &hooks, &mut standings, true).await? {
         return Ok(());
@@ -47,17 +48,24 @@ pub(in crate::admission::dynamic) async fn mutate(attempt: &Attempt<'_>, object:
 async fn round(
     attempt: &Attempt<'_>,
     object: &mut Value,
-    hooks: &[&Hook],
+    hooks: &[(&str, &Hook)],
     standings: &mut [Standing],
     first: bool,
 ) -> Result<bool, Status> {
     let mut changed = false;
-    for (index, hook) in hooks.iter().enumerate() {
+    for (index, (configuration, hook)) in hooks.iter().enumerate() {
         if !first && standings[index] != Standing::Outdated {
             continue;
         }
         let Some(call) = hook.prepare(Subject { attempt, object }).await? else { continue };
-        if let Some(patched) = patched(&call, object).await? {
+        let place = format!("round_{}_index_{index}", u8::from(!first));
+        let outcome = async {
+            let operations = call.make(true, place.clone()).await?;
+            Ok::<_, Status>((patched(&call, &operations, object).await?, operations))
+        };
+        let outcome = outcome.await;
+        annotate(&call, configuration, &place, outcome.as_ref().ok());
+        if let (Some(patched), _) = outcome? {
             // Any patch loses the empty lists that the webhook was not shown, which is no change.
             let [before, after] = [&*object, &patched].map(|it| attempt.request.at_stage(Stage::Stored, it.clone()));
             if before? != after? {
@@ -73,6 +81,21 @@ async fn round(
     Ok(changed)
 }
 
+/// `outcome` is the object if the webhook changed it, and the patch.
+fn annotate(call: &Call, configuration: &str, place: &str, outcome: Option<&(Option<Value>, Value)>) {
+    let Some(audit) = &call.attempt.request.audit else { return };
+    let names = format!(r#""configuration":{},"webhook":{}"#, Value::from(configuration), call.hook.source["name"]);
+    let mutated = outcome.is_some_and(|(patched, _)| patched.is_some());
+    audit.add(
+        format_args!("mutation.webhook.admission.k8s.io/{place}"),
+        format_args!(r#"{{{names},"mutated":{mutated}}}"#),
+    );
+    if let Some((_, patch)) = outcome.filter(|(_, patch)| patch.is_set() && audit.may_hold_bodies) {
+        let value = format!(r#"{{{names},"patch":{patch},"patchType":"JSONPatch"}}"#);
+        audit.add(format_args!("patch.webhook.admission.k8s.io/{place}"), value);
+    }
+}
+
 fn outdate(standings: &mut [Standing]) {
     standings
         .iter_mut()
@@ -81,8 +104,8 @@ fn outdate(standings: &mut [Standing]) {
 }
 
 /// The object as the webhook wants it, in the version that it came in; none if that is how it is.
-async fn patched(call: &Call<'_>, object: &Value) -> Result<Option<Value>, Status> {
-    let (operations, shown, request) = (call.make(true).await?, &call.shown.object, call.attempt.request);
+async fn patched(call: &Call<'_>, operations: &Value, object: &Value) -> Result<Option<Value>, Status> {
+    let (shown, request) = (&call.shown.object, call.attempt.request);
     if operations.is_null() {
         return Ok(None);
     }
@@ -90,7 +113,7 @@ async fn patched(call: &Call<'_>, object: &Value) -> Result<Option<Value>, Statu
         let problem = "attempted to modify the object, which is not supported for this operation";
         return Err(Status::internal(format!("admission webhook {} {problem}", call.hook.name())));
     }
-    let mut patched = explained_json_patch(shown, &operations).map_err(Status::internal)?;
+    let mut patched = explained_json_patch(shown, operations).map_err(Status::internal)?;
     let form = Form::of(request)?;
     if form.is_custom() {
         ["apiVersion", "kind"].into_iter().for_each(|key| patched.set_default(key, &shown[key]));
