@@ -5,6 +5,7 @@ mod harnesses;
 mod helm;
 mod kubectl;
 mod libraries;
+mod mistakes;
 mod nodes;
 mod operators;
 mod ownership;
@@ -57,6 +58,8 @@ const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
     harnesses::with_ownership_the_envtest_suite_sees_children_and_a_namespace_go,
     harnesses::the_pytest_fixture_starts_and_steers_clusters,
     helm::an_uninstall_takes_and_leaves_what_its_preview_says,
+    mistakes::each_is_found_and_named,
+    mistakes::each_is_found_beside_an_operator_that_may_write_every_secret,
     page::a_browser_explores_the_owner_graph,
     nodes::kubectl_drains_a_node_as_far_as_a_budget_allows,
     upstream_controllers::they_complete_a_rollout_and_a_cascade,

@@ -86,6 +86,11 @@ impl Api {
         self.outbound.add_route(route);
     }
 
+    /// The Services that have a route.
+    pub fn routed_services(&self) -> Vec<Key> {
+        self.outbound.routed_services()
+    }
+
     /// Gives the server what it needs to call kubelets and aggregated APIs.
     pub fn identify_as(&self, identities: Identities) {
         self.outbound.identities.get_or_init(|| identities);

@@ -51,6 +51,10 @@ impl Outbound {
         }
     }
 
+    pub fn routed_services(&self) -> Vec<Key> {
+        self.routes.read().keys().cloned().collect()
+    }
+
     pub fn add_route(&self, route: ServiceRoute) {
         self.routes.write().insert(route.service.clone(), route);
     }

@@ -10,6 +10,7 @@ use coracle_object::time::{self, Timestamp};
 use coracle_object::{Str, Value, split_api_version, value};
 
 pub use self::advice::Advice;
+pub(crate) use self::advice::{run, say};
 pub use self::duty::Duty;
 use crate::words::{count, listed};
 use crate::{Gap, Id, Model};
@@ -65,6 +66,11 @@ pub enum Cause {
     Reported {
         message: String,
     },
+    /// What keeps an object that is not being deleted from being ready.
+    Unready {
+        reason: Str,
+        message: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -87,7 +93,7 @@ impl Cause {
         Cause::UnavailableApi { api_service, problem: said.unwrap_or(&gap.problem).to_owned() }
     }
 
-    pub fn reason(&self) -> &'static str {
+    pub fn reason(&self) -> &str {
         match self {
             Cause::Waiting(duty, _) => duty.reason(),
             Cause::Unfinalized(_) | Cause::Untouched(_) => "ControllerPending",
@@ -102,6 +108,7 @@ impl Cause {
             Cause::Refused(Refusal { is_dead: true, .. }) => "DeadWebhook",
             Cause::Refused(_) => "Refused",
             Cause::Reported { .. } => "Reported",
+            Cause::Unready { reason, .. } => reason,
         }
     }
 
@@ -166,6 +173,7 @@ impl fmt::Display for Cause {
             Cause::Cycle => write!(out, "waits for itself, through a cycle"),
             Cause::Refused(refusal) => refusal.fmt(out),
             Cause::Reported { message } => write!(out, "reports: {message}"),
+            Cause::Unready { message, .. } => out.write_str(message),
         }
     }
 }

@@ -1,16 +1,23 @@
-//! What is wrong with a cluster's ownership.
+//! What is wrong with a cluster's ownership and references.
 
-use coracle_object::resources::NAMESPACES;
+use coracle_object::resources::{NAMESPACES, PODS};
 use coracle_object::time::{self, SignedDuration, Timestamp};
-use coracle_object::{Value, value};
+use coracle_object::{Str, Value, value};
+use rustc_hash::FxHashSet;
 
 use crate::family::overlap::{independent, old_annotation, overlap};
+use crate::faults::{Fault, faults, speaks_for_itself};
 use crate::model::named;
 use crate::words::listed;
-use crate::{Id, Lookup, Model, Object, Probes, why};
+use crate::{Id, Lookup, Model, Object, Probes, Reference, references, why};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Problem {
+    MissingNamespace,
+    MissingReference,
+    KubeletRefusal,
+    UnmatchedSelector,
+    NoEndpoints,
     DanglingOwner,
     CrossNamespaceOwner,
     UnservedOwner,
@@ -24,6 +31,10 @@ pub struct Finding {
     pub problem: Problem,
     pub object: Id,
     pub message: String,
+    /// What a reference does not find.
+    pub missing: Option<Reference>,
+    /// The name, key or port that exists, and is most like the missing one.
+    pub nearest: Option<Str>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,7 +53,8 @@ pub fn check(model: &Model, namespace: &str, patience: SignedDuration, contested
             || object.namespace() == namespace
             || (object.is(&NAMESPACES) && object.name() == namespace)
     };
-    let mut checkup = Checkup::default();
+    let mut checkup =
+        Checkup { objects: 0, findings: spec_findings(model, namespace), warnings: model.facts.warnings.clone() };
     for object in model.objects().filter(is_checked) {
         checkup.objects += 1;
         checkup.findings.extend(bad_references(model, object).chain(stuck(model, object, patience, now)));
@@ -71,7 +83,35 @@ pub fn check(model: &Model, namespace: &str, patience: SignedDuration, contested
 }
 
 fn finding(problem: Problem, object: &Object, message: String) -> Finding {
-    Finding { problem, object: object.id(), message }
+    Finding { problem, object: object.id(), message, missing: None, nearest: None }
+}
+
+/// The objects whose faults a check reports. A namespace's include the webhooks, APIServices and ClusterRoleBindings
+/// that lead into it.
+pub(crate) fn subjects<'a>(model: &'a Model, namespace: &'a str) -> impl Iterator<Item = &'a Object> {
+    let leads_into = move |object: &Object| {
+        object["subjects"].items().iter().any(|subject| subject["namespace"] == namespace)
+            || references(&model.catalog, object).iter().any(|it| it.namespace == namespace)
+    };
+    let is_checked = move |object: &&Object| {
+        namespace.is_empty() || object.namespace() == namespace || (!object.resource.namespaced && leads_into(object))
+    };
+    model.objects().filter(is_checked).filter(|object| speaks_for_itself(model, object))
+}
+
+fn spec_findings(model: &Model, namespace: &str) -> Vec<Finding> {
+    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+    for object in subjects(model, namespace) {
+        // The Pods of an operator's object are alike, as a workload's are.
+        let family = object.meta().controller().filter(|_| object.is(&PODS)).map_or(object.uid(), |it| it.uid());
+        for Fault { problem, message, missing, nearest, .. } in faults(model, object) {
+            let is_elsewhere = missing.as_ref().is_some_and(|it| !["", namespace].contains(&it.namespace.as_str()));
+            if (namespace.is_empty() || !is_elsewhere) && seen.insert((family, message.clone())) {
+                found.push(Finding { problem, object: object.id(), message, missing, nearest });
+            }
+        }
+    }
+    found
 }
 
 fn bad_references(model: &Model, object: &Object) -> impl Iterator<Item = Finding> {
@@ -112,6 +152,11 @@ fn stuck(model: &Model, object: &Object, patience: SignedDuration, now: Timestam
 impl Problem {
     pub fn name(self) -> &'static str {
         match self {
+            Problem::MissingNamespace => "MissingNamespace",
+            Problem::MissingReference => "MissingReference",
+            Problem::KubeletRefusal => "KubeletRefusal",
+            Problem::UnmatchedSelector => "UnmatchedSelector",
+            Problem::NoEndpoints => "NoEndpoints",
             Problem::DanglingOwner => "DanglingOwner",
             Problem::CrossNamespaceOwner => "CrossNamespaceOwner",
             Problem::UnservedOwner => "UnservedOwner",
@@ -124,7 +169,15 @@ impl Problem {
 
 impl Checkup {
     pub fn to_value(&self) -> Value {
-        let finding = |it: &Finding| value!({ "problem": it.problem.name(), "object": it.object.to_value(), "message": &it.message });
+        let finding = |it: &Finding| {
+            value!({
+                "problem": it.problem.name(),
+                "object": it.object.to_value(),
+                "message": &it.message,
+                "missing": it.missing.as_ref().map(Reference::to_value),
+                "nearest": it.nearest.as_ref(),
+            })
+        };
         value!({
             "objects": self.objects,
             "findings": self.findings.iter().map(finding).collect::<Value>(),

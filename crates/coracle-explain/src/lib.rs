@@ -24,6 +24,7 @@ mod cause;
 mod check;
 mod cluster_flags;
 mod family;
+mod faults;
 mod fields;
 mod history;
 mod holds;
@@ -38,6 +39,7 @@ mod remote;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod unready;
 mod why;
 pub mod words;
 
@@ -58,6 +60,7 @@ pub use references::{Part, Reference, is_spent, references};
 pub use release::{LeftBehind, Release, Uninstall, uninstall};
 pub use remote::{Detail, Error, Listing, Live, Named, Progress, Reaped, Record, Source};
 pub use tree::{BrokenReference, Node, Tree, tree};
+pub use unready::{Diagnosis, diagnose};
 pub use why::{Hold, Link, Probe, Probes, Root, Why, causes, why};
 
 /// The most levels of owners that a tree or a chain follows, which keeps their recursion within a thread's stack.

@@ -1,5 +1,6 @@
 //! A cluster's objects as a scan found them, and as watch events then change them.
 
+mod facts;
 mod object;
 mod owners;
 mod twins;
@@ -11,6 +12,7 @@ use coracle_object::resources::{API_SERVICES, DEFINITIONS};
 use coracle_object::{GroupResource, Str, Value, split_api_version};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::facts::{Facts, Lack};
 pub use self::object::{Id, Object};
 pub use self::owners::Lookup;
 pub(crate) use self::owners::named;
@@ -31,6 +33,7 @@ pub struct Model {
     /// The resources that were listed, each with its namespace, which is empty for all.
     covered: FxHashSet<(GroupResource, Str)>,
     unlisted: BTreeMap<GroupResource, String>,
+    pub(crate) facts: Facts,
 }
 
 fn place(object: &Object) -> Place {
@@ -39,8 +42,8 @@ fn place(object: &Object) -> Place {
 
 impl Model {
     pub fn new(catalog: Arc<Catalog>) -> Model {
-        let (objects, places, twins, references, covered, unlisted) = Default::default();
-        Model { catalog, objects, places, twins, references, covered, unlisted }
+        let (objects, places, twins, references, covered, unlisted, facts) = Default::default();
+        Model { catalog, objects, places, twins, references, covered, unlisted, facts }
     }
 
     /// Adds an object, in place of any with its name.

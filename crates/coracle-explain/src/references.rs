@@ -3,8 +3,10 @@
 use coracle_kubelet::claim_name;
 use coracle_object::pods::has_finished;
 use coracle_object::resources::*;
-use coracle_object::{GroupResource, Str, Value, split_api_version};
+use coracle_object::text::unless_empty;
+use coracle_object::{GroupResource, Str, Value, split_api_version, value};
 
+use crate::model::Lack;
 use crate::why::webhooks::CONFIGURATIONS;
 use crate::{Catalog, Object, family};
 
@@ -37,6 +39,20 @@ pub enum Part {
     Key(coracle_kubelet::Reference),
     /// A Service's, by number or by name.
     Port(Value),
+}
+
+impl Reference {
+    pub fn to_value(&self) -> Value {
+        let (resource, namespace, name, key) = self.lack();
+        let port = if let Part::Port(port) = &self.part { Some(port) } else { None };
+        let namespace = unless_empty(&namespace);
+        value!({ "resource": resource.to_string(), "namespace": namespace, "name": name, "key": key, "port": port })
+    }
+
+    pub(crate) fn lack(&self) -> Lack {
+        let key = if let Part::Key(needed) = &self.part { needed.key.clone() } else { None };
+        (self.resource.clone(), self.namespace.clone(), self.name.clone(), key)
+    }
 }
 
 fn to(resource: &GroupResource, namespace: &str, name: &str) -> Option<Reference> {
@@ -79,17 +95,21 @@ pub fn references(catalog: &Catalog, object: &Object) -> Vec<Reference> {
     })
 }
 
+/// The Pod template of a built-in workload.
+pub(crate) fn template_of(object: &Object) -> Option<&Value> {
+    match object.is(&CRON_JOBS) {
+        true => object.at("spec.jobTemplate.spec").get("template"),
+        false => object["spec"].get("template").filter(|_| family::resources().any(|it| object.is(it))),
+    }
+}
+
 /// A Pod itself, or a workload's template with the workload's name and namespace.
 pub(crate) fn pod_of(object: &Object) -> Option<Value> {
     if object.is(&PODS) {
         return Some(object.value.clone());
     }
-    let template = match object.is(&CRON_JOBS) {
-        true => object.at("spec.jobTemplate.spec.template"),
-        false if family::resources().any(|it| object.is(it)) => object.at("spec.template"),
-        false => return None,
-    };
-    let mut pod = template.is_set().then(|| template.clone())?;
+    let template = template_of(object)?;
+    let mut pod = template.clone();
     pod.set_at("metadata.name", object.name());
     pod.set_at("metadata.namespace", object.namespace());
     // A StatefulSet's own claims take the place of volumes with their names.
@@ -134,6 +154,14 @@ fn of_pod(object: &Object, pod: &Value) -> Vec<Reference> {
         all.extend(object.at("spec.volumeClaimTemplates").items().iter().filter_map(class_of));
     }
     all
+}
+
+/// What a container's `envFrom` names, optional or not.
+pub(crate) fn sources_of_variables(container: &Value) -> impl Iterator<Item = (&'static GroupResource, &Value)> {
+    container["envFrom"].items().iter().map(|source| match source.get("secretRef") {
+        Some(secret) => (&SECRETS, secret),
+        None => (&CONFIG_MAPS, &source["configMapRef"]),
+    })
 }
 
 /// The name of a claim's or a volume's StorageClass, which may be empty.

@@ -2,6 +2,7 @@
 
 mod deleting;
 mod discovery;
+mod inquiry;
 mod listing;
 mod live;
 mod naming;

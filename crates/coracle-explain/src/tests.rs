@@ -2,6 +2,7 @@
 
 mod deletions;
 mod families;
+mod faults;
 mod other_servers;
 mod reading;
 

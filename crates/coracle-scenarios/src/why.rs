@@ -138,7 +138,8 @@ pub fn a_namespace_waits_for_an_unavailable_api(stage: &Stage) -> Result<()> {
     let api = object("apiregistration.k8s.io/v1", "APIService", "v1.down.example.com").with("spec", spec);
     // 1.17 cannot apply an APIService.
     stage.client.expect(&Request::new("POST", "/apis/apiregistration.k8s.io/v1/apiservices").json(&api))?;
-    room.comes_to_print("check", 0, &["could not list down.example.com/v1"])?;
+    let dead = "APIService/v1.down.example.com: needs Service/nobody in namespace unanswered, which does not exist";
+    room.comes_to_print("check", 1, &[dead, "could not list down.example.com/v1"])?;
     room.prints(
         "delete ns/unanswered --preview",
         0,

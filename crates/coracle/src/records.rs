@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use coracle_api::Api;
 use coracle_http::{Control, ControlReply, ControlRequest};
-use coracle_object::{GroupResource, Key, Status};
+use coracle_object::{GroupResource, Key, Status, Value, value};
 use futures_util::FutureExt as _;
 use futures_util::future::{BoxFuture, ready};
 
@@ -13,6 +13,9 @@ pub(crate) struct Deletions(pub Arc<Api>);
 
 /// `GET /coracle/v1/contested-fields`
 pub(crate) struct ContestedFields(pub Arc<Api>);
+
+/// `GET /coracle/v1/service-routes`
+pub(crate) struct ServiceRoutes(pub Arc<Api>);
 
 fn only_read(request: &ControlRequest) -> Result<(), Status> {
     if (request.method, request.rest) == ("GET", "") { Ok(()) } else { Err(request.unsupported()) }
@@ -37,5 +40,12 @@ impl Control for Deletions {
 impl Control for ContestedFields {
     fn serve<'a>(&'a self, request: ControlRequest<'a>) -> BoxFuture<'a, Result<ControlReply, Status>> {
         ready(only_read(&request).map(|()| ControlReply::Json(self.0.contested_fields()))).boxed()
+    }
+}
+
+impl Control for ServiceRoutes {
+    fn serve<'a>(&'a self, request: ControlRequest<'a>) -> BoxFuture<'a, Result<ControlReply, Status>> {
+        let items: Value = self.0.routed_services().iter().map(|key| value!({ "service": key.as_str() })).collect();
+        ready(only_read(&request).map(|()| ControlReply::Json(value!({ "items": items })))).boxed()
     }
 }

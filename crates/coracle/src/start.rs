@@ -128,6 +128,7 @@ impl Cluster {
         (self.controls.install(server))
             .with_control("deletions", Arc::new(records::Deletions(self.api.clone())))
             .with_control("contested-fields", Arc::new(records::ContestedFields(self.api.clone())))
+            .with_control("service-routes", Arc::new(records::ServiceRoutes(self.api.clone())))
             .with_control("snapshot", self.snapshots.clone())
     }
 }

@@ -12,7 +12,7 @@ use super::Outcome;
 use super::session::Scope;
 use super::text::{self, BAD, FAINT, GOOD, Text, plain, styled};
 
-/// Look for broken owner references, overlapping selectors, stuck deletions and contested fields; exit 1 on any
+/// Look for references that lead nowhere, Pods that cannot start, broken owners and stuck deletions; exit 1 on any
 #[derive(Args)]
 #[command(after_help = "Examples:\n  coracle check -n shop\n  coracle check -A --stuck-after 15m -o json")]
 pub struct Check {
@@ -51,6 +51,23 @@ fn checked(checkup: &Checkup, namespace: &str) -> String {
 /// A heading, and what such a problem leads to.
 fn about(problem: Problem) -> (&'static str, &'static str) {
     match problem {
+        Problem::MissingNamespace => (
+            "Objects whose namespace is gone",
+            "The namespace was removed by force. Create it again, and delete it to take them with it.",
+        ),
+        Problem::MissingReference => {
+            ("References that lead nowhere", "Create what is missing, or use the name of what exists.")
+        }
+        Problem::KubeletRefusal => {
+            ("Pods that a kubelet would refuse", "Mend the Pod template. `coracle why` gives the next step.")
+        }
+        Problem::UnmatchedSelector => {
+            ("Services that select nothing", "Make the selector agree with the labels in the Pod template.")
+        }
+        Problem::NoEndpoints => (
+            "Webhooks and APIs with nothing behind them",
+            "Calls to them fail. `coracle why` follows each down to its Pods.",
+        ),
         Problem::DanglingOwner => (
             "Dangling owner references",
             "A collector deletes an object that has no other owner. To keep it, mend or remove the reference.",

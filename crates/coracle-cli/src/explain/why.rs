@@ -2,19 +2,21 @@
 
 use clap::Args;
 use coracle_explain::words::sampled;
-use coracle_explain::{Cause, Link, Model, Object, Record, Root};
+use coracle_explain::{Link, Object, Readiness, Record, Root};
 use coracle_object::Value;
 
 use super::session::{Scope, Session, Target, home};
-use super::text::{self, BAD, COMMAND, FAINT, PLAIN, STRONG, Text, age, and_more, branch, plain, styled};
+use super::text::{self, BAD, COMMAND, FAINT, GOOD, PLAIN, STRONG, Text, age, and_more, branch, plain, styled};
 use super::{Outcome, deletions};
 
 /// Of the objects that one hold waits for, and of the groups of root causes.
 const MOST_SHOWN: usize = 10;
 
-/// Explain why an object is still terminating; on Coracle, also why one is gone
+/// Explain why an object is not ready, or is still terminating; on Coracle, also why one is gone
 #[derive(Args)]
-#[command(after_help = "Examples:\n  coracle why namespace/shop\n  coracle why pvc/data -n shop -o json")]
+#[command(
+    after_help = "Examples:\n  coracle why deployment/web\n  coracle why namespace/shop\n  coracle why pvc/data -n shop -o json"
+)]
 pub struct Why {
     #[command(flatten)]
     target: Target,
@@ -34,39 +36,67 @@ impl Why {
         };
         let (object, record) = (session.source.find(&named).await?, session.source.deletions(&named).await?);
         match object {
-            Some(object) => self.explain(&session, &object, &record).await,
+            Some(object) if object.meta().is_terminating() => self.explain_deletion(&session, &object, &record).await,
+            Some(object) => explain_readiness(&session, &object, &record).await,
             None => deletions::explain_gone(&session, &record, named.not_found().to_string()),
         }
     }
 
-    async fn explain(&self, session: &Session, object: &Object, record: &Record) -> Outcome {
-        let mut model = match object.meta().is_terminating() {
-            true => session.source.scan_around(object, self.scope.all_namespaces).await?,
-            false => Model::new(session.source.catalog.clone()),
-        };
+    async fn explain_deletion(&self, session: &Session, object: &Object, record: &Record) -> Outcome {
+        let mut model = session.source.scan_around(object, self.scope.all_namespaces).await?;
         let (why, home) = (session.source.why(&mut model, object).await?, home(object));
-        let recorded = if let Record::Read(record) = record { record["items"].items() } else { &[] };
         let lines = || {
-            let name = text::object(&object.id(), home);
-            let Some(since) = why.chain.since else {
-                let earlier = recorded
-                    .first()
-                    .map(|it| deletions::story("An earlier object of this name was deleted", it, home, session.now));
-                return [name.and(" is not being deleted.")].into_iter().chain(earlier.into_iter().flatten()).collect();
-            };
-            let mut lines =
-                vec![name.and(format_args!(" has been terminating for {}.", age(since, session.now))), Text::default()];
+            let age = age(why.chain.since.unwrap_or(session.now), session.now);
+            let headline = text::object(&object.id(), home).and(format_args!(" has been terminating for {age}."));
+            let mut lines = vec![headline, Text::default()];
             draw(&mut lines, Text::default(), "", &why.chain, home);
-            let own = recorded.iter().filter(|it| it["uid"] == object.uid());
+            let own = recorded(record).iter().filter(|it| it["uid"] == object.uid());
             lines.extend(own.flat_map(|it| deletions::story("How it began", it, home, session.now)));
             lines.extend(root_causes(&why.roots, home));
             lines
         };
-        let is_withheld = *record == Record::Forbidden && why.chain.since.is_some();
-        let warnings = Vec::from_iter(is_withheld.then(|| deletions::FORBIDDEN.to_owned()));
+        let warnings = Vec::from_iter((*record == Record::Forbidden).then(|| deletions::FORBIDDEN.to_owned()));
         let mut json = why.to_value();
-        json.set("deletions", recorded.iter().collect::<Value>());
+        json.set("deletions", recorded(record).iter().collect::<Value>());
         session.answer(json, lines, &warnings, &model.gaps())
+    }
+}
+
+fn recorded(record: &Record) -> &[Value] {
+    if let Record::Read(record) = record { record["items"].items() } else { &[] }
+}
+
+async fn explain_readiness(session: &Session, object: &Object, record: &Record) -> Outcome {
+    let (diagnosis, model) = session.source.diagnose(object).await?;
+    let (why, home) = (&diagnosis.why, home(object));
+    let lines = || {
+        let mut lines = vec![text::object(&object.id(), home).then(verdict(diagnosis.readiness.as_ref()))];
+        if why.chain.holds.is_empty() {
+            let story = |it| deletions::story("An earlier object of this name was deleted", it, home, session.now);
+            lines.extend(recorded(record).first().into_iter().flat_map(story));
+            return lines;
+        }
+        // A chain of one object would only repeat its root causes.
+        if why.chain.holds.iter().any(|hold| !hold.waits_for.is_empty()) {
+            lines.push(Text::default());
+            draw(&mut lines, Text::default(), "", &why.chain, home);
+        }
+        lines.extend(root_causes(&why.roots, home));
+        lines
+    };
+    let mut json = diagnosis.to_value();
+    json.set("deletions", recorded(record).iter().collect::<Value>());
+    session.answer(json, lines, &diagnosis.warnings, &model.gaps())
+}
+
+/// What follows the name of an object that is not being deleted.
+fn verdict(readiness: Option<&Readiness>) -> Text {
+    let Some(Readiness { is_ready, summary }) = readiness else { return plain(" is not being deleted.") };
+    let detail = if ["", "Ready"].contains(&summary.as_str()) { ".".to_owned() } else { format!(": {summary}.") };
+    match is_ready {
+        Some(true) => plain(" is ").with(GOOD, "ready").and(detail),
+        Some(false) => plain(" is ").with(BAD, "not ready").and(detail),
+        None => plain(" has nothing to wait for").and(detail),
     }
 }
 
@@ -75,7 +105,7 @@ fn draw(lines: &mut Vec<Text>, lead: Text, stem: &str, link: &Link, home: &str) 
     let head = lead.then(text::object(&link.object, home));
     let hold = |lines: &mut Vec<Text>, head: Text, stem: &str, index: usize| {
         let (cause, awaited) = (&link.holds[index].cause, &link.holds[index].waits_for);
-        lines.push(head.with(if matches!(cause, Cause::Waiting(..)) { PLAIN } else { BAD }, cause));
+        lines.push(head.with(if awaited.is_empty() { BAD } else { PLAIN }, cause));
         for (index, next) in awaited.iter().take(MOST_SHOWN).enumerate() {
             let (lead, stem) = branch(stem, index + 1 == awaited.len());
             draw(lines, lead, &stem, next, home);

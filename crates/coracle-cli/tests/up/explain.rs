@@ -2,6 +2,7 @@
 
 mod breakage;
 mod previews;
+mod readiness;
 mod roots;
 mod suggestions;
 

@@ -21,11 +21,11 @@ impl Advice {
     }
 }
 
-fn say(text: impl Into<String>) -> Advice {
+pub(crate) fn say(text: impl Into<String>) -> Advice {
     Advice { text: text.into(), command: None }
 }
 
-fn run(text: impl Into<String>, command: String) -> Advice {
+pub(crate) fn run(text: impl Into<String>, command: String) -> Advice {
     Advice { text: text.into(), command: Some(command) }
 }
 
@@ -45,7 +45,7 @@ impl Cause {
     pub(crate) fn advice(&self, object: &Object) -> Vec<Advice> {
         let it = object.id().arguments();
         match self {
-            Cause::Waiting(..) => Vec::new(),
+            Cause::Waiting(..) | Cause::Unready { .. } => Vec::new(),
             Cause::Finalizer { name, managers } => {
                 let who = if managers.is_empty() { format!("the controller behind {name}") } else { listed(managers) };
                 let index = object.meta().finalizers().position(|own| own == name.as_str()).unwrap_or_default();

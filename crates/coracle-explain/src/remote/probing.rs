@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS, SERVICES};
+use coracle_object::resources::{API_SERVICES, ENDPOINT_SLICES, ENDPOINTS, SERVICES};
 use coracle_object::{Str, Value, value};
 use futures_util::future::join_all;
 use http::Method;
 
 use super::requests::{MERGE_PATCH, exchange};
-use super::{Detail, Error, Source};
+use super::{Detail, Error, Record, Source};
 use crate::why::{awaited_write, webhooks};
 use crate::{Model, Object, Probe, Probes, Why, why};
 
@@ -68,10 +68,16 @@ impl Source {
         Some((object.uid().into(), probe))
     }
 
-    /// The Services behind the webhooks, with their endpoints. Not being allowed to see them is no gap in an answer.
+    /// The Services behind webhooks and APIServices, with their endpoints. Not being allowed to see them is no gap.
     pub(super) async fn load_webhook_services(&self, model: &mut Model) -> Result<(), Error> {
         let services = webhooks::all(model).filter_map(|(_, webhook)| webhook["clientConfig"].get("service"));
+        let services = services.chain(model.list(&API_SERVICES, "").filter_map(|api| api["spec"].get("service")));
         let namespaces: BTreeSet<Str> = services.map(|service| service["namespace"].to_str()).collect();
+        if !namespaces.is_empty()
+            && let Record::Read(routes) = self.service_routes().await?
+        {
+            model.facts.routed = routes["items"].items().iter().map(|route| route["service"].to_str()).collect();
+        }
         for resource in [&SERVICES, &ENDPOINTS, &ENDPOINT_SLICES].into_iter().filter_map(|name| self.catalog.get(name))
         {
             for namespace in &namespaces {

@@ -1,10 +1,16 @@
 //! The scan that each question needs.
 
-use coracle_object::resources::NAMESPACES;
+use std::collections::BTreeSet;
+
+use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS, NAMESPACES};
 use coracle_object::time::{SignedDuration, Timestamp};
 
 use super::{Detail, Error, Record, Source};
-use crate::{Checkup, Model, Node, Object, Problem, Release, Tree, check, family, tree};
+use crate::check::subjects;
+use crate::unready::{depends_on_others, involved, lacks_host_port};
+use crate::{
+    Checkup, Diagnosis, Model, Node, Object, Problem, Release, Tree, check, diagnose, family, references, tree,
+};
 
 impl Source {
     /// [`tree`], with the readiness of the kinds that the scan read only the metadata of.
@@ -35,6 +41,29 @@ impl Source {
         Ok(model)
     }
 
+    /// [`diagnose`] on a fresh scan, which is returned for its gaps.
+    pub async fn diagnose(&self, object: &Object) -> Result<(Diagnosis, Model), Error> {
+        let mut model = Model::new(self.catalog.clone());
+        if depends_on_others(&model, object) {
+            // A webhook or an APIService leads into the namespace of its Service.
+            let homes = references(&self.catalog, object).into_iter().map(|it| it.namespace);
+            let homes: BTreeSet<_> = homes.chain([object.namespace().into()]).filter(|it| !it.is_empty()).collect();
+            let home = homes.first().filter(|_| homes.len() == 1).map_or("", |it| it.as_str());
+            model = self.scan(home, Detail::Least).await?;
+            model.insert(object.clone());
+            self.load_named(&mut model, [&ENDPOINTS, &ENDPOINT_SLICES], home, Detail::Status).await?;
+            self.read_events(&mut model, home).await?;
+            let subjects = involved(&model, object);
+            if subjects.iter().any(lacks_host_port) {
+                // Whatever has the port may be in any namespace.
+                self.load_named(&mut model, family::resources(), "", Detail::Least).await?;
+            }
+            self.inquire(&mut model, &subjects).await?;
+        }
+        let diagnosis = diagnose(&model, object);
+        Ok((Diagnosis { why: diagnosis.why.with_flags(&self.flags), ..diagnosis }, model))
+    }
+
     /// [`check`] on a fresh scan, which is returned for its gaps.
     pub async fn check(
         &self,
@@ -43,20 +72,22 @@ impl Source {
         now: Timestamp,
     ) -> Result<(Checkup, Model), Error> {
         let mut model = self.scan(namespace, Detail::Least).await?;
-        if !namespace.is_empty() && model.covers(&NAMESPACES, "") && model.named(&NAMESPACES, "", namespace).is_none() {
+        let is_gone = model.covers(&NAMESPACES, "") && model.named(&NAMESPACES, "", namespace).is_none();
+        if !namespace.is_empty() && is_gone && model.within(namespace).next().is_none() {
             return Err(Error::Unfit(format!(
                 "there is no namespace {namespace}; choose another with -n, or all with -A"
             )));
         }
+        let subjects: Vec<_> = subjects(&model, namespace).cloned().collect();
+        self.inquire(&mut model, &subjects).await?;
         let record = self.contested_fields().await?;
         let contested = if let Record::Read(record) = &record { record["items"].items() } else { &[] };
         let mut checkup = check(&model, namespace, patience, contested, now);
         // A cascade that was under way during the scan is no fault.
         let dangling = checkup.findings.iter().filter(|it| it.problem == Problem::DanglingOwner);
         let dangling: Vec<_> = dangling.map(|it| it.object.uid.clone()).collect();
-        if !checkup.findings.is_empty() {
+        if !dangling.is_empty() {
             self.refresh(&mut model, dangling, Detail::Least).await?;
-            self.load_webhook_services(&mut model).await?;
             checkup = check(&model, namespace, patience, contested, now);
         }
         if record == Record::Forbidden {

@@ -5,6 +5,7 @@ use coracle_object::{GroupResource, Value};
 
 use super::requests::{JSON, read, with_query};
 use super::{Error, Named, Source};
+use crate::model::Lack;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Record {
@@ -39,6 +40,18 @@ impl Source {
     /// `{items}`: the fields that have lately gone back and forth between managers.
     pub async fn contested_fields(&self) -> Result<Record, Error> {
         self.record("/coracle/v1/contested-fields").await
+    }
+
+    /// `{maker}`: who is taken to make a missing Secret or ConfigMap, or a key of one.
+    pub(super) async fn maker(&self, (resource, namespace, name, key): &Lack) -> Result<Record, Error> {
+        let key = key.as_deref().unwrap_or_default();
+        let query = [("resource", resource.resource.as_str()), ("namespace", namespace), ("name", name), ("key", key)];
+        self.record(&with_query("/coracle/v1/assumptions/maker", &query)).await
+    }
+
+    /// `{items}`: the Services that the server calls at another address.
+    pub(super) async fn service_routes(&self) -> Result<Record, Error> {
+        self.record("/coracle/v1/service-routes").await
     }
 
     /// The time by Coracle's clock, which a test may have moved, and otherwise by this machine's.

@@ -42,9 +42,15 @@ pub(crate) fn is_called(model: &Model, webhook: &Value, object: &Object, operati
 }
 
 /// Why nothing can answer at a webhook's Service, if the model shows that.
-fn outage(model: &Model, webhook: &Value) -> Option<String> {
+pub(crate) fn outage(model: &Model, webhook: &Value) -> Option<String> {
     let service = webhook["clientConfig"].get("service")?;
-    let (namespace, name) = (service["namespace"].str(), service["name"].str());
+    service_outage(model, service["namespace"].str(), service["name"].str())
+}
+
+pub(crate) fn service_outage(model: &Model, namespace: &str, name: &str) -> Option<String> {
+    if model.facts.is_routed(namespace, name) {
+        return None;
+    }
     let Some(service) = model.named(&SERVICES, namespace, name) else {
         return model.covers(&SERVICES, namespace).then(|| format!("its Service {namespace}/{name} does not exist"));
     };

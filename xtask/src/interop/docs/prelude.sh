@@ -40,6 +40,16 @@ mvn() { HOME=$OWN_HOME command mvn --batch-mode "$@"; }
 some() { [ -n "$(kubectl get "$@" -o name)" ]; }
 none() { local found; found=$(kubectl get "$@" -o name) && [ -z "$found" ]; }
 
+# The Deployment `web`, which misspells the name of its Secret.
+mistyped() {
+  kubectl create secret generic login --from-literal=password=hunter2
+  kubectl create deployment web --image=web:1 --dry-run=client -o json |
+    kubectl patch --local -f - --type=json -o json \
+      -p '[{"op": "add", "path": "/spec/template/spec/containers/0/envFrom", "value": [{"secretRef": {"name": "logn"}}]}]' |
+    kubectl create -f -
+  kubectl wait deployment/web --for=jsonpath='{.status.replicas}'=1
+}
+
 # The Deployment `web`, in its second revision.
 web() {
   kubectl create deployment web --image web:1 --replicas 2
