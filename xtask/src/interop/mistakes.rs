@@ -100,7 +100,9 @@ fn try_all(coracle: &Coracle, cluster: &Cluster, has_certificate: bool) -> Resul
 
     let try_one = |&(name, found, object, cause): &Mistake| -> Result<()> {
         let wait = if found == ByCheck { "" } else { "--wait --timeout=1s" };
-        let installed = shell::attempt(&mut install(name, &format!("--set=mistake={name} {wait}")))?;
+        // Reading the OpenAPI documents is most of what an install costs.
+        let flags = format!("--set=mistake={name} --disable-openapi-validation {wait}");
+        let installed = shell::attempt(&mut install(name, &flags))?;
         let said = String::from_utf8_lossy(&installed.stderr);
         ensure!(installed.status.success() == (found == ByCheck), "Helm ended with {}: {said}", installed.status);
 
