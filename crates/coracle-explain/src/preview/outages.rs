@@ -1,7 +1,6 @@
 //! The webhooks and APIs that nothing answers for, at one moment of a rehearsal.
 
-use coracle_object::resources::{API_SERVICES, DEFINITIONS, ENDPOINT_SLICES, ENDPOINTS, NAMESPACES, SERVICES};
-use coracle_object::well_known::SERVICE_NAME;
+use coracle_object::resources::{API_SERVICES, DEFINITIONS, NAMESPACES, SERVICES};
 use coracle_object::{GroupResource, Value, join_api_version, split_api_version};
 
 use crate::outlook::Outlook;
@@ -41,31 +40,18 @@ pub(super) fn outages<'a>(outlook: &Outlook, callees: &[Callee<'a>]) -> Vec<Outa
 /// Why nothing answers at a Service, if the model shows that.
 fn problem(outlook: &Outlook, called: &Value) -> Option<String> {
     let (model, namespace, name) = (outlook.model, called["namespace"].str(), called["name"].str());
-    let say = |words: &str| Some(format!("its Service {namespace}/{name} {words}"));
-    let Some(service) = model.named(&SERVICES, namespace, name) else {
-        return say("does not exist").filter(|_| model.covers(&SERVICES, namespace));
-    };
-    if service["spec"]["type"] != "ExternalName" && model.covers(&ENDPOINTS, namespace) {
-        let ready = ready_endpoints(model, service);
-        let is_lost =
-            |endpoint: &&Value| model.get(endpoint.at("targetRef.uid").str()).is_some_and(|pod| is_lost(outlook, pod));
-        if ready.is_empty() {
-            return say("has no ready endpoints");
-        } else if ready.iter().all(is_lost) && outlook.get(service.uid()).is_some() {
-            return say("loses its last ready Pod");
-        }
+    if let Some(problem) = webhooks::service_outage(model, namespace, name) {
+        return Some(problem);
     }
-    say("is deleted").filter(|_| outlook.get(service.uid()).is_none())
-}
-
-fn ready_endpoints<'a>(model: &'a Model, service: &Object) -> Vec<&'a Value> {
-    let subsets =
-        model.named(&ENDPOINTS, service.namespace(), service.name()).map_or(&[][..], |it| it["subsets"].items());
-    let slices = model.list(&ENDPOINT_SLICES, service.namespace());
-    let slices = slices.filter(|slice| slice.meta().label(SERVICE_NAME) == Some(service.name()));
-    let sliced = slices.flat_map(|slice| slice["endpoints"].items());
-    let sliced = sliced.filter(|endpoint| endpoint["conditions"]["ready"].as_bool() != Some(false));
-    subsets.iter().flat_map(|subset| subset["addresses"].items()).chain(sliced).collect()
+    let service = model.named(&SERVICES, namespace, name).filter(|_| !model.facts.is_routed(namespace, name))?;
+    if outlook.get(service.uid()).is_none() {
+        return Some(format!("its Service {namespace}/{name} is deleted"));
+    }
+    let ready = webhooks::ready_endpoints(model, service);
+    let has_lost_pod =
+        |endpoint: &&Value| model.get(endpoint.at("targetRef.uid").str()).is_some_and(|pod| is_lost(outlook, pod));
+    let loses_all = !ready.is_empty() && ready.iter().all(has_lost_pod);
+    loses_all.then(|| format!("its Service {namespace}/{name} loses its last ready Pod"))
 }
 
 /// Whether an object has been deleted, and no controller is left to make it again.

@@ -1,30 +1,17 @@
 //! What a preview needs beyond a scan.
 
-use std::collections::BTreeSet;
-
-use coracle_object::resources::{DEFINITIONS, ENDPOINT_SLICES, ENDPOINTS, SERVICES};
-use coracle_object::{GroupResource, Str};
+use coracle_object::GroupResource;
+use coracle_object::resources::DEFINITIONS;
 use futures_util::{StreamExt as _, stream};
 
-use super::{CONCURRENT_REQUESTS, Detail, Error, Source};
-use crate::preview::callees;
+use super::{CONCURRENT_REQUESTS, Error, Source};
 use crate::{Model, Object};
 
 impl Source {
     /// The endpoints behind webhooks and APIServices. Not being allowed to see them is no gap in an answer.
     pub async fn load_for_preview(&self, model: &mut Model) -> Result<(), Error> {
         self.load_conversions(model).await;
-        let namespaces: BTreeSet<Str> = callees(model).iter().map(|it| it.service["namespace"].to_str()).collect();
-        for resource in [&SERVICES, &ENDPOINTS, &ENDPOINT_SLICES].into_iter().filter_map(|it| self.catalog.get(it)) {
-            for namespace in &namespaces {
-                match self.list(resource, namespace, Detail::Status).await {
-                    Ok(listing) => model.replace(&resource.name, namespace, listing.objects),
-                    Err(error) if error.is_fatal() => return Err(error),
-                    Err(_) => {}
-                }
-            }
-        }
-        Ok(())
+        self.load_webhook_services(model).await
     }
 
     /// CRDs are large, so only those with several versions to convert between are read whole.

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use coracle_object::resources::{API_SERVICES, ENDPOINT_SLICES, ENDPOINTS, SERVICES};
+use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS, SERVICES};
 use coracle_object::{Str, Value, value};
 use futures_util::future::join_all;
 use http::Method;
 
 use super::requests::{MERGE_PATCH, exchange};
 use super::{Detail, Error, Record, Source};
-use crate::why::{awaited_write, webhooks};
+use crate::preview::callees;
+use crate::why::awaited_write;
 use crate::{Model, Object, Probe, Probes, Why, why};
 
 /// How many root causes get a dry run.
@@ -70,9 +71,7 @@ impl Source {
 
     /// The Services behind webhooks and APIServices, with their endpoints. Not being allowed to see them is no gap.
     pub(super) async fn load_webhook_services(&self, model: &mut Model) -> Result<(), Error> {
-        let services = webhooks::all(model).filter_map(|(_, webhook)| webhook["clientConfig"].get("service"));
-        let services = services.chain(model.list(&API_SERVICES, "").filter_map(|api| api["spec"].get("service")));
-        let namespaces: BTreeSet<Str> = services.map(|service| service["namespace"].to_str()).collect();
+        let namespaces: BTreeSet<Str> = callees(model).iter().map(|it| it.service["namespace"].to_str()).collect();
         if !namespaces.is_empty()
             && let Record::Read(routes) = self.service_routes().await?
         {

@@ -54,14 +54,19 @@ pub(crate) fn service_outage(model: &Model, namespace: &str, name: &str) -> Opti
     let Some(service) = model.named(&SERVICES, namespace, name) else {
         return model.covers(&SERVICES, namespace).then(|| format!("its Service {namespace}/{name} does not exist"));
     };
-    let subsets = model.named(&ENDPOINTS, namespace, name).map_or(&[][..], |it| it["subsets"].items());
-    let slices = model.list(&ENDPOINT_SLICES, namespace);
-    let slices = slices.filter(|slice| slice.meta().label(SERVICE_NAME) == Some(name));
-    let is_served = subsets.iter().any(|subset| !subset["addresses"].is_zero())
-        || slices.flat_map(|it| it["endpoints"].items()).any(|it| it["conditions"]["ready"].as_bool() != Some(false))
-        || service["spec"]["type"] == "ExternalName";
+    let is_served = !ready_endpoints(model, service).is_empty() || service["spec"]["type"] == "ExternalName";
     (!is_served && model.covers(&ENDPOINTS, namespace))
         .then(|| format!("its Service {namespace}/{name} has no ready endpoints"))
+}
+
+pub(crate) fn ready_endpoints<'a>(model: &'a Model, service: &Object) -> Vec<&'a Value> {
+    let subsets =
+        model.named(&ENDPOINTS, service.namespace(), service.name()).map_or(&[][..], |it| it["subsets"].items());
+    let slices = model.list(&ENDPOINT_SLICES, service.namespace());
+    let slices = slices.filter(|slice| slice.meta().label(SERVICE_NAME) == Some(service.name()));
+    let sliced = slices.flat_map(|slice| slice["endpoints"].items());
+    let sliced = sliced.filter(|endpoint| endpoint["conditions"]["ready"].as_bool() != Some(false));
+    subsets.iter().flat_map(|subset| subset["addresses"].items()).chain(sliced).collect()
 }
 
 fn operation(finalizer: Option<&str>) -> &'static str {

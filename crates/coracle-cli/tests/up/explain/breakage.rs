@@ -1,5 +1,7 @@
 //! What a preview says that a delete breaks, and what blocks it, held against the real delete.
 
+use std::net::{Ipv4Addr, TcpListener};
+
 use anyhow::{Result, ensure};
 use coracle_object::{Value, value};
 use coracle_parity::{Request, wait_until};
@@ -201,4 +203,17 @@ fn a_conversion_webhook_is_left_dead_and_holds_up_no_namespace_on_coracle() {
         room.delete(&namespace, "Background")?;
         until("the namespace has gone", || Ok(room.get(&namespace)?.is_null()))
     });
+}
+
+#[test]
+fn a_webhook_that_is_routed_to_a_process_is_not_taken_for_dead() {
+    let folder = tempfile::tempdir().unwrap();
+    let process = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let route = format!("--route-service=shop/guard={}", process.local_addr().unwrap());
+    let up = Up::start(folder.path(), &["--ephemeral", "--nodes=0", &route]);
+    let stage = Stage::new(env!("CARGO_BIN_EXE_coracle"), &up.kubeconfig).unwrap();
+    let room = stage.room("shop").unwrap();
+    room.apply(&guarded("prices")).unwrap();
+    guard(&room, "Fail").unwrap();
+    room.prints("delete cm/prices --preview", 0, &["would delete 1 object."]).unwrap();
 }
