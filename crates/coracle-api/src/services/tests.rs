@@ -44,7 +44,7 @@ pub(super) async fn start() -> (Arc<Api>, Arc<Dial>) {
         clock: clock.clone(),
         entropy: Entropy::from_seed(1),
         tokens: Arc::new(tokens),
-        admission: Chain::new(&[], &[]).unwrap(),
+        admission: Chain::new(&[], &[], Default::default()).unwrap(),
         legacy_apis: false,
     };
     let api = Arc::new(Api::new(config));
