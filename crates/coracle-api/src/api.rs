@@ -17,6 +17,7 @@ use crate::custom::Compiled;
 use crate::derived::Derived;
 use crate::outbound::{Identities, Outbound, ServiceRoute};
 use crate::records::{Contests, Deletions};
+use crate::write::Undefaulted;
 use crate::writers::Writers;
 use crate::{Catalog, Request, Settings, SimulatedLogs};
 
@@ -37,6 +38,7 @@ pub struct Api {
     pub(crate) tokens: Arc<Tokens>,
     pub(crate) rbac: Rbac,
     pub(crate) writers: Writers,
+    pub(crate) undefaulted: Undefaulted,
     pub(crate) node_uses: Uses,
     pub(crate) admission: Chain,
     pub(crate) configured: Configured,
@@ -68,6 +70,7 @@ impl Api {
             configured: Configured::new(&store),
             rbac: Rbac::new(&store),
             writers: Writers::default(),
+            undefaulted: Undefaulted::default(),
             node_uses: Uses::new(&store),
             tokens,
             store,

@@ -93,6 +93,10 @@ impl Api {
             |object| Reply::new(if options.request.orphan_dependents == Some(false) { 202 } else { 200 }, object);
 
         let last = match self.plan(request, options, stored) {
+            // Upstream writes it back, which stores what the read has added or pruned.
+            Deletion::Unchanged if resource.is_custom => {
+                return Ok(self.commit(request, stored.clone(), Some(live)).await?.map(kept));
+            }
             Deletion::Unchanged => return Ok(Some(kept(live.clone()))),
             Deletion::Mark(marked) => return Ok(self.commit(request, marked, Some(live)).await?.map(kept)),
             Deletion::Remove(last) if last == *stored => live.clone(),

@@ -13,6 +13,7 @@ mod form;
 mod patch;
 mod seed;
 mod tracking;
+mod undefaulted;
 mod update;
 
 pub use body::Body;
@@ -21,4 +22,5 @@ pub(crate) use effects::{Effects, effects_of};
 pub(crate) use form::Form;
 pub use patch::Patch;
 pub(crate) use seed::Seed;
+pub(crate) use undefaulted::Undefaulted;
 pub(crate) use update::check_uid;

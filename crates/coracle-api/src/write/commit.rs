@@ -43,7 +43,10 @@ impl Api {
         let mut object = request.at_stage(Stage::Stored, object)?;
         // What was sent empty may have a default now, and the earlier states still hold it.
         let finished = if request.has_empties() { Finished { defaulted: before, normal: before } } else { finished };
+        let unfinished = object.clone();
         resource.family.finish(&mut object, if resource.is_custom { before } else { finished.defaulted });
+        let is_undefaulted = object != unfinished;
+        drop(unfinished);
         if !resource.is_custom {
             normalize(&resource.hook_shape, &mut object, finished.normal).map_err(Status::internal)?;
         }
@@ -54,7 +57,7 @@ impl Api {
         if !resource.is_custom {
             keep_times_if_unchanged(before, &mut object);
         }
-        if object == *before {
+        if object == *before && live.is_some_and(|live| self.undefaulted.has(live.revision) == is_undefaulted) {
             return Ok(live.cloned());
         }
         let key = object.meta().key();
@@ -76,6 +79,9 @@ impl Api {
         let written = change.and_then(|change| change.new);
         if let Some(written) = &written {
             self.record_takings(request, before, &written.value);
+            if is_undefaulted {
+                self.undefaulted.add(written.revision);
+            }
         }
         Ok(written)
     }
@@ -117,6 +123,7 @@ impl Api {
         let (collection, expected) = (request.resource.collection.clone(), live.map(|live| live.revision));
         match self.store.commit_if(Proposal { collection, key, expected, value }, others).await {
             Ok(change) => {
+                expected.into_iter().for_each(|replaced| self.undefaulted.forget(replaced));
                 self.writers.announce(request, &change);
                 Ok(Some(change))
             }

@@ -6,6 +6,7 @@ use coracle_patch::{json_patch, merge_patch, strategic_patch, type_mismatch};
 use coracle_schema::tagged_json;
 
 use super::Form;
+use super::tracking::has_same_content;
 use crate::{Api, Body};
 
 #[derive(Clone, Debug)]
@@ -25,8 +26,11 @@ impl Api {
             Patch::Strategic(body) => (body, strategic_patch(form.shape, live, &body.value)?),
             Patch::Apply { configuration, force } => {
                 let mut merged = self.merge_applied(form, live, &configuration.value, *force).await?;
-                form.fill_applied(configuration, &mut merged, live)
-                    .map_err(|why| unfit(form, &configuration.value, why))?;
+                // A custom resource that apply leaves as it is does not get the defaults of the request's version.
+                if !form.is_custom() || !has_same_content(&merged, live) {
+                    form.fill_applied(configuration, &mut merged, live)
+                        .map_err(|why| unfit(form, &configuration.value, why))?;
+                }
                 configuration.report_applied(form.request)?;
                 return Ok(merged);
             }

@@ -119,11 +119,17 @@ fn applied_to_custom_scale(
     if live.at("metadata.managedFields").is_null() {
         return Err(refusal("failed to create manager for existing fields: failed to convert live", "/"));
     }
-    let mut content = applied.clone()?;
-    content.set_at("metadata.managedFields", live.at("metadata.managedFields"));
-    if content != *live {
+    let applied = applied?;
+    if !has_same_content(&applied, live) {
         let meta = configuration.meta();
         return Err(refusal("failed to convert new", &format!("{}/{}", meta.namespace(), meta.name())));
     }
-    applied
+    Ok(applied)
+}
+
+/// Whether they are equal apart from their managedFields.
+pub(super) fn has_same_content(applied: &Value, live: &Value) -> bool {
+    let mut content = applied.clone();
+    content.set_at("metadata.managedFields", live.at("metadata.managedFields"));
+    content == *live
 }

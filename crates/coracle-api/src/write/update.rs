@@ -7,6 +7,7 @@ use coracle_object::text::quote;
 use coracle_object::{FieldError, Status, Value};
 use coracle_ownership::{holds_contents, removed_by_update};
 use coracle_patch::keep_times_if_unchanged;
+use coracle_schema::Stage;
 use coracle_store::Object;
 
 use super::checks::{identify, merge_repeated_owners, place};
@@ -96,6 +97,7 @@ impl Api {
             return Err(Status::conflict(&request.resource.name, &request.name, why));
         }
         // Unlike a POST, this keeps a deletionTimestamp that was sent.
+        sent_version(&object)?;
         object.set_at("metadata.resourceVersion", Value::Null);
         self.permit(&Access { user: &request.user, verb: "create", path: None, target: request.target() })?;
         let admitted = self.admit_new(request, object.clone()).await?;
@@ -169,6 +171,7 @@ impl Api {
             self.approve(attempt, &object).await?;
         }
         if removed_by_update(old, &object) && !holds_contents(&request.resource.name, &object) {
+            let object = request.at_stage(Stage::Printed, object)?;
             let removed = self.remove(request, live).await?;
             return Ok(removed.map(|revision| Reply { code: 200, object: Object::unstored(object), revision }));
         }
@@ -192,10 +195,16 @@ pub(crate) fn check_uid(request: &Request, uid: &str, live_uid: &str) -> Result<
     Err(Status::conflict(&request.resource.name, &request.name, why))
 }
 
-fn check_version(request: &Request, object: &mut Value, live: &Object) -> Result<(), Status> {
-    let (resource, sent) = (&request.resource, object.meta().resource_version());
+/// 0 for none.
+fn sent_version(object: &Value) -> Result<u64, Status> {
+    let sent = object.meta().resource_version();
     let unreadable = |_| Status::unexplained(format!("strconv.ParseUint: parsing {}: invalid syntax", quote(sent)));
-    match if sent.is_empty() { 0 } else { sent.parse().map_err(unreadable)? } {
+    if sent.is_empty() { Ok(0) } else { sent.parse().map_err(unreadable) }
+}
+
+fn check_version(request: &Request, object: &mut Value, live: &Object) -> Result<(), Status> {
+    let resource = &request.resource;
+    match sent_version(object)? {
         0 if !resource.rules.traits().unconditional_update => {
             let error = FieldError::invalid("metadata.resourceVersion", 0, "must be specified for an update");
             return Err(Status::invalid(&resource.name.group, &resource.name.resource, &request.name, &[error]));

@@ -12,7 +12,12 @@ pub(super) static CLAIM: Kind = Kind {
     prepare: |claim, _| claim.edit("spec", requests::drop_gated_fields),
     validate_create: |claim, write| create(claim, write, requests::spec),
     validate_update: |claim, _| update(claim, requests::spec),
-    parts: &[Part { prepare: allocation::prepare, validate: allocation::validate, ..Part::STATUS_ONLY }],
+    parts: &[Part {
+        ignored_fields: &["spec"],
+        prepare: allocation::prepare,
+        validate: allocation::validate,
+        ..Part::STATUS_ONLY
+    }],
     columns: &[NAME, Column::string("State", "How far allocation has come.", |claim, _| state(claim)), AGE],
     ..super::BASE
 };

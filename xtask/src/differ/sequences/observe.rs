@@ -23,8 +23,11 @@ impl Observation {
         for review in &mut reviews {
             ["object", "oldObject"].into_iter().for_each(|key| review.edit(key, blank_out));
         }
-        // It also judges an update twice if that changes only the defaults which a read adds.
-        reviews.dedup_by(|again, first| again["operation"] == "UPDATE" && again == first);
+        // It also judges a request twice if that stores only the defaults which a read adds.
+        let is_held = |old: &Value| old.meta().is_terminating() && !old["metadata"]["finalizers"].is_zero();
+        reviews.dedup_by(|again, first| {
+            (again["operation"] == "UPDATE" || is_held(&again["oldObject"])) && again == first
+        });
         let is_list = reply.body.get("items").is_some();
         let newer = revision(&reply.body).filter(|shown| !is_list && shown > latest);
         *latest = newer.unwrap_or(*latest);
