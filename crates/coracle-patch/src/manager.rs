@@ -111,7 +111,9 @@ impl<'a> Manager<'a> {
 
     fn changes(&self, shape: &Shape, [old, new]: [&Value; 2], entries: &[Entry]) -> Result<Changes<'a>, Status> {
         let compare_in = |version: &str, shape: &Shape, old: &Value, new: &Value| {
-            let found = compare(shape, old, new).map_err(Status::unexplained)?;
+            // A check is slower, and says where.
+            let located = |problem| check(shape, new, Repeats::Allowed).err().unwrap_or(problem);
+            let found = compare(shape, old, new).map_err(located).map_err(Status::unexplained)?;
             let (written, removed) = (self.ownable(found.written, version), self.ownable(found.removed, version));
             Ok::<_, Status>(Comparison { written, removed })
         };

@@ -8,6 +8,8 @@ use parking_lot::Mutex;
 use super::Form;
 use crate::Api;
 
+const ENTRIES: &str = "metadata.managedFields";
+
 /// Tracking is synchronous and a conversion may not be. So a conversion that needs a webhook fails the run and
 /// is noted; once it has been fetched, the run starts again.
 struct Conversions<'a> {
@@ -76,15 +78,14 @@ impl Api {
     /// managedFields, as it does upstream.
     pub(super) async fn track(&self, form: &Form<'_>, live: &Value, mut object: Value) -> Value {
         let before = if live.is_null() { form.blank() } else { live.clone() };
-        let tracked = self.as_manager(form, |manager| {
-            let mut tracked = object.clone();
-            manager.track(&before, &mut tracked, live.is_null()).map(|()| tracked)
+        let compared = as_stored_and_served(form, &object).unwrap_or_else(|| object.clone());
+        let entries = self.as_manager(form, |manager| {
+            let mut tracked = compared.clone();
+            manager.track(&before, &mut tracked, live.is_null()).map(|()| tracked.at(ENTRIES).clone())
         });
-        tracked.await.unwrap_or_else(|error| {
-            tracing::debug!(%error, "cannot update managedFields");
-            object.set_at("metadata.managedFields", Value::Null);
-            object
-        })
+        let entries = entries.await.inspect_err(|error| tracing::debug!(%error, "cannot update managedFields"));
+        object.set_at(ENTRIES, entries.unwrap_or_default());
+        object
     }
 
     pub(super) async fn merge_applied(
@@ -103,6 +104,18 @@ impl Api {
     }
 }
 
+/// A writer also owns what conversion adds to a built-in object. `None` if it needs no conversion.
+fn as_stored_and_served(form: &Form, object: &Value) -> Option<Value> {
+    let resource = &form.request.resource;
+    if form.kind != resource.info.kind || resource.api_version == resource.hook_version {
+        return None;
+    }
+    let stored = resource.family.convert_now(object, &resource.hook_version)?.ok()?;
+    let mut served = resource.family.convert_now(&stored, &resource.api_version)?.ok()?;
+    served.set_at(ENTRIES, object.at(ENTRIES));
+    Some(served)
+}
+
 /// Upstream cannot convert the Scale of a custom resource once apply has taken it apart. So only an apply that finds an
 /// owner, and changes nothing, succeeds.
 fn applied_to_custom_scale(
@@ -116,7 +129,7 @@ fn applied_to_custom_scale(
              request to convert CR to an invalid group/version: autoscaling/v1"
         ))
     };
-    if live.at("metadata.managedFields").is_null() {
+    if live.at(ENTRIES).is_null() {
         return Err(refusal("failed to create manager for existing fields: failed to convert live", "/"));
     }
     let applied = applied?;
@@ -130,6 +143,6 @@ fn applied_to_custom_scale(
 /// Whether they are equal apart from their managedFields.
 pub(super) fn has_same_content(applied: &Value, live: &Value) -> bool {
     let mut content = applied.clone();
-    content.set_at("metadata.managedFields", live.at("metadata.managedFields"));
+    content.set_at(ENTRIES, live.at(ENTRIES));
     content == *live
 }

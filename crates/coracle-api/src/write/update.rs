@@ -97,10 +97,10 @@ impl Api {
             return Err(Status::conflict(&request.resource.name, &request.name, why));
         }
         // Unlike a POST, this keeps a deletionTimestamp that was sent.
-        sent_version(&object)?;
-        object.set_at("metadata.resourceVersion", Value::Null);
         self.permit(&Access { user: &request.user, verb: "create", path: None, target: request.target() })?;
-        let admitted = self.admit_new(request, object.clone()).await?;
+        let mut admitted = self.admit_new(request, object.clone()).await?;
+        sent_version(&admitted)?;
+        admitted.set_at("metadata.resourceVersion", Value::Null);
         let Some(created) = self.insert(request, admitted, &object).await? else { return Ok(None) };
         Ok(Some(Reply::new(201, request.resource.serve(created).await?)))
     }
@@ -161,9 +161,7 @@ impl Api {
     ) -> Result<Option<Reply>, Status> {
         let request = attempt.request;
         let normal = self.prepare_and_validate(request, &mut object, old, old)?;
-        if request.resource.is_custom {
-            keep_times_if_unchanged(old, &mut object);
-        }
+        keep_times_if_unchanged(old, &mut object);
         if request.subresource == "scale" {
             let old = scale::for_validating(request, old)?;
             self.approve(&Attempt { old: &old, ..*attempt }, &scale::for_validating(request, &object)?).await?;

@@ -73,9 +73,7 @@ fn default_spec(spec: &mut Value, usual_strategy: Value) {
         if strategy["type"].is_zero() {
             usual_strategy.map().iter().for_each(|(name, value)| strategy.set_default(name, value));
         }
-        if strategy["type"] == "RollingUpdate" {
-            strategy.edit("rollingUpdate", |rolling| rolling.set_default("partition", 0));
-        }
+        strategy.edit("rollingUpdate", |rolling| rolling.set_default("partition", 0));
     });
     spec.set_default(RETENTION, Value::empty_map());
     spec.edit(RETENTION, |policy| {

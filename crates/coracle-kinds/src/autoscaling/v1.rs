@@ -68,9 +68,17 @@ pub(super) fn drop_annotations(autoscaler: &mut Value) {
 
 /// What is missing can only be told once the annotations have been read.
 pub(super) fn default(autoscaler: &mut Value) {
+    let measured = [PREFIX, "current-metrics"].concat();
+    let is_sent = autoscaler.meta().annotation(&measured).is_some();
     to_stored(autoscaler);
     autoscaler.edit("spec", default_basics);
     from_stored(autoscaler);
+    // Read back, it would give the CPU's share an average value of zero.
+    if !is_sent && autoscaler.meta().annotation(&measured).is_some() {
+        let mut annotations = autoscaler.meta().annotations().clone();
+        annotations.remove(&measured);
+        autoscaler.set_at("metadata.annotations", (!annotations.is_empty()).then_some(annotations));
+    }
 }
 
 fn from_stored(autoscaler: &mut Value) {
