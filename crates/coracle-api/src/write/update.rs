@@ -89,7 +89,7 @@ impl Api {
 
     async fn edit_missing(&self, form: &Form<'_>, edit: Edit<'_>) -> Result<Option<Reply>, Status> {
         let request = form.request;
-        let mut object = self.edited(form, edit, Value::null()).await?;
+        let object = self.edited(form, edit, Value::null()).await?;
         if let uid @ [_, ..] = object.meta().uid().as_bytes() {
             let uid = String::from_utf8_lossy(uid);
             let why =
