@@ -81,7 +81,9 @@ fn a_kubelet_that_goes_away_is_not_taken_for_a_command_that_succeeded() {
     let lab = Lab::with_kubelet(&kubelet, true);
     let (_, mut socket) = websocket(&lab, "attach?stdin=1&stdout=1", "v5.channel.k8s.io");
     socket.send(Message::binary(&b"\x00crash"[..])).unwrap();
-    assert_eq!(json::from_slice(&until_closed(&mut socket)[1][1..]).unwrap()["reason"], "InternalError");
+    let outcome = &until_closed(&mut socket)[1][1..];
+    assert!(outcome.starts_with(br#"{"metadata":{},"status":"Failure","message":"#));
+    assert_eq!(json::from_slice(outcome).unwrap()["reason"], "InternalError");
 }
 
 #[test]

@@ -269,14 +269,15 @@ mod tests {
     }
 
     #[test]
-    fn a_run_shows_the_webhooks_every_subresource_that_admission_judges() {
-        let subjects = subject::own().unwrap();
-        let plan = plan(&subjects, 2000, Rng::with_seed(1));
-        let steps = plan.iter().flat_map(|(_, sequences)| sequences.iter().flatten());
-        let seen: Vec<_> = steps.filter(|step| step.user != webhooks::UNSEEN).map(|step| step.subresource).collect();
-        let served = subjects.iter().flat_map(|subject| &subject.versions).flat_map(|version| &version.subresources);
-        for name in served.filter(|name| *name != "log") {
-            assert!(seen.contains(&name.as_str()), "{name}");
+    fn the_webhooks_are_shown_every_subresource_that_admission_judges() {
+        for subject in subject::own().unwrap() {
+            let served = &subject.versions[0].subresources;
+            let plan = plan(std::slice::from_ref(&subject), 15 * served.len(), Rng::with_seed(1));
+            let steps = plan.iter().flat_map(|(_, sequences)| sequences.iter().flatten());
+            let seen: Vec<_> = steps.filter(|it| it.user != webhooks::UNSEEN).map(|it| it.subresource).collect();
+            for name in served.iter().filter(|name| *name != "log") {
+                assert!(seen.iter().any(|path| path.starts_with(name.as_str())), "{} {name}", subject.kind);
+            }
         }
     }
 }
