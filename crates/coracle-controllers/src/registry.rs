@@ -1,5 +1,7 @@
 //! Every controller, and the choice among them.
 
+mod upstream_names;
+
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
@@ -125,7 +127,8 @@ impl FromStr for Controllers {
                 "all" | "*" => Controllers::all(),
                 "ownership" => Controllers::ownership(),
                 "none" => Controllers::none(),
-                name => match names_up_to(Tier::All).find(|&known| known == name) {
+                name if word.starts_with('-') && upstream_names::is_missing(name) => Controllers::none(),
+                name => match names_up_to(Tier::All).find(|&known| known == upstream_names::ours(name)) {
                     Some(known) => Controllers([known].into()),
                     None => return Err(UnknownController(name.into())),
                 },
@@ -148,6 +151,17 @@ mod tests {
         assert_eq!(parse("-scheduler, -node-lifecycle"), most);
         assert_eq!(parse("ownership"), parse("collector,namespaces,volume-protection"));
         assert_eq!(parse("none"), Controllers::none());
+    }
+
+    #[test]
+    fn upstreams_names_stand_for_ours() {
+        let parse = |list: &str| list.parse::<Controllers>();
+        assert_eq!(parse("*,-nodelifecycle,-garbage-collector-controller"), parse("-node-lifecycle,-collector"));
+        assert_eq!(parse("*,-bootstrapsigner"), parse("all"));
+        assert_eq!(parse("*,bootstrapsigner"), Err(UnknownController("bootstrapsigner".into())));
+        for (_, names) in upstream_names::NAMES {
+            assert!(parse(&names.replace(' ', ",")).is_ok(), "{names}");
+        }
     }
 
     #[test]

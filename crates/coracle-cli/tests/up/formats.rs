@@ -53,23 +53,7 @@ fn open_data_folder(format: u32, folder: &Path) -> Up {
     Up::start(folder, &["--data-dir=.", "--controllers=none"])
 }
 
-#[test]
-fn a_data_folder_of_format_1_opens() {
-    let folder = tempdir().unwrap();
-    assert_is_the_kept_cluster(&open_data_folder(1, folder.path()));
-}
-
-/// It is the same cluster, with a create and a removal in its journal.
-#[test]
-fn a_data_folder_of_format_2_opens() {
-    let folder = tempdir().unwrap();
-    let up = open_data_folder(2, folder.path());
-    assert_is_the_kept_cluster(&up);
-    assert_eq!(up.get("/api/v1/namespaces/default/configmaps/later").at("data.format"), "2");
-    assert_eq!(up.client.get("/api/v1/namespaces/kube-public/configmaps/kube-root-ca.crt").unwrap().code, 404);
-}
-
-/// It is that cluster again in compressed rows, followed by an update, and a create and its removal.
+/// It is the cluster of the snapshot in compressed rows, followed by an update, and a create and its removal.
 #[test]
 fn a_data_folder_of_format_3_opens() {
     let folder = tempdir().unwrap();

@@ -45,22 +45,12 @@ pub fn first_document(bytes: &[u8]) -> Result<Document, YamlError> {
 
 /// UTF-8, or the UTF-16 that a byte order mark announces.
 pub fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, YamlError> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = rest.as_chunks();
-        let text =
-            String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok().filter(|_| odd.is_empty());
-        text.map(Cow::Owned).ok_or_else(|| YamlError { line: 1, problem: "invalid UTF-16".to_owned() })
-    };
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => {
-            std::str::from_utf8(rest).map(Cow::Borrowed).map_err(|error| YamlError {
-                line: 1 + rest[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count(),
-                problem: "invalid UTF-8".to_owned(),
-            })
-        }
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed {
+        let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+        return Err(YamlError { line: before.split('\n').count(), problem: format!("invalid {}", encoding.name()) });
     }
+    Ok(text)
 }
 
 struct Reader<'a> {

@@ -1,14 +1,10 @@
-//! Format 3 of the database file. A file of an earlier one is read, and then made anew.
+//! Format 3 of the database file.
 //!
 //! Table `meta` holds `format` and `revision`, the last one given out unless the [journal](super::journal) has a later
 //! one, and may hold `encryption`, the fingerprint of the codec that the file was made with. A record's path is
 //! `resource.group/namespace/name`, and its bytes are what the codec makes of the object.
-//!
-//! Formats 1 and 2 have a table `objects`, from a path to the revision (eight bytes, big-endian) and the bytes. In
-//! format 2 a journal without compression overrides it.
 
-use redb::{Database, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition, TableError};
-use rustc_hash::FxHashSet;
+use redb::{Database, ReadableDatabase, TableDefinition, TableError};
 
 use super::journal::Journal;
 use super::row::Written;
@@ -17,7 +13,6 @@ use crate::{Codec, Entry, OpenError, Snapshot, codec};
 
 const FORMAT: u64 = 3;
 pub(super) const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
-const OBJECTS: TableDefinition<&str, &[u8]> = TableDefinition::new("objects");
 /// Reads are served from the replica, so the cache need only hold the journal's two ends.
 const CACHE_BYTES: usize = 2 << 20;
 const LOADED_BYTES_AT_ONCE: usize = 96 << 20;
@@ -42,8 +37,8 @@ pub(super) fn builder() -> redb::Builder {
     builder
 }
 
-/// What the file holds, and its journal unless it has to be made anew: for an earlier format, or because any of it
-/// may be under other keys than the codec writes with.
+/// What the file holds, and its journal unless it has to be made anew because any of it may be under other keys than
+/// the codec writes with.
 pub(super) fn load(database: &Database, codec: &Codec) -> Result<(Snapshot, Option<Journal>), OpenError> {
     let transaction = database.begin_read().map_err(OpenError::from_redb)?;
     let meta = match transaction.open_table(META) {
@@ -55,37 +50,20 @@ pub(super) fn load(database: &Database, codec: &Codec) -> Result<(Snapshot, Opti
     let number = |name: &str| Ok(meta.get(name).map_err(OpenError::from_redb)?.map(|found| found.value()));
     let required = |name: &str| number(name)?.ok_or_else(|| OpenError::Damaged(format!("its {name} is missing")));
     let found = required("format")?;
-    if !(1..=FORMAT).contains(&found) {
+    if found != FORMAT {
         return Err(OpenError::Format { found, supported: FORMAT });
     }
-    let is_outdated = found < FORMAT || number("encryption")?.unwrap_or_default() != codec.fingerprint();
+    let is_outdated = number("encryption")?.unwrap_or_default() != codec.fingerprint();
     let mut gathered = Gathered { codec, waiting: Vec::new(), waiting_bytes: 0, entries: Vec::new(), is_outdated };
-    let (mut revision, mut overridden) = (required("revision")?, FxHashSet::default());
+    let mut revision = required("revision")?;
     let journal = Journal::read(&transaction, |written| {
         revision = revision.max(written.revision);
-        overridden.extend((found < FORMAT).then(|| written.path.to_owned()));
         gathered.add(written)
     })?;
-    if found < FORMAT {
-        read_objects(&transaction, |old| if overridden.contains(old.path) { Ok(()) } else { gathered.add(old) })?;
-    }
     gathered.parse()?;
     let Gathered { mut entries, is_outdated, .. } = gathered;
     entries.sort_by(|one, other| (&one.resource, &one.key).cmp(&(&other.resource, &other.key)));
     Ok((Snapshot { revision, entries: entries.into() }, Some(journal).filter(|_| !is_outdated)))
-}
-
-fn read_objects(
-    transaction: &ReadTransaction,
-    mut visit: impl FnMut(Written) -> Result<(), OpenError>,
-) -> Result<(), OpenError> {
-    let objects = transaction.open_table(OBJECTS).map_err(OpenError::from_redb)?;
-    objects.iter().map_err(OpenError::from_redb)?.try_for_each(|row| {
-        let (path, bytes) = row.map_err(OpenError::from_redb)?;
-        let cut_short = || OpenError::Damaged(format!("{:?} is cut short", path.value()));
-        let (revision, bytes) = bytes.value().split_first_chunk().ok_or_else(cut_short)?;
-        visit(Written { path: path.value(), revision: u64::from_be_bytes(*revision), bytes: Some(bytes) })
-    })
 }
 
 /// Records wait to be parsed together and in order of name, so that replicas are neighbours.
