@@ -82,6 +82,13 @@ impl Catalog {
         self.by_kind.get(kind)?.iter().find(|resource| resource.api_version == api_version).cloned()
     }
 
+    /// The version that upstream's collector and namespace controller use, which may take a conversion webhook.
+    /// One on simulated Pods cannot answer, and is spared the call.
+    pub fn discovered(&self, name: &GroupResource) -> Option<Arc<Resource>> {
+        let best = self.by_plural.get(&name.resource).and_then(|all| all.iter().find(|it| it.name == *name));
+        best.filter(|it| it.is_custom && !it.family.has_simulated_webhook()).cloned().or_else(|| self.preferred(name))
+    }
+
     /// The stored version if there is a way to it, since that needs no conversion; otherwise the group's best.
     pub fn preferred(&self, name: &GroupResource) -> Option<Arc<Resource>> {
         if let Some(unserved) = self.unserved.get(name) {

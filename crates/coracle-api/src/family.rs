@@ -26,6 +26,11 @@ pub(crate) trait Family: Send + Sync {
         Box::pin(async move { Err(Status::internal(format!("no conversion to {api_version}"))) })
     }
 
+    /// Whether its conversion webhook would answer in production, but here has only simulated Pods.
+    fn has_simulated_webhook(&self) -> bool {
+        false
+    }
+
     /// Drops what the version that an object has just been converted to does not know.
     fn prune_converted(&self, _object: &mut Value) {}
 

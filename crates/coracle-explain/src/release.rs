@@ -125,7 +125,7 @@ impl Release {
             sets.extend(all.iter().map(|it| it.object).chain([object]).filter(|it| it.is(&STATEFUL_SETS)));
         }
         let claims_of = |set: &'a Object| {
-            let unowned = model.list(&CLAIMS, set.namespace()).filter(|it| it.meta().owners().len() == 0);
+            let unowned = model.list(&CLAIMS, set.namespace()).filter(|it| it.meta().owners().next().is_none());
             unowned.filter(move |claim| is_claim_of(set, claim)).map(move |claim| (claim, set))
         };
         sets.into_iter().flat_map(claims_of).collect()

@@ -107,7 +107,7 @@ pub fn reaping_a_stateful_set_takes_its_claims_only_if_a_delete_would(stage: &St
         made(&room, &pod(&format!("{name}-1")))?;
         let data = made(&room, &claim(&format!("data-{name}-1")))?;
         room.prints(&format!("delete sts/{name} --reap --scale-timeout=2m --wait"), 0, &["Nothing is left"])?;
-        let is_kept = stays(&room, &data)? && room.get(&data)?.meta().owners().len() == 0;
+        let is_kept = stays(&room, &data)? && room.get(&data)?.meta().owners().next().is_none();
         ensure!(is_kept == (when_deleted == "Retain"), "whenScaled: {when_scaled}, whenDeleted: {when_deleted}");
     }
     Ok(())

@@ -6,7 +6,7 @@ use std::thread;
 use anyhow::{Result, ensure};
 use coracle_scenarios::{Room, Stage};
 
-use self::Found::{ByBoth, ByCheck, ByHelm};
+use self::Found::{Both, Check, Helm};
 use super::tool::Tool;
 use crate::cluster::{Cluster, Coracle};
 use crate::{install, shell};
@@ -16,9 +16,9 @@ const SIDE_BY_SIDE: usize = 8;
 /// Which of `helm install --wait` and `coracle check` fail.
 #[derive(Clone, Copy, PartialEq)]
 enum Found {
-    ByHelm,
-    ByCheck,
-    ByBoth,
+    Helm,
+    Check,
+    Both,
 }
 
 /// The chart's value, who finds it, the object to ask `why` about, and the cause that `why` and `check` name.
@@ -30,50 +30,50 @@ const NO_CLASS: &str = "needs StorageClass/standrd, which does not exist; the ne
 
 #[rustfmt::skip]
 const MISTAKES: &[Mistake] = &[
-    ("env-secret", ByBoth, WEB, NO_LOGIN),
-    ("env-key", ByBoth, WEB, "needs the key pasword, which Secret/login does not have; the nearest is password"),
-    ("env-from", ByBoth, WEB, "needs ConfigMap/setings, which does not exist; the nearest is settings"),
-    ("volume-secret", ByBoth, WEB, "needs Secret/web-tsl, which does not exist"),
-    ("volume-item", ByBoth, WEB, "needs the key mdoe, which ConfigMap/settings does not have; the nearest is mode"),
-    ("projection", ByBoth, "svc/web", NO_LOGIN),
-    ("sub-path", ByBoth, WEB, "missing value for MDOE"),
-    ("csi-driver", ByBoth, WEB, "driver name vault.example.com not found"),
-    ("image-tag", ByBoth, WEB, r#"(InvalidImageName): Failed to apply default image tag "nginx:""#),
-    ("image-case", ByBoth, WEB, "must be lowercase"),
-    ("image-build", ByBoth, WEB, r#""web:1+build": invalid reference format"#),
-    ("root", ByBoth, WEB, "runAsUser breaks non-root policy"),
-    ("probe-port", ByBoth, WEB, "readinessProbe on the port htpp, which container main does not have; the nearest is http"),
-    ("hook-port", ByBoth, WEB, "lifecycle.postStart on the port htpp"),
-    ("memory-unit", ByBoth, WEB, "memory limit"),
-    ("hostname", ByBoth, WEB, "is too long"),
-    ("sysctl", ByBoth, WEB, r#"forbidden sysctl: "net.core.somaxconn""#),
-    ("os", ByBoth, WEB, "(PodOSNotSupported)"),
-    ("account", ByBoth, WEB, "needs ServiceAccount/wbe, which does not exist; the nearest is web"),
-    ("priority-class", ByBoth, WEB, "PriorityClass/system-node-critcal, which does not exist; the nearest is system-node-critical"),
-    ("claim", ByBoth, WEB, "needs PersistentVolumeClaim/dta, which does not exist; the nearest is data"),
-    ("storage-class", ByBoth, WEB, NO_CLASS),
-    ("template-class", ByBoth, "sts/spare", NO_CLASS),
-    ("multi-attach", ByHelm, WEB, "Multi-Attach error"),
-    ("node-selector", ByHelm, WEB, "no node has its nodeSelector disk=tape"),
-    ("scheduling-gate", ByHelm, WEB, "is held by the scheduling gate example.com/approval"),
-    ("readiness-gate", ByHelm, WEB, "is held by the readiness gate example.com/registered"),
-    ("crash-loop", ByHelm, WEB, "keeps restarting container main, which exited with 1"),
-    ("image-pull-failure", ByHelm, WEB, "cannot pull the image web:1 of container main"),
-    ("never-ready", ByHelm, WEB, "has not passed its readiness probe"),
-    ("node-full", ByCheck, "pod/pinned", "(OutOfcpu)"),
-    ("node-mismatch", ByCheck, "pod/pinned", "(NodeAffinity)"),
-    ("cron-secret", ByCheck, "cronjob/backup", NO_LOGIN),
-    ("selector", ByCheck, "svc/web", "selects app=wbe, which no Pod or Pod template has; the nearest is Deployment/web, with app=web"),
-    ("target-port", ByCheck, "svc/web", "targetPort htpp, which no container of Deployment/web has; the nearest is http"),
-    ("ingress-service", ByCheck, "ingress/web", "needs Service/wbe, which does not exist; the nearest is web"),
-    ("ingress-port", ByCheck, "ingress/web", "needs the port 444, which Service/web does not have; the nearest is 443"),
-    ("autoscaler", ByCheck, "hpa/spare", "needs StatefulSet/spar, which does not exist; the nearest is spare"),
-    ("role", ByCheck, "rolebinding/web", "needs Role/raeder, which does not exist; the nearest is reader"),
-    ("webhook-service", ByCheck, "validatingwebhookconfiguration/webhook-service", "Service/wbe in namespace webhook-service, which does not exist"),
-    ("webhook-endpoint", ByCheck, "validatingwebhookconfiguration/webhook-endpoint", "no ready endpoint: StatefulSet/spare is scaled to zero"),
+    ("env-secret", Both, WEB, NO_LOGIN),
+    ("env-key", Both, WEB, "needs the key pasword, which Secret/login does not have; the nearest is password"),
+    ("env-from", Both, WEB, "needs ConfigMap/setings, which does not exist; the nearest is settings"),
+    ("volume-secret", Both, WEB, "needs Secret/web-tsl, which does not exist"),
+    ("volume-item", Both, WEB, "needs the key mdoe, which ConfigMap/settings does not have; the nearest is mode"),
+    ("projection", Both, "svc/web", NO_LOGIN),
+    ("sub-path", Both, WEB, "missing value for MDOE"),
+    ("csi-driver", Both, WEB, "driver name vault.example.com not found"),
+    ("image-tag", Both, WEB, r#"(InvalidImageName): Failed to apply default image tag "nginx:""#),
+    ("image-case", Both, WEB, "must be lowercase"),
+    ("image-build", Both, WEB, r#""web:1+build": invalid reference format"#),
+    ("root", Both, WEB, "runAsUser breaks non-root policy"),
+    ("probe-port", Both, WEB, "readinessProbe on the port htpp, which container main does not have; the nearest is http"),
+    ("hook-port", Both, WEB, "lifecycle.postStart on the port htpp"),
+    ("memory-unit", Both, WEB, "memory limit"),
+    ("hostname", Both, WEB, "is too long"),
+    ("sysctl", Both, WEB, r#"forbidden sysctl: "net.core.somaxconn""#),
+    ("os", Both, WEB, "(PodOSNotSupported)"),
+    ("account", Both, WEB, "needs ServiceAccount/wbe, which does not exist; the nearest is web"),
+    ("priority-class", Both, WEB, "PriorityClass/system-node-critcal, which does not exist; the nearest is system-node-critical"),
+    ("claim", Both, WEB, "needs PersistentVolumeClaim/dta, which does not exist; the nearest is data"),
+    ("storage-class", Both, WEB, NO_CLASS),
+    ("template-class", Both, "sts/spare", NO_CLASS),
+    ("multi-attach", Helm, WEB, "Multi-Attach error"),
+    ("node-selector", Helm, WEB, "no node has its nodeSelector disk=tape"),
+    ("scheduling-gate", Helm, WEB, "is held by the scheduling gate example.com/approval"),
+    ("readiness-gate", Helm, WEB, "is held by the readiness gate example.com/registered"),
+    ("crash-loop", Helm, WEB, "keeps restarting container main, which exited with 1"),
+    ("image-pull-failure", Helm, WEB, "cannot pull the image web:1 of container main"),
+    ("never-ready", Helm, WEB, "has not passed its readiness probe"),
+    ("node-full", Check, "pod/pinned", "(OutOfcpu)"),
+    ("node-mismatch", Check, "pod/pinned", "(NodeAffinity)"),
+    ("cron-secret", Check, "cronjob/backup", NO_LOGIN),
+    ("selector", Check, "svc/web", "selects app=wbe, which no Pod or Pod template has; the nearest is Deployment/web, with app=web"),
+    ("target-port", Check, "svc/web", "targetPort htpp, which no container of Deployment/web has; the nearest is http"),
+    ("ingress-service", Check, "ingress/web", "needs Service/wbe, which does not exist; the nearest is web"),
+    ("ingress-port", Check, "ingress/web", "needs the port 444, which Service/web does not have; the nearest is 443"),
+    ("autoscaler", Check, "hpa/spare", "needs StatefulSet/spar, which does not exist; the nearest is spare"),
+    ("role", Check, "rolebinding/web", "needs Role/raeder, which does not exist; the nearest is reader"),
+    ("webhook-service", Check, "validatingwebhookconfiguration/webhook-service", "Service/wbe in namespace webhook-service, which does not exist"),
+    ("webhook-endpoint", Check, "validatingwebhookconfiguration/webhook-endpoint", "no ready endpoint: StatefulSet/spare is scaled to zero"),
     // Last, since every client then waits a little for these.
-    ("api-service", ByCheck, "apiservice/v1.api-service.example.com", "Service/wbe in namespace api-service, which does not exist"),
-    ("api-endpoint", ByCheck, "apiservice/v1.api-endpoint.example.com", "no ready endpoint: StatefulSet/spare is scaled to zero"),
+    ("api-service", Check, "apiservice/v1.api-service.example.com", "Service/wbe in namespace api-service, which does not exist"),
+    ("api-endpoint", Check, "apiservice/v1.api-endpoint.example.com", "no ready endpoint: StatefulSet/spare is scaled to zero"),
 ];
 
 pub fn each_is_found_and_named(coracle: &Coracle) -> Result<()> {
@@ -99,18 +99,18 @@ fn try_all(coracle: &Coracle, cluster: &Cluster, has_certificate: bool) -> Resul
     sound.prints("why svc/web", 0, &["Service/web is ready: 1 ready endpoint."])?;
 
     let try_one = |&(name, found, object, cause): &Mistake| -> Result<()> {
-        let wait = if found == ByCheck { "" } else { "--wait --timeout=1s" };
+        let wait = if found == Check { "" } else { "--wait --timeout=1s" };
         // Reading the OpenAPI documents is most of what an install costs.
         let flags = format!("--set=mistake={name} --disable-openapi-validation {wait}");
         let installed = shell::attempt(&mut install(name, &flags))?;
         let said = String::from_utf8_lossy(&installed.stderr);
-        ensure!(installed.status.success() == (found == ByCheck), "Helm ended with {}: {said}", installed.status);
+        ensure!(installed.status.success() == (found == Check), "Helm ended with {}: {said}", installed.status);
 
         let room = Room { stage: &stage, name: name.into() };
         let answer = room.comes_to_print(&format!("why {object}"), 0, &["is not ready", cause, "Next step"])?;
         ensure!(!answer.contains("hunter2"), "a Secret's value is shown:\n{answer}");
         match found {
-            ByHelm => room.prints("check", 0, &["No problems"]).map(drop),
+            Helm => room.prints("check", 0, &["No problems"]).map(drop),
             _ => room.prints("check", 1, &[cause, "found 1 problem among"]).map(drop),
         }
     };

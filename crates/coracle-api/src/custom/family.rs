@@ -81,6 +81,10 @@ impl Family for Custom {
         &self.stored_version
     }
 
+    fn has_simulated_webhook(&self) -> bool {
+        self.webhook.as_ref().is_some_and(Webhook::is_simulated)
+    }
+
     fn version(&self, api_version: &str) -> Option<(Shape, Arc<dyn Rules>)> {
         let rules = self.rules(api_version)?;
         Some((rules.shape().clone(), rules.clone()))

@@ -20,6 +20,10 @@ pub(super) struct Webhook {
 }
 
 impl Webhook {
+    pub fn is_simulated(&self) -> bool {
+        self.outbound.is_simulated(&self.settings["clientConfig"]["service"])
+    }
+
     pub async fn convert(&self, objects: Vec<Value>, api_version: &str) -> Result<Vec<Value>, Status> {
         let Some(first) = objects.first() else { return Ok(objects) };
         let blame = |what: String| {
@@ -53,8 +57,8 @@ impl Webhook {
             "kind": "ConversionReview",
             "request": { "uid": &uid, "desiredAPIVersion": api_version, "objects": objects.iter().collect::<Value>() },
         });
-        let service = &self.settings["clientConfig"]["service"];
-        if self.outbound.is_simulated(service) {
+        if self.is_simulated() {
+            let service = &self.settings["clientConfig"]["service"];
             let service = format!("{}/{}", service["namespace"].str(), service["name"].str());
             return Err(format!(
                 "the Pods of Service {service} are simulated, and a conversion cannot be assumed; read and write this \

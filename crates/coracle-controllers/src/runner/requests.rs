@@ -34,7 +34,11 @@ pub async fn carry_out(api: Arc<Api>, user: Arc<User>, task: Task, elsewhere: Op
 
 async fn send(api: &Api, user: Arc<User>, manager: &str, action: &Action) -> Result<Reply, Status> {
     let Action { resource, key, subresource, uid, revision, verb, .. } = action;
-    let served = api.catalog().preferred(resource).ok_or_else(|| Status::not_found(resource, key.name()))?;
+    let served = match (verb, action.emptying) {
+        (Verb::Delete { .. } | Verb::Patch(_), None | Some(Emptying::Namespace)) => api.catalog().discovered(resource),
+        _ => api.catalog().preferred(resource),
+    };
+    let served = served.ok_or_else(|| Status::not_found(resource, key.name()))?;
     let name = if matches!(verb, Verb::Create(_)) && subresource.is_empty() { "" } else { key.name() };
     let request = Request::new(user, served, key.namespace(), name).through(subresource).managed_by(manager);
     let request = request.deaf_to_warnings();

@@ -84,8 +84,6 @@ impl Outage<'_> {
                     webhook["failurePolicy"] != "Ignore" && webhooks::is_called(model, webhook, object, operation);
                 refuses.then(|| webhooks::dead(self.callee.registration, webhook, finalizer, self.problem.clone()))
             }
-            // Coracle removes an object without converting it.
-            None if operation == "DELETE" && model.catalog.is_coracle && object.meta().finalizers().is_empty() => None,
             None => self.converts(object).then(|| self.failed_conversion(finalizer)),
         }
     }

@@ -65,7 +65,7 @@ pub(super) fn user_namespace(spec: At) {
         for (field, label) in [("hostNetwork", "hostNetwork"), ("hostPID", "HostPID"), ("hostIPC", "HostIPC")] {
             spec.field(field).optional().named(label).forbidden(DETAIL);
         }
-        containers(spec).for_each(|container| _ = container.field("volumeDevices").optional().forbidden(DETAIL));
+        containers(spec).for_each(|container| container.field("volumeDevices").optional().forbidden(DETAIL));
     }
 }
 

@@ -4,7 +4,7 @@
 //! one, and may hold `encryption`, the fingerprint of the codec that the file was made with. A record's path is
 //! `resource.group/namespace/name`, and its bytes are what the codec makes of the object.
 
-use redb::{Database, ReadableDatabase, TableDefinition, TableError};
+use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition, TableError};
 
 use super::journal::Journal;
 use super::row::Written;

@@ -102,6 +102,16 @@ fn a_conversion_is_never_assumed_and_says_what_to_do() {
     );
     let refusal = rig.get("/apis/example.com/v2/sites/blog").body;
     assert!(refusal["message"].str().contains("--route-service default/web=HOST:PORT"), "{refusal}");
+
+    // The collector would ask for v2, and gets by without.
+    let gone = value!({ "apiVersion": "v1", "kind": "Namespace", "name": "gone", "uid": "1" });
+    rig.create(
+        "/apis/example.com/v1/sites",
+        value!({
+            "apiVersion": "example.com/v1", "kind": "Site", "metadata": { "name": "stray", "ownerReferences": [gone] },
+        }),
+    );
+    wait_for(&rig.client, "/apis/example.com/v1/sites/stray", |reply| reply["reason"] == "NotFound");
 }
 
 #[test]

@@ -184,7 +184,7 @@ fn a_namespace_is_blocked_by_the_api_that_its_deletion_kills() {
 }
 
 #[test]
-fn a_conversion_webhook_is_left_dead_and_holds_up_no_namespace_on_coracle() {
+fn a_conversion_webhook_that_is_left_dead_holds_up_its_namespace() {
     on_a_cluster(|stage| {
         let room = stage.room("shop")?;
         serve(&room, &deployment("converter"))?;
@@ -198,10 +198,13 @@ fn a_conversion_webhook_is_left_dead_and_holds_up_no_namespace_on_coracle() {
 
         let dead = "CustomResourceDefinition/widgets.shop.example.com has its conversion webhook left dead";
         room.comes_to_print("delete svc/converter --preview", 0, &[dead])?;
-        room.prints("delete ns/shop --preview", 0, &["deleted Namespace/shop", dead])?;
+        room.prints("delete ns/shop --preview", 0, &["blocked", "conversion webhook"])?;
         let namespace = object("v1", "Namespace", "shop");
         room.delete(&namespace, "Background")?;
-        until("the namespace has gone", || Ok(room.get(&namespace)?.is_null()))
+        until("the namespace is stuck", || {
+            let conditions = room.get(&namespace)?["status"]["conditions"].clone();
+            Ok(conditions.items().iter().any(|it| it["message"].str().contains("conversion webhook for shop")))
+        })
     });
 }
 
