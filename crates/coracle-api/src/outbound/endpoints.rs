@@ -82,8 +82,8 @@ impl Outbound {
     pub(crate) fn has_real_kubelet(&self) -> bool {
         let is_real = |node: &Value| {
             let status = &node["status"];
-            !is_simulated_node(node)
-                && !(status.at("nodeInfo.kubeletVersion").is_zero() && status["conditions"].is_zero())
+            let is_silent = status.at("nodeInfo.kubeletVersion").is_zero() && status["conditions"].is_zero();
+            !is_simulated_node(node) && !is_silent
         };
         *self.directory.has_kubelet.get(|nodes, _| nodes[0].all("").iter().any(|node| is_real(&node.value)))
     }
