@@ -90,8 +90,7 @@ impl Outage<'_> {
 
     /// The namespace controller cannot list a kind that could not be listed here.
     pub fn refusal_to_empty(&self, model: &Model, namespace: &Object) -> Option<Refusal> {
-        let definition =
-            Some(self.callee.registration).filter(|it| it.is(&DEFINITIONS) && !model.catalog.is_coracle)?;
+        let definition = Some(self.callee.registration).filter(|it| it.is(&DEFINITIONS))?;
         let resource = model.catalog.get(&GroupResource::parse(definition.name()))?;
         (resource.namespaced && !model.covers(&resource.name, namespace.name())).then(|| self.failed_conversion(None))
     }

@@ -67,7 +67,7 @@ fn a_dry_run_goes_only_to_a_server_that_is_known_to_honour_it() {
 }
 
 #[test]
-fn upstream_cannot_empty_a_namespace_of_objects_that_need_a_dead_conversion_webhook() {
+fn nobody_can_empty_a_namespace_of_objects_that_need_a_dead_conversion_webhook() {
     for (stored, blocked) in [("v1", 2), ("v2", 0)] {
         let mut model = model_with(vec![resource("example.com/v2", "Widget", "widgets", true, &[])]);
         let definition = value!({
