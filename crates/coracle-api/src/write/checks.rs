@@ -74,7 +74,7 @@ impl Api {
             || self.stored(&NAMESPACES, "", &request.namespace).map(|it| it.value.clone()).unwrap_or_default();
         let write = Write {
             old,
-            subresource: if request.subresource == "scale" { "" } else { &request.subresource },
+            subresource: if request.subresource == "scale" || old.is_null() { "" } else { &request.subresource },
             api_version: &resource.api_version,
             shape: &resource.hook_shape,
             namespaced: resource.info.namespaced,

@@ -80,7 +80,8 @@ impl Api {
         object["metadata"].set("creationTimestamp", self.now());
         // Another version has other defaults.
         let draft = if draft["apiVersion"] == object["apiVersion"] { draft } else { Value::null() };
-        let Some(effects) = request.resource.effects else { return self.insert_reserved(request, object, draft).await };
+        let effects = request.resource.effects.filter(|_| request.subresource.is_empty());
+        let Some(effects) = effects else { return self.insert_reserved(request, object, draft).await };
         effects.reserve(self, request, &mut object, Value::null()).await?;
         let outcome = self.insert_reserved(request, object.clone(), draft).await;
         if !matches!(outcome, Ok(Some(_))) && !may_be_stored(&outcome) && !request.options.dry_run {

@@ -46,11 +46,13 @@ impl Api {
 
     async fn edit(&self, form: &Form<'_>, edit: Edit<'_>) -> Result<Reply, Status> {
         let request = form.request;
-        let may_create = request.subresource.is_empty()
-            && match edit {
-                Edit::Replace(_) => request.resource.rules.traits().create_on_update,
-                Edit::Patch(patch) => matches!(patch, Patch::Apply { .. }),
-            };
+        // A kind that is created by an update is created through its status too, though then nothing is allocated.
+        let by_update =
+            request.resource.rules.traits().create_on_update && matches!(&*request.subresource, "" | "status");
+        let may_create = match edit {
+            Edit::Replace(_) => by_update,
+            Edit::Patch(patch) => matches!(patch, Patch::Apply { .. }) && (by_update || request.subresource.is_empty()),
+        };
         loop {
             let live = request.live();
             if let (Edit::Replace(object), true) = (edit, live.is_ok() || may_create) {
@@ -144,7 +146,10 @@ impl Api {
             }
         }
         let Some(mut reply) = outcome? else { return Ok(None) };
-        reply.object = resource.serve(reply.object).await?;
+        // What is removed never passes through storage, and so is not pruned.
+        if !resource.is_custom || !removed_by_update(&old, &reply.object.value) {
+            reply.object = resource.serve(reply.object).await?;
+        }
         if is_scale {
             reply.object = Object::unstored(scale::of(request, &reply.object.value)?);
         }

@@ -18,7 +18,8 @@ pub(super) static KIND: Kind = Kind {
     api_version: "discovery.k8s.io/v1",
     name: "EndpointSlice",
     generation: &["addressType", "endpoints", "ports", "metadata.labels"],
-    prepare: |slice, _| {
+    // Only now, since sending it begins a generation all the same.
+    canonicalize: |slice| {
         slice.edit("endpoints", |all| all.edit_items(|endpoint| endpoint.set("deprecatedTopology", Value::Null)));
     },
     validate_create: |slice, _| validate(slice),

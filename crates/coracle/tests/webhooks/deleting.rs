@@ -3,9 +3,9 @@
 use coracle::Cluster;
 use coracle_object::{Value, value};
 
-use crate::definitions::WIDGETS;
+use crate::definitions::{WIDGETS, widgets};
 use crate::server::Server;
-use crate::{CONFIG_MAPS, Lab, allow, hook, rule, shared};
+use crate::{CONFIG_MAPS, Lab, allow, hook, patching, rule, shared};
 
 const PODS: &str = "/api/v1/namespaces/default/pods";
 
@@ -79,4 +79,24 @@ fn no_webhook_can_keep_the_objects_of_a_deleted_definition() {
     lab.send("DELETE", WIDGETS, value!({}));
     lab.wait_for(WIDGETS, 404);
     assert!(server.heard().is_empty());
+}
+
+#[test]
+fn a_field_that_a_webhook_adds_is_pruned_by_storage_and_so_not_from_an_object_that_goes() {
+    let (lab, server) =
+        (Lab::new(), Server::start(|_, _| patching(value!([{ "op": "add", "path": "/stray", "value": 1 }]))));
+    lab.define_widgets(Value::Null);
+    let path = "/spec/versions/0/schema/openAPIV3Schema/x-kubernetes-preserve-unknown-fields";
+    assert_eq!(lab.patch("json-patch+json", WIDGETS, value!([{ "op": "remove", "path": path }])).code, 200);
+    let mut updates = rule("example.com", "v1", "widgets");
+    updates.set("operations", value!(["UPDATE"]));
+    lab.configure("mutating", [hook("a", server.at("add"), value!({ "rules": [updates] }))]);
+    lab.create_widget("v1", "a", Value::Null);
+
+    let one = format!("{}/a", widgets("v1"));
+    let hold = |finalizers: Value| lab.send("PATCH", &one, value!({ "metadata": { "finalizers": finalizers } })).body;
+    let held = hold(value!(["example.com/hold"]));
+    assert_eq!((held.meta().generation(), held.get("stray")), (2, None));
+    lab.send("DELETE", &one, value!({}));
+    assert_eq!(hold(value!([]))["stray"].int(), 1);
 }

@@ -124,7 +124,9 @@ async fn patched(call: &Call<'_>, operations: &Value, object: &Value) -> Result<
         ["apiVersion", "kind"].into_iter().for_each(|key| patched.set(key, &shown[key]));
         call.version.rules.decode(&call.version.shape, &mut patched, shown).map_err(Status::internal)?;
     }
-    if patched == *shown && (operations.is_zero() || !request.has_empties()) {
+    // The way back from another version may change a built-in object.
+    let is_converted = !form.is_custom() && shown["apiVersion"] != object["apiVersion"];
+    if patched == *shown && (operations.is_zero() || !(request.has_empties() || is_converted)) {
         return Ok(None);
     }
     request.resource.convert_unpruned(patched, object["apiVersion"].str()).await.map(Some)
