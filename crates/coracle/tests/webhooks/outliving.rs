@@ -64,7 +64,12 @@ fn nothing_outlives_its_container(writer: &Lab, deleter: &Lab) {
     let assert_empty = |path: &str| assert_eq!(deleter.client.get(path).unwrap().body["items"], value!([]), "{path}");
     make_team(deleter);
     for (way, phase) in [("post", "mutating"), ("put", "validating"), ("apply", "mutating")] {
-        assert_eq!(held(writer, phase, || write(writer, way), || remove(deleter, TEAM)).code, 404, "{way}");
+        // A server that has seen only the mark refuses too, but for that reason.
+        let remove_everywhere = || {
+            remove(deleter, TEAM);
+            writer.wait_for(TEAM, 404);
+        };
+        assert_eq!(held(writer, phase, || write(writer, way), remove_everywhere).code, 404, "{way}");
         make_team(deleter);
         let replace = || {
             remove(deleter, TEAM);
