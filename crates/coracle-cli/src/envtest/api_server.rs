@@ -15,6 +15,8 @@ use crate::cluster_flags::ClusterFlags;
 
 /// About as long as upstream takes from marking a Pod that has no grace period to removing it.
 const POD_REMOVAL_PAUSE: Duration = Duration::from_millis(3);
+/// To see the mark, a controller must first finish what it is doing, which takes requests that are slowed too.
+const REQUESTS_IN_A_PAUSE: u32 = 15;
 
 const AFTER_HELP: &str = "Any other flag gets a warning, or an error if ignoring it would weaken security.
 
@@ -121,7 +123,8 @@ impl ApiServer {
         let restricts_nodes = enabled.any(|name| name == "NodeRestriction");
         let mut builder =
             self.cluster.builder().bind_address(self.bind_address).port(self.secure_port).test_controls(true);
-        builder = builder.latency(self.latency).pod_removal_pause(POD_REMOVAL_PAUSE.max(self.latency));
+        let pause = POD_REMOVAL_PAUSE.saturating_add(self.latency.saturating_mul(REQUESTS_IN_A_PAUSE));
+        builder = builder.latency(self.latency).pod_removal_pause(pause);
         if !restricts_nodes {
             builder = builder.disable_admission_plugin("NodeRestriction");
         }
