@@ -11,8 +11,8 @@ pub(crate) mod reviews;
 pub(crate) mod token_request;
 mod tokens;
 
+pub use authorization::Authorizer;
 pub use impersonation::Impersonation;
 pub use issuer::Issuer;
 pub use rbac::HeldRule;
-pub(crate) use rbac::Rbac;
-pub use tokens::Tokens;
+pub use tokens::{Authenticator, Tokens};

@@ -35,8 +35,7 @@ use futures_util::future::BoxFuture;
 pub(crate) use self::attempt::{Attempt, Operation};
 pub use self::chain::Chain;
 pub use self::config::AdmissionConfig;
-pub(crate) use self::dynamic::Configured;
-pub use self::dynamic::type_warnings;
+pub use self::dynamic::{DynamicAdmission, type_warnings};
 pub(crate) use self::namespace_lifecycle::namespace_is_terminating;
 
 /// In upstream's order, which holds in both phases.

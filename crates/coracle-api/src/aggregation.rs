@@ -10,8 +10,10 @@ mod watching;
 use std::sync::{Arc, OnceLock};
 
 use coracle_object::resources::API_SERVICES;
+use coracle_object::time::Clock;
 use coracle_object::{Key, Str, User, Value, conditions, join_api_version};
-use coracle_store::{Object, Store};
+use coracle_outbound::{Address, Outbound, Peer, Trust};
+use coracle_store::{Derived, Object, Store};
 use hyper::HeaderMap;
 use hyper::header::{HeaderName, HeaderValue};
 use parking_lot::Mutex;
@@ -20,15 +22,16 @@ use rustc_hash::FxHashMap;
 
 pub use self::simulated::SimulatedMetrics;
 pub use self::watching::ExtensionWatch;
-use crate::Api;
-use crate::derived::Derived;
-use crate::outbound::{Address, Peer, Trust};
+use crate::Assumptions;
 
 /// Without these, a wrong APIService could not be put right.
 const NEVER_HANDED_ON: [&str; 2] = ["", "apiregistration.k8s.io"];
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'*');
 
-pub(crate) struct Aggregation {
+pub struct Aggregator {
+    clock: Arc<dyn Clock>,
+    outbound: Arc<Outbound>,
+    assumptions: Assumptions,
     /// Each group's best version first.
     extensions: Derived<Vec<Extension>>,
     /// By the APIService's name and the document's path.
@@ -39,13 +42,6 @@ pub(crate) struct Aggregation {
 /// An APIService that names a Service.
 #[derive(Clone)]
 pub struct Extension(Arc<Object>);
-
-impl Aggregation {
-    pub fn new(store: &Store) -> Aggregation {
-        let extensions = Derived::new(vec![store.collection(&API_SERVICES)]);
-        Aggregation { extensions, fetched: Mutex::default(), metrics: OnceLock::new() }
-    }
-}
 
 impl Extension {
     fn spec(&self) -> &Value {
@@ -75,9 +71,19 @@ impl Extension {
     }
 }
 
-impl Api {
+impl Aggregator {
+    pub(crate) fn new(
+        store: &Store,
+        clock: Arc<dyn Clock>,
+        outbound: Arc<Outbound>,
+        assumptions: Assumptions,
+    ) -> Aggregator {
+        let extensions = Derived::new(vec![store.collection(&API_SERVICES)]);
+        Aggregator { clock, outbound, assumptions, extensions, fetched: Mutex::default(), metrics: OnceLock::new() }
+    }
+
     pub fn extensions(&self) -> Arc<Vec<Extension>> {
-        self.aggregation.extensions.get(|sources, _| {
+        self.extensions.get(|sources, _| {
             let mut all: Vec<_> = sources[0].all("").into_iter().map(Extension).collect();
             all.retain(|each| each.spec()["service"].is_set() && !NEVER_HANDED_ON.contains(&each.group()));
             all.sort_by_cached_key(|each| (Str::from(each.group()), crate::discovery::version_order(each.spec())));
@@ -90,7 +96,7 @@ impl Api {
     }
 
     /// The server behind an APIService.
-    pub fn reach_extension(&self, extension: &Extension) -> Result<Arc<Peer>, String> {
+    pub fn reach(&self, extension: &Extension) -> Result<Arc<Peer>, String> {
         let ((service, port), spec) = (extension.service(), extension.spec());
         let (host, port) = self.outbound.resolve(&service, port).map_err(|why| why.explain(&service, port))?;
         let name = format!("{}.{}.svc", service.name(), service.namespace()).into();

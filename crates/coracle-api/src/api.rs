@@ -1,25 +1,22 @@
-//! What every request shares.
+//! The parts of a server, wired together. The verbs are in `read.rs`, `write.rs`, `delete.rs` and
+//! `subresource/connect.rs`.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use coracle_auth::MASTERS;
 use coracle_object::resources::DEFINITIONS;
 use coracle_object::time::{Clock, Timestamp};
-use coracle_object::{Entropy, GroupResource, Key, Status, User};
-use coracle_store::{Object, Store};
+use coracle_object::{Entropy, GroupResource, Key, Status, User, Value};
+use coracle_outbound::Outbound;
+use coracle_store::{Derived, Object, Store};
 
-use crate::access::node::Uses;
-use crate::access::{Rbac, Tokens};
-use crate::admission::Chain;
-use crate::admission::Configured;
-use crate::aggregation::Aggregation;
 use crate::custom::Compiled;
-use crate::derived::Derived;
-use crate::outbound::{Identities, Outbound, ServiceRoute};
-use crate::records::{Contests, Deletions};
-use crate::write::Undefaulted;
-use crate::writers::Writers;
-use crate::{Catalog, Request, Settings, SimulatedLogs};
+use crate::subresource::connect::Connector;
+use crate::write::{Ceiling, Storage};
+use crate::{
+    Aggregator, Assumptions, Authenticator, Authorizer, Catalog, Chain, Contests, DynamicAdmission, InternalRecords,
+    Request, Settings, SimulatedLogs, Tokens, Writers, shared,
+};
 
 pub struct Config {
     pub store: Store,
@@ -29,74 +26,58 @@ pub struct Config {
     pub admission: Chain,
     /// Serve the workload versions that Kubernetes has removed.
     pub legacy_apis: bool,
+    pub settings: Settings,
 }
 
 pub struct Api {
-    pub(crate) store: Store,
+    pub(crate) store: Arc<Store>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) entropy: Arc<Entropy>,
-    pub(crate) tokens: Arc<Tokens>,
-    pub(crate) rbac: Rbac,
-    pub(crate) writers: Writers,
-    pub(crate) undefaulted: Undefaulted,
-    pub(crate) node_uses: Uses,
-    pub(crate) admission: Chain,
-    pub(crate) configured: Configured,
-    pub(crate) outbound: Arc<Outbound>,
-    pub(crate) aggregation: Aggregation,
-    pub(crate) simulated_logs: OnceLock<Arc<dyn SimulatedLogs>>,
-    pub(crate) built_in: Catalog,
     pub(crate) settings: Settings,
-    pub(crate) deletions: Deletions,
-    pub(crate) contests: Contests,
+    pub(crate) built_in: Catalog,
     catalog: Derived<(Compiled, Arc<Catalog>)>,
+    pub(crate) authenticator: Authenticator,
+    pub(crate) authorizer: Authorizer,
+    pub(crate) admission: Chain,
+    pub(crate) dynamic_admission: DynamicAdmission,
+    pub(crate) storage: Storage,
+    pub(crate) outbound: Arc<Outbound>,
+    pub(crate) connector: Connector,
+    pub(crate) aggregator: Aggregator,
+    pub(crate) assumptions: Assumptions,
+    internal_records: InternalRecords,
     /// The server itself, when it writes on its own behalf.
     pub(crate) system_user: Arc<User>,
 }
 
 impl Api {
     pub fn new(config: Config) -> Api {
-        let Config { store, clock, entropy, tokens, admission, legacy_apis } = config;
-        let built_in = Catalog::built_in(&store, legacy_apis);
-        let catalog = Derived::new(vec![store.collection(&DEFINITIONS)]);
+        let Config { store, clock, entropy, tokens, admission, legacy_apis, settings } = config;
+        let (store, entropy) = (Arc::new(store), Arc::new(entropy));
         let system_user = Arc::new(User::new("system:apiserver", &[MASTERS]));
         let outbound = Arc::new(Outbound::new(&store));
+        let internal_records = InternalRecords::new(store.clone(), clock.clone(), entropy.clone());
+        let assumptions = Assumptions::new(internal_records.clone(), !settings.assume_nothing);
+        let ceiling = Ceiling { max_objects: settings.max_objects, exempt: system_user.clone() };
         Api {
-            outbound,
-            aggregation: Aggregation::new(&store),
-            simulated_logs: OnceLock::new(),
-            deletions: Deletions::new(clock.now()),
-            contests: Contests::default(),
-            configured: Configured::new(&store),
-            rbac: Rbac::new(&store),
-            writers: Writers::default(),
-            undefaulted: Undefaulted::default(),
-            node_uses: Uses::new(&store),
-            tokens,
+            built_in: Catalog::configured(&store, legacy_apis, &settings.runtime_config),
+            catalog: Derived::new(vec![store.collection(&DEFINITIONS)]),
+            authenticator: Authenticator::new(tokens, store.clone(), clock.clone()),
+            authorizer: Authorizer::new(settings.authorization.clone(), store.clone()),
+            dynamic_admission: DynamicAdmission::new(&store),
+            storage: Storage::new(store.clone(), clock.clone(), ceiling),
+            connector: Connector::new(store.clone(), clock.clone(), outbound.clone()),
+            aggregator: Aggregator::new(&store, clock.clone(), outbound.clone(), assumptions.clone()),
             store,
             clock,
-            entropy: Arc::new(entropy),
+            entropy,
+            settings,
             admission,
-            built_in,
-            settings: Settings::default(),
-            catalog,
+            outbound,
+            assumptions,
+            internal_records,
             system_user,
         }
-    }
-
-    /// From now on, the Service is called at the route's address.
-    pub fn route_service(&self, route: ServiceRoute) {
-        self.outbound.add_route(route);
-    }
-
-    /// The Services that have a route.
-    pub fn routed_services(&self) -> Vec<Key> {
-        self.outbound.routed_services()
-    }
-
-    /// Gives the server what it needs to call kubelets and aggregated APIs.
-    pub fn identify_as(&self, identities: Identities) {
-        self.outbound.identities.get_or_init(|| identities);
     }
 
     pub fn store(&self) -> &Store {
@@ -115,6 +96,56 @@ impl Api {
         &self.entropy
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn authenticator(&self) -> &Authenticator {
+        &self.authenticator
+    }
+
+    pub fn authorizer(&self) -> &Authorizer {
+        &self.authorizer
+    }
+
+    pub fn dynamic_admission(&self) -> &DynamicAdmission {
+        &self.dynamic_admission
+    }
+
+    pub fn outbound(&self) -> &Outbound {
+        &self.outbound
+    }
+
+    pub fn aggregator(&self) -> &Aggregator {
+        &self.aggregator
+    }
+
+    pub fn assumptions(&self) -> &Assumptions {
+        &self.assumptions
+    }
+
+    pub fn internal_records(&self) -> &InternalRecords {
+        &self.internal_records
+    }
+
+    pub fn writers(&self) -> &Writers {
+        &self.storage.writers
+    }
+
+    pub fn contests(&self) -> &Contests {
+        &self.storage.contests
+    }
+
+    /// Until this is called, simulated containers print nothing.
+    pub fn simulate_logs(&self, logs: Arc<dyn SimulatedLogs>) {
+        self.connector.simulated_logs.get_or_init(|| logs);
+    }
+
+    /// The deletions of the objects that have had this name, newest first, and how far back the record reaches.
+    pub fn deletions_of(&self, resource: &GroupResource, key: &Key) -> Value {
+        self.storage.deletions.of_name(&self.catalog(), resource, key)
+    }
+
     /// The resources that are served now.
     pub fn catalog(&self) -> Arc<Catalog> {
         let current = self.catalog.get(|sources, previous| {
@@ -128,7 +159,12 @@ impl Api {
 
     /// An object as it is stored, for admission and other checks.
     pub fn stored(&self, resource: &GroupResource, namespace: &str, name: &str) -> Option<Arc<Object>> {
-        self.store.collection(resource).get(&Key::new(namespace, name))
+        self.store.get(resource, namespace, name)
+    }
+
+    /// Waits until memory has every write that any server has acknowledged.
+    pub async fn catch_up(&self) -> Result<(), Status> {
+        shared::catch_up(&self.store).await
     }
 
     /// A request that the server makes of itself.

@@ -4,38 +4,37 @@ use coracle_kinds::{SYSTEM_PRIORITIES, initial_objects};
 use coracle_object::{GroupResource, Status, Value, value};
 use futures_util::future::{try_join, try_join_all};
 
-use crate::Api;
+use crate::access::default_policy;
+use crate::{Api, services};
 
 const NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
-impl Api {
-    /// Creates those of the system's objects that are missing, all at once so that they share an fsync.
-    /// The `kubernetes` Service is to lead to `port`.
-    pub async fn bootstrap(&self, port: u16) -> Result<(), Status> {
-        let namespaces =
-            NAMESPACES.map(|name| (GroupResource::of("", "namespaces"), value!({ "metadata": { "name": name } })));
-        let classes = SYSTEM_PRIORITIES.map(|(name, priority, description)| {
-            let class = value!({ "metadata": { "name": name }, "value": priority, "description": description });
-            (GroupResource::of("scheduling.k8s.io", "priorityclasses"), class)
-        });
-        let wanted = namespaces.into_iter().chain(classes).chain(initial_objects());
-        try_join_all(wanted.map(|(resource, object)| async move { self.ensure(&resource, object).await })).await?;
-        try_join(self.start_services(port), self.restore_default_policy()).await.map(drop)
-    }
+/// Creates those of the system's objects that are missing, all at once so that they share an fsync.
+/// The `kubernetes` Service is to lead to `port`.
+pub async fn bootstrap(api: &Api, port: u16) -> Result<(), Status> {
+    let namespaces =
+        NAMESPACES.map(|name| (GroupResource::of("", "namespaces"), value!({ "metadata": { "name": name } })));
+    let classes = SYSTEM_PRIORITIES.map(|(name, priority, description)| {
+        let class = value!({ "metadata": { "name": name }, "value": priority, "description": description });
+        (GroupResource::of("scheduling.k8s.io", "priorityclasses"), class)
+    });
+    let wanted = namespaces.into_iter().chain(classes).chain(initial_objects());
+    try_join_all(wanted.map(|(resource, object)| async move { ensure(api, &resource, object).await })).await?;
+    try_join(services::start(api, port), default_policy::restore(api)).await.map(drop)
+}
 
-    /// Creates an object unless one has its name.
-    pub(crate) async fn ensure(&self, resource: &GroupResource, object: Value) -> Result<(), Status> {
-        let meta = object.meta();
-        if self.stored(resource, meta.namespace(), meta.name()).is_some() {
-            return Ok(());
-        }
-        let mut request = self.own_request(resource, meta.namespace(), "")?;
-        if &*resource.group == "flowcontrol.apiserver.k8s.io" {
-            request = request.managed_by("api-priority-and-fairness-config-producer-v1");
-        }
-        match self.create(&request, object).await {
-            Err(error) if !error.is_already_exists() => Err(error),
-            _ => Ok(()),
-        }
+/// Creates an object unless one has its name.
+pub(crate) async fn ensure(api: &Api, resource: &GroupResource, object: Value) -> Result<(), Status> {
+    let meta = object.meta();
+    if api.stored(resource, meta.namespace(), meta.name()).is_some() {
+        return Ok(());
+    }
+    let mut request = api.own_request(resource, meta.namespace(), "")?;
+    if &*resource.group == "flowcontrol.apiserver.k8s.io" {
+        request = request.managed_by("api-priority-and-fairness-config-producer-v1");
+    }
+    match api.create(&request, object).await {
+        Err(error) if !error.is_already_exists() => Err(error),
+        _ => Ok(()),
     }
 }

@@ -3,12 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use coracle_object::{GroupResource, Str};
+use coracle_openapi::{Descriptions, Documents, Published};
 use coracle_schema::{ResourceInfo, built_in_resources};
 use coracle_store::Store;
 use rustc_hash::FxHashMap;
 
-use crate::Resource;
-use crate::openapi::{Descriptions, Documents, Published};
+use crate::{Resource, RuntimeConfig};
 
 pub struct Catalog {
     resources: Vec<Arc<Resource>>,
@@ -20,7 +20,19 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub(crate) fn built_in(store: &Store, legacy: bool) -> Catalog {
+    /// The built-in resources that `--runtime-config` leaves or makes served.
+    pub(crate) fn configured(store: &Store, legacy: bool, runtime_config: &RuntimeConfig) -> Catalog {
+        let usual = Catalog::built_in(store, legacy);
+        if runtime_config.is_empty() {
+            return usual;
+        }
+        Catalog::built_in(store, true).serving(|info| {
+            let usually = usual.find(&info.group, &info.version, &info.plural).is_some();
+            runtime_config.serves(info, usually)
+        })
+    }
+
+    fn built_in(store: &Store, legacy: bool) -> Catalog {
         let served = built_in_resources().iter().filter(|info| legacy || !info.legacy);
         Catalog::of(served.filter_map(|info| Resource::built_in(info, store)).map(Arc::new).collect())
     }
@@ -44,7 +56,7 @@ impl Catalog {
     }
 
     pub(crate) fn with_custom(&self, served: Vec<Arc<Resource>>, unserved: Vec<Arc<Resource>>) -> Catalog {
-        let stored = unserved.into_iter().filter(|resource| resource.api_version == resource.family.stored_version());
+        let stored = unserved.into_iter().filter(|resource| resource.api_version == resource.scheme.stored_version());
         let unserved = stored.map(|resource| (resource.name.clone(), resource)).chain(self.unserved.clone()).collect();
         Catalog { unserved, ..Catalog::of([self.resources.clone(), served].concat()) }
     }
@@ -86,7 +98,7 @@ impl Catalog {
     /// One on simulated Pods cannot answer, and is spared the call.
     pub fn discovered(&self, name: &GroupResource) -> Option<Arc<Resource>> {
         let best = self.by_plural.get(&name.resource).and_then(|all| all.iter().find(|it| it.name == *name));
-        best.filter(|it| it.is_custom && !it.family.has_simulated_webhook()).cloned().or_else(|| self.preferred(name))
+        best.filter(|it| it.is_custom && !it.scheme.has_simulated_webhook()).cloned().or_else(|| self.preferred(name))
     }
 
     /// The stored version if there is a way to it, since that needs no conversion; otherwise the group's best.
@@ -95,7 +107,7 @@ impl Catalog {
             return Some(unserved.clone());
         }
         let mut versions = self.by_plural.get(&name.resource)?.iter().filter(|resource| resource.name == *name);
-        let stored = versions.clone().find(|resource| resource.api_version == resource.family.stored_version());
+        let stored = versions.clone().find(|resource| resource.api_version == resource.scheme.stored_version());
         stored.or_else(|| versions.next()).cloned()
     }
 }

@@ -1,7 +1,8 @@
 //! Custom resources in the catalog. They are worked out from the stored definitions, so each is served from the
 //! moment that it is Established.
 
-mod family;
+mod scale;
+mod scheme;
 pub(crate) mod versions;
 mod webhook;
 
@@ -15,9 +16,10 @@ use coracle_store::{Collection, Object};
 use ring::digest::{SHA256, digest};
 use rustc_hash::FxHashMap;
 
-use self::family::Custom;
-use crate::family::Family;
+use self::scheme::CustomScheme;
 use crate::resource::LazyShape;
+use crate::scheme::Scheme;
+use crate::write::Unstructured;
 use crate::{Api, Resource};
 
 const VERBS: [&str; 8] = ["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
@@ -28,14 +30,14 @@ pub(crate) struct Compiled(FxHashMap<Str, Arc<Definition>>);
 
 struct Definition {
     source: Value,
-    family: Arc<Custom>,
+    scheme: Arc<CustomScheme>,
     /// Every version, served or not.
     resources: Vec<Arc<Resource>>,
 }
 
 impl Drop for Definition {
     fn drop(&mut self) {
-        self.family.retire();
+        self.scheme.retire();
     }
 }
 
@@ -76,11 +78,11 @@ fn stored_name(definition: &Value) -> GroupResource {
 impl Definition {
     fn new(stored: &Object, definitions: &Arc<Collection>, api: &Api) -> Definition {
         let source = &stored.value;
-        let (family, name) = (Arc::new(Custom::new(stored, definitions.clone(), api)), stored_name(source));
+        let (scheme, name) = (Arc::new(CustomScheme::new(stored, definitions.clone(), api)), stored_name(source));
         let resource = |version: &Value| {
-            let info = info(source, version, family.stored_version());
+            let info = info(source, version, scheme.stored_version());
             let api_version = join_api_version(&info.group, &info.version);
-            let rules = family.rules(&api_version)?.clone();
+            let rules = scheme.rules(&api_version)?.clone();
             let shape = LazyShape::Custom(rules.clone());
             Some(Arc::new(Resource {
                 name: name.clone(),
@@ -88,9 +90,10 @@ impl Definition {
                 is_custom: true,
                 crd_version: version.clone(),
                 rules,
+                decoder: &Unstructured,
                 hook_version: api_version.clone(),
                 hook_shape: shape.clone(),
-                family: family.clone(),
+                scheme: scheme.clone(),
                 collection: api.store.collection(&name),
                 recent_drafts: Default::default(),
                 effects: None,
@@ -100,7 +103,7 @@ impl Definition {
             }))
         };
         let resources = source.at("spec.versions").items().iter().filter_map(resource).collect();
-        Definition { source: source.clone(), family, resources }
+        Definition { source: source.clone(), scheme, resources }
     }
 }
 

@@ -13,6 +13,7 @@ use futures_util::{StreamExt, stream};
 
 use self::admitting::{Admission, Asked};
 pub use self::options::DeleteOptions;
+use crate::write::release_removed;
 use crate::{Api, ListOptions, Listing, Reply, Request, Resource};
 
 /// Deletes under way at once in one collection, so that they share their fsyncs.
@@ -63,7 +64,7 @@ impl Api {
                 admission.judge(self, &stored).await?;
             }
             let deleting = self.delete_live(request, options, admission.as_ref(), &live, &stored);
-            let deleting = self.recording_deletion(request, &live.value, policy, deleting);
+            let deleting = self.storage.deletions.recording(request, &live.value, policy, deleting);
             if let Some(mut reply) = deleting.await? {
                 // A Status has no revision.
                 if reply.object.revision != 0 {
@@ -94,14 +95,14 @@ impl Api {
 
         let last = match self.plan(request, options, stored) {
             // Upstream writes it back, which stores what the read has added or pruned.
-            Deletion::Unchanged if resource.is_custom => {
-                return Ok(self.commit(request, stored.clone(), Some(live)).await?.map(kept));
+            Deletion::Unchanged if resource.scheme.quirks().repeated_delete_writes => {
+                return Ok(self.storage.commit(request, stored.clone(), live).await?.map(kept));
             }
             Deletion::Unchanged => return Ok(Some(kept(live.clone()))),
-            Deletion::Mark(marked) => return Ok(self.commit(request, marked, Some(live)).await?.map(kept)),
+            Deletion::Mark(marked) => return Ok(self.storage.commit(request, marked, live).await?.map(kept)),
             Deletion::Remove(last) if last == *stored => live.clone(),
             // Watchers see a Pod marked before it goes, even with no time to wait.
-            Deletion::Remove(marked) => match self.commit(request, marked, Some(live)).await? {
+            Deletion::Remove(marked) => match self.storage.commit(request, marked, live).await? {
                 Some(marked) if self.settings.pod_removal_pause.is_zero() || request.options.dry_run => marked,
                 Some(marked) => {
                     tokio::time::sleep(self.settings.pod_removal_pause).await;
@@ -115,7 +116,8 @@ impl Api {
         if let Some(admission) = admission.filter(|_| takes_two_writes && !request.options.dry_run) {
             admission.judge(self, &resource.for_hooks(&last.value).await?).await?;
         }
-        let Some(revision) = self.remove(request, &last).await? else { return Ok(None) };
+        let Some(revision) = self.storage.remove(request, &last).await? else { return Ok(None) };
+        release_removed(self, request, &last.value).await;
         if traits.returns_deleted {
             return Ok(Some(Reply { code: 200, object: Object::at_revision(last.value.clone(), revision), revision }));
         }
@@ -146,7 +148,7 @@ impl Api {
             is_refused.fetch_or(refusal.is_some(), Ordering::Relaxed);
             refusal
         });
-        let at_once = if self.may_be_judged_by_users(&request.resource) { 1 } else { CONCURRENT_DELETES };
+        let at_once = if self.dynamic_admission.may_refuse(&request.resource) { 1 } else { CONCURRENT_DELETES };
         let refusals: Vec<_> = deletes.buffered(at_once).filter_map(std::future::ready).boxed().collect().await;
         refusals.into_iter().next().map_or(Ok(listing), Err)
     }

@@ -27,7 +27,7 @@ fn is_of_parents_version(info: &ResourceInfo, part: &SubresourceInfo) -> bool {
 
 /// A custom resource whose definition is being deleted advertises no writes.
 fn verbs(resource: &Resource) -> Value {
-    let is_terminating = resource.family.definition().is_some_and(|definition| definition.while_open().is_none());
+    let is_terminating = resource.scheme.crd().is_some_and(|crd| crd.while_open().is_none());
     let is_withdrawn = |verb: &Str| is_terminating && matches!(verb.as_str(), "create" | "update" | "patch");
     resource.info.verbs.iter().filter(|verb| !is_withdrawn(verb)).collect()
 }
@@ -124,8 +124,8 @@ pub fn resource_list(catalog: &Catalog, group: &str, version: &str) -> Option<Va
 
 /// `/api` or `/apis` in one document, of `apidiscovery.k8s.io` in the given version.
 pub async fn aggregated(api: &Api, core: bool, api_version: &str) -> Value {
-    let (catalog, extensions) = (api.catalog(), if core { Arc::default() } else { api.extensions() });
-    let fetching: Vec<_> = extensions.iter().map(|extension| api.version_discovery(extension)).collect();
+    let (catalog, extensions) = (api.catalog(), if core { Arc::default() } else { api.aggregator.extensions() });
+    let fetching: Vec<_> = extensions.iter().map(|extension| api.aggregator.version_discovery(extension)).collect();
     let remote: Vec<_> =
         extensions.iter().map(|extension| extension.api_version()).zip(join_all(fetching).await).collect();
     let group = |Group { name, versions }: &Group| {

@@ -1,7 +1,8 @@
 //! The one read and write path of every resource.
 //!
-//! A write: decode, track fields, mutating admission, the kind's `prepare`, validate, validating admission,
-//! commit. The HTTP server and the controllers both come in through [`Api`].
+//! The HTTP server and the controllers both come in through [`Api`], which has the verbs and holds the parts that
+//! they use. Start at `write/steps.rs`, where one function goes through the steps of every write. What differs
+//! between built-in and custom resources is behind `Rules`, `Scheme` and `Decoder`.
 //!
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
@@ -15,15 +16,13 @@ mod bootstrap;
 mod catalog;
 mod custom;
 mod delete;
-mod derived;
 pub mod discovery;
-mod family;
-pub mod openapi;
-mod outbound;
+mod internal_records;
 mod read;
 mod records;
 mod request;
 mod resource;
+mod scheme;
 mod services;
 mod settings;
 mod shared;
@@ -31,16 +30,18 @@ mod subresource;
 mod write;
 mod writers;
 
-pub use access::{HeldRule, Impersonation, Issuer, Tokens};
-pub use admission::{AdmissionConfig, Chain, type_warnings};
-pub use aggregation::{Extension, ExtensionWatch, SimulatedMetrics, vouch_for};
+pub use access::{Authenticator, Authorizer, HeldRule, Impersonation, Issuer, Tokens};
+pub use admission::{AdmissionConfig, Chain, DynamicAdmission, type_warnings};
+pub use aggregation::{Aggregator, Extension, ExtensionWatch, SimulatedMetrics, vouch_for};
 pub use api::{Api, Config};
-pub use assumptions::Assumption;
+pub use assumptions::{Assumption, Assumptions};
 pub use audit::AuditAnnotations;
+pub use bootstrap::bootstrap;
 pub use catalog::Catalog;
 pub use delete::DeleteOptions;
-pub use outbound::{Identities, Outgoing, Peer, ServiceRoute, bare_refusal, outgoing, tune_socket};
+pub use internal_records::InternalRecords;
 pub use read::{Event, ListOptions, Listing, Watch, table};
+pub use records::Contests;
 pub use request::{FieldValidation, Reply, Request, WriteOptions};
 pub use resource::Resource;
 pub use services::Advertiser;
@@ -48,4 +49,4 @@ pub use settings::{AuthorizationMode, NodePorts, RuntimeConfig, ServiceRange, Se
 pub use shared::{RULES, holds_rules};
 pub use subresource::connect::{Destination, Log, LogLine, SimulatedLogs, is_connecting};
 pub use write::{Body, Patch};
-pub use writers::Written;
+pub use writers::{Writers, Written};

@@ -4,10 +4,10 @@ mod contests;
 mod deletion_log;
 mod deletions;
 
-pub(crate) use self::contests::Contests;
-pub(crate) use self::deletion_log::Deletions;
 use coracle_object::{GroupResource, Key, Str, Value, value};
 
+pub use self::contests::Contests;
+pub(crate) use self::deletions::Deletions;
 use crate::Request;
 
 /// The object that a record is about.

@@ -1,5 +1,6 @@
 //! Who asks what of which object, and the answer.
 
+use std::fmt::Display;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
@@ -143,6 +144,13 @@ impl Request {
     pub(crate) fn about(&self, namespace: &str, name: &str) -> Request {
         let request = Request::new(self.user.clone(), self.resource.clone(), namespace, name);
         Request { options: self.options.clone(), agent: self.agent.clone(), audit: self.audit.clone(), ..request }
+    }
+
+    /// A refusal of the object, worded as admission's are.
+    pub(crate) fn forbid(&self, object: &Value, why: impl Display) -> Status {
+        let names = [self.name.as_str(), object.meta().name(), object.meta().generate_name()];
+        let name = names.into_iter().find(|name| !name.is_empty()).unwrap_or("Unknown");
+        Status::forbidden(&self.resource.name, name, why)
     }
 
     pub(crate) fn key(&self) -> Key {

@@ -8,8 +8,8 @@ use coracle_object::{GroupResource, Status, Str, Value, join_api_version, split_
 use coracle_schema::{ResourceInfo, Shape, SubresourceInfo, kind_shape};
 use coracle_store::{Collection, Object, Store};
 
-use crate::family::{BuiltIn, Family};
-use crate::write::{Effects, RecentDrafts, effects_of};
+use crate::scheme::{BuiltInScheme, Scheme};
+use crate::write::{Decoder, Effects, RecentDrafts, Typed, effects_of};
 
 pub struct Resource {
     pub info: ResourceInfo,
@@ -23,10 +23,11 @@ pub struct Resource {
     /// For OpenAPI: a custom resource's item of its CRD's `spec.versions`, and null for a built-in.
     pub(crate) crd_version: Value,
     pub(crate) rules: Arc<dyn Rules>,
+    pub(crate) decoder: &'static dyn Decoder,
     /// What admission and the rules see: a built-in kind's stored version, or a custom resource's own.
     pub(crate) hook_version: Str,
     pub(crate) hook_shape: LazyShape,
-    pub(crate) family: Arc<dyn Family>,
+    pub(crate) scheme: Arc<dyn Scheme>,
     pub(crate) collection: Arc<Collection>,
     pub(crate) recent_drafts: RecentDrafts,
     pub(crate) effects: Option<&'static dyn Effects>,
@@ -55,6 +56,7 @@ impl Resource {
         let api_version = join_api_version(&info.group, &info.version);
         let kind = kind_for(&api_version, &info.kind)?;
         let stored = GroupResource::new(split_api_version(kind.api_version).0, &info.plural);
+        let stored_shape = kind_shape(kind.api_version, kind.name)?;
         Some(Resource {
             name: GroupResource::new(&info.group, &info.plural),
             shape: LazyShape::BuiltIn(kind_shape(&api_version, &info.kind)?),
@@ -62,9 +64,10 @@ impl Resource {
             is_custom: false,
             crd_version: Value::Null,
             rules: Arc::new(kind),
+            decoder: &Typed,
             hook_version: kind.api_version.into(),
-            hook_shape: LazyShape::BuiltIn(kind_shape(kind.api_version, kind.name)?),
-            family: Arc::new(BuiltIn(kind)),
+            hook_shape: LazyShape::BuiltIn(stored_shape),
+            scheme: Arc::new(BuiltInScheme { kind, shape: stored_shape }),
             collection: store.collection(&stored),
             recent_drafts: RecentDrafts::default(),
             effects: effects_of(&stored),
@@ -91,7 +94,7 @@ impl Resource {
             return Ok(object);
         }
         let mut converted = self.convert_unpruned(object, api_version).await?;
-        self.family.prune_converted(&mut converted);
+        self.scheme.prune_converted(&mut converted);
         Ok(converted)
     }
 
@@ -100,19 +103,19 @@ impl Resource {
         if object.is_null() || object["apiVersion"] == api_version {
             return Ok(object);
         }
-        match self.family.convert_now(&object, api_version) {
+        match self.scheme.convert_now(&object, api_version) {
             Some(converted) => converted,
-            None => Ok(self.family.convert_remotely(vec![object], api_version).await?.pop().unwrap_or_default()),
+            None => Ok(self.scheme.convert_remotely(vec![object], api_version).await?.pop().unwrap_or_default()),
         }
     }
 
     /// A stored object in the hooks' version. Marking a custom resource for deletion thus drops what that version lacks.
     pub(crate) async fn for_hooks(&self, stored: &Value) -> Result<Value, Status> {
-        self.convert(self.family.read(stored), &self.hook_version).await
+        self.convert(self.scheme.read(stored), &self.hook_version).await
     }
 
     fn serves_as_stored(&self) -> bool {
-        !self.is_custom && self.api_version == self.hook_version
+        self.scheme.crd().is_none() && self.api_version == self.hook_version
     }
 
     /// A stored object in this version.
@@ -120,7 +123,7 @@ impl Resource {
         if self.serves_as_stored() {
             return Ok(stored);
         }
-        let served = self.convert(self.family.read(&stored.value), &self.api_version).await?;
+        let served = self.convert(self.scheme.read(&stored.value), &self.api_version).await?;
         Ok(if served.is_same(&stored.value) { stored } else { Object::unstored(served) })
     }
 
@@ -131,23 +134,23 @@ impl Resource {
         }
         let (mut places, mut remote) = (Vec::new(), Vec::new());
         for object in objects {
-            let mut value = self.family.read(&object.value);
+            let mut value = self.scheme.read(&object.value);
             if value["apiVersion"] != *self.api_version {
-                let Some(converted) = self.family.convert_now(&value, &self.api_version) else {
+                let Some(converted) = self.scheme.convert_now(&value, &self.api_version) else {
                     places.push(object);
                     remote.push(value);
                     continue;
                 };
                 value = converted?;
-                self.family.prune_converted(&mut value);
+                self.scheme.prune_converted(&mut value);
             }
             if !value.is_same(&object.value) {
                 *object = Object::unstored(value);
             }
         }
         if !remote.is_empty() {
-            let mut converted = self.family.convert_remotely(remote, &self.api_version).await?;
-            converted.iter_mut().for_each(|value| self.family.prune_converted(value));
+            let mut converted = self.scheme.convert_remotely(remote, &self.api_version).await?;
+            converted.iter_mut().for_each(|value| self.scheme.prune_converted(value));
             places.into_iter().zip(converted).for_each(|(place, value)| *place = Object::unstored(value));
         }
         Ok(())

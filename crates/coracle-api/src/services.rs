@@ -15,6 +15,7 @@ use futures_util::future::{BoxFuture, join_all};
 
 pub use self::advertising::Advertiser;
 use self::holding::{Reservations, holdings};
+pub(crate) use self::start::start;
 use crate::write::Effects;
 use crate::{Api, Request};
 

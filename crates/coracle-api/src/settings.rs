@@ -8,7 +8,6 @@ use std::time::Duration;
 
 pub use self::runtime_config::RuntimeConfig;
 pub use self::service_ranges::{NodePorts, ServiceRange};
-use crate::{Api, Catalog};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -42,30 +41,6 @@ impl Default for Settings {
             latency: Duration::ZERO,
             pod_removal_pause: Duration::ZERO,
         }
-    }
-}
-
-impl Settings {
-    pub fn authorizes_by(&self, mode: AuthorizationMode) -> bool {
-        self.authorization.contains(&mode)
-    }
-}
-
-impl Api {
-    /// For a server that has answered nothing yet.
-    pub fn with_settings(mut self, settings: Settings) -> Api {
-        if !settings.runtime_config.is_empty() {
-            self.built_in = Catalog::built_in(&self.store, true).serving(|info| {
-                let usually = self.built_in.find(&info.group, &info.version, &info.plural).is_some();
-                settings.runtime_config.serves(info, usually)
-            });
-        }
-        self.settings = settings;
-        self
-    }
-
-    pub fn settings(&self) -> &Settings {
-        &self.settings
     }
 }
 

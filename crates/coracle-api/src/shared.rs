@@ -1,13 +1,11 @@
 //! What the API needs when other servers write to its store too.
 //!
-//! Every read in this crate is of memory. Whoever brings a request first calls [`Api::catch_up`], or else binds the
+//! Every read in this crate is of memory. Whoever brings a request first calls `Api::catch_up`, or else binds the
 //! request's write by [`RULES`].
 
 use coracle_object::resources::QUOTAS;
 use coracle_object::{GroupResource, Status, Value};
-use coracle_store::{CommitError, Proposal, Topic};
-
-use crate::Api;
+use coracle_store::{CommitError, Proposal, Store, Topic};
 
 /// The objects by which other writes are authorized, understood and admitted.
 pub static RULES: Topic = Topic { name: "rules", is_moved_by: changes_rules };
@@ -32,11 +30,8 @@ fn changes_rules(Proposal { collection, key, value, .. }: &Proposal) -> bool {
     collection.get(key).map(|old| limits(&old.value)) != value.as_ref().map(limits)
 }
 
-impl Api {
-    /// Waits until memory has every write that any server has acknowledged.
-    pub async fn catch_up(&self) -> Result<(), Status> {
-        self.store.catch_up().await.map_err(|error| Status::new(503, "ServiceUnavailable", error).retry_after(1))
-    }
+pub(crate) async fn catch_up(store: &Store) -> Result<(), Status> {
+    store.catch_up().await.map_err(|error| Status::new(503, "ServiceUnavailable", error).retry_after(1))
 }
 
 pub(crate) fn refusal(error: CommitError) -> Status {

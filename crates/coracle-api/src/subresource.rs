@@ -13,10 +13,10 @@ use futures_util::future::BoxFuture;
 
 use crate::access::{reviews, token_request};
 use crate::admission::{Attempt, Operation};
-use crate::write::Form;
+use crate::write::{self, Form, Storage};
 use crate::{Api, Body, Reply, Request};
 
-/// Answers a POST, given its decoded and mutated body. It checks that before it asks for [`Api::approve_action`].
+/// Answers a POST, given its decoded and mutated body. It checks that before it asks for [`approve`].
 pub(crate) type Action = for<'a> fn(&'a Api, &'a Request, Value) -> BoxFuture<'a, Result<Reply, Status>>;
 
 pub(crate) fn action_of(request: &Request) -> Option<Action> {
@@ -50,13 +50,13 @@ async fn review(
     answer: fn(&Api, &Request, Value) -> Result<Reply, Status>,
 ) -> Result<Reply, Status> {
     let reply = answer(api, request, body.clone())?;
-    api.approve_action(request, &body).await.map(|()| reply)
+    approve(api, request, &body).await.map(|()| reply)
 }
 
 /// Removed versions in which old clients still send an action's body, and which have the served one's fields.
 const REMOVED_VERSIONS: [(&str, &str); 1] = [("policy/v1beta1", "Eviction")];
 
-pub(crate) fn in_served_version(form: &Form, mut body: Body) -> Body {
+fn in_served_version(form: &Form, mut body: Body) -> Body {
     if !REMOVED_VERSIONS.contains(&(body.value["apiVersion"].str(), form.kind)) {
         return body;
     }
@@ -64,27 +64,41 @@ pub(crate) fn in_served_version(form: &Form, mut body: Body) -> Body {
     body.value.into()
 }
 
-impl Api {
-    pub(crate) async fn act(&self, action: Action, request: &Request, mut body: Value) -> Result<Reply, Status> {
-        let attempt = Attempt::new(self, request, Operation::Create, Value::null());
-        self.mutate(&attempt, &mut body).await?;
-        // An action stores nothing of its body, and may answer with it.
-        action(self, request, request.at_stage(Stage::Printed, body)?).await
+/// Takes the body through the steps of a write as far as mutating admission, and then hands it to the action.
+pub(crate) async fn act(api: &Api, action: Action, form: &Form<'_>, body: Body) -> Result<Reply, Status> {
+    let request = form.request;
+    let mut object = form.decode(&in_served_version(form, body), Value::null())?;
+    write::place(&mut object, request)?;
+    // In the body of a subresource, the UID is a precondition on the parent.
+    if request.subresource.is_empty() {
+        write::clear_system_fields(&mut object);
     }
-
-    pub(crate) async fn approve_action(&self, request: &Request, body: &Value) -> Result<(), Status> {
-        self.approve(&Attempt::new(self, request, Operation::Create, Value::null()), body).await
+    // Only admission is shown a Binding again, and the scheduler makes one for every Pod.
+    if form.kind != "Binding" || api.dynamic_admission.may_refuse(&request.resource) {
+        object = write::track_sent(form, Value::null(), object, api.now()).await?;
     }
+    Attempt::new(api, request, Operation::Create, Value::null()).mutate(&mut object).await?;
+    // An action stores nothing of its body, and may answer with it.
+    action(api, request, request.at_stage(Stage::Printed, object)?).await
+}
 
-    /// Changes the stored object of a request that has been admitted as something else.
-    async fn amend(&self, request: &Request, change: impl Fn(&mut Value) -> Result<(), Status>) -> Result<u64, Status> {
-        loop {
-            let live = request.live()?;
-            let mut object = live.value.clone();
-            change(&mut object)?;
-            if let Some(written) = self.commit(request, object, Some(&live)).await? {
-                return Ok(written.revision);
-            }
+/// Validating admission of an action's body.
+pub(crate) async fn approve(api: &Api, request: &Request, body: &Value) -> Result<(), Status> {
+    Attempt::new(api, request, Operation::Create, Value::null()).validate(body).await
+}
+
+/// Changes the stored object of a request that has been admitted as something else.
+async fn amend(
+    storage: &Storage,
+    request: &Request,
+    change: impl Fn(&mut Value) -> Result<(), Status>,
+) -> Result<u64, Status> {
+    loop {
+        let live = request.live()?;
+        let mut object = live.value.clone();
+        change(&mut object)?;
+        if let Some(written) = storage.commit(request, object, &live).await? {
+            return Ok(written.revision);
         }
     }
 }

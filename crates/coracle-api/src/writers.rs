@@ -7,7 +7,7 @@ use coracle_store::Change;
 use parking_lot::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::{Api, Request};
+use crate::Request;
 
 #[derive(Clone)]
 pub struct Written {
@@ -18,13 +18,13 @@ pub struct Written {
 }
 
 #[derive(Default)]
-pub(crate) struct Writers {
+pub struct Writers {
     is_followed: AtomicBool,
     followers: Mutex<Vec<UnboundedSender<Written>>>,
 }
 
 impl Writers {
-    pub fn announce(&self, request: &Request, change: &Change) {
+    pub(crate) fn announce(&self, request: &Request, change: &Change) {
         if self.is_followed.load(Ordering::Relaxed) {
             let (user, manager) = (request.user.name.clone(), request.manager().into());
             let written = Written { change: change.clone(), user, manager };
@@ -33,16 +33,14 @@ impl Writers {
             self.is_followed.store(!followers.is_empty(), Ordering::Relaxed);
         }
     }
-}
 
-impl Api {
     /// The writes that go through this server from now on. The receiver has no bound, so it must keep up.
-    pub fn follow_writers(&self) -> UnboundedReceiver<Written> {
+    pub fn follow(&self) -> UnboundedReceiver<Written> {
         let (sender, receiver) = unbounded_channel();
-        let mut followers = self.writers.followers.lock();
+        let mut followers = self.followers.lock();
         followers.retain(|follower| !follower.is_closed());
         followers.push(sender);
-        self.writers.is_followed.store(true, Ordering::Relaxed);
+        self.is_followed.store(true, Ordering::Relaxed);
         receiver
     }
 }

@@ -43,10 +43,6 @@ pub struct Decision {
     pub reason: String,
 }
 
-pub trait Authorizer: Send + Sync {
-    fn authorize(&self, access: &Access) -> Decision;
-}
-
 impl Access<'_> {
     /// The 403 for this access.
     pub fn refusal(&self, reason: &str) -> Status {

@@ -20,7 +20,7 @@ mod verifying_key;
 mod version_one;
 
 pub use access::{
-    AUTHENTICATED, Access, Authorizer, Decision, MASTERS, NODES_GROUP, Target, anonymous, node_of, service_account_of,
+    AUTHENTICATED, Access, Decision, MASTERS, NODES_GROUP, Target, anonymous, node_of, service_account_of,
     service_account_user,
 };
 pub use authority::{Authority, Credentials, KeyError, YEAR, random_seed, validity};

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use coracle_api::{Api, Extension, Request, bare_refusal};
+use coracle_api::{Api, Extension, Request};
 use coracle_object::text::quote;
 use coracle_object::{Key, Status, User, Value, split_api_version, value};
+use coracle_outbound::bare_refusal;
 
 use crate::engine::{Answer, Question};
 use crate::nodes::makers;
@@ -16,11 +17,11 @@ pub async fn answer(api: &Api, user: Arc<User>, manager: &str, about: &Key, ques
     match question {
         Question::Availability => {
             let (version, group) = about.name().split_once('.').unwrap_or_default();
-            let Some(extension) = api.extension(group, version) else { return Ok(Value::Null) };
-            let problem = api.check_extension(&extension).await.err();
+            let Some(extension) = api.aggregator().extension(group, version) else { return Ok(Value::Null) };
+            let problem = api.aggregator().check(&extension).await.err();
             Ok(problem.map(|(reason, message)| value!({ "reason": reason, "message": message })).into())
         }
-        Question::Sweep => Ok(api.sweep_extensions(&user, about.name()).await),
+        Question::Sweep => Ok(api.aggregator().sweep_namespace(&user, about.name()).await),
         Question::Scale { target } => Scale::of(api, user, manager, about.namespace(), target).await?.get(api).await,
         Question::Rescale { target, replicas } => {
             Scale::of(api, user, manager, about.namespace(), target).await?.set(api, *replicas).await
@@ -31,13 +32,13 @@ pub async fn answer(api: &Api, user: Arc<User>, manager: &str, about: &Key, ques
             Ok(Value::Null)
         }
         Question::Assume(assumption) => {
-            api.assume(assumption).await;
+            api.assumptions().add(assumption).await;
             Ok(Value::Null)
         }
         Question::Read { group, segments, parameters } => {
-            let extension = api.extensions().iter().find(|extension| extension.group() == *group).cloned();
+            let extension = api.aggregator().extensions().iter().find(|extension| extension.group() == *group).cloned();
             let extension = extension.ok_or_else(|| bare_refusal(404, ""))?;
-            api.call_extension(&extension, &user, "GET", &extension.url(segments, parameters), Value::null()).await
+            api.aggregator().call(&extension, &user, "GET", &extension.url(segments, parameters), Value::null()).await
         }
     }
 }
@@ -53,8 +54,8 @@ impl Scale {
     async fn of(api: &Api, user: Arc<User>, manager: &str, namespace: &str, target: &Value) -> Result<Scale, Status> {
         let (group, kind, name) =
             (split_api_version(target["apiVersion"].str()).0, target["kind"].str(), target["name"].str());
-        for extension in api.extensions().iter().filter(|extension| extension.group() == group) {
-            let resources = api.extension_resources(extension).await;
+        for extension in api.aggregator().extensions().iter().filter(|extension| extension.group() == group) {
+            let resources = api.aggregator().resources(extension).await;
             let is_it = |entry: &&Value| entry["kind"] == kind && !entry["name"].str().contains('/');
             if let Some(resource) = resources.items().iter().find(is_it) {
                 let url = extension.url(&["namespaces", namespace, resource["name"].str(), name, "scale"], &[]);
@@ -75,7 +76,7 @@ impl Scale {
         match self {
             Scale::Local(request) => Ok(api.get(request).await?.value.clone()),
             Scale::Aggregated { extension, user, url } => {
-                api.call_extension(extension, user, "GET", url, Value::null()).await
+                api.aggregator().call(extension, user, "GET", url, Value::null()).await
             }
         }
     }
@@ -88,7 +89,7 @@ impl Scale {
             let written = match self {
                 Scale::Local(request) => api.update(request, scale).await.map(|reply| reply.object.value.clone()),
                 Scale::Aggregated { extension, user, url } => {
-                    api.call_extension(extension, user, "PUT", url, &scale).await
+                    api.aggregator().call(extension, user, "PUT", url, &scale).await
                 }
             };
             if !written.as_ref().is_err_and(Status::is_conflict) || tries.next().is_none() {

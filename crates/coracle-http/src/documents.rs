@@ -23,9 +23,15 @@ pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Statu
             return Ok(openapi::serve(call, catalog.openapi(call.server.descriptions), rest).await);
         }
         [""] => Some(index(&catalog)),
-        [".well-known", "openid-configuration"] => Some(call.server.api.issuer_configuration(&call.server.address)),
+        [".well-known", "openid-configuration"] => {
+            Some(call.server.api.authenticator().issuer_configuration(&call.server.address))
+        }
         ["openid", "v1", "jwks"] => {
-            return Ok(response::whole(200, "application/jwk-set+json", call.server.api.issuer_keys().to_string()));
+            return Ok(response::whole(
+                200,
+                "application/jwk-set+json",
+                call.server.api.authenticator().issuer_keys().to_string(),
+            ));
         }
         ["metrics"] => return Ok(call.server.metrics.serve(&call.server.api, &call.server.limits)),
         ["version"] => Some(version()),

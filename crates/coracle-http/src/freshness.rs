@@ -54,7 +54,7 @@ impl Server {
                 let has_status = || resource.subresource("status").is_some();
                 is_stored
                     && !holds_rules(resource.stored_name())
-                    && !self.api.has_webhooks_for(&resource)
+                    && !self.api.dynamic_admission().has_webhooks_for(&resource)
                     && (target.subresource.is_empty() || target.subresource == "status" && has_status())
             })
     }
@@ -81,7 +81,7 @@ pub(crate) async fn was_behind(call: &Call<'_>, revision: u64) -> Result<bool, S
 /// Authorizes a write and finds its resource under the current rules, and forgets the first try's warnings.
 pub(crate) fn admit_again(call: &Call, request: &mut Request, verb: &str) -> Result<(), Status> {
     let (api, target) = (&call.server.api, request.target());
-    api.permit(&Access { user: &call.user, verb, path: None, target })?;
+    api.authorizer().permit(&Access { user: &call.user, verb, path: None, target })?;
     let resource = api.catalog().find(target.group, target.version, target.resource);
     request.resource = resource.ok_or_else(refusals::no_such_resource)?;
     request.begin_again();

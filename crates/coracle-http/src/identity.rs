@@ -46,7 +46,7 @@ impl Server {
     pub(crate) fn authenticate(&self, peer: &Peer, headers: &HeaderMap) -> Result<Arc<User>, Status> {
         let user = match (&peer.certificate, bearer_token(headers)) {
             (Certificate::Trusted { user, until }, _) if self.api.clock().real_now() <= *until => Some(user.clone()),
-            (_, Some(token)) => self.api.authenticate(&token),
+            (_, Some(token)) => self.api.authenticator().authenticate(&token),
             (Certificate::None, None) => self.api.settings().anonymous.then(|| Arc::new(anonymous())),
             (_, None) => None,
         };
@@ -55,7 +55,9 @@ impl Server {
 
     /// The user that the caller asks to act as, if any.
     pub(crate) fn impersonated(&self, caller: &User, headers: &HeaderMap) -> Result<Option<Arc<User>>, Status> {
-        impersonation(headers)?.map(|wanted| self.api.impersonate(caller, wanted).map(Arc::new)).transpose()
+        impersonation(headers)?
+            .map(|wanted| self.api.authorizer().impersonate(caller, wanted).map(Arc::new))
+            .transpose()
     }
 }
 

@@ -1,8 +1,8 @@
 //! `/openapi/v2` and `/openapi/v3`, with the caching that kubectl relies on.
 
-use coracle_api::openapi::{Document, Documents};
 use coracle_object::json;
 use coracle_object::time::add_seconds;
+use coracle_openapi::{Document, Documents};
 use http::header::{ACCEPT, CACHE_CONTROL, ETAG, EXPIRES, IF_NONE_MATCH, LOCATION, VARY};
 use http::{HeaderName, HeaderValue};
 
@@ -25,7 +25,7 @@ pub(crate) async fn serve(call: &Call<'_>, documents: &Documents, path: &[&str])
         },
         ["v3"] => {
             let mut index = documents.index();
-            call.server.api.extension_openapi().await.iter().for_each(|(path, link)| index["paths"].set(path, link));
+            call.server.api.aggregator().openapi().await.iter().for_each(|(path, link)| index["paths"].set(path, link));
             response::whole(200, JSON, json::to_vec(&index))
         }
         ["v3", rest @ ..] => v3(call, documents, &rest.join("/")),

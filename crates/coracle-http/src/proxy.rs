@@ -10,8 +10,9 @@ mod spdy;
 mod switch;
 mod tunnel;
 
-use coracle_api::{Destination, Request, outgoing};
+use coracle_api::{Destination, Request};
 use coracle_object::Status;
+use coracle_outbound::outgoing;
 use http::Method;
 use http::header::HOST;
 use http_body_util::BodyExt;

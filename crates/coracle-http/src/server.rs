@@ -4,9 +4,9 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use coracle_api::Api;
-use coracle_api::openapi::Descriptions;
 use coracle_auth::{Access, ClientCertificates, Target};
 use coracle_object::{Status, Str};
+use coracle_openapi::Descriptions;
 use futures_util::FutureExt;
 use http::Method;
 use http::request::Parts;
@@ -166,9 +166,9 @@ impl Server {
         let access =
             Access { user: &user, verb, path: target.is_none().then_some(path), target: target.unwrap_or_default() };
         let node = crate::path::selected_node(verb, query);
-        let permitted = self.api.permit_selecting(&access, node.as_deref());
+        let permitted = self.api.authorizer().permit_selecting(&access, node.as_deref());
         if exchange.audit.is_some() {
-            exchange.authorization_reason = self.api.authorize_selecting(&access, node.as_deref()).reason;
+            exchange.authorization_reason = self.api.authorizer().authorize_selecting(&access, node.as_deref()).reason;
         }
         exchange.allowed = Some(permitted.is_ok());
         permitted?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use coracle_object::json::MOST_LEVELS;
-use coracle_object::{GroupResource, Value};
+use coracle_object::{GroupResource, Key, Value};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::backend::memory::Memory;
@@ -23,6 +23,10 @@ pub struct Store {
 }
 
 impl Store {
+    pub fn get(&self, resource: &GroupResource, namespace: &str, name: &str) -> Option<Arc<Object>> {
+        self.collection(resource).get(&Key::new(namespace, name))
+    }
+
     pub fn in_memory() -> Store {
         let replica = Arc::new(Replica::new(Replica::EMPTY_REVISION));
         Store::new(Memory(replica.clone()), replica)

@@ -14,8 +14,8 @@ mod nodes;
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
-use coracle_api::openapi::Descriptions;
 use coracle_object::Value;
+use coracle_openapi::Descriptions;
 
 pub(crate) use self::access::OwnTls;
 pub(crate) use self::names::Names;

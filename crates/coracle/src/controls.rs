@@ -77,7 +77,7 @@ impl Controls {
         is_stored: bool,
     ) -> Arc<Controls> {
         api.simulate_logs(Arc::new(CannedLogs::new(&api)));
-        api.simulate_metrics(Arc::new(CannedUsage::new(&api)));
+        api.aggregator().simulate_metrics(Arc::new(CannedUsage::new(&api)));
         Arc::new(Controls {
             api,
             clock,

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use coracle_api::{AdmissionConfig, Chain, Issuer, ServiceRoute};
+use coracle_api::{AdmissionConfig, Chain, Issuer};
 use coracle_auth::{SigningKey, TokenFile};
 use coracle_controllers::ImageRule;
 use coracle_http::{AuditLog, AuditPolicy};
+use coracle_outbound::ServiceRoute;
 use coracle_store::Codec;
 
 use crate::bad_option::{invalid, read, unreachable_file};

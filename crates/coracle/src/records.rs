@@ -39,13 +39,14 @@ impl Control for Deletions {
 
 impl Control for ContestedFields {
     fn serve<'a>(&'a self, request: ControlRequest<'a>) -> BoxFuture<'a, Result<ControlReply, Status>> {
-        ready(only_read(&request).map(|()| ControlReply::Json(self.0.contested_fields()))).boxed()
+        ready(only_read(&request).map(|()| ControlReply::Json(self.0.contests().current()))).boxed()
     }
 }
 
 impl Control for ServiceRoutes {
     fn serve<'a>(&'a self, request: ControlRequest<'a>) -> BoxFuture<'a, Result<ControlReply, Status>> {
-        let items: Value = self.0.routed_services().iter().map(|key| value!({ "service": key.as_str() })).collect();
+        let items: Value =
+            self.0.outbound().routed_services().iter().map(|key| value!({ "service": key.as_str() })).collect();
         ready(only_read(&request).map(|()| ControlReply::Json(value!({ "items": items })))).boxed()
     }
 }

@@ -58,10 +58,11 @@ impl Builder {
             tokens: tokens.clone(),
             admission: options.admission,
             legacy_apis: shape.legacy_apis,
+            settings: self.settings(&shape)?,
         });
-        let api = Arc::new(api.with_settings(self.settings(&shape)?));
-        options.routes.into_iter().for_each(|route| api.route_service(route));
-        api.identify_as(identity.outbound);
+        let api = Arc::new(api);
+        options.routes.into_iter().for_each(|route| api.outbound().add_route(route));
+        api.outbound().identify_as(identity.outbound);
 
         let mut cluster = Cluster {
             api: api.clone(),
@@ -81,7 +82,7 @@ impl Builder {
         };
         let (authority, server_names) = (identity.renewal.authority.clone(), identity.server_names);
         let config = shape.configure(Config {
-            assume_nothing: !api.may_assume(),
+            assume_nothing: !api.assumptions().are_allowed(),
             steering: cluster.controls.steering.clone(),
             tokens: Some(tokens),
             root_ca_pem: identity.renewal.server_roots.clone(),
@@ -117,7 +118,7 @@ impl Builder {
 
 impl Cluster {
     async fn come_up(&mut self, address: SocketAddr, advertised: SocketAddr, config: &Config) -> Result<(), Error> {
-        self.api.bootstrap(address.port()).await.map_err(Error::start)?;
+        coracle_api::bootstrap(&self.api, address.port()).await.map_err(Error::start)?;
         let in_use = self.run_controllers(address, config);
         let advertiser = Advertiser::new(self.api.clone(), advertised, self.api.store().is_shared());
         self.tasks.spawn(advertiser.start().await);

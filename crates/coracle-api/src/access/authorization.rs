@@ -1,26 +1,49 @@
 //! The authorizers in their order: masters, nodes, and then RBAC.
 
-use coracle_auth::{Access, Authorizer, Decision, MASTERS, node_of};
+use std::sync::Arc;
+
+use coracle_auth::{Access, Decision, MASTERS, node_of};
 use coracle_object::Status;
 use coracle_object::text::aggregate;
+use coracle_store::Store;
 
-use super::node::NodeAccess;
-use super::rbac::Grant;
-use crate::{Api, AuthorizationMode};
+use super::node::{NodeAccess, Uses};
+use super::rbac::{Grant, Rbac};
+use crate::AuthorizationMode;
 
-impl Api {
+pub struct Authorizer {
+    /// A request is allowed if any of these allows it.
+    modes: Vec<AuthorizationMode>,
+    store: Arc<Store>,
+    pub(super) rbac: Rbac,
+    node_uses: Uses,
+}
+
+impl Authorizer {
+    pub(crate) fn new(modes: Vec<AuthorizationMode>, store: Arc<Store>) -> Authorizer {
+        Authorizer { modes, rbac: Rbac::new(&store), node_uses: Uses::new(&store), store }
+    }
+
+    pub(super) fn has_mode(&self, mode: AuthorizationMode) -> bool {
+        self.modes.contains(&mode)
+    }
+
     /// The grant that allows the access, which a master or a node needs none of; or why not.
     fn decide(&self, access: &Access, selected_node: Option<&str>) -> Result<Option<Grant>, String> {
-        if access.user.is_in(MASTERS) || self.settings.authorizes_by(AuthorizationMode::AlwaysAllow) {
+        if access.user.is_in(MASTERS) || self.has_mode(AuthorizationMode::AlwaysAllow) {
             return Ok(None);
         }
         let mut reasons = Vec::new();
-        if let Some(node) = node_of(access.user).filter(|_| self.settings.authorizes_by(AuthorizationMode::Node)) {
-            let Err(reason) = (NodeAccess { api: self, node, access, selected_node }).judge() else { return Ok(None) };
+        if let Some(node) = node_of(access.user).filter(|_| self.has_mode(AuthorizationMode::Node)) {
+            let Err(reason) =
+                (NodeAccess { store: &self.store, uses: &self.node_uses, node, access, selected_node }).judge()
+            else {
+                return Ok(None);
+            };
             reasons.extend((!reason.is_empty()).then_some(reason));
         }
-        if !self.settings.authorizes_by(AuthorizationMode::Rbac) {
-            let denies = self.settings.authorizes_by(AuthorizationMode::AlwaysDeny);
+        if !self.has_mode(AuthorizationMode::Rbac) {
+            let denies = self.has_mode(AuthorizationMode::AlwaysDeny);
             reasons.extend(denies.then(|| "Everything is forbidden.".to_owned()));
             return Err(reasons.join("\n"));
         }
@@ -35,7 +58,7 @@ impl Api {
         Err(reasons.join("\n"))
     }
 
-    /// As [`Authorizer::authorize`], for a caller that needs no reason for a yes.
+    /// As [`Authorizer::authorize_selecting`], for a caller that needs no reason for a yes.
     pub fn permit(&self, access: &Access) -> Result<(), Status> {
         self.permit_selecting(access, None)
     }
@@ -43,9 +66,7 @@ impl Api {
     /// `node` is the `spec.nodeName` that the request's field selector asks for, which is the only part of a
     /// selector that any authorizer looks at.
     pub fn permit_selecting(&self, access: &Access, node: Option<&str>) -> Result<(), Status> {
-        if access.user.is_in(MASTERS)
-            || (self.settings.authorizes_by(AuthorizationMode::Rbac) && self.rbac.allows(access))
-        {
+        if access.user.is_in(MASTERS) || (self.has_mode(AuthorizationMode::Rbac) && self.rbac.allows(access)) {
             return Ok(());
         }
         self.decide(access, node).map(drop).map_err(|reason| access.refusal(&reason))
@@ -56,11 +77,5 @@ impl Api {
             Ok(grant) => Decision { allowed: true, reason: grant.as_ref().map(Grant::describe).unwrap_or_default() },
             Err(reason) => Decision { allowed: false, reason },
         }
-    }
-}
-
-impl Authorizer for Api {
-    fn authorize(&self, access: &Access) -> Decision {
-        self.authorize_selecting(access, None)
     }
 }

@@ -72,37 +72,35 @@ pub(super) fn node_rules() -> &'static [Value] {
     &RULES
 }
 
-impl Api {
-    /// Creates what is missing, and gives back the rules and subjects that were taken from the rest.
-    pub(crate) async fn restore_default_policy(&self) -> Result<(), Status> {
-        try_join_all(OBJECTS.iter().map(|seed| self.restore(seed))).await.map(drop)
-    }
+/// Creates what is missing, and gives back the rules and subjects that were taken from the rest.
+pub(crate) async fn restore(api: &Api) -> Result<(), Status> {
+    try_join_all(OBJECTS.iter().map(|seed| restore_one(api, seed))).await.map(drop)
+}
 
-    async fn restore(&self, seed: &Seed) -> Result<(), Status> {
-        let Seed { resource, object: wanted, .. } = seed;
-        let (namespace, name) = (wanted.meta().namespace(), wanted.meta().name());
-        let Some(live) = self.stored(resource, namespace, name) else {
-            return self.plant(seed).await;
+async fn restore_one(api: &Api, seed: &Seed) -> Result<(), Status> {
+    let Seed { resource, object: wanted, .. } = seed;
+    let (namespace, name) = (wanted.meta().namespace(), wanted.meta().name());
+    let Some(live) = api.stored(resource, namespace, name) else {
+        return seed.plant(api).await;
+    };
+    let mut restored = live.value.clone();
+    for list in ["rules", "subjects"] {
+        let is_among = |item: &&Value| {
+            let has_all = |own: &Value| item.map().iter().all(|(key, part)| part.is_zero() || own[key] == *part);
+            live.value[list].items().iter().any(has_all)
         };
-        let mut restored = live.value.clone();
-        for list in ["rules", "subjects"] {
-            let is_among = |item: &&Value| {
-                let has_all = |own: &Value| item.map().iter().all(|(key, part)| part.is_zero() || own[key] == *part);
-                live.value[list].items().iter().any(has_all)
-            };
-            wanted[list]
-                .items()
-                .iter()
-                .filter(|item| !is_among(item))
-                .for_each(|item| restored[list].items_mut().push(item.clone()));
-        }
-        if restored == live.value || live.meta().annotation(AUTO_UPDATE) == Some("false") {
-            return Ok(());
-        }
-        match Box::pin(self.update(&self.own_request(resource, namespace, name)?, restored)).await {
-            // Another server is starting too.
-            Err(refusal) if refusal.is_conflict() => Box::pin(self.restore(seed)).await,
-            outcome => outcome.map(drop),
-        }
+        wanted[list]
+            .items()
+            .iter()
+            .filter(|item| !is_among(item))
+            .for_each(|item| restored[list].items_mut().push(item.clone()));
+    }
+    if restored == live.value || live.meta().annotation(AUTO_UPDATE) == Some("false") {
+        return Ok(());
+    }
+    match Box::pin(api.update(&api.own_request(resource, namespace, name)?, restored)).await {
+        // Another server is starting too.
+        Err(refusal) if refusal.is_conflict() => Box::pin(restore_one(api, seed)).await,
+        outcome => outcome.map(drop),
     }
 }

@@ -6,9 +6,9 @@ use coracle_object::{Status, Value, value};
 use coracle_schema::{Shape, semantic_eq};
 
 use super::rbac::GROUP;
-use crate::{Api, Request};
+use crate::{Authorizer, Request};
 
-impl Api {
+impl Authorizer {
     /// `old` is null on create.
     pub(crate) fn check_escalation(&self, request: &Request, object: &Value, old: &Value) -> Result<(), Status> {
         if request.resource.name.group != GROUP

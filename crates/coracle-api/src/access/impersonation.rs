@@ -3,7 +3,7 @@
 use coracle_auth::{AUTHENTICATED, Access, Target, service_account_of, service_account_user};
 use coracle_object::{Status, Str, User};
 
-use crate::Api;
+use crate::Authorizer;
 
 const UNAUTHENTICATED: &str = "system:unauthenticated";
 const AUTHENTICATION: &str = "authentication.k8s.io";
@@ -11,7 +11,7 @@ const AUTHENTICATION: &str = "authentication.k8s.io";
 /// The identity that a request's headers ask for.
 pub struct Impersonation(pub User);
 
-impl Api {
+impl Authorizer {
     /// Each part of the identity takes a permission of its own.
     pub fn impersonate(&self, caller: &User, Impersonation(mut wanted): Impersonation) -> Result<User, Status> {
         let permit = |target| self.permit(&Access { user: caller, verb: "impersonate", path: None, target });

@@ -8,11 +8,11 @@ use coracle_object::GroupResource;
 use coracle_object::resources::{CLAIMS, SECRETS, VOLUMES};
 use coracle_object::text::quote;
 use coracle_object::well_known::LEASE_NAMESPACE;
+use coracle_store::Store;
 
 pub(crate) use self::references::{claim_of, configmaps_in, secrets_in};
 pub(crate) use self::uses::Uses;
 use super::default_policy;
-use crate::Api;
 
 /// A refusal only means that RBAC has the next word.
 type Opinion = Result<(), String>;
@@ -22,7 +22,8 @@ fn require(holds: bool, otherwise: &str) -> Opinion {
 }
 
 pub(super) struct NodeAccess<'a> {
-    pub api: &'a Api,
+    pub store: &'a Store,
+    pub uses: &'a Uses,
     pub node: &'a str,
     pub access: &'a Access<'a>,
     /// The `spec.nodeName` that the request's field selector asks for.
@@ -136,8 +137,8 @@ impl NodeAccess<'_> {
     fn related(&self) -> Opinion {
         let (Target { group, resource, namespace, name, .. }, node) = (self.access.target, self.node);
         require(!name.is_empty(), "No Object name found")?;
-        let (resource, uses) = (GroupResource::new(group, resource), &self.api.node_uses);
-        let stored = || self.api.stored(&resource, namespace, name);
+        let (resource, uses) = (GroupResource::new(group, resource), self.uses);
+        let stored = || self.store.get(&resource, namespace, name);
         let is_related = match resource.resource.as_str() {
             "pods" | "volumeattachments" | "resourceslices" => {
                 stored().is_some_and(|found| found.value.at("spec.nodeName") == node)
@@ -153,9 +154,9 @@ impl NodeAccess<'_> {
 
     fn mounts_with_secret(&self) -> bool {
         let Target { namespace, name, .. } = self.access.target;
-        self.api.node_uses.claims(self.node).iter().any(|key| {
-            let claim = self.api.stored(&CLAIMS, key.namespace(), key.name());
-            let volume = claim.and_then(|claim| self.api.stored(&VOLUMES, "", claim.value.at("spec.volumeName").str()));
+        self.uses.claims(self.node).iter().any(|key| {
+            let claim = self.store.get(&CLAIMS, key.namespace(), key.name());
+            let volume = claim.and_then(|claim| self.store.get(&VOLUMES, "", claim.value.at("spec.volumeName").str()));
             volume.is_some_and(|volume| {
                 let (spec, holder) = (&volume.value["spec"], volume.value.at("spec.claimRef"));
                 holder["namespace"] == key.namespace()

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use coracle_auth::{Access, rules};
 use coracle_object::text::quote;
 use coracle_object::{GroupResource, Key, Status, Str, User, Value};
-use coracle_store::{Collection, Object, Store};
+use coracle_store::{Collection, Derived, Object, Store};
 use rustc_hash::FxHashMap;
 
-use crate::Api;
-use crate::derived::Derived;
+use crate::Authorizer;
 
 pub(super) const GROUP: &str = "rbac.authorization.k8s.io";
 
@@ -91,7 +90,7 @@ pub struct HeldRule {
     pub is_local: bool,
 }
 
-impl Api {
+impl Authorizer {
     /// The rules that hold for a user in a namespace.
     pub fn rules_in(&self, user: &User, namespace: &str) -> Vec<HeldRule> {
         let mut held = Vec::new();

@@ -28,10 +28,10 @@ pub(crate) fn token(api: &Api, request: &Request, review: Value) -> Result<Reply
         return Err(Status::bad_request("token is required for TokenReview in authentication"));
     }
     if audiences.is_empty() {
-        audiences = api.tokens.issuer.audiences();
+        audiences = api.authenticator.tokens.issuer.audiences();
     }
     let mut status = review["status"].clone();
-    let outcome = api.review_token(token, &audiences);
+    let outcome = api.authenticator.review_token(token, &audiences);
     status.set("authenticated", outcome.is_ok());
     match outcome {
         Ok((user, audiences)) => {
@@ -81,7 +81,7 @@ pub(crate) fn access(api: &Api, request: &Request, review: Value) -> Result<Repl
     let verb = if on_path.is_set() { on_path } else { on_object }["verb"].str();
     let target = Target { group, version, resource, subresource, namespace, name };
     let access = Access { user, verb, path: on_path.is_set().then(|| on_path["path"].str()), target };
-    let decision = api.authorize_selecting(&access, selected_node(&on_object["fieldSelector"]).as_deref());
+    let decision = api.authorizer.authorize_selecting(&access, selected_node(&on_object["fieldSelector"]).as_deref());
     reply(
         request,
         review.clone(),
@@ -117,15 +117,15 @@ fn ignored_selectors(attributes: &Value) -> String {
 pub(crate) fn rules(api: &Api, request: &Request, review: &Value) -> Result<Reply, Status> {
     let namespace =
         review.at("spec.namespace").as_str().ok_or_else(|| Status::bad_request("no namespace on request"))?;
-    let (mut rules, mut problems) = match api.settings.authorizes_by(AuthorizationMode::Rbac) {
-        true => api.rbac.rules(&request.user, namespace),
+    let (mut rules, mut problems) = match api.authorizer.has_mode(AuthorizationMode::Rbac) {
+        true => api.authorizer.rbac.rules(&request.user, namespace),
         false => Default::default(),
     };
-    if api.settings.authorizes_by(AuthorizationMode::AlwaysAllow) {
+    if api.authorizer.has_mode(AuthorizationMode::AlwaysAllow) {
         rules.push(value!({ "verbs": ["*"], "apiGroups": ["*"], "resources": ["*"] }));
         rules.push(value!({ "verbs": ["*"], "nonResourceURLs": ["*"] }));
     }
-    let is_node = node_of(&request.user).is_some() && api.settings.authorizes_by(AuthorizationMode::Node);
+    let is_node = node_of(&request.user).is_some() && api.authorizer.has_mode(AuthorizationMode::Node);
     problems.splice(..0, is_node.then(|| Status::unexplained("node authorizer does not support user rule resolution")));
     let with = |list: &str| rules.iter().filter(|rule| !rule[list].is_zero()).collect::<Value>();
     let status = value!({

@@ -36,7 +36,7 @@ pub(crate) async fn issue(api: &Api, request: &Request, mut body: Value) -> Resu
         return Err(Status::conflict(&GroupResource::of("authentication.k8s.io", "TokenRequest"), &request.name, why));
     }
     let spec = &mut body["spec"];
-    let audiences = api.tokens.issuer.audiences();
+    let audiences = api.authenticator.tokens.issuer.audiences();
     if spec["audiences"].is_zero() {
         spec.set("audiences", audiences.clone());
     }
@@ -53,7 +53,7 @@ pub(crate) async fn issue(api: &Api, request: &Request, mut body: Value) -> Resu
     body["metadata"].set("name", &request.name);
     body["metadata"].set("uid", uid);
     body["metadata"].set("creationTimestamp", now);
-    api.approve_action(request, &body).await?;
+    crate::subresource::approve(api, request, &body).await?;
     let mut own = value!({ "namespace": &request.namespace, "serviceaccount": reference(&account.value) });
     if spec["boundObjectRef"].is_set() {
         bind(api, request, &spec["boundObjectRef"], &mut own)?;
@@ -67,12 +67,12 @@ pub(crate) async fn issue(api: &Api, request: &Request, mut body: Value) -> Resu
         "exp": now.as_second() + if is_extended { YEAR_SECONDS } else { seconds },
         "iat": now.as_second(),
         "nbf": now.as_second(),
-        "iss": api.tokens.issuer.name(),
+        "iss": api.authenticator.tokens.issuer.name(),
         "jti": api.entropy.uid(),
         "kubernetes.io": own,
         "sub": service_account_user(&request.namespace, &request.name).name,
     });
-    let token = api.tokens.key.sign(&claims).map_err(Status::internal)?;
+    let token = api.authenticator.tokens.key.sign(&claims).map_err(Status::internal)?;
     body.set("status", value!({ "token": token, "expirationTimestamp": add_seconds(now, seconds) }));
     Ok(Reply::new(201, Object::unstored(body)))
 }

@@ -7,12 +7,13 @@ use coracle_auth::bootstrap_token::{BootstrapToken, secret_key};
 use coracle_auth::{SigningKey, TokenFile, VerifyingKey, service_account_user, unverified_claims};
 use coracle_object::resources::{SECRETS, SERVICE_ACCOUNTS};
 use coracle_object::text::{quote, to_base64};
-use coracle_object::time::add_seconds;
+use coracle_object::time::{Clock, add_seconds};
 use coracle_object::{GroupResource, Str, User, Value, value};
+use coracle_store::Store;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
-use crate::{Api, Issuer};
+use crate::Issuer;
 
 const LEGACY_ISSUER: &str = "kubernetes/serviceaccount";
 /// For clocks that differ, and for a Pod that needs its token while it stops.
@@ -105,7 +106,18 @@ fn user_of(claims: &Value) -> User {
     User { uid: own.at("serviceaccount.uid").to_str(), extra: extra.map().clone(), ..user }
 }
 
-impl Api {
+/// Checks tokens against the objects that they are bound to.
+pub struct Authenticator {
+    pub(super) tokens: Arc<Tokens>,
+    store: Arc<Store>,
+    clock: Arc<dyn Clock>,
+}
+
+impl Authenticator {
+    pub(crate) fn new(tokens: Arc<Tokens>, store: Arc<Store>, clock: Arc<dyn Clock>) -> Authenticator {
+        Authenticator { tokens, store, clock }
+    }
+
     /// The user of a token that is meant for this server.
     pub fn authenticate(&self, token: &str) -> Option<Arc<User>> {
         self.review_token(token, &self.tokens.issuer.audiences()).ok().map(|(user, _)| user)
@@ -143,12 +155,12 @@ impl Api {
 
     fn bootstrapper(&self, token: &str) -> Option<Arc<User>> {
         let token = BootstrapToken::parse(token)?;
-        token.user(&self.store.collection(&SECRETS).get(&secret_key(&token.id))?.value, self.now()).map(Arc::new)
+        token.user(&self.store.collection(&SECRETS).get(&secret_key(&token.id))?.value, self.clock.now()).map(Arc::new)
     }
 
     /// A token lives only as long as its account, and as the object that it is bound to.
     fn check_bound(&self, claims: &Value) -> Result<(), String> {
-        let (now, own) = (self.now(), &claims["kubernetes.io"]);
+        let (now, own) = (self.clock.now(), &claims["kubernetes.io"]);
         if now.as_second() - LEEWAY_SECONDS > claims["exp"].int() {
             return Err("service account token has expired".to_owned());
         }
@@ -166,10 +178,11 @@ impl Api {
         ];
         for (noun, plural, namespace, claim) in holders.into_iter().filter(|(.., claim)| claim.is_set()) {
             let (name, uid) = (claim["name"].str(), claim["uid"].str());
-            let holder = self.stored(&GroupResource::of("", plural), namespace, name).ok_or_else(|| match plural {
-                "serviceaccounts" => format!("serviceaccounts {} not found", quote(name)),
-                _ => INVALIDATED.to_owned(),
-            })?;
+            let holder =
+                self.store.get(&GroupResource::of("", plural), namespace, name).ok_or_else(|| match plural {
+                    "serviceaccounts" => format!("serviceaccounts {} not found", quote(name)),
+                    _ => INVALIDATED.to_owned(),
+                })?;
             if holder.meta().uid() != uid {
                 let whose = if plural == "serviceaccounts" {
                     "claim".to_owned()
@@ -188,7 +201,8 @@ impl Api {
     /// A legacy token lives as long as the Secret that holds it.
     fn check_legacy(&self, token: &str, claims: &Value) -> Result<(), String> {
         let living = |resource, name| {
-            self.stored(resource, legacy_claim(claims, "namespace"), legacy_claim(claims, name))
+            self.store
+                .get(resource, legacy_claim(claims, "namespace"), legacy_claim(claims, name))
                 .filter(|found| !found.meta().is_terminating())
         };
         let secret = living(&SECRETS, "secret.name").ok_or("Token has been invalidated")?;

@@ -52,11 +52,6 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn forbid(&self, object: &Value, why: impl Display) -> Status {
-        let names = [self.request.name.as_str(), object.meta().name(), object.meta().generate_name()];
-        Status::forbidden(
-            &self.request.resource.name,
-            names.into_iter().find(|name| !name.is_empty()).unwrap_or("Unknown"),
-            why,
-        )
+        self.request.forbid(object, why)
     }
 }

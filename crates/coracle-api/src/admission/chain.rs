@@ -3,7 +3,6 @@
 use coracle_object::Value;
 
 use super::{AdmissionConfig, Attempt, Mutate, PLUGINS, Plugin, Validate, Verdict};
-use crate::Api;
 
 /// The plugins that are switched on.
 pub struct Chain {
@@ -63,23 +62,18 @@ impl Chain {
     }
 }
 
-impl Api {
-    pub(crate) async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Verdict {
-        self.mutate_without(None, attempt, object).await
+impl Attempt<'_> {
+    pub(crate) async fn mutate(&self, object: &mut Value) -> Verdict {
+        self.mutate_without(None, object).await
     }
 
-    pub(super) async fn mutate_without(
-        &self,
-        skipped: Option<&Plugin>,
-        attempt: &Attempt<'_>,
-        object: &mut Value,
-    ) -> Verdict {
+    pub(super) async fn mutate_without(&self, skipped: Option<&Plugin>, object: &mut Value) -> Verdict {
         for plugin in
-            self.admission.plugins.iter().filter(|plugin| skipped.is_none_or(|skipped| skipped.name != plugin.name))
+            self.api.admission.plugins.iter().filter(|plugin| skipped.is_none_or(|skipped| skipped.name != plugin.name))
         {
             let verdict = match plugin.mutate {
-                Mutate::Now(mutate) if (plugin.handles)(attempt) => mutate(attempt, object),
-                Mutate::Later(mutate) if (plugin.handles)(attempt) => mutate(attempt, object).await,
+                Mutate::Now(mutate) if (plugin.handles)(self) => mutate(self, object),
+                Mutate::Later(mutate) if (plugin.handles)(self) => mutate(self, object).await,
                 _ => Ok(()),
             };
             verdict.inspect_err(|refusal| tracing::debug!(plugin = plugin.name, %refusal, "not admitted"))?;
@@ -87,11 +81,11 @@ impl Api {
         Ok(())
     }
 
-    pub(crate) async fn approve(&self, attempt: &Attempt<'_>, object: &Value) -> Verdict {
-        for plugin in &self.admission.plugins {
+    pub(crate) async fn validate(&self, object: &Value) -> Verdict {
+        for plugin in &self.api.admission.plugins {
             let verdict = match plugin.validate {
-                Validate::Now(validate) if (plugin.handles)(attempt) => validate(attempt, object),
-                Validate::Later(validate) if (plugin.handles)(attempt) => validate(attempt, object).await,
+                Validate::Now(validate) if (plugin.handles)(self) => validate(self, object),
+                Validate::Later(validate) if (plugin.handles)(self) => validate(self, object).await,
                 _ => Ok(()),
             };
             verdict.inspect_err(|refusal| tracing::debug!(plugin = plugin.name, %refusal, "not admitted"))?;

@@ -9,62 +9,59 @@ mod webhook;
 use std::sync::Arc;
 
 use coracle_object::{GroupResource, Str, Value};
-use coracle_store::{Collection, Store};
+use coracle_store::{Collection, Derived, Store};
 use rustc_hash::FxHashMap;
 
 pub use self::policy::type_warnings;
 use self::policy::{Binding, Policy};
 use self::webhook::Hook;
 use super::{Attempt, Mutate, Plugin, Validate};
-use crate::derived::Derived;
-use crate::{Api, Resource};
+use crate::Resource;
 
 const GROUP: &str = "admissionregistration.k8s.io";
 
 pub(super) static MUTATING_WEBHOOKS: Plugin = Plugin {
     name: "MutatingAdmissionWebhook",
-    handles: |attempt| attempt.api.configured.mutating.applies_to(attempt),
+    handles: |attempt| attempt.api.dynamic_admission.mutating.applies_to(attempt),
     mutate: Mutate::Later(|attempt, object| Box::pin(webhook::mutate(attempt, object))),
     validate: Validate::Nothing,
 };
 
 pub(super) static POLICIES: Plugin = Plugin {
     name: "ValidatingAdmissionPolicy",
-    handles: |attempt| attempt.api.configured.bindings.applies_to(attempt) && !policy::is_exempt(attempt),
+    handles: |attempt| attempt.api.dynamic_admission.bindings.applies_to(attempt) && !policy::is_exempt(attempt),
     mutate: Mutate::Nothing,
     validate: Validate::Later(|attempt, object| Box::pin(policy::enforce(attempt, object))),
 };
 
 pub(super) static VALIDATING_WEBHOOKS: Plugin = Plugin {
     name: "ValidatingAdmissionWebhook",
-    handles: |attempt| attempt.api.configured.validating.applies_to(attempt),
+    handles: |attempt| attempt.api.dynamic_admission.validating.applies_to(attempt),
     mutate: Mutate::Nothing,
     validate: Validate::Later(|attempt, object| Box::pin(webhook::validate(attempt, object))),
 };
 
 /// The stored configuration, compiled.
-pub(crate) struct Configured {
+pub struct DynamicAdmission {
     mutating: Compiled<Vec<Hook>>,
     validating: Compiled<Vec<Hook>>,
     policies: Compiled<Policy>,
     bindings: Compiled<Binding>,
 }
 
-impl Configured {
-    pub fn new(store: &Store) -> Configured {
-        Configured {
+impl DynamicAdmission {
+    pub(crate) fn new(store: &Store) -> DynamicAdmission {
+        DynamicAdmission {
             mutating: Compiled::new(store, "mutatingwebhookconfigurations", "webhooks", Hook::all),
             validating: Compiled::new(store, "validatingwebhookconfigurations", "webhooks", Hook::all),
             policies: Compiled::new(store, "validatingadmissionpolicies", "spec", Policy::compile),
             bindings: Compiled::new(store, "validatingadmissionpolicybindings", "spec", Binding::compile),
         }
     }
-}
 
-impl Api {
     /// Whether an admission webhook may be called for some write of the resource.
     pub fn has_webhooks_for(&self, resource: &Resource) -> bool {
-        [&self.configured.mutating, &self.configured.validating].iter().any(|phase| {
+        [&self.mutating, &self.validating].iter().any(|phase| {
             let configurations = phase.current();
             let mut hooks = configurations.iter().flat_map(|configuration| configuration.compiled.iter());
             hooks.any(|hook| hook.scope.may_name(resource))
@@ -72,8 +69,8 @@ impl Api {
     }
 
     /// Whether a webhook or a policy may refuse some write of the resource.
-    pub(crate) fn may_be_judged_by_users(&self, resource: &Resource) -> bool {
-        self.has_webhooks_for(resource) || !self.configured.bindings.current().is_empty()
+    pub(crate) fn may_refuse(&self, resource: &Resource) -> bool {
+        self.has_webhooks_for(resource) || !self.bindings.current().is_empty()
     }
 }
 

@@ -5,6 +5,7 @@ use coracle_object::{Cause, Status, Value};
 use coracle_ownership::IMMORTAL_NAMESPACES;
 
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
+use crate::Request;
 
 pub(super) static PLUGIN: Plugin = Plugin {
     name: "NamespaceLifecycle",
@@ -30,12 +31,12 @@ fn admit(attempt: &Attempt, object: &mut Value) -> Verdict {
     if attempt.operation != Operation::Create || namespace.value.at("status.phase") != "Terminating" {
         return Ok(());
     }
-    Err(namespace_is_terminating(attempt, object))
+    Err(namespace_is_terminating(request, object))
 }
 
-pub(crate) fn namespace_is_terminating(attempt: &Attempt, object: &Value) -> Status {
-    let name = &attempt.request.namespace;
-    let refusal = attempt
+pub(crate) fn namespace_is_terminating(request: &Request, object: &Value) -> Status {
+    let name = &request.namespace;
+    let refusal = request
         .forbid(object, format!("unable to create new content in namespace {name} because it is being terminated"));
     refusal.with_cause(Cause {
         reason: "NamespaceTerminating".into(),

@@ -21,7 +21,7 @@ fn check(attempt: &Attempt, object: &Value) -> Verdict {
     }
     let permit = |verb, target| {
         let decision =
-            coracle_auth::Authorizer::authorize(api, &Access { user: &request.user, verb, path: None, target });
+            api.authorizer.authorize_selecting(&Access { user: &request.user, verb, path: None, target }, None);
         if decision.allowed { Ok(()) } else { Err(format!("{}, <nil>", decision.reason)) }
     };
     if attempt.operation == Operation::Update {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use coracle_kinds::check::resources::amount;
 use coracle_kinds::pod::Amounts;
 use coracle_kinds::quota::{counted_by, is_in_scope, usage};
-use coracle_object::resources::QUOTAS;
+use coracle_object::resources::{PODS, QUOTAS};
 use coracle_object::{Quantity, Status, Str, Value};
 
 pub(super) use self::limited::Config;
@@ -65,7 +65,7 @@ fn charged(attempt: &Attempt, quota: &Value, object: &Value) -> Result<Option<Va
     if before.as_ref() == Some(&after) {
         return Ok(None);
     }
-    if attempt.request.resource.info.kind == "Pod" && !attempt.request.resource.is_custom {
+    if *resource == PODS {
         check_stated(&limited, &object["spec"])
             .map_err(|why| attempt.forbid(object, format!("failed quota: {name}: {why}")))?;
     }

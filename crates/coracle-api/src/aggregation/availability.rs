@@ -2,16 +2,15 @@
 
 use coracle_object::Value;
 use coracle_object::text::quote;
+use coracle_outbound::Unserved;
 use hyper::Method;
 
-use super::Extension;
-use super::calls::{CHECKING_TIME, Outcall, aggregator};
-use crate::Api;
-use crate::outbound::Unserved;
+use super::calls::{CHECKING_TIME, Outcall, aggregator_user};
+use super::{Aggregator, Extension};
 
-impl Api {
+impl Aggregator {
     /// Fails with the reason and the message for the Available condition.
-    pub async fn check_extension(&self, extension: &Extension) -> Result<(), (&'static str, String)> {
+    pub async fn check(&self, extension: &Extension) -> Result<(), (&'static str, String)> {
         if self.stands_in_for(extension) {
             self.assume_available(extension).await;
             return Ok(());
@@ -29,11 +28,10 @@ impl Api {
             Unserved::Simulated => ("FailedDiscoveryCheck", unserved.explain(&key, port)),
         })?;
         let failed = |why| ("FailedDiscoveryCheck", why);
-        let (peer, target) =
-            (self.reach_extension(extension).map_err(failed)?, format!("/apis/{}", extension.api_version()));
+        let (peer, target) = (self.reach(extension).map_err(failed)?, format!("/apis/{}", extension.api_version()));
         let url = format!("https://{}{target}", peer.authority());
         let call = Outcall {
-            user: &aggregator(),
+            user: &aggregator_user(),
             method: Method::GET,
             target: &target,
             body: Value::null(),

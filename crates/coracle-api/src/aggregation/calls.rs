@@ -4,18 +4,17 @@ use std::time::Duration;
 
 use coracle_auth::MASTERS;
 use coracle_object::{Status, User, Value, json};
+use coracle_outbound::{Outgoing, Peer, bare_refusal, outgoing, read_reply};
 use hyper::header::{ACCEPT, CONTENT_TYPE, HOST};
 use hyper::{Method, Response};
 
-use super::{Extension, escape, vouch_for};
-use crate::Api;
-use crate::outbound::{Outgoing, Peer, bare_refusal, outgoing, read_reply};
+use super::{Aggregator, Extension, escape, vouch_for};
 
 /// These run on real time, as the other end does.
 pub(super) const CHECKING_TIME: Duration = Duration::from_secs(5);
 const CALLING_TIME: Duration = Duration::from_secs(30);
 
-pub(super) fn aggregator() -> User {
+pub(super) fn aggregator_user() -> User {
     User::new("system:kube-aggregator", &[MASTERS])
 }
 
@@ -58,9 +57,9 @@ impl Extension {
     }
 }
 
-impl Api {
+impl Aggregator {
     /// The JSON that an aggregated API answers with. `body` is null for none.
-    pub async fn call_extension(
+    pub async fn call(
         &self,
         extension: &Extension,
         user: &User,
@@ -76,7 +75,7 @@ impl Api {
         if extension.is_available() && self.stands_in_for(extension) {
             return self.answer_for(extension, call.method.as_str(), call.target);
         }
-        let peer = self.reach_extension(extension).ok().filter(|_| extension.is_available());
+        let peer = self.reach(extension).ok().filter(|_| extension.is_available());
         let reply = call.send_to(&peer.ok_or_else(|| bare_refusal(503, ""))?).await;
         read_reply(
             &reply.map_err(|why| {

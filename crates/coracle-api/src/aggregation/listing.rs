@@ -5,9 +5,8 @@ use coracle_object::{Map, Str, Value, value};
 use futures_util::future::join_all;
 use hyper::Method;
 
-use super::Extension;
-use super::calls::{CHECKING_TIME, Outcall, aggregator};
-use crate::Api;
+use super::calls::{CHECKING_TIME, Outcall, aggregator_user};
+use super::{Aggregator, Extension};
 
 const FRESH_SECONDS: i64 = 60;
 /// So that a server that hangs delays one request in many.
@@ -23,15 +22,16 @@ pub(super) struct Fetched {
     until: Timestamp,
 }
 
-impl Api {
+impl Aggregator {
     async fn fetch(&self, extension: &Extension, target: String) -> Fetched {
         let (key, revision) = ((Str::from(extension.0.meta().name()), target), extension.0.revision);
-        let known = self.aggregation.fetched.lock().get(&key).cloned();
-        if let Some(known) = known.clone().filter(|known| known.revision == revision && self.now() < known.until) {
+        let known = self.fetched.lock().get(&key).cloned();
+        if let Some(known) = known.clone().filter(|known| known.revision == revision && self.clock.now() < known.until)
+        {
             return known;
         }
         let call = Outcall {
-            user: &aggregator(),
+            user: &aggregator_user(),
             method: Method::GET,
             target: &key.1,
             body: Value::null(),
@@ -41,8 +41,8 @@ impl Api {
         let (is_current, seconds) =
             (document.is_some(), if document.is_some() { FRESH_SECONDS } else { FAILED_SECONDS });
         let document = document.or(known.map(|known| known.document)).unwrap_or_default();
-        let fetched = Fetched { document, is_current, revision, until: add_seconds(self.now(), seconds) };
-        let (extensions, mut all) = (self.extensions(), self.aggregation.fetched.lock());
+        let fetched = Fetched { document, is_current, revision, until: add_seconds(self.clock.now(), seconds) };
+        let (extensions, mut all) = (self.extensions(), self.fetched.lock());
         all.retain(|(name, _), _| extensions.iter().any(|each| each.0.meta().name() == name));
         all.insert(key, fetched.clone());
         fetched
@@ -53,7 +53,7 @@ impl Api {
     }
 
     /// The entries of its `APIResourceList`, as last seen.
-    pub async fn extension_resources(&self, extension: &Extension) -> Value {
+    pub async fn resources(&self, extension: &Extension) -> Value {
         self.resource_list(extension).await.document["resources"].clone()
     }
 
@@ -66,7 +66,7 @@ impl Api {
     }
 
     /// Their entries in the index at `/openapi/v3`.
-    pub async fn extension_openapi(&self) -> Map {
+    pub async fn openapi(&self) -> Map {
         let entry = async |extension: &Extension| {
             let path = format!("apis/{}", extension.api_version());
             let link = self.fetch(extension, "/openapi/v3".into()).await.document["paths"][path.as_str()].clone();

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use coracle_object::{Status, Value, value};
+use coracle_outbound::bare_refusal;
 
-use super::Extension;
-use crate::outbound::bare_refusal;
-use crate::{Api, Assumption, ListOptions};
+use super::{Aggregator, Extension};
+use crate::{Assumption, ListOptions};
 
 const METRICS: &str = "metrics.k8s.io";
 
@@ -19,14 +19,14 @@ pub trait SimulatedMetrics: Send + Sync {
     fn nodes(&self) -> Vec<Value>;
 }
 
-impl Api {
+impl Aggregator {
     pub fn simulate_metrics(&self, metrics: Arc<dyn SimulatedMetrics>) {
-        self.aggregation.metrics.get_or_init(|| metrics);
+        self.metrics.get_or_init(|| metrics);
     }
 
     /// Whether this server answers in the place of the APIService's own.
     pub fn stands_in_for(&self, extension: &Extension) -> bool {
-        self.may_assume() && self.outbound.is_simulated(&extension.spec()["service"])
+        self.assumptions.are_allowed() && self.outbound.is_simulated(&extension.spec()["service"])
     }
 
     pub(super) async fn assume_available(&self, extension: &Extension) {
@@ -34,14 +34,14 @@ impl Api {
         let service = extension.service().0;
         let message =
             format!("is taken as available and {content}, because the Pods of Service {service} are simulated");
-        self.assume(&Assumption::new("APIService", "", extension.0.meta().name(), message)).await;
+        self.assumptions.add(&Assumption::new("APIService", "", extension.0.meta().name(), message)).await;
     }
 
     /// The answer to a request for `target`, which is a path and perhaps a query.
     pub fn answer_for(&self, extension: &Extension, method: &str, target: &str) -> Result<Value, Status> {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
-        let metrics = self.aggregation.metrics.get().filter(|_| extension.group() == METRICS);
+        let metrics = self.metrics.get().filter(|_| extension.group() == METRICS);
         let (kind, name, items) = match (&segments[..], metrics) {
             (["apis", _, _], _) if method == "GET" => return Ok(resource_list(extension, metrics.is_some())),
             (["apis", ..], Some(_)) if method != "GET" => return Err(bare_refusal(405, "")),

@@ -3,22 +3,21 @@
 use coracle_object::{Status, User, Value, value};
 use rustc_hash::FxHashSet;
 
-use super::Extension;
-use crate::Api;
+use super::{Aggregator, Extension};
 
 fn allows(resource: &Value, verb: &str) -> bool {
     resource["verbs"].strings().any(|allowed| allowed == verb)
 }
 
-impl Api {
+impl Aggregator {
     /// Deletes what can be, and tells the group versions that are `stale`, the `failures`, and what is `remaining`.
-    pub async fn sweep_extensions(&self, user: &User, namespace: &str) -> Value {
+    pub async fn sweep_namespace(&self, user: &User, namespace: &str) -> Value {
         let (mut stale, mut failures, mut remaining) = (Vec::new(), Vec::new(), Vec::new());
         let (extensions, mut swept) = (self.extensions(), FxHashSet::default());
         for extension in extensions.iter() {
             let listed = self.resource_list(extension).await;
             // This very deletion may have taken its Service a moment ago, which discovery has yet to show.
-            let is_dead = !self.stands_in_for(extension) && self.reach_extension(extension).is_err();
+            let is_dead = !self.stands_in_for(extension) && self.reach(extension).is_err();
             if !listed.is_current || is_dead {
                 stale.push(extension.api_version());
                 continue;
@@ -30,7 +29,7 @@ impl Api {
                     continue;
                 }
                 let left = |item: &Value| value!({ "group": group, "resource": name, "finalizers": item.at("metadata.finalizers") });
-                match self.sweep(extension, user, namespace, resource).await {
+                match self.sweep_resource(extension, user, namespace, resource).await {
                     Ok(items) => remaining.extend(items.items().iter().map(left)),
                     Err(refusal) if matches!(refusal.code, 404 | 405) => {}
                     Err(refusal) => failures.push(refusal.to_string()),
@@ -41,7 +40,7 @@ impl Api {
     }
 
     /// The objects that are left.
-    async fn sweep(
+    async fn sweep_resource(
         &self,
         extension: &Extension,
         user: &User,
@@ -53,7 +52,7 @@ impl Api {
             value!({ "kind": "DeleteOptions", "apiVersion": "v1", "propagationPolicy": "Background" }),
         );
         let all = extension.url(&["namespaces", namespace, plural], &[]);
-        let list = || self.call_extension(extension, user, "GET", &all, Value::null());
+        let list = || self.call(extension, user, "GET", &all, Value::null());
         let targets = match allows(resource, "deletecollection") {
             true => vec![all.clone()],
             false => {
@@ -62,7 +61,7 @@ impl Api {
             }
         };
         for target in targets {
-            match self.call_extension(extension, user, "DELETE", &target, &background).await {
+            match self.call(extension, user, "DELETE", &target, &background).await {
                 Err(refusal) if refusal.code != 404 => return Err(refusal),
                 _ => {}
             }

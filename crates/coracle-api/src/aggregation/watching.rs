@@ -2,14 +2,13 @@
 
 use bytes::BytesMut;
 use coracle_object::{Status, User, Value, json};
+use coracle_outbound::bare_refusal;
 use http_body_util::BodyExt;
 use hyper::Method;
 use hyper::body::Incoming;
 
-use super::Extension;
 use super::calls::{CHECKING_TIME, Outcall};
-use crate::Api;
-use crate::outbound::bare_refusal;
+use super::{Aggregator, Extension};
 
 /// Several times the largest object that Kubernetes stores.
 const LONGEST_EVENT: usize = 16 << 20;
@@ -21,14 +20,9 @@ pub struct ExtensionWatch {
     searched: usize,
 }
 
-impl Api {
-    pub async fn watch_extension(
-        &self,
-        extension: &Extension,
-        user: &User,
-        target: &str,
-    ) -> Result<ExtensionWatch, Status> {
-        let peer = self.reach_extension(extension).map_err(Status::internal)?;
+impl Aggregator {
+    pub async fn watch(&self, extension: &Extension, user: &User, target: &str) -> Result<ExtensionWatch, Status> {
+        let peer = self.reach(extension).map_err(Status::internal)?;
         let call = Outcall { user, method: Method::GET, target, body: Value::null(), patience: CHECKING_TIME };
         let sending = peer.send(call.request(&peer).map_err(Status::internal)?);
         let response = tokio::time::timeout(call.patience, sending).await.map_err(Status::internal)?;

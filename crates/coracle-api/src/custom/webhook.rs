@@ -6,9 +6,8 @@ use std::time::Duration;
 use coracle_kinds::check::{At, Report, labels};
 use coracle_object::text::{aggregate, go_type, quote};
 use coracle_object::{Entropy, Status, Value, value};
+use coracle_outbound::Outbound;
 use coracle_schema::Shape;
-
-use crate::outbound::Outbound;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -51,7 +51,7 @@ impl Admission<'_> {
     pub async fn judge(&self, api: &Api, live: &Value) -> Result<(), Status> {
         let attempt = Attempt::new(api, self.request, Operation::Delete, live);
         let attempt = Attempt { delete_options: Some(&self.options), ..attempt };
-        api.mutate(&attempt, &mut Value::Null).await?;
-        api.approve(&attempt, Value::null()).await
+        attempt.mutate(&mut Value::Null).await?;
+        attempt.validate(Value::null()).await
     }
 }

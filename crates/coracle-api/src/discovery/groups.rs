@@ -44,7 +44,7 @@ pub(super) fn groups(api: &Api, catalog: &Catalog, tie: Tie) -> Vec<Group> {
         let version = group.versions.first().filter(|_| matches!(tie, Tie::ServiceName)).cloned();
         (Reverse(priorities.max()), version, group.name.clone())
     };
-    for extensions in api.extensions().chunk_by(|one, other| one.group() == other.group()) {
+    for extensions in api.aggregator.extensions().chunk_by(|one, other| one.group() == other.group()) {
         let name = Str::from(extensions[0].group());
         let known = groups.iter().position(|group| group.name == name);
         let mut group =

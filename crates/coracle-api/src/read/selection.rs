@@ -26,7 +26,7 @@ impl Selection {
         let (mut fields, mut served_fields) = (Vec::new(), Vec::new());
         for term in &options.fields.0 {
             let read = resource.rules.selectable(&resource.api_version, &term.field).map_err(Status::bad_request)?;
-            let is_own = resource.is_custom && !term.field.starts_with("metadata.");
+            let is_own = resource.scheme.quirks().selects_in_served_version && !term.field.starts_with("metadata.");
             if is_own { &mut served_fields } else { &mut fields }.push((read, term.clone()));
         }
         let pinned = options
@@ -47,8 +47,9 @@ impl Selection {
     }
 
     /// The narrowest index that holds every change which could matter.
-    pub fn interest(&self, options: &ListOptions, is_custom: bool) -> Interest {
-        match options.fields.pinned("spec.nodeName").filter(|_| !is_custom) {
+    pub fn interest(&self, options: &ListOptions) -> Interest {
+        let selects_on_node = self.fields.iter().any(|(_, term)| term.field == "spec.nodeName");
+        match options.fields.pinned("spec.nodeName").filter(|_| selects_on_node) {
             Some(node) => Interest::Node(node.into()),
             None if self.namespace.is_empty() => Interest::All,
             None => Interest::Namespace(self.namespace.clone()),

@@ -81,7 +81,7 @@ impl Table<'_> {
     pub fn row(&self, object: &Value) -> Value {
         let resource = self.resource;
         let is_alias = object["kind"] == *resource.info.kind && resource.api_version != resource.hook_version;
-        let converted = is_alias.then(|| resource.family.convert_now(object, &resource.hook_version)?.ok()).flatten();
+        let converted = is_alias.then(|| resource.scheme.convert_now(object, &resource.hook_version)?.ok()).flatten();
         let mut row = self.rules(object).row(converted.as_ref().unwrap_or(object), self.now);
         row["object"] = match self.include {
             Include::None => Value::Null,

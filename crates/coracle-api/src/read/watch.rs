@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use coracle_object::{Status, Value, value};
-use coracle_schema::zero;
-use coracle_store::{Change, Cursor, Expired, Object, Scan};
+use coracle_store::{Change, Cursor, Expired, Object, Scan, Store};
 
 use super::options::parse_revision;
+use super::reach;
 use super::selection::Selection;
-use crate::{Api, ListOptions, Request, Resource};
+use crate::{ListOptions, Request, Resource};
 
 /// How many of the first objects are converted at once, and after how many bytes no more are taken.
 const INITIAL_BATCH: usize = 256;
@@ -30,38 +30,28 @@ pub struct Watch {
     expired: Option<Expired>,
 }
 
-impl Api {
-    pub async fn watch(&self, request: &Request, options: &ListOptions) -> Result<Watch, Status> {
-        options.check_for_watch()?;
-        let (resource, selection) = (request.resource.clone(), Selection::new(request, options)?);
-        let asked = parse_revision(&options.resource_version).map_err(Status::unexplained)?;
-        let sends_initial = options.send_initial_events.unwrap_or(asked == 0);
-        self.reach(if sends_initial { asked } else { 0 }).await?;
-        let (initial, after) = if sends_initial {
-            let scan = Scan { namespace: &selection.namespace, ..Scan::default() };
-            let page = resource
-                .collection
-                .page(&scan, |object| selection.matches_stored(&object.value))
-                .map_err(Status::internal)?;
-            (page.objects, page.revision)
-        } else {
-            (Vec::new(), if asked == 0 { self.store.revision() } else { asked })
-        };
-        // Upstream begins a new cache for each spec of a definition.
-        let oldest = resource.family.definition().map_or(0, |definition| definition.revision);
-        let expired = (after < oldest && !sends_initial).then_some(Expired { asked: after, oldest });
-        let cursor = Cursor::new(resource.collection.clone(), after, selection.interest(options, resource.is_custom));
-        let initial_end = (sends_initial && options.bookmarks).then_some(after);
-        Ok(Watch {
-            resource,
-            selection,
-            cursor,
-            started_after: after,
-            initial: initial.into_iter(),
-            initial_end,
-            expired,
-        })
-    }
+pub(crate) async fn watch(store: &Store, request: &Request, options: &ListOptions) -> Result<Watch, Status> {
+    options.check_for_watch()?;
+    let (resource, selection) = (request.resource.clone(), Selection::new(request, options)?);
+    let asked = parse_revision(&options.resource_version).map_err(Status::unexplained)?;
+    let sends_initial = options.send_initial_events.unwrap_or(asked == 0);
+    reach(store, if sends_initial { asked } else { 0 }).await?;
+    let (initial, after) = if sends_initial {
+        let scan = Scan { namespace: &selection.namespace, ..Scan::default() };
+        let page = resource
+            .collection
+            .page(&scan, |object| selection.matches_stored(&object.value))
+            .map_err(Status::internal)?;
+        (page.objects, page.revision)
+    } else {
+        (Vec::new(), if asked == 0 { store.revision() } else { asked })
+    };
+    // Upstream begins a new cache for each spec of a definition.
+    let oldest = resource.scheme.crd().map_or(0, |crd| crd.revision);
+    let expired = (after < oldest && !sends_initial).then_some(Expired { asked: after, oldest });
+    let cursor = Cursor::new(resource.collection.clone(), after, selection.interest(options));
+    let initial_end = (sends_initial && options.bookmarks).then_some(after);
+    Ok(Watch { resource, selection, cursor, started_after: after, initial: initial.into_iter(), initial_end, expired })
 }
 
 impl Watch {
@@ -73,7 +63,7 @@ impl Watch {
         tokio::select! {
             biased;
             () = self.cursor.changed() => true,
-            () = self.resource.family.retired() => false,
+            () = self.resource.scheme.retired() => false,
         }
     }
 
@@ -117,7 +107,7 @@ impl Watch {
 
     fn marker(&self, revision: u64, annotations: Value) -> Event {
         let resource = &self.resource;
-        let mut blank = if resource.is_custom { Value::empty_map() } else { zero(&resource.shape) };
+        let mut blank = resource.decoder.blank(&resource.shape);
         blank.set("apiVersion", &resource.api_version);
         blank.set("kind", &resource.info.kind);
         blank.set("metadata", value!({ "annotations": annotations }));

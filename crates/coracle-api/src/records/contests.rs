@@ -1,13 +1,16 @@
 //! Fields that two managers keep taking from each other.
 
-use coracle_object::time::{SignedDuration, Timestamp};
+use std::sync::Arc;
+
+use coracle_object::time::{Clock, SignedDuration, Timestamp};
 use coracle_object::{Str, Value, value};
 use coracle_patch::fields_taken;
+use coracle_store::Store;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::Subject;
-use crate::{Api, Request};
+use crate::Request;
 
 /// Taking a field and having it taken back is an ordinary correction. A third time is a fight.
 const LEAST_CHANGES: i64 = 3;
@@ -24,18 +27,26 @@ struct Contest {
     last: Timestamp,
 }
 
-/// The newer and the older generation. What is not contested again within two is forgotten.
-#[derive(Default)]
-pub(crate) struct Contests(Mutex<[FxHashMap<Ground, Contest>; 2]>);
+pub struct Contests {
+    store: Arc<Store>,
+    clock: Arc<dyn Clock>,
+    /// The newer and the older. What is not contested again within two is forgotten.
+    generations: Mutex<[FxHashMap<Ground, Contest>; 2]>,
+}
 
-impl Api {
-    pub(crate) fn record_takings(&self, request: &Request, old: &Value, new: &Value) {
+impl Contests {
+    pub(crate) fn new(store: Arc<Store>, clock: Arc<dyn Clock>) -> Contests {
+        Contests { store, clock, generations: Mutex::default() }
+    }
+
+    /// Counts the fields that a write has taken from other managers.
+    pub(crate) fn record(&self, request: &Request, old: &Value, new: &Value) {
         let writer = Str::from(request.manager());
         for (loser, field) in fields_taken(old, new, &writer).take(MOST_FIELDS_PER_WRITE) {
-            let (subject, now, mut managers) = (Subject::of(request, new), self.now(), [loser, writer.clone()]);
+            let (subject, now, mut managers) = (Subject::of(request, new), self.clock.now(), [loser, writer.clone()]);
             managers.sort();
             let ground = (subject.uid.clone(), field, managers);
-            let [newer, older] = &mut *self.contests.0.lock();
+            let [newer, older] = &mut *self.generations.lock();
             let earlier = newer.remove(&ground).or_else(|| older.remove(&ground));
             let changes = earlier.filter(|it| now.duration_since(it.last) < TRUCE).map_or(0, |it| it.changes) + 1;
             if newer.len() == MOST_PER_GENERATION {
@@ -46,8 +57,8 @@ impl Api {
     }
 
     /// The fights that are still going on, over objects that still exist.
-    pub fn contested_fields(&self) -> Value {
-        let (generations, now) = (self.contests.0.lock(), self.now());
+    pub fn current(&self) -> Value {
+        let (generations, now) = (self.generations.lock(), self.clock.now());
         let is_current = |Contest { subject, changes, last }: &Contest| {
             let live = || self.store.collection(&subject.resource).get(&subject.key);
             *changes >= LEAST_CHANGES

@@ -67,7 +67,7 @@ impl Cause {
     }
 }
 
-pub(crate) struct Deletions(Mutex<Remembered>);
+pub(super) struct DeletionLog(Mutex<Remembered>);
 
 struct Remembered {
     by_uid: FxHashMap<Str, Arc<Deletion>>,
@@ -75,9 +75,9 @@ struct Remembered {
     since: Timestamp,
 }
 
-impl Deletions {
-    pub fn new(since: Timestamp) -> Deletions {
-        Deletions(Mutex::new(Remembered { by_uid: FxHashMap::default(), oldest_first: VecDeque::new(), since }))
+impl DeletionLog {
+    pub fn new(since: Timestamp) -> DeletionLog {
+        DeletionLog(Mutex::new(Remembered { by_uid: FxHashMap::default(), oldest_first: VecDeque::new(), since }))
     }
 
     pub(super) fn of(&self, uid: &str) -> Option<Arc<Deletion>> {

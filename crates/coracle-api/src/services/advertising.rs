@@ -66,7 +66,7 @@ impl Advertiser {
     async fn reconcile(&mut self) -> Result<Option<Timestamp>, Status> {
         let (api, own) = (self.api.clone(), self.address);
         if api.stored(&SERVICES, "default", "kubernetes").is_none() {
-            api.start_services(own.port()).await?;
+            super::start(&api, own.port()).await?;
         }
         let (endpoints, now) = (api.stored(&ENDPOINTS, "default", "kubernetes"), api.now());
         let mut servers = listing::servers_in(endpoints.as_deref());

@@ -46,9 +46,10 @@ pub(super) async fn start() -> (Arc<Api>, Arc<Dial>) {
         tokens: Arc::new(tokens),
         admission: Chain::new(&[], &[], Default::default()).unwrap(),
         legacy_apis: false,
+        settings: Default::default(),
     };
     let api = Arc::new(Api::new(config));
-    api.bootstrap(6443).await.unwrap();
+    crate::bootstrap(&api, 6443).await.unwrap();
     (api, clock)
 }
 
@@ -77,12 +78,12 @@ async fn what_a_crash_left_is_freed_once_no_write_can_still_want_it() {
     for holding in left {
         assert!(holding.reserve(&api, &Key::new("default", "never-stored")).await.unwrap());
     }
-    api.start_services(6443).await.unwrap();
+    crate::services::start(&api, 6443).await.unwrap();
     assert!(create(&api, "early", Some(30001)).await.is_err());
 
     *clock.0.lock() = add_seconds(Timestamp::UNIX_EPOCH, 100);
     create(&api, "late", Some(30001)).await.unwrap();
-    api.start_services(6443).await.unwrap();
+    crate::services::start(&api, 6443).await.unwrap();
     assert_eq!(left.map(|holding| holding.record(&api).is_some()), [true, false, false]);
 }
 
@@ -91,7 +92,7 @@ async fn a_start_restores_lost_records_and_follows_the_server_to_its_new_port() 
     let (api, _) = start().await;
     create(&api, "web", Some(30001)).await.unwrap();
     Holding::NodePort(30001).remove_record(&api, &Key::new("default", "web")).await;
-    api.start_services(7443).await.unwrap();
+    crate::services::start(&api, 7443).await.unwrap();
     assert!(create(&api, "other", Some(30001)).await.is_err());
     let own = api.stored(&SERVICES, "default", "kubernetes").unwrap();
     assert_eq!(own.value.at("spec.ports")[0]["targetPort"].int(), 7443);

@@ -4,6 +4,7 @@ use coracle_object::resources::PODS;
 use coracle_object::text::{aggregate, quote};
 use coracle_object::{FieldError, GroupResource, Status, Value, conditions, value};
 
+use super::{amend, approve};
 use crate::write::check_uid;
 use crate::{Api, Reply, Request};
 
@@ -20,14 +21,14 @@ pub(super) async fn bind(api: &Api, request: &Request, binding: Value) -> Result
     if errors.iter().any(Option::is_some) {
         return Err(Status::unexplained(aggregate(errors.iter().flatten())));
     }
-    api.approve_action(request, &binding).await?;
+    approve(api, request, &binding).await?;
     if meta.name().is_empty() {
         return Err(Status::bad_request("Name parameter required."));
     }
 
     let mut of_pod = api.own_request(&PODS, &request.namespace, meta.name())?;
     of_pod.options = request.options.clone();
-    let assigned = api.amend(&of_pod, |pod| {
+    let assigned = amend(&api.storage, &of_pod, |pod| {
         check_uid(&of_pod, meta.uid(), pod.meta().uid())?;
         if let Some(why) = obstacle(pod, &binding) {
             return Err(Status::conflict(&GroupResource::of("", "pods/binding"), meta.name(), why));

@@ -5,15 +5,17 @@ mod log;
 mod proxy;
 mod simulated_log;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use coracle_object::pods::all_containers;
+use coracle_object::time::Clock;
 use coracle_object::{Status, Value};
+use coracle_outbound::{Outbound, Peer};
+use coracle_store::Store;
 
 pub use self::log::Log;
 pub use self::simulated_log::{LogLine, SimulatedLogs};
 use crate::admission::{Attempt, Operation};
-use crate::outbound::Peer;
 use crate::{Api, Request};
 
 const CONNECTING: [&str; 5] = ["attach", "exec", "log", "portforward", "proxy"];
@@ -24,6 +26,20 @@ pub struct Destination {
     /// Not escaped.
     pub path: String,
     pub parameters: Vec<(&'static str, String)>,
+}
+
+/// Finds the kubelet, Pod or Service that a request leads to.
+pub(crate) struct Connector {
+    store: Arc<Store>,
+    clock: Arc<dyn Clock>,
+    outbound: Arc<Outbound>,
+    pub simulated_logs: OnceLock<Arc<dyn SimulatedLogs>>,
+}
+
+impl Connector {
+    pub fn new(store: Arc<Store>, clock: Arc<dyn Clock>, outbound: Arc<Outbound>) -> Connector {
+        Connector { store, clock, outbound, simulated_logs: OnceLock::new() }
+    }
 }
 
 pub fn is_connecting(subresource: &str) -> bool {
@@ -40,12 +56,17 @@ impl Api {
     /// Admits an exec, attach, port-forward or proxy request. Admission may change its `options`.
     pub async fn connect(&self, request: &Request, options: &mut Value) -> Result<Destination, Status> {
         let attempt = Attempt::new(self, request, Operation::Connect, Value::null());
-        self.mutate(&attempt, options).await?;
-        self.approve(&attempt, options).await?;
+        attempt.mutate(options).await?;
+        attempt.validate(options).await?;
         match request.subresource.as_str() {
-            "proxy" => self.proxy_destination(request, options["path"].str()).await,
-            _ => self.stream_destination(request, options),
+            "proxy" => self.connector.proxy_destination(request, options["path"].str()).await,
+            _ => self.connector.stream_destination(request, options),
         }
+    }
+
+    /// `options` is a `PodLogOptions`.
+    pub async fn log(&self, request: &Request, options: &Value) -> Result<Log, Status> {
+        self.connector.log(request, options).await
     }
 }
 

@@ -5,6 +5,7 @@ use coracle_object::selector::Selector;
 use coracle_object::{Cause, GroupResource, Status, Value, conditions, value};
 use coracle_store::Object;
 
+use super::{amend, approve};
 use crate::{Api, DeleteOptions, Reply, Request};
 
 /// Evictions that the budget's controller has yet to confirm.
@@ -14,7 +15,7 @@ pub(super) async fn evict(api: &Api, request: &Request, eviction: Value) -> Resu
     if eviction.meta().name() != request.name {
         return Err(Status::bad_request("name in URL does not match name in Eviction object"));
     }
-    api.approve_action(request, &eviction).await?;
+    approve(api, request, &eviction).await?;
     let (options, dry_run) = DeleteOptions::parse(&eviction["deleteOptions"])?;
     let mut of_pod = request.about(&request.namespace, &request.name);
     of_pod.options.dry_run |= dry_run;
@@ -32,7 +33,7 @@ pub(super) async fn evict(api: &Api, request: &Request, eviction: Value) -> Resu
             conditions::set(&mut pod["status"], condition.clone(), api.now());
             Ok(())
         };
-        api.amend(&of_pod, mark).await?;
+        amend(&api.storage, &of_pod, mark).await?;
     }
     // The condition has just moved the version that a precondition would name.
     let resource_version = options.resource_version.clone().filter(|_| of_pod.options.dry_run);

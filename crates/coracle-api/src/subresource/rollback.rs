@@ -3,6 +3,7 @@
 use coracle_object::{FieldError, Status, Value, value};
 use coracle_store::Object;
 
+use super::{amend, approve};
 use crate::{Api, Reply, Request};
 
 pub(super) async fn roll_back(api: &Api, request: &Request, rollback: Value) -> Result<Reply, Status> {
@@ -18,8 +19,8 @@ pub(super) async fn roll_back(api: &Api, request: &Request, rollback: Value) -> 
     if name != request.name {
         return Err(Status::bad_request("name in URL does not match name in DeploymentRollback object"));
     }
-    api.approve_action(request, &rollback).await?;
-    let noted = api.amend(request, |deployment| {
+    approve(api, request, &rollback).await?;
+    let noted = amend(&api.storage, request, |deployment| {
         let annotations = deployment.at_mut("metadata.annotations");
         rollback["updatedAnnotations"].map().iter().for_each(|(key, text)| annotations.set(key, text));
         annotations.set("deprecated.deployment.rollback.to", revision.to_string());

@@ -52,7 +52,7 @@ pub(crate) fn for_validating(request: &Request, object: &Value) -> Result<Value,
 }
 
 fn replicas_path(resource: &Resource, api_version: &str) -> Option<Str> {
-    resource.family.version(api_version).map(|(_, rules)| rules.replicas_path().into())
+    resource.scheme.version(api_version).map(|(_, rules)| rules.replicas_path().into())
 }
 
 /// The Scale that a write starts from, with the owners of the replicas.
@@ -71,7 +71,7 @@ pub(crate) fn write_back(form: &Form, scale: &Value, old: &Value) -> Result<Valu
     metadata::standard(root, names::dns_subdomain);
     root.down("spec.replicas").non_negative();
     let errors = report.finish().errors;
-    if !errors.is_empty() && !resource.is_custom {
+    if !errors.is_empty() && resource.scheme.quirks().validates_scale {
         let group = if form.api_version == "autoscaling/v1" { "autoscaling" } else { "extensions" };
         return Err(Status::invalid(group, "Scale", &form.request.name, &errors));
     }

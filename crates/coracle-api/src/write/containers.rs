@@ -5,30 +5,27 @@
 
 use coracle_object::resources::NAMESPACES;
 use coracle_object::{Key, Status, Value};
-use coracle_store::Unchanged;
+use coracle_store::{Store, Unchanged};
 
-use crate::admission::{Attempt, Operation, namespace_is_terminating};
-use crate::{Api, Request};
+use crate::Request;
+use crate::admission::namespace_is_terminating;
 
-impl Api {
-    /// What must stay as it is now for the object to be stored, or why it is too late.
-    pub(super) fn open_containers(&self, request: &Request, object: &Value) -> Result<Vec<Unchanged>, Status> {
-        let mut containers = Vec::new();
-        if let Some(uid) = request.admitted_namespace.get() {
-            let (collection, key) = (self.store.collection(&NAMESPACES), Key::new("", &request.namespace));
-            let namespace = collection.get(&key).ok_or_else(|| Status::not_found(&NAMESPACES, &request.namespace))?;
-            // If another has taken its name, it was terminating at some time during this request.
-            if namespace.meta().is_terminating() || namespace.meta().uid() != uid.as_str() {
-                let attempt = Attempt::new(self, request, Operation::Create, Value::null());
-                return Err(namespace_is_terminating(&attempt, object));
-            }
-            containers.push(Unchanged { collection, key, revision: namespace.revision });
+/// What must stay as it is now for the object to be stored, or why it is too late.
+pub(super) fn open_containers(store: &Store, request: &Request, object: &Value) -> Result<Vec<Unchanged>, Status> {
+    let mut containers = Vec::new();
+    if let Some(uid) = request.admitted_namespace.get() {
+        let (collection, key) = (store.collection(&NAMESPACES), Key::new("", &request.namespace));
+        let namespace = collection.get(&key).ok_or_else(|| Status::not_found(&NAMESPACES, &request.namespace))?;
+        // If another has taken its name, it was terminating at some time during this request.
+        if namespace.meta().is_terminating() || namespace.meta().uid() != uid.as_str() {
+            return Err(namespace_is_terminating(request, object));
         }
-        if let Some(definition) = request.resource.family.definition() {
-            let why = "create not allowed while custom resource definition is terminating";
-            let refusal = || Status::forbidden(&request.resource.name, object.meta().name(), why);
-            containers.push(definition.while_open().ok_or_else(refusal)?);
-        }
-        Ok(containers)
+        containers.push(Unchanged { collection, key, revision: namespace.revision });
     }
+    if let Some(crd) = request.resource.scheme.crd() {
+        let why = "create not allowed while custom resource definition is terminating";
+        let refusal = || Status::forbidden(&request.resource.name, object.meta().name(), why);
+        containers.push(crd.while_open().ok_or_else(refusal)?);
+    }
+    Ok(containers)
 }

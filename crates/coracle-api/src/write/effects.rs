@@ -4,6 +4,8 @@ use coracle_object::resources::SERVICES;
 use coracle_object::{GroupResource, Status, Value};
 use futures_util::future::BoxFuture;
 
+use super::storage::Committed;
+use crate::shared::may_be_stored;
 use crate::{Api, Request, services};
 
 /// Objects are in the stored version, and null where there is none.
@@ -26,4 +28,47 @@ static EFFECTS: &[(&GroupResource, &dyn Effects)] = &[(&SERVICES, &services::All
 
 pub(crate) fn effects_of(resource: &GroupResource) -> Option<&'static dyn Effects> {
     EFFECTS.iter().find(|(name, _)| *name == resource).map(|(_, effects)| *effects)
+}
+
+/// What one try of a write has taken.
+pub(super) struct Reservation<'a> {
+    api: &'a Api,
+    old: &'a Value,
+    /// With the object that holds it. `None` if nothing can have been taken.
+    taken: Option<(&'static dyn Effects, Value)>,
+}
+
+impl<'a> Reservation<'a> {
+    pub async fn take(
+        api: &'a Api,
+        request: &Request,
+        object: &mut Value,
+        old: &'a Value,
+    ) -> Result<Reservation<'a>, Status> {
+        // A create through a subresource allocates nothing.
+        let effects = request.resource.effects.filter(|_| old.is_set() || request.subresource.is_empty());
+        if let Some(effects) = effects {
+            effects.reserve(api, request, object, old).await?;
+        }
+        let taken = effects.filter(|_| !request.options.dry_run).map(|effects| (effects, object.clone()));
+        Ok(Reservation { api, old, taken })
+    }
+
+    /// Gives back what the object that is now stored does not hold.
+    pub async fn settle(self, outcome: &Result<Option<Committed>, Status>) {
+        let Some((effects, object)) = self.taken.filter(|_| !may_be_stored(outcome)) else { return };
+        let (dropped, kept) = match outcome {
+            Ok(Some(committed)) if committed.is_removed => (self.old, Value::null()),
+            Ok(Some(committed)) => (self.old, &committed.object.value),
+            _ => (&object, self.old),
+        };
+        effects.release(self.api, dropped, kept).await;
+    }
+}
+
+/// Gives back all that a deleted object held.
+pub(crate) async fn release_removed(api: &Api, request: &Request, removed: &Value) {
+    if let Some(effects) = request.resource.effects.filter(|_| !request.options.dry_run) {
+        effects.release(api, removed, Value::null()).await;
+    }
 }

@@ -7,8 +7,7 @@ use std::sync::atomic::Ordering;
 use coracle_object::{Status, Value};
 use coracle_schema::{Stage, kind_shape, normalize_at};
 
-use super::Form;
-use crate::{Api, Request};
+use crate::Request;
 
 impl Request {
     pub(super) fn note_empties(&self, found: bool) {
@@ -26,22 +25,6 @@ impl Request {
         {
             normalize_at(stage, shape, &mut object, Value::null()).map_err(Status::internal)?;
         }
-        Ok(object)
-    }
-}
-
-impl Api {
-    /// Records who set what, in the object as a field manager sees it.
-    pub(super) async fn track_sent(&self, form: &Form<'_>, live: &Value, mut object: Value) -> Result<Value, Status> {
-        const ENTRIES: &str = "metadata.managedFields";
-        if !form.request.has_empties() {
-            return Ok(self.track(form, live, object).await);
-        }
-        let mut compared = form.request.at_stage(Stage::Compared, object.clone())?;
-        // An empty list here clears them.
-        compared.set_at(ENTRIES, object.at(ENTRIES));
-        let tracked = self.track(form, live, compared).await;
-        object.set_at(ENTRIES, tracked.at(ENTRIES));
         Ok(object)
     }
 }

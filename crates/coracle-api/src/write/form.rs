@@ -1,10 +1,11 @@
 //! The type that a request's body must have, and decoding into it.
 
 use coracle_kinds::{Kind, Rules};
-use coracle_object::text::quote;
+use coracle_object::text::{quote, unless_empty};
 use coracle_object::{List, Status, Str, Value, split_api_version};
-use coracle_schema::{Shape, kind_shape, zero};
+use coracle_schema::{Shape, kind_shape};
 
+use super::{Decoder, Typed};
 use crate::{Body, Request};
 
 /// The resource's own type, or that of a subresource such as Scale.
@@ -13,7 +14,8 @@ pub(crate) struct Form<'a> {
     pub api_version: Str,
     pub kind: &'a str,
     pub shape: &'a Shape,
-    rules: &'a dyn Rules,
+    pub decoder: &'static dyn Decoder,
+    pub(super) rules: &'a dyn Rules,
 }
 
 impl<'a> Form<'a> {
@@ -21,56 +23,57 @@ impl<'a> Form<'a> {
         static PLAIN: &Kind = &Kind::BASE;
         let (resource, (api_version, kind)) = (&request.resource, request.body_type());
         if api_version == resource.api_version && *kind == resource.info.kind {
-            return Ok(Form { request, api_version, kind, shape: &resource.shape, rules: &*resource.rules });
+            return Ok(Form {
+                request,
+                api_version,
+                kind,
+                shape: &resource.shape,
+                decoder: resource.decoder,
+                rules: &*resource.rules,
+            });
         }
         let shape = kind_shape(&api_version, kind).ok_or_else(|| Status::internal(format!("no type for {kind}")))?;
-        Ok(Form { request, api_version, kind, shape, rules: &PLAIN })
+        Ok(Form { request, api_version, kind, shape, decoder: &Typed, rules: &PLAIN })
     }
 
     /// What a create is compared with, to find the fields that it sets.
     pub fn blank(&self) -> Value {
-        let mut blank = if self.is_custom() { Value::empty_map() } else { zero(self.shape) };
+        let mut blank = self.decoder.blank(self.shape);
         blank.set("apiVersion", &self.api_version);
         blank.set("kind", self.kind);
         blank
     }
 
-    pub fn is_custom(&self) -> bool {
-        self.request.resource.is_custom && std::ptr::eq(self.shape, &*self.request.resource.shape)
-    }
-
     /// The body of a POST or PUT. `live` is the object that it replaces, or null.
     pub fn decode(&self, body: &Body, live: &Value) -> Result<Value, Status> {
-        let mut object = body.value.clone();
-        let stated = |key: &str, usual: &'a str| {
-            Some(body.value[key].to_str()).filter(|text| !text.is_empty()).unwrap_or(usual.into())
-        };
-        let (kind, api_version) = (stated("kind", self.kind), stated("apiVersion", &self.request.resource.api_version));
+        self.decoder.check_stated_type(self, &body.value)?;
         let refuse = |why: &str| {
-            let version = quote(split_api_version(&api_version).1);
+            let (api_version, kind) = self.stated_type(&body.value);
+            let version = quote(split_api_version(api_version).1);
             Status::bad_request(format!("{kind} in version {version} cannot be handled as a {}: {why}", self.kind))
         };
-        if self.is_custom() && body.value["kind"].is_zero() {
-            let problem = format!("Object 'Kind' is missing in '{}'", body.value);
-            return Err(Status::bad_request(format!(
-                "the object provided is unrecognized (must be of type {}): {problem}",
-                self.kind
-            )));
-        }
-        let is_other_version =
-            body.value["apiVersion"] != *self.api_version && (self.is_custom() || !body.value["apiVersion"].is_zero());
-        if is_other_version && kind == self.kind && (self.is_custom() || kind_shape(&api_version, &kind).is_some()) {
-            return Err(Status::bad_request(format!(
-                "the API version in the data ({}) does not match the expected API version ({})",
-                body.value["apiVersion"].str(),
-                self.api_version
-            )));
-        }
+        let mut object = body.value.clone();
         self.check_type(&mut object).map_err(|why| refuse(&why))?;
         object.share_with(live);
         let unknown = self.fill_sent(body, &mut object, live).map_err(|why| refuse(&why))?;
         body.report(&unknown, self.request).map_err(|why| refuse(&why))?;
         Ok(object)
+    }
+
+    /// The apiVersion and kind that a body states, or else the request's.
+    pub fn stated_type<'b>(&'b self, body: &'b Value) -> (&'b str, &'b str) {
+        let stated = |key: &str| unless_empty(body[key].str());
+        (stated("apiVersion").unwrap_or(&self.request.resource.api_version), stated("kind").unwrap_or(self.kind))
+    }
+
+    /// Admission sees a Scale as a Scale, and anything else in the hooks' version.
+    pub async fn for_admission(&self, object: Value) -> Result<Value, Status> {
+        let resource = &self.request.resource;
+        if self.request.subresource == "scale" {
+            Ok(object)
+        } else {
+            resource.convert(object, &resource.hook_version).await
+        }
     }
 
     /// Fills in a missing apiVersion and kind, and refuses those of another type.
@@ -83,43 +86,23 @@ impl<'a> Form<'a> {
         let (Some(api_version), Some(kind)) = (object["apiVersion"].as_str(), object["kind"].as_str()) else {
             return Err("apiVersion and kind must be strings".to_owned());
         };
-        // A custom resource's validation reports these.
-        if (api_version == self.api_version && kind == self.kind) || self.is_custom() {
+        if api_version == self.api_version && kind == self.kind {
             return Ok(());
         }
-        Err(match kind_shape(api_version, kind) {
-            Some(_) => {
-                let package = self.shape.as_struct().and_then(|own| own.name.split('.').next()).unwrap_or_default();
-                let version = split_api_version(api_version).1;
-                format!("converting ({version}.{kind}) to ({package}.{}): unknown conversion", self.kind)
-            }
-            None => format!(
-                "no kind {} is registered for version {} in scheme \"pkg/api/legacyscheme/scheme.go:30\"",
-                quote(kind),
-                quote(api_version)
-            ),
-        })
+        self.decoder.check_other_type(self, api_version, kind)
     }
 
-    /// As [`Form::fill`], for what a client sent. Normalising would lose the empty list that clears managedFields, as
-    /// upstream's decoding of a custom resource does.
+    /// As [`Form::fill`], for what a client sent. Normalising would lose the empty list that clears managedFields.
     pub fn fill_sent(&self, body: &Body, object: &mut Value, trusted: &Value) -> Result<Vec<String>, String> {
         let clears = object.at("metadata.managedFields").as_list().is_some_and(|entries| entries.is_empty());
         let unknown = match body.is_text {
             true => self.fill(object, trusted)?,
             false => self.rules.decode(self.shape, object, trusted).map_err(|error| error.to_string())?,
         };
-        if clears && !self.is_custom() && self.request.subresource.is_empty() {
+        if clears && self.decoder.keeps_empty_managed_fields() && self.request.subresource.is_empty() {
             object.set_at("metadata.managedFields", List::new());
         }
         Ok(unknown)
-    }
-
-    pub fn fill_applied(&self, body: &Body, object: &mut Value, trusted: &Value) -> Result<(), String> {
-        if body.is_text && !self.is_custom() {
-            return self.fill(object, trusted).map(drop);
-        }
-        self.rules.decode_applied(self.shape, object, trusted).map_err(|error| error.to_string())
     }
 
     /// Normalises and defaults what came as JSON or YAML, and returns the unknown fields.

@@ -99,7 +99,7 @@ fn approve_client(certifier: &Certifier, user: &User, asked: &CertificateRequest
             subresource,
             ..Target::default()
         };
-        certifier.api.permit(&Access { user, verb: "create", path: None, target }).is_ok()
+        certifier.api.authorizer().permit(&Access { user, verb: "create", path: None, target }).is_ok()
     };
     if user.name == asked.common_name && may("selfnodeclient") {
         return Some("Auto approving self kubelet client certificate after SubjectAccessReview.");

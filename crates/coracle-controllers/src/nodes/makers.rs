@@ -29,7 +29,7 @@ const TYPO: usize = 2;
 
 /// Why something that is missing is taken as made, if it is.
 pub fn maker_of(api: &Api, namespace: &str, missing: &Reference) -> Option<String> {
-    if !api.may_assume() {
+    if !api.assumptions().are_allowed() {
         return None;
     }
     let existing = api.stored(missing.resource, namespace, &missing.name);
@@ -64,7 +64,7 @@ pub fn maker_of(api: &Api, namespace: &str, missing: &Reference) -> Option<Strin
 pub async fn assume_made(api: &Api, namespace: &str, missing: &Reference) -> bool {
     let Some(maker) = maker_of(api, namespace, missing) else { return false };
     let message = format!("is taken as made by {maker}");
-    api.assume(&Assumption::new(missing.kind(), namespace, &missing.name, message)).await;
+    api.assumptions().add(&Assumption::new(missing.kind(), namespace, &missing.name, message)).await;
     true
 }
 
@@ -72,9 +72,9 @@ pub async fn remember(api: &Api, pod: &Key) {
     let Some(pod) = api.stored(&PODS, pod.namespace(), pod.name()) else { return };
     let namespace = pod.meta().namespace();
     let user = service_account_user(namespace, pod.value.at("spec.serviceAccountName").str());
-    if let Some(maker) = Maker::of(api, &pod.value, api.rules_in(&user, namespace)) {
+    if let Some(maker) = Maker::of(api, &pod.value, api.authorizer().rules_in(&user, namespace)) {
         let record = value!({ "namespaceUID": namespace_uid(api, namespace), "maker": maker.to_record() });
-        api.keep_record(&PAST_MAKERS, record, MOST_PAST_MAKERS).await;
+        api.internal_records().keep(&PAST_MAKERS, record, MOST_PAST_MAKERS).await;
     }
 }
 
@@ -85,15 +85,18 @@ fn namespace_uid(api: &Api, name: &str) -> Value {
 /// What one made went with its namespace.
 fn past_makers(api: &Api, namespace: &str) -> impl Iterator<Item = Maker> {
     let is_current = |record: &Value| record["namespaceUID"] == namespace_uid(api, record.at("maker.namespace").str());
-    api.records(&PAST_MAKERS).filter(is_current).map(move |record| Maker::from_record(&record["maker"], namespace))
+    api.internal_records()
+        .all(&PAST_MAKERS)
+        .filter(is_current)
+        .map(move |record| Maker::from_record(&record["maker"], namespace))
 }
 
 /// One Pod of each workload.
 fn running_makers(api: &Api, namespace: &str, missing: &Reference, verbs: &[&str]) -> Vec<Maker> {
     let mut makers = Vec::new();
-    for user in api.users_bound_in(namespace) {
+    for user in api.authorizer().users_bound_in(namespace) {
         let Some((home, account)) = service_account_of(&user) else { continue };
-        let rules = || api.rules_in(&service_account_user(home, account), namespace);
+        let rules = || api.authorizer().rules_in(&service_account_user(home, account), namespace);
         if !rules().iter().any(|held| maker::allows(&held.rule, verbs, missing)) {
             continue;
         }

@@ -62,7 +62,7 @@ pub async fn follow(api: Arc<Api>, changed: Arc<tokio::sync::Notify>, news: Send
                 (version, tasks.spawn(mirror.run(api.clone())))
             });
         }
-        if api.extensions().is_empty() {
+        if api.aggregator().extensions().is_empty() {
             changed.notified().await;
         } else {
             let _ = tokio::time::timeout(REDISCOVERY, changed.notified()).await;
@@ -77,9 +77,9 @@ fn controller_manager() -> User {
 /// `documents` has the last discovery of each group version, which stands while its API is down.
 async fn discover(api: &Api, documents: &mut FxHashMap<Str, Value>) -> Vec<Served> {
     let (mut served, mut earlier) = (Vec::<Served>::new(), std::mem::take(documents));
-    for extension in api.extensions().iter() {
+    for extension in api.aggregator().extensions().iter() {
         let (name, url) = (extension.api_version(), extension.url(&[""; 0], &[]));
-        let fetched = api.call_extension(extension, &controller_manager(), "GET", &url, Value::null()).await;
+        let fetched = api.aggregator().call(extension, &controller_manager(), "GET", &url, Value::null()).await;
         let document = fetched.ok().or(earlier.remove(&name)).unwrap_or_default();
         for entry in documents.entry(name).or_insert(document)["resources"].items() {
             let allows = |verb: &&str| entry["verbs"].strings().any(|allowed| allowed == *verb);
@@ -109,7 +109,7 @@ impl Mirror {
         let user = controller_manager();
         loop {
             // Its APIService may have been given another Service or authority.
-            let current = api.extension(self.served.extension.group(), self.served.extension.version());
+            let current = api.aggregator().extension(self.served.extension.group(), self.served.extension.version());
             self.served.extension = current.unwrap_or(self.served.extension.clone());
             if let Err(problem) = self.list_and_watch(&api, &user).await {
                 tracing::debug!(resource = %self.served.resource, %problem, "cannot follow an aggregated resource");
@@ -123,7 +123,7 @@ impl Mirror {
         let (mut unlisted, mut token) = (self.keys.clone(), String::new());
         let version = loop {
             let url = extension.url(&path, &[("limit", PAGE.to_string()), ("continue", token)]);
-            let page = api.call_extension(&extension, user, "GET", &url, Value::null()).await?;
+            let page = api.aggregator().call(&extension, user, "GET", &url, Value::null()).await?;
             for object in page["items"].items() {
                 unlisted.remove(&object.meta().key());
                 self.put(object);
@@ -137,7 +137,7 @@ impl Mirror {
         let _ = self.news.send(News::Listed(self.served.clone()));
 
         let url = extension.url(&path, &[("watch", "true".to_owned()), ("resourceVersion", version)]);
-        let mut watch = api.watch_extension(&extension, user, &url).await?;
+        let mut watch = api.aggregator().watch(&extension, user, &url).await?;
         while let Some(event) = watch.next().await {
             match event["type"].str() {
                 "ADDED" | "MODIFIED" => self.put(&event["object"]),

@@ -96,7 +96,7 @@ async fn send_elsewhere(api: &Api, user: &User, served: &Served, action: &Action
     let (key, plural) = (&action.key, served.resource.resource.as_str());
     let path = ["namespaces", key.namespace(), plural, key.name()];
     let url = served.extension.url(&path[if served.namespaced { 0 } else { 2 }..], &[]);
-    let call = async |method, body: Value| api.call_extension(&served.extension, user, method, &url, &body).await;
+    let call = async |method, body: Value| api.aggregator().call(&served.extension, user, method, &url, &body).await;
     let version = action.revision.filter(|revision| *revision != 0).map(|revision| revision.to_string());
     match &action.verb {
         Verb::ConfirmGone => action.confirmed_gone_by(call("GET", Value::Null).await)?,

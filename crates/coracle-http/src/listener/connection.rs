@@ -39,7 +39,7 @@ pub(super) async fn serve(
     server: Arc<Server>,
     closing: Receiver<()>,
 ) {
-    let _ = coracle_api::tune_socket(&stream);
+    let _ = coracle_outbound::tune_socket(&stream);
     let Ok(Ok(stream)) = timeout(HANDSHAKE_TIME, acceptor.accept(stream)).await else { return };
     let peer = Arc::new(Peer::of(&server, from, stream.get_ref().1.peer_certificates()));
     if stream.get_ref().1.alpn_protocol() == Some(b"h2") {

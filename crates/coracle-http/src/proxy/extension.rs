@@ -20,7 +20,7 @@ const ANSWERING_TIME: Duration = Duration::from_secs(60);
 pub(crate) fn extension_for(call: &Call, path: &str) -> Option<Extension> {
     let path = path.strip_prefix("/openapi/v3").unwrap_or(path);
     let mut segments = path.trim_start_matches('/').strip_prefix("apis/")?.split('/');
-    call.server.api.extension(segments.next()?, segments.next()?)
+    call.server.api.aggregator().extension(segments.next()?, segments.next()?)
 }
 
 pub(crate) async fn hand_on(call: &Call<'_>, to: &Extension, path: &str, body: Incoming) -> Result<Response, Status> {
@@ -29,11 +29,15 @@ pub(crate) async fn hand_on(call: &Call<'_>, to: &Extension, path: &str, body: I
         return Err(Status::bad_request("the path may not have . or .. as a segment"));
     }
     let query = call.head.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
-    if to.is_available() && call.server.api.stands_in_for(to) {
-        let answer = call.server.api.answer_for(to, call.head.method.as_str(), &(forward::escape(path) + &query))?;
+    if to.is_available() && call.server.api.aggregator().stands_in_for(to) {
+        let answer = call.server.api.aggregator().answer_for(
+            to,
+            call.head.method.as_str(),
+            &(forward::escape(path) + &query),
+        )?;
         return response::document(&answer, Offer::JSON);
     }
-    let Some(peer) = call.server.api.reach_extension(to).ok().filter(|_| to.is_available()) else {
+    let Some(peer) = call.server.api.aggregator().reach(to).ok().filter(|_| to.is_available()) else {
         return Ok(response::text(503, "service unavailable\n"));
     };
     let mut onward = forward::request(call, &peer, &(forward::escape(path) + &query), body.boxed_unsync())?;

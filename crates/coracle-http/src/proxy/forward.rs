@@ -4,8 +4,9 @@ use std::io;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use coracle_api::{Destination, Outgoing, Peer};
+use coracle_api::Destination;
 use coracle_object::Status;
+use coracle_outbound::{Outgoing, Peer};
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use http::header::{CACHE_CONTROL, CONNECTION, HOST, SEC_WEBSOCKET_PROTOCOL, UPGRADE};

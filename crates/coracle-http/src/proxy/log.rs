@@ -4,9 +4,10 @@ use std::future::ready;
 use std::io;
 
 use bytes::Bytes;
-use coracle_api::{Destination, Log, Request, outgoing};
+use coracle_api::{Destination, Log, Request};
 use coracle_object::text::{quote, to_base64};
 use coracle_object::{GroupResource, Status};
+use coracle_outbound::outgoing;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use http_body_util::{BodyExt, Limited};
@@ -62,7 +63,7 @@ async fn fetch(
         400 => Status::bad_request(text),
         500 => Status::internal(text),
         _ => {
-            let mut refusal = coracle_api::bare_refusal(code, &text);
+            let mut refusal = coracle_outbound::bare_refusal(code, &text);
             refusal.message += &format!(" ( pods/log {})", request.name);
             refusal.about(&GroupResource::of("", "pods/log"), &request.name)
         }

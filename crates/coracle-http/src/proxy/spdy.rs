@@ -4,8 +4,9 @@
 use std::io::Write as _;
 
 use bytes::Bytes;
-use coracle_api::{Destination, outgoing};
+use coracle_api::Destination;
 use coracle_object::Status;
+use coracle_outbound::outgoing;
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 use http::header::{CONNECTION, UPGRADE};

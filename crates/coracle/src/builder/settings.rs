@@ -68,7 +68,8 @@ impl Builder {
             settings.authorization = modes.to_vec();
         }
         // As upstream: otherwise anyone who can connect could do anything.
-        settings.anonymous = !self.access.refuses_anonymous && !settings.authorizes_by(AuthorizationMode::AlwaysAllow);
+        settings.anonymous =
+            !self.access.refuses_anonymous && !settings.authorization.contains(&AuthorizationMode::AlwaysAllow);
         settings.latency = self.controls.latency;
         settings.pod_removal_pause = self.controls.pod_removal_pause;
         settings.assume_nothing = self.controls.assume_nothing;

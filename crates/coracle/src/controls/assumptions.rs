@@ -50,14 +50,14 @@ impl Cluster {
             name: name.to_string(),
             message,
         };
-        self.api.assumptions().into_iter().map(public).collect()
+        self.api.assumptions().all().into_iter().map(public).collect()
     }
 }
 
 pub(super) fn serve(controls: &Controls, request: &ControlRequest) -> Result<Value, Status> {
     match (request.method, request.rest) {
         ("GET", "") => {
-            let items: Value = controls.api.assumptions().iter().map(coracle_api::Assumption::to_value).collect();
+            let items: Value = controls.api.assumptions().all().iter().map(coracle_api::Assumption::to_value).collect();
             Ok(value!({ "items": items }))
         }
         ("GET", "maker") => maker(controls, request),

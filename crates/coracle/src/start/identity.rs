@@ -3,10 +3,10 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use coracle_api::Identities;
 use coracle_auth::{Authority, ClientCertificates, MASTERS, ServingCertificate, certified_names, server_config};
 use coracle_object::Value;
 use coracle_object::time::Timestamp;
+use coracle_outbound::Identities;
 
 use crate::Error;
 use crate::builder::Names;

@@ -32,7 +32,8 @@ pub(super) fn is_exempt(attempt: &Attempt) -> bool {
 
 /// Every policy is heard, for its warnings. The first denial is the answer.
 pub(super) async fn enforce(attempt: &Attempt<'_>, object: &Value) -> Verdict {
-    let (policies, bindings) = (attempt.api.configured.policies.current(), attempt.api.configured.bindings.current());
+    let (policies, bindings) =
+        (attempt.api.dynamic_admission.policies.current(), attempt.api.dynamic_admission.bindings.current());
     let (subject, mut denial) = (Subject { attempt, object }, None);
     for policy in policies.iter() {
         denial = denial.or(apply(policy, &bindings, subject).await?);

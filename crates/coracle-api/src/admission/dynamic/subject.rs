@@ -12,7 +12,7 @@ use coracle_schema::Stage;
 use coracle_store::Object;
 
 use crate::admission::{Attempt, Operation};
-use crate::{Api, Resource};
+use crate::{Authorizer, Resource};
 
 #[derive(Clone, Copy)]
 pub(super) struct Subject<'a> {
@@ -72,7 +72,7 @@ impl<'a> Subject<'a> {
             name: self.name().into(),
             ..Access::default()
         };
-        let authorizer = Some((self.attempt.api as &dyn coracle_cel::Authorizer, access));
+        let authorizer = Some((&self.attempt.api.authorizer as &dyn coracle_cel::Authorizer, access));
         Ok(Input { object, old_object, request: self.request(version), authorizer, ..Input::default() })
     }
 
@@ -106,7 +106,7 @@ impl<'a> Subject<'a> {
     }
 }
 
-impl coracle_cel::Authorizer for Api {
+impl coracle_cel::Authorizer for Authorizer {
     fn check(&self, asked: &Access) -> Decision {
         let Access { user, verb, path, group, resource, subresource, namespace, name, .. } = asked;
         let target = Target { group, version: "*", resource, subresource, namespace, name };

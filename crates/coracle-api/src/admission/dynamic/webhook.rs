@@ -9,6 +9,7 @@ use std::time::Duration;
 use coracle_cel::{Environment, Input, Purpose};
 use coracle_object::text::quote;
 use coracle_object::{Status, Value};
+use coracle_outbound::CallError;
 use futures_util::future::join_all;
 
 pub(super) use self::mutating::mutate;
@@ -16,7 +17,6 @@ use super::expressions::{Program, conditions_hold};
 use super::scope::Scope;
 use super::subject::Subject;
 use crate::admission::{Attempt, Verdict};
-use crate::outbound::CallError;
 use crate::{Assumption, Resource};
 
 pub(super) struct Hook {
@@ -109,14 +109,14 @@ impl Call<'_> {
     /// would have refused must never really run.
     async fn is_assumed(&self) -> bool {
         let (api, service) = (self.attempt.api, &self.hook.source["clientConfig"]["service"]);
-        if !api.may_assume() || !api.outbound.is_simulated(service) || api.outbound.has_real_kubelet() {
+        if !api.assumptions.are_allowed() || !api.outbound.is_simulated(service) || api.outbound.has_real_kubelet() {
             return false;
         }
         let service = format!("{}/{}", service["namespace"].str(), service["name"].str());
         let message =
             format!("is taken to admit without a change, because the Pods of Service {service} are simulated");
         self.attempt.request.warn(format!("admission webhook {} was not called, and {message}", self.hook.name()));
-        api.assume(&Assumption::new("Webhook", "", self.hook.source["name"].str(), message)).await;
+        api.assumptions.add(&Assumption::new("Webhook", "", self.hook.source["name"].str(), message)).await;
         true
     }
 
@@ -135,7 +135,7 @@ impl Call<'_> {
 
 /// Calls the validating webhooks side by side. Of several refusals, the first in their order is reported.
 pub(super) async fn validate(attempt: &Attempt<'_>, object: &Value) -> Verdict {
-    let (configurations, mut calls) = (attempt.api.configured.validating.current(), Vec::new());
+    let (configurations, mut calls) = (attempt.api.dynamic_admission.validating.current(), Vec::new());
     for configuration in configurations.iter() {
         for hook in configuration.compiled.iter() {
             calls.extend(hook.prepare(Subject { attempt, object }).await?);

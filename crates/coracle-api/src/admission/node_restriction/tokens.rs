@@ -47,7 +47,7 @@ impl NodeWrite<'_> {
         let is_needed = self.needs_audience(pod, audience).map_err(|missing| {
             self.attempt.forbid(self.object, format!("error validating audience {}: {missing}", quote(audience)))
         })?;
-        self.require(is_needed || self.attempt.api.permit(&granted).is_ok(), otherwise)
+        self.require(is_needed || self.attempt.api.authorizer.permit(&granted).is_ok(), otherwise)
     }
 
     fn needs_audience(&self, pod: &Value, audience: &str) -> Result<bool, Status> {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use coracle_object::resources::NODES;
 use coracle_object::{Status, Value};
+use coracle_outbound::{Address, Peer, Trust, is_simulated_node};
 use coracle_store::Object;
 
-use super::{Destination, container_of};
-use crate::outbound::{Address, Peer, Trust, is_simulated_node};
-use crate::{Api, Request};
+use super::{Connector, Destination, container_of};
+use crate::Request;
 
 /// kubeadm's order, and then the names that it leaves out.
 const ADDRESS_TYPES: [&str; 5] = ["InternalIP", "ExternalIP", "Hostname", "InternalDNS", "ExternalDNS"];
@@ -28,11 +28,11 @@ pub(super) fn nothing_runs(request: &Request, node: &str) -> Status {
     Status::bad_request(format!("node {node} is simulated and runs no containers: {what} needs a node with a kubelet"))
 }
 
-impl Api {
+impl Connector {
     pub(super) fn node_of(&self, request: &Request, pod: &Value) -> Result<Arc<Object>, Status> {
         let name = pod.at("spec.nodeName").str();
         // Upstream names the Pod's resource and the node's name.
-        self.stored(&NODES, "", name).ok_or_else(|| Status::not_found(&request.resource.name, name))
+        self.store.get(&NODES, "", name).ok_or_else(|| Status::not_found(&request.resource.name, name))
     }
 
     pub(super) fn kubelet(&self, address: Address, verified: bool) -> Result<Arc<Peer>, Status> {

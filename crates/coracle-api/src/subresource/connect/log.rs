@@ -1,14 +1,12 @@
 //! A Pod's `log`.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use coracle_object::{FieldError, Status, Value};
+use coracle_outbound::is_simulated_node;
 use futures_util::stream::BoxStream;
 
-use super::{Destination, container_of, kubelet};
-use crate::outbound::is_simulated_node;
-use crate::{Api, Request};
+use super::{Connector, Destination, container_of, kubelet};
+use crate::Request;
 
 /// The options that a kubelet takes, under the same names.
 const PASSED_ON: [&str; 7] =
@@ -21,9 +19,8 @@ pub enum Log {
     AtKubelet(Destination),
 }
 
-impl Api {
-    /// `options` is a `PodLogOptions`.
-    pub async fn log(self: &Arc<Self>, request: &Request, options: &Value) -> Result<Log, Status> {
+impl Connector {
+    pub(super) async fn log(&self, request: &Request, options: &Value) -> Result<Log, Status> {
         let errors = validate(options);
         if !errors.is_empty() {
             return Err(Status::invalid("", "PodLogOptions", &request.name, &errors));

@@ -6,11 +6,11 @@ use coracle_object::ip::is_global_unicast;
 use coracle_object::resources::{ENDPOINTS, PODS, SERVICES};
 use coracle_object::text::quote;
 use coracle_object::{Key, Status, Str, Value};
+use coracle_outbound::{Address, Endpoint, Peer, Trust, Unserved, clean, is_simulated_node};
 use coracle_store::Object;
 
-use super::{Destination, kubelet};
-use crate::outbound::{Address, Endpoint, Peer, Trust, Unserved, clean, is_simulated_node};
-use crate::{Api, Request};
+use super::{Connector, Destination, kubelet};
+use crate::Request;
 
 struct Wanted<'a> {
     request: &'a Request,
@@ -19,7 +19,7 @@ struct Wanted<'a> {
     port: &'a str,
 }
 
-impl Api {
+impl Connector {
     pub(super) async fn proxy_destination(&self, request: &Request, path: &str) -> Result<Destination, Status> {
         let kind = request.resource.info.kind.to_lowercase();
         let (scheme, name, port) = match request.name.split(':').collect::<Vec<_>>()[..] {
@@ -71,7 +71,7 @@ impl Api {
             Err(_) => wanted.port,
         };
         let none = || {
-            let listed = self.stored(&ENDPOINTS, wanted.key.namespace(), name);
+            let listed = self.store.get(&ENDPOINTS, wanted.key.namespace(), name);
             let has_some = listed.is_some_and(|listed| !listed.value["subsets"].is_zero());
             unavailable(format!(
                 "no endpoints available for service {}",
@@ -91,7 +91,7 @@ impl Api {
 
     fn is_of_its_pod(&self, wanted: &Wanted, endpoint: &Endpoint) -> bool {
         let has_address = |pod: &Value| pod.at("status.podIPs").items().iter().any(|own| own["ip"] == *endpoint.host);
-        let pod = self.stored(&PODS, wanted.key.namespace(), &endpoint.pod);
+        let pod = self.store.get(&PODS, wanted.key.namespace(), &endpoint.pod);
         endpoint.host.parse().is_ok_and(is_global_unicast) && pod.is_some_and(|pod| has_address(&pod.value))
     }
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 use coracle_object::selector::{FieldSelector, FieldTerm};
 use coracle_object::text::quote;
-use coracle_object::time::{Timestamp, add_seconds};
+use coracle_object::time::{Clock, Timestamp, add_seconds};
 use coracle_object::{Status, Value};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 
-use crate::{Api, ListOptions, Request, Watch};
+use super::Connector;
+use crate::{ListOptions, Request, Watch, read};
 
 /// What simulated containers print.
 pub trait SimulatedLogs: Send + Sync {
@@ -26,7 +27,8 @@ pub struct LogLine {
 }
 
 struct Reader {
-    api: Arc<Api>,
+    source: Option<Arc<dyn SimulatedLogs>>,
+    clock: Arc<dyn Clock>,
     container: String,
     options: Value,
     /// How many lines have been sent or skipped.
@@ -55,14 +57,9 @@ fn check_started(pod: &Value, container: &str, previous: bool) -> Result<(), Str
     })
 }
 
-impl Api {
-    /// Until this is called, simulated containers print nothing.
-    pub fn simulate_logs(&self, logs: Arc<dyn SimulatedLogs>) {
-        self.simulated_logs.get_or_init(|| logs);
-    }
-
+impl Connector {
     pub(super) async fn simulated_log(
-        self: &Arc<Self>,
+        &self,
         request: &Request,
         pod: &Value,
         container: &str,
@@ -71,8 +68,14 @@ impl Api {
         let previous = options["previous"].bool();
         check_started(pod, container, previous).map_err(Status::bad_request)?;
         let room = options["limitBytes"].as_int().and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX);
-        let mut reader =
-            Reader { api: self.clone(), container: container.into(), options: options.clone(), seen: 0, room };
+        let mut reader = Reader {
+            source: self.simulated_logs.get().cloned(),
+            clock: self.clock.clone(),
+            container: container.into(),
+            options: options.clone(),
+            seen: 0,
+            room,
+        };
         let first = stream::iter([reader.read(pod, options["tailLines"].as_int())]);
         let status = status_of(pod, container);
         if !options["follow"].bool() || previous || status.at("state.running").is_null() {
@@ -80,7 +83,7 @@ impl Api {
         }
         let named = FieldTerm { field: "metadata.name".into(), value: request.name.to_string(), equal: true };
         let only_this = ListOptions { fields: FieldSelector(vec![named]), ..ListOptions::default() };
-        let watch = self.watch(&request.about(&request.namespace, ""), &only_this).await?;
+        let watch = read::watch(&self.store, &request.about(&request.namespace, ""), &only_this).await?;
         Ok(first.chain(reader.follow(watch, status["containerID"].clone())).boxed())
     }
 }
@@ -89,10 +92,10 @@ impl Reader {
     /// The lines that have not been seen yet.
     fn read(&mut self, pod: &Value, tail: Option<i64>) -> Bytes {
         let (options, status) = (&self.options, status_of(pod, &self.container));
-        let source = self.api.simulated_logs.get();
+        let source = self.source.as_ref();
         let lines = source.map(|logs| logs.lines(pod, status, options["previous"].bool())).unwrap_or_default();
         let skipped = tail.map_or(self.seen, |tail| lines.len().saturating_sub(tail.try_into().unwrap_or(usize::MAX)));
-        let since = options["sinceSeconds"].as_int().map(|seconds| add_seconds(self.api.now(), -seconds));
+        let since = options["sinceSeconds"].as_int().map(|seconds| add_seconds(self.clock.now(), -seconds));
         let since = since.or(options["sinceTime"].time()).unwrap_or(Timestamp::MIN);
         let shown = |LogLine { time, text }: &LogLine| match options["timestamps"].bool() {
             true => format!("{time:.9} {text}"),

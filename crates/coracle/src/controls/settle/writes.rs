@@ -16,7 +16,7 @@ pub struct Writes {
 
 impl Writes {
     pub fn follow(api: &Api) -> Writes {
-        Writes { writers: api.follow_writers(), changes: api.store().follow(), tally: Tally::default() }
+        Writes { writers: api.writers().follow(), changes: api.store().follow(), tally: Tally::default() }
     }
 
     /// Waits for a write that is no heartbeat. Safe to cancel.

@@ -19,7 +19,7 @@ enum Standing {
 }
 
 pub(in crate::admission::dynamic) async fn mutate(attempt: &Attempt<'_>, object: &mut Value) -> Verdict {
-    let configurations = attempt.api.configured.mutating.current();
+    let configurations = attempt.api.dynamic_admission.mutating.current();
     let hooks: Vec<_> =
         configurations.iter().flat_map(|it| it.compiled.iter().map(|hook| (it.name.as_str(), hook))).collect();
     let (mut standings, sent) = (vec![Standing::NotWatching; hooks.len()], object.clone());
@@ -28,7 +28,7 @@ pub(in crate::admission::dynamic) async fn mutate(attempt: &Attempt<'_>, object:
     }
     // The built-in plugins get to see what the webhooks added, such as a container that needs a token.
     let before = object.clone();
-    attempt.api.mutate_without(Some(&MUTATING_WEBHOOKS), attempt, object).await?;
+    attempt.mutate_without(Some(&MUTATING_WEBHOOKS), object).await?;
     if *object != before {
         outdate(&mut standings);
     }
@@ -115,17 +115,9 @@ async fn patched(call: &Call<'_>, operations: &Value, object: &Value) -> Result<
     }
     let mut patched = explained_json_patch(shown, operations).map_err(Status::internal)?;
     let form = Form::of(request)?;
-    if form.is_custom() {
-        ["apiVersion", "kind"].into_iter().for_each(|key| patched.set_default(key, &shown[key]));
-        request.resource.family.default_mutated(&mut patched).map_err(Status::internal)?;
-    } else if shown["apiVersion"] == *form.api_version {
-        form.check_type(&mut patched).and_then(|()| form.fill(&mut patched, shown)).map_err(Status::internal)?;
-    } else {
-        ["apiVersion", "kind"].into_iter().for_each(|key| patched.set(key, &shown[key]));
-        call.version.rules.decode(&call.version.shape, &mut patched, shown).map_err(Status::internal)?;
-    }
-    // The way back from another version may change a built-in object.
-    let is_converted = !form.is_custom() && shown["apiVersion"] != object["apiVersion"];
+    form.decoder.fill_mutated(&form, &call.version, &mut patched, shown)?;
+    let is_converted =
+        request.resource.scheme.quirks().round_trip_may_change && shown["apiVersion"] != object["apiVersion"];
     if patched == *shown && (operations.is_zero() || !(request.has_empties() || is_converted)) {
         return Ok(None);
     }

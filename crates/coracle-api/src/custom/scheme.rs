@@ -5,7 +5,7 @@ use std::sync::Arc;
 use coracle_kinds::apiextensions::storage_version;
 use coracle_kinds::{CustomRules, Rules};
 use coracle_object::text::quote;
-use coracle_object::{Status, Str, Value, join_api_version, split_api_version};
+use coracle_object::{Status, Str, Value, join_api_version, json, split_api_version};
 use coracle_schema::custom::Coercion;
 use coracle_schema::{DecodeError, Shape};
 use coracle_store::{Collection, Object};
@@ -13,26 +13,27 @@ use futures_util::future::BoxFuture;
 use rustc_hash::FxHashMap;
 use tokio::sync::watch;
 
+use super::scale;
 use super::webhook::Webhook;
 use crate::Api;
-use crate::family::{Family, StoredDefinition};
+use crate::scheme::{Finished, Quirks, Scheme, StoredCrd};
 
-pub(super) struct Custom {
+pub(super) struct CustomScheme {
     versions: FxHashMap<Str, Arc<CustomRules>>,
     stored_version: Str,
     webhook: Option<Webhook>,
     /// Whether each object is stored just as it is read, apart from its metadata, which spares a read its pruning and defaulting.
     reads_as_stored: bool,
-    definition: StoredDefinition,
+    crd: StoredCrd,
     retired: watch::Sender<bool>,
 }
 
-impl Custom {
-    pub fn new(stored: &Object, definitions: Arc<Collection>, api: &Api) -> Custom {
+impl CustomScheme {
+    pub fn new(stored: &Object, crds: Arc<Collection>, api: &Api) -> CustomScheme {
         let definition = &stored.value;
         let api_version = |version: &Value| join_api_version(definition.at("spec.group").str(), version["name"].str());
         let compile = |version: &Value| (api_version(version), Arc::new(CustomRules::compile(definition, version)));
-        Custom {
+        CustomScheme {
             versions: definition.at("spec.versions").items().iter().map(compile).collect(),
             stored_version: api_version(storage_version(definition)),
             webhook: (*definition.at("spec.conversion.strategy") == "Webhook").then(|| Webhook {
@@ -41,8 +42,8 @@ impl Custom {
                 entropy: api.entropy.clone(),
             }),
             reads_as_stored: reads_as_stored(definition),
-            definition: StoredDefinition {
-                definitions,
+            crd: StoredCrd {
+                crds,
                 key: definition.meta().key(),
                 uid: definition.meta().uid().into(),
                 revision: stored.revision,
@@ -76,9 +77,20 @@ fn reads_as_stored(definition: &Value) -> bool {
     definition.meta().generation() == 1 && only.at("schema.openAPIV3Schema.properties.status.default").is_null()
 }
 
-impl Family for Custom {
+impl Scheme for CustomScheme {
     fn stored_version(&self) -> &str {
         &self.stored_version
+    }
+
+    fn quirks(&self) -> &Quirks {
+        &Quirks {
+            drops_unknown_versions: false,
+            ignores_fields_in_all_versions: false,
+            round_trip_may_change: false,
+            selects_in_served_version: true,
+            validates_scale: false,
+            repeated_delete_writes: true,
+        }
     }
 
     fn has_simulated_webhook(&self) -> bool {
@@ -137,13 +149,30 @@ impl Family for Custom {
         object
     }
 
-    fn finish(&self, object: &mut Value, live: &Value) {
-        if self.reads_as_stored {
-            // An empty map in it makes an apply a write, however often it is repeated.
-            let metadata = object["metadata"].clone();
-            self.coerce(object, live, Coercion::Stored);
-            object.set("metadata", metadata);
+    /// The times in managedFields are left alone: the object has been compared with the live one as that was read,
+    /// which is not always as it is stored.
+    fn finish(&self, object: &mut Value, live: &Value, _: Finished) -> Result<bool, Status> {
+        if !self.reads_as_stored {
+            return Ok(false);
         }
+        let unfinished = object.clone();
+        self.coerce(object, live, Coercion::Stored);
+        // An empty map in it makes an apply a write, however often it is repeated.
+        object.set("metadata", &unfinished["metadata"]);
+        Ok(*object != unfinished)
+    }
+
+    fn stored_size(&self, object: &Value) -> usize {
+        json::to_vec(object).len()
+    }
+
+    fn check_applied_scale(
+        &self,
+        live: &Value,
+        configuration: &Value,
+        applied: Result<Value, Status>,
+    ) -> Result<Value, Status> {
+        scale::check_applied(live, configuration, applied)
     }
 
     fn default_mutated(&self, object: &mut Value) -> Result<(), DecodeError> {
@@ -151,8 +180,8 @@ impl Family for Custom {
         rules.schema().coerce(object, Value::null(), Coercion::Edited).map(drop)
     }
 
-    fn definition(&self) -> Option<&StoredDefinition> {
-        Some(&self.definition)
+    fn crd(&self) -> Option<&StoredCrd> {
+        Some(&self.crd)
     }
 
     fn retired(&self) -> BoxFuture<'_, ()> {

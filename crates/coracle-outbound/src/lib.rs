@@ -1,4 +1,8 @@
 //! Calls to other servers: webhooks, kubelets, aggregated APIs and whatever is proxied to.
+//!
+//! Start at [`Outbound`], which finds where a Service is really served and keeps a [`Peer`] for each server.
+//!
+//! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
 mod endpoints;
 mod peer;
@@ -18,23 +22,23 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
 use self::endpoints::Directory;
-pub(crate) use self::endpoints::{Endpoint, Unserved, is_simulated_node};
-pub(crate) use self::peer::Address;
+pub use self::endpoints::{Endpoint, Unserved, is_simulated_node};
+pub use self::peer::Address;
 pub use self::peer::{Outgoing, Peer, outgoing};
 pub use self::reply::bare_refusal;
-pub(crate) use self::reply::read as read_reply;
+pub use self::reply::read as read_reply;
 pub use self::route::ServiceRoute;
 pub use self::socket::tune_socket;
 pub use self::trust::Identities;
-pub(crate) use self::trust::Trust;
-pub(crate) use self::webhook::CallError;
+pub use self::trust::Trust;
+pub use self::webhook::CallError;
 
 /// Beyond so many servers the kept connections are dropped, since nothing says when a webhook has gone.
 const MOST_PEERS: usize = 200;
 
-pub(crate) struct Outbound {
+pub struct Outbound {
     directory: Directory,
-    pub identities: OnceLock<Identities>,
+    identities: OnceLock<Identities>,
     turns: AtomicUsize,
     routes: RwLock<FxHashMap<Key, ServiceRoute>>,
     peers: Mutex<FxHashMap<(Address, Trust), Arc<Peer>>>,
@@ -51,10 +55,17 @@ impl Outbound {
         }
     }
 
+    /// Gives the server what it needs to call kubelets and aggregated APIs.
+    pub fn identify_as(&self, identities: Identities) {
+        self.identities.get_or_init(|| identities);
+    }
+
+    /// The Services that have a route.
     pub fn routed_services(&self) -> Vec<Key> {
         self.routes.read().keys().cloned().collect()
     }
 
+    /// From now on, the Service is called at the route's address.
     pub fn add_route(&self, route: ServiceRoute) {
         self.routes.write().insert(route.service.clone(), route);
     }
@@ -79,7 +90,7 @@ impl Outbound {
 }
 
 /// Go's client cleans the path, on which envtest's `//mutate-…` relies.
-pub(crate) fn clean(path: &str) -> String {
+pub fn clean(path: &str) -> String {
     let mut segments = Vec::new();
     for segment in path.split('/') {
         match segment {

@@ -27,7 +27,7 @@ pub type Outgoing = UnsyncBoxBody<Bytes, hyper::Error>;
 type Connection = SendRequest<Outgoing>;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Address {
+pub struct Address {
     /// What the certificate must be for.
     pub name: Str,
     pub host: Str,
@@ -83,7 +83,7 @@ impl Peer {
     }
 
     /// The whole reply, which is expected to be JSON.
-    pub(crate) async fn exchange(self: &Arc<Self>, request: Request<Outgoing>) -> Result<Response<Vec<u8>>, String> {
+    pub async fn exchange(self: &Arc<Self>, request: Request<Outgoing>) -> Result<Response<Vec<u8>>, String> {
         let ((head, mut body), mut bytes) = (self.send(request).await?.into_parts(), Vec::new());
         while let Some(frame) = body.frame().await {
             match frame {

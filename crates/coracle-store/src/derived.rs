@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use coracle_store::Collection;
 use parking_lot::RwLock;
 
+use crate::Collection;
+
 /// Checked at each use, so that a write is in force as soon as it is acknowledged, on any server.
-pub(crate) struct Derived<T> {
+pub struct Derived<T> {
     sources: Vec<Arc<Collection>>,
     built: RwLock<Option<(u64, Arc<T>)>>,
 }

@@ -1,9 +1,8 @@
 //! OpenAPI v2 as the protobuf of gnostic's `OpenAPIv2.proto`, which is the only form of it that kubectl reads.
 
+use Form::{Double, Fields, Int, Named, Repeated, Text, With, Within, Yaml};
 use coracle_object::Value;
 use coracle_schema::protobuf::Writer;
-
-use Form::{Double, Fields, Int, Named, Repeated, Text, With, Within, Yaml};
 
 /// How a JSON value is written under a field number.
 enum Form {

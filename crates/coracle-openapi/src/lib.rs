@@ -1,4 +1,8 @@
 //! OpenAPI v3 and v2. Each document is built when it is first asked for.
+//!
+//! Start at [`Documents`], which is made from a list of resources and knows nothing of a server.
+//!
+//! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
 mod custom;
 mod definitions;
@@ -29,7 +33,7 @@ pub type Descriptions = fn() -> Vec<u8>;
 
 /// One resource in one version.
 #[derive(Clone, Debug)]
-pub(crate) struct Published {
+pub struct Published {
     pub info: ResourceInfo,
     /// For a custom resource, its item of the CRD's `spec.versions`; otherwise null.
     pub crd_version: Value,
@@ -61,7 +65,7 @@ pub struct Document {
 }
 
 impl Documents {
-    pub(crate) fn new(resources: impl IntoIterator<Item = Published>, descriptions: Option<Descriptions>) -> Documents {
+    pub fn new(resources: impl IntoIterator<Item = Published>, descriptions: Option<Descriptions>) -> Documents {
         let mut parts: BTreeMap<_, _> = discovery::FIXED.map(|path| (path.to_owned(), Part::default())).into();
         for resource in resources {
             let ResourceInfo { group, version, .. } = &resource.info;

@@ -2,36 +2,102 @@
 
 use std::sync::Arc;
 
-use coracle_object::{Key, Status, Value, json};
-use coracle_patch::keep_times_if_unchanged;
-use coracle_schema::{Stage, normalize};
-use coracle_store::{Change, CommitError, Object, Proposal, Unchanged};
+use coracle_object::time::Clock;
+use coracle_object::{Key, Status, Value};
+use coracle_ownership::{holds_contents, removed_by_update};
+use coracle_schema::Stage;
+use coracle_store::{Change, CommitError, Object, Proposal, Store, Unchanged};
 
-use crate::{Api, Request, shared};
+use super::Ceiling;
+use super::containers::open_containers;
+use super::undefaulted::Undefaulted;
+use crate::records::Deletions;
+use crate::scheme::Finished;
+use crate::{Contests, Request, Resource, Writers, shared};
 
 /// etcd's limit. An object that production could not store must not pass here.
 const MOST_STORED_BYTES: usize = 1536 * 1024;
 
-/// Earlier states of an object. What it still shares with them needs no second look.
-pub(super) struct Finished<'a> {
-    pub defaulted: &'a Value,
-    pub normal: &'a Value,
+/// Commits objects that are in the hooks' version, and tells those who keep a record of writes.
+///
+/// A write that changes nothing, and a dry run, store nothing. `None` means that the live object is stale, or that a
+/// new one's name is taken.
+pub(crate) struct Storage {
+    store: Arc<Store>,
+    undefaulted: Undefaulted,
+    pub(super) ceiling: Ceiling,
+    pub writers: Writers,
+    pub deletions: Deletions,
+    pub contests: Contests,
 }
 
-impl Api {
-    /// Stores an object that is in the hooks' version, in place of `live`. `None` means that `live` is stale.
-    /// A write that changes nothing, and a dry run, store nothing.
-    pub(crate) async fn commit(
+pub(super) struct Committed {
+    pub object: Arc<Object>,
+    pub revision: u64,
+    /// Whether the write took away the last thing that held a terminating object.
+    pub is_removed: bool,
+}
+
+impl Committed {
+    fn stored(object: Arc<Object>) -> Committed {
+        Committed { revision: object.revision, object, is_removed: false }
+    }
+}
+
+impl Storage {
+    pub fn new(store: Arc<Store>, clock: Arc<dyn Clock>, ceiling: Ceiling) -> Storage {
+        Storage {
+            undefaulted: Undefaulted::default(),
+            writers: Writers::default(),
+            deletions: Deletions::new(store.clone(), clock.clone()),
+            contests: Contests::new(store.clone(), clock),
+            ceiling,
+            store,
+        }
+    }
+
+    pub(super) async fn create(
         &self,
         request: &Request,
         object: Value,
-        live: Option<&Arc<Object>>,
-    ) -> Result<Option<Arc<Object>>, Status> {
-        let before = live.map_or(Value::null(), |live| &live.value);
-        self.commit_sharing(request, object, live, Finished { defaulted: before, normal: before }).await
+        finished: Finished<'_>,
+    ) -> Result<Option<Committed>, Status> {
+        let has_version = object.meta().resource_version().parse::<u64>().is_ok_and(|version| version != 0);
+        if has_version && !request.options.dry_run {
+            return Err(Status::unexplained("resourceVersion should not be set on objects to be created"));
+        }
+        self.ceiling.check(request, &object)?;
+        Ok(self.put(request, object, None, finished).await?.map(Committed::stored))
     }
 
-    pub(super) async fn commit_sharing(
+    /// Stores the object, or removes it if nothing holds it any longer. `old` is `live` in the hooks' version.
+    pub(super) async fn update(
+        &self,
+        request: &Request,
+        object: Value,
+        live: &Arc<Object>,
+        old: &Value,
+        finished: Finished<'_>,
+    ) -> Result<Option<Committed>, Status> {
+        if !removed_by_update(old, &object) || holds_contents(&request.resource.name, &object) {
+            return Ok(self.put(request, object, Some(live), finished).await?.map(Committed::stored));
+        }
+        let object = Object::unstored(request.at_stage(Stage::Printed, object)?);
+        let removed = self.remove(request, live).await?;
+        Ok(removed.map(|revision| Committed { object, revision, is_removed: true }))
+    }
+
+    /// Stores a change that the server itself has made to `live`, such as the mark of a delete.
+    pub async fn commit(
+        &self,
+        request: &Request,
+        object: Value,
+        live: &Arc<Object>,
+    ) -> Result<Option<Arc<Object>>, Status> {
+        self.put(request, object, Some(live), Finished { defaulted: &live.value, normal: &live.value }).await
+    }
+
+    async fn put(
         &self,
         request: &Request,
         object: Value,
@@ -39,24 +105,14 @@ impl Api {
         finished: Finished<'_>,
     ) -> Result<Option<Arc<Object>>, Status> {
         let (resource, before) = (&request.resource, live.map_or(Value::null(), |live| &live.value));
-        let object = resource.convert(object, resource.family.stored_version()).await?;
+        let object = resource.convert(object, resource.scheme.stored_version()).await?;
         let mut object = request.at_stage(Stage::Stored, object)?;
         // What was sent empty may have a default now, and the earlier states still hold it.
         let finished = if request.has_empties() { Finished { defaulted: before, normal: before } } else { finished };
-        let unfinished = object.clone();
-        resource.family.finish(&mut object, if resource.is_custom { before } else { finished.defaulted });
-        let is_undefaulted = object != unfinished;
-        drop(unfinished);
-        if !resource.is_custom {
-            normalize(&resource.hook_shape, &mut object, finished.normal).map_err(Status::internal)?;
-        }
         if !request.options.dry_run {
             object.set_at("metadata.selfLink", Value::Null);
         }
-        // A custom resource has been compared with the live one as that was read, which is not always as it is stored.
-        if !resource.is_custom {
-            keep_times_if_unchanged(before, &mut object);
-        }
+        let is_undefaulted = resource.scheme.finish(&mut object, before, finished)?;
         if object == *before && live.is_some_and(|live| self.undefaulted.has(live.revision) == is_undefaulted) {
             return Ok(live.cloned());
         }
@@ -65,10 +121,10 @@ impl Api {
             let is_current = live.is_some() || resource.collection.get(&key).is_none();
             return Ok(is_current.then(|| Object::unstored(object)));
         }
-        if !is_only_marked(before, &object) && is_too_large(&object, resource.is_custom) {
+        if !is_only_marked(before, &object) && is_too_large(resource, &object) {
             // Upstream too would rather lose the record of ownership than the write.
             object.set_at("metadata.managedFields", Value::Null);
-            if is_too_large(&object, resource.is_custom) {
+            if is_too_large(resource, &object) {
                 return Err(shared::refusal(CommitError::TooLarge));
             }
         }
@@ -78,7 +134,7 @@ impl Api {
         };
         let written = change.and_then(|change| change.new);
         if let Some(written) = &written {
-            self.record_takings(request, before, &written.value);
+            self.contests.record(request, before, &written.value);
             if is_undefaulted {
                 self.undefaulted.add(written.revision);
             }
@@ -86,7 +142,7 @@ impl Api {
         Ok(written)
     }
 
-    /// Removes `live`, and returns the revision of that. `None` means that it is stale.
+    /// Removes `live`, and returns the revision of that.
     pub(crate) async fn remove(&self, request: &Request, live: &Arc<Object>) -> Result<Option<u64>, Status> {
         if request.options.dry_run {
             return Ok(Some(live.revision));
@@ -94,17 +150,14 @@ impl Api {
         let Some(removed) = self.propose(request, request.key(), Some(live), None, Vec::new()).await? else {
             return Ok(None);
         };
-        self.record_removal(request, &live.value);
-        if let Some(effects) = request.resource.effects {
-            effects.release(self, &live.value, Value::null()).await;
-        }
+        self.deletions.record_removal(request, &live.value);
         Ok(Some(removed.revision))
     }
 
     /// A change to its namespace or definition that leaves them open costs only another commit.
     async fn propose_new(&self, request: &Request, key: Key, object: Value) -> Result<Option<Change>, Status> {
         loop {
-            let containers = self.open_containers(request, &object)?;
+            let containers = open_containers(&self.store, request, &object)?;
             let change = self.propose(request, key.clone(), None, Some(object.clone()), containers.clone()).await?;
             if change.is_some() || containers.iter().all(Unchanged::holds) {
                 return Ok(change);
@@ -133,12 +186,9 @@ impl Api {
     }
 }
 
-/// Measured as upstream stores it: protobuf for a built-in kind, JSON for a custom resource.
-fn is_too_large(object: &Value, is_custom: bool) -> bool {
-    let encoded = || if is_custom { None } else { coracle_schema::protobuf::encode(object).ok() };
+fn is_too_large(resource: &Resource, object: &Value) -> bool {
     // An escape takes at most six bytes for one, so most objects need no encoding to tell.
-    object.extent().text_bytes > MOST_STORED_BYTES / 6
-        && encoded().unwrap_or_else(|| json::to_vec(object)).len() > MOST_STORED_BYTES
+    object.extent().text_bytes > MOST_STORED_BYTES / 6 && resource.scheme.stored_size(object) > MOST_STORED_BYTES
 }
 
 /// Whether a delete has changed nothing but the few bytes of its mark.

@@ -7,10 +7,9 @@ use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS, NODES, PODS, SERVICE
 use coracle_object::text::quote;
 use coracle_object::well_known::{SERVICE_NAME, SIMULATED_PREFIX};
 use coracle_object::{Key, Str, Value};
-use coracle_store::{Collection, Store};
+use coracle_store::{Collection, Derived, Store};
 
 use super::Outbound;
-use crate::derived::Derived;
 
 pub(super) struct Directory {
     services: Arc<Collection>,
@@ -30,7 +29,7 @@ impl Directory {
 }
 
 /// A ready endpoint.
-pub(crate) struct Endpoint {
+pub struct Endpoint {
     pub host: Str,
     pub port: u16,
     /// The name of its Pod, or empty.
@@ -38,7 +37,7 @@ pub(crate) struct Endpoint {
 }
 
 /// Why a Service leads nowhere.
-pub(crate) enum Unserved {
+pub enum Unserved {
     NoService,
     NoPort,
     NoEndpointLists,
@@ -46,7 +45,7 @@ pub(crate) enum Unserved {
     Simulated,
 }
 
-pub(crate) fn is_simulated_node(node: &Value) -> bool {
+pub fn is_simulated_node(node: &Value) -> bool {
     node.at("spec.providerID").str().starts_with(SIMULATED_PREFIX)
 }
 
@@ -68,18 +67,18 @@ impl Unserved {
 }
 
 impl Outbound {
-    pub(crate) fn routed(&self, service: &Key) -> Option<(Str, u16)> {
+    pub fn routed(&self, service: &Key) -> Option<(Str, u16)> {
         self.routes.read().get(service).map(|route| (route.host.clone(), route.port))
     }
 
     /// Whether a `ServiceReference` has ready endpoints, and all of them are simulated.
-    pub(crate) fn is_simulated(&self, service: &Value) -> bool {
+    pub fn is_simulated(&self, service: &Value) -> bool {
         let key = Key::new(service["namespace"].str(), service["name"].str());
         port_number(&service["port"]).is_some_and(|port| matches!(self.addresses(&key, port), Err(Unserved::Simulated)))
     }
 
     /// Whether any Node that is not simulated has reported as a kubelet does.
-    pub(crate) fn has_real_kubelet(&self) -> bool {
+    pub fn has_real_kubelet(&self) -> bool {
         let is_real = |node: &Value| {
             let status = &node["status"];
             let is_silent = status.at("nodeInfo.kubeletVersion").is_zero() && status["conditions"].is_zero();
@@ -89,7 +88,7 @@ impl Outbound {
     }
 
     /// A host and port for a call by `ServiceReference`. Several endpoints take turns.
-    pub(crate) fn resolve(&self, key: &Key, port: u16) -> Result<(Str, u16), Unserved> {
+    pub fn resolve(&self, key: &Key, port: u16) -> Result<(Str, u16), Unserved> {
         let mut addresses = self.addresses(key, port)?;
         Ok(addresses.swap_remove(self.turn() % addresses.len()))
     }
@@ -110,7 +109,7 @@ impl Outbound {
     }
 
     /// At least one. The Endpoints object counts too, since the controller that mirrors it may be off.
-    pub(crate) fn endpoints(&self, service: &Key, port_name: &str) -> Result<Vec<Endpoint>, Unserved> {
+    pub fn endpoints(&self, service: &Key, port_name: &str) -> Result<Vec<Endpoint>, Unserved> {
         let port_in = |list: &Value| {
             port_number(&list["ports"].items().iter().find(|port| port["name"].str() == port_name)?["port"])
         };
@@ -140,7 +139,7 @@ impl Outbound {
         if found.is_empty() { Err(Unserved::Simulated) } else { Ok(found) }
     }
 
-    pub(crate) fn is_simulated_pod(&self, pod: &Value) -> bool {
+    pub fn is_simulated_pod(&self, pod: &Value) -> bool {
         let node = self.directory.nodes.get(&Key::parse(pod.at("spec.nodeName").str()));
         let containers = pod.at("status.containerStatuses").items();
         node.is_some_and(|node| is_simulated_node(&node.value))

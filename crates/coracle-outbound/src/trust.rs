@@ -16,7 +16,7 @@ pub struct Identities {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Trust {
+pub enum Trust {
     /// No TLS.
     Plain,
     /// A Pod or Service behind the proxy. As upstream, it is neither verified nor shown a certificate.

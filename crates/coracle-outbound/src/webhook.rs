@@ -17,7 +17,7 @@ const MOST_RETRIES: usize = 10;
 const MOST_HOPS: usize = 10;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum CallError {
+pub enum CallError {
     /// The `clientConfig` cannot be used.
     #[error("{0}")]
     Configuration(String),

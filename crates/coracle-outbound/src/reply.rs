@@ -7,7 +7,7 @@ use hyper::header::CONTENT_TYPE;
 
 const LONGEST_QUOTE: usize = 2048;
 
-pub(crate) fn read(response: &Response<Vec<u8>>) -> Result<Value, Status> {
+pub fn read(response: &Response<Vec<u8>>) -> Result<Value, Status> {
     let (code, body) = (response.status().as_u16(), response.body());
     let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let succeeded = (200..=206).contains(&code);
