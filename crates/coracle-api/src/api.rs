@@ -4,13 +4,13 @@
 use std::sync::Arc;
 
 use coracle_auth::MASTERS;
-use coracle_object::resources::DEFINITIONS;
+use coracle_object::resources::CRDS;
 use coracle_object::time::{Clock, Timestamp};
 use coracle_object::{Entropy, GroupResource, Key, Status, User, Value};
 use coracle_outbound::Outbound;
 use coracle_store::{Derived, Object, Store};
 
-use crate::custom::Compiled;
+use crate::custom::CompiledCrds;
 use crate::subresource::connect::Connector;
 use crate::write::{Ceiling, Storage};
 use crate::{
@@ -35,7 +35,7 @@ pub struct Api {
     pub(crate) entropy: Arc<Entropy>,
     pub(crate) settings: Settings,
     pub(crate) built_in: Catalog,
-    catalog: Derived<(Compiled, Arc<Catalog>)>,
+    catalog: Derived<(CompiledCrds, Arc<Catalog>)>,
     pub(crate) authenticator: Authenticator,
     pub(crate) authorizer: Authorizer,
     pub(crate) admission: Chain,
@@ -61,7 +61,7 @@ impl Api {
         let ceiling = Ceiling { max_objects: settings.max_objects, exempt: system_user.clone() };
         Api {
             built_in: Catalog::configured(&store, legacy_apis, &settings.runtime_config),
-            catalog: Derived::new(vec![store.collection(&DEFINITIONS)]),
+            catalog: Derived::new(vec![store.collection(&CRDS)]),
             authenticator: Authenticator::new(tokens, store.clone(), clock.clone()),
             authorizer: Authorizer::new(settings.authorization.clone(), store.clone()),
             dynamic_admission: DynamicAdmission::new(&store),
@@ -150,7 +150,7 @@ impl Api {
     pub fn catalog(&self) -> Arc<Catalog> {
         let current = self.catalog.get(|sources, previous| {
             let known = previous.map(|(compiled, _)| compiled);
-            let compiled = known.unwrap_or(&Compiled::default()).updated(&sources[0], self);
+            let compiled = known.unwrap_or(&CompiledCrds::default()).updated(&sources[0], self);
             let (served, unserved) = compiled.resources();
             (compiled, Arc::new(self.built_in.with_custom(served, unserved)))
         });

@@ -26,43 +26,43 @@ const VERBS: [&str; 8] = ["delete", "deletecollection", "get", "list", "patch", 
 
 /// What each established definition has been compiled to, by its UID.
 #[derive(Default)]
-pub(crate) struct Compiled(FxHashMap<Str, Arc<Definition>>);
+pub(crate) struct CompiledCrds(FxHashMap<Str, Arc<CompiledCrd>>);
 
-struct Definition {
+struct CompiledCrd {
     source: Value,
     scheme: Arc<CustomScheme>,
     /// Every version, served or not.
     resources: Vec<Arc<Resource>>,
 }
 
-impl Drop for Definition {
+impl Drop for CompiledCrd {
     fn drop(&mut self) {
         self.scheme.retire();
     }
 }
 
-impl Compiled {
+impl CompiledCrds {
     /// Compiles only the definitions whose spec or names differ from those in `self`.
-    pub fn updated(&self, definitions: &Arc<Collection>, api: &Api) -> Compiled {
+    pub fn updated(&self, crds: &Arc<Collection>, api: &Api) -> CompiledCrds {
         let mut compiled = FxHashMap::default();
-        for object in definitions.all("") {
+        for object in crds.all("") {
             let (source, uid) = (&object.value, object.meta().uid());
             // A built-in resource of the same name keeps its objects to itself.
             if !is_established(source) || api.built_in.preferred(&stored_name(source)).is_some() {
                 continue;
             }
-            let is_current = |known: &&Arc<Definition>| {
+            let is_current = |known: &&Arc<CompiledCrd>| {
                 ["spec", "status.acceptedNames"].iter().all(|path| known.source.at(path) == source.at(path))
             };
             let known = self.0.get(uid).filter(is_current).cloned();
-            compiled.insert(uid.into(), known.unwrap_or_else(|| Arc::new(Definition::new(&object, definitions, api))));
+            compiled.insert(uid.into(), known.unwrap_or_else(|| Arc::new(CompiledCrd::new(&object, crds, api))));
         }
-        Compiled(compiled)
+        CompiledCrds(compiled)
     }
 
     /// The served resources in discovery's order, and the rest.
     pub fn resources(&self) -> (Vec<Arc<Resource>>, Vec<Arc<Resource>>) {
-        let mut all: Vec<_> = self.0.values().flat_map(|definition| &definition.resources).cloned().collect();
+        let mut all: Vec<_> = self.0.values().flat_map(|crd| &crd.resources).cloned().collect();
         all.sort_by_cached_key(|resource| {
             let ResourceInfo { group, version, plural, .. } = &resource.info;
             (group.clone(), versions::rank(version), plural.clone())
@@ -71,14 +71,14 @@ impl Compiled {
     }
 }
 
-fn stored_name(definition: &Value) -> GroupResource {
-    GroupResource::new(definition.at("spec.group").str(), definition.at("spec.names.plural").str())
+fn stored_name(crd: &Value) -> GroupResource {
+    GroupResource::new(crd.at("spec.group").str(), crd.at("spec.names.plural").str())
 }
 
-impl Definition {
-    fn new(stored: &Object, definitions: &Arc<Collection>, api: &Api) -> Definition {
+impl CompiledCrd {
+    fn new(stored: &Object, crds: &Arc<Collection>, api: &Api) -> CompiledCrd {
         let source = &stored.value;
-        let (scheme, name) = (Arc::new(CustomScheme::new(stored, definitions.clone(), api)), stored_name(source));
+        let (scheme, name) = (Arc::new(CustomScheme::new(stored, crds.clone(), api)), stored_name(source));
         let resource = |version: &Value| {
             let info = info(source, version, scheme.stored_version());
             let api_version = join_api_version(&info.group, &info.version);
@@ -103,13 +103,13 @@ impl Definition {
             }))
         };
         let resources = source.at("spec.versions").items().iter().filter_map(resource).collect();
-        Definition { source: source.clone(), scheme, resources }
+        CompiledCrd { source: source.clone(), scheme, resources }
     }
 }
 
-fn info(definition: &Value, version: &Value, stored_version: &str) -> ResourceInfo {
-    let names = definition.at("status.acceptedNames");
-    let (group, name, kind) = (definition.at("spec.group").to_str(), version["name"].to_str(), names["kind"].to_str());
+fn info(crd: &Value, version: &Value, stored_version: &str) -> ResourceInfo {
+    let names = crd.at("status.acceptedNames");
+    let (group, name, kind) = (crd.at("spec.group").to_str(), version["name"].to_str(), names["kind"].to_str());
     let list = |key: &str| names[key].items().iter().map(Value::to_str).collect();
     let parts = [("status", [&*group, &*name, &*kind]), ("scale", ["autoscaling", "v1", "Scale"])];
     let subresource = |(name, [group, version, kind]): (&str, [&str; 3])| SubresourceInfo {
@@ -119,7 +119,7 @@ fn info(definition: &Value, version: &Value, stored_version: &str) -> ResourceIn
         kind: kind.into(),
         verbs: ["get", "patch", "update"].map(Str::from).into(),
     };
-    let hash = digest(&SHA256, format!("{stored_version}/{}", definition.at("spec.names.kind").str()).as_bytes());
+    let hash = digest(&SHA256, format!("{stored_version}/{}", crd.at("spec.names.kind").str()).as_bytes());
     ResourceInfo {
         subresources: parts
             .into_iter()
@@ -129,7 +129,7 @@ fn info(definition: &Value, version: &Value, stored_version: &str) -> ResourceIn
         plural: names["plural"].to_str(),
         singular: names["singular"].to_str(),
         list_kind: names["listKind"].to_str(),
-        namespaced: *definition.at("spec.scope") == "Namespaced",
+        namespaced: *crd.at("spec.scope") == "Namespaced",
         verbs: VERBS.map(Str::from).into(),
         short_names: list("shortNames"),
         categories: list("categories"),

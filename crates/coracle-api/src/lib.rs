@@ -44,7 +44,7 @@ pub use read::{Event, ListOptions, Listing, Watch, table};
 pub use records::Contests;
 pub use request::{FieldValidation, Reply, Request, WriteOptions};
 pub use resource::Resource;
-pub use services::Advertiser;
+pub use services::EndpointReconciler;
 pub use settings::{AuthorizationMode, NodePorts, RuntimeConfig, ServiceRange, Settings};
 pub use shared::{RULES, holds_rules};
 pub use subresource::connect::{Destination, Log, LogLine, SimulatedLogs, is_connecting};

@@ -1,19 +1,19 @@
 //! Gives Services their cluster IPs and node ports. Each is held by a stored object, so no lock is needed.
 
 mod addresses;
-mod advertising;
+mod endpoint_reconciler;
 mod holding;
 mod node_ports;
 mod start;
 #[cfg(test)]
 mod tests;
 
-use coracle_kinds::service::{Family, complete};
+use coracle_kinds::service::{IpFamily, complete};
 use coracle_object::{FieldError, Status, Value};
 use futures_util::FutureExt as _;
 use futures_util::future::{BoxFuture, join_all};
 
-pub use self::advertising::Advertiser;
+pub use self::endpoint_reconciler::EndpointReconciler;
 use self::holding::{Reservations, holdings};
 pub(crate) use self::start::start;
 use crate::write::Effects;
@@ -33,7 +33,8 @@ impl Effects for Allocation {
             if !request.subresource.is_empty() {
                 return Ok(());
             }
-            let families: Vec<_> = api.settings.service_range.blocks().map(|block| Family::of(block.address)).collect();
+            let families: Vec<_> =
+                api.settings.service_range.blocks().map(|block| IpFamily::of(block.address)).collect();
             complete(service, old, &families).map_err(|errors| invalid(service, &errors))?;
             let mut reservations = Reservations::new(api, service, request.options.dry_run);
             let mut outcome = addresses::assign(&mut reservations, service, old).await;

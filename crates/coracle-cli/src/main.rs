@@ -11,6 +11,7 @@ mod etcd_flags;
 mod explain;
 #[cfg(test)]
 mod help_tests;
+mod kill_cleanup;
 mod name_flags;
 mod node_flags;
 mod open_files;
@@ -21,7 +22,6 @@ mod storage_flags;
 mod tips;
 mod token;
 mod ui;
-mod undertaker;
 mod up;
 
 use std::error::Error;

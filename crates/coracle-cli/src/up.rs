@@ -13,7 +13,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::cluster_flags::ClusterFlags;
 use crate::etcd_flags::EtcdFlags;
-use crate::undertaker::Undertaker;
+use crate::kill_cleanup::KillCleanup;
 
 const EXAMPLES: &str = "Examples:
   coracle up
@@ -89,8 +89,8 @@ impl Up {
         };
         let passing = self.ephemeral.then(|| (kubeconfig.as_path(), cluster.kubeconfig()));
         let scratch = scratch.as_ref().map(TempDir::path);
-        let mut undertaker = (passing.is_some() || scratch.is_some()).then(|| Undertaker::start(scratch, passing));
-        OptionFuture::from(undertaker.as_mut().map(|undertaker| undertaker.instruct(""))).await;
+        let mut kill_cleanup = (passing.is_some() || scratch.is_some()).then(|| KillCleanup::start(scratch, passing));
+        OptionFuture::from(kill_cleanup.as_mut().map(|kill_cleanup| kill_cleanup.instruct(""))).await;
         // A reader that has gone away is no reason to stop the cluster.
         let _ = writeln!(
             std::io::stdout(),
@@ -100,7 +100,7 @@ impl Up {
         );
         stopped.await;
         cluster.stop().await;
-        OptionFuture::from(undertaker.map(Undertaker::dismiss)).await;
+        OptionFuture::from(kill_cleanup.map(KillCleanup::dismiss)).await;
         Ok(())
     }
 }

@@ -19,7 +19,7 @@ static REQUESTS: GroupResource = GroupResource::of("certificates.k8s.io", "certi
 const ACCOUNT: &str = "certificate-controller";
 
 /// What the decisions about certificates take beyond the view.
-pub struct Certifier {
+pub struct CsrAuthority {
     /// Says what a requester may do, and what the real time is.
     pub api: Arc<Api>,
     pub authority: Arc<Authority>,
@@ -27,7 +27,7 @@ pub struct Certifier {
     pub server_names: Vec<String>,
 }
 
-impl std::fmt::Debug for Certifier {
+impl std::fmt::Debug for CsrAuthority {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Certifier").finish_non_exhaustive()
     }

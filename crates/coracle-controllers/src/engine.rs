@@ -9,18 +9,18 @@ mod queue;
 mod run;
 mod unfinished;
 
-pub use action::{Action, Emptying, Outcome, Verb};
-pub use controller::{Context, Controller, Failure, Kind, Kinds, Spec, Tier};
 use coracle_object::time::Timestamp;
 use coracle_object::{GroupResource, Key, Value};
+
+use crate::Config;
+use crate::cluster::{Change, Cluster, Item};
+pub use action::{Action, Emptying, Outcome, Verb};
+pub use controller::{Context, Controller, Failure, Kind, Kinds, Spec, Tier};
 pub use inquiry::{Answer, Inquiry, Question};
 use lane::Lane;
 pub use plan::Plan;
 use queue::Output;
 pub use queue::{Done, Queue};
-
-use crate::Config;
-use crate::cluster::{Change, Cluster, Item};
 
 pub struct Engine {
     cluster: Cluster,
@@ -108,7 +108,7 @@ impl Engine {
                 let mut out = Output::default();
                 work.queue.poll(&mut *work.controller, &context, self.revision, &mut out);
                 tasks.extend(out.actions.drain(..).map(task(false)));
-                out.notes.drain(..).for_each(|note| work.recorder.record(note, now, &mut work.events));
+                out.events.drain(..).for_each(|event| work.recorder.record(event, now, &mut work.events));
                 work.events.poll(&mut work.recorder, &context, self.revision, &mut out);
                 tasks.extend(out.actions.drain(..).map(task(true)));
             });
@@ -120,8 +120,8 @@ impl Engine {
         self.lanes[task.lane].run(|work| {
             let now = done.now;
             let queue = if task.is_event { &mut work.events } else { &mut work.queue };
-            for note in queue.complete(task.key, task.action, done, self.revision) {
-                work.recorder.record(note, now, &mut work.events);
+            for event in queue.complete(task.key, task.action, done, self.revision) {
+                work.recorder.record(event, now, &mut work.events);
             }
         });
     }

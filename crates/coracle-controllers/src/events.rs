@@ -1,18 +1,18 @@
-//! Turns notes into Events: repeats are counted, similar ones are combined, and floods are dropped.
+//! Stores what controllers report as Events: repeats are counted, similar ones are combined, and floods are dropped.
 
+mod event;
 pub mod expiry;
 mod limits;
-mod note;
 
+use coracle_object::resources::EVENTS;
 use coracle_object::time::{SignedDuration, Timestamp, add_seconds, format_micro};
 use coracle_object::{Key, Str, Value, value};
-use limits::{Allowance, Recent};
-pub use note::Note;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::Change;
 use crate::engine::{Action, Context, Controller, Plan, Queue};
-use coracle_object::resources::EVENTS;
+pub use event::Event;
+use limits::{Allowance, Recent};
 
 /// This many different messages with one reason, none far from the one before, become one Event.
 const SIMILAR_LIMIT: usize = 10;
@@ -58,23 +58,24 @@ impl Recorder {
         Recorder { component, ..Recorder::default() }
     }
 
-    pub fn record(&mut self, mut note: Note, now: Timestamp, queue: &mut Queue) {
-        let subject = (note.about.uid.clone(), note.severity);
-        let combined =
-            note.action.is_none() && self.similar.entry((subject.clone(), note.reason.clone())).overflows(&note, now);
-        let wording = (!combined).then(|| (note.field_path.clone(), note.message.clone()));
-        let tally = self.tallies.entry((subject.clone(), note.reason.clone(), wording)).get_or_insert_with(|| {
+    pub fn record(&mut self, mut event: Event, now: Timestamp, queue: &mut Queue) {
+        let subject = (event.about.uid.clone(), event.severity);
+        let combined = event.action.is_none()
+            && self.similar.entry((subject.clone(), event.reason.clone())).overflows(&event, now);
+        let wording = (!combined).then(|| (event.field_path.clone(), event.message.clone()));
+        let tally = self.tallies.entry((subject.clone(), event.reason.clone(), wording)).get_or_insert_with(|| {
             self.last_stamp = now.as_nanosecond().max(self.last_stamp + 1);
-            Tally { key: event_key(&note, self.last_stamp), first: now, count: 0 }
+            Tally { key: event_key(&event, self.last_stamp), first: now, count: 0 }
         });
         tally.count += 1;
         if self.subjects.entry(subject).take(OBJECT_BURST, OBJECT_REFILL, now)
             && self.allowance.take(COMPONENT_BURST, COMPONENT_REFILL, now)
         {
             if combined {
-                note.message.insert_str(0, "(combined from similar events): ");
+                event.message.insert_str(0, "(combined from similar events): ");
             }
-            self.unsent.insert(tally.key.clone(), event(note.component.unwrap_or(self.component), &note, tally, now));
+            self.unsent
+                .insert(tally.key.clone(), to_object(event.component.unwrap_or(self.component), &event, tally, now));
             queue.add(&tally.key);
         }
     }
@@ -98,12 +99,12 @@ impl Controller for Recorder {
 }
 
 impl Similar {
-    fn overflows(&mut self, note: &Note, now: Timestamp) -> bool {
+    fn overflows(&mut self, event: &Event, now: Timestamp) -> bool {
         if now > std::mem::replace(&mut self.until, add_seconds(now, SIMILAR_SECONDS)) {
             self.messages.clear();
         }
-        if !self.messages.contains(&note.message) {
-            self.messages.push(note.message.clone());
+        if !self.messages.contains(&event.message) {
+            self.messages.push(event.message.clone());
         }
         let overflows = self.messages.len() >= SIMILAR_LIMIT;
         if overflows {
@@ -113,29 +114,29 @@ impl Similar {
     }
 }
 
-fn event_key(note: &Note, stamp: i128) -> Key {
-    let (namespace, name) = (note.about.namespace(), note.about.name());
+fn event_key(event: &Event, stamp: i128) -> Key {
+    let (namespace, name) = (event.about.namespace(), event.about.name());
     let name = format!("{name}.{stamp:x}");
     let name = if coracle_object::names::dns_subdomain(&name).is_empty() {
         name
     } else {
-        format!("{}.{stamp:x}", note.about.uid)
+        format!("{}.{stamp:x}", event.about.uid)
     };
     Key::new(if namespace.is_empty() { "default" } else { namespace }, &name)
 }
 
-fn event(component: &str, note: &Note, tally: &Tally, now: Timestamp) -> Value {
-    let mut event = value!({
+fn to_object(component: &str, event: &Event, tally: &Tally, now: Timestamp) -> Value {
+    let mut object = value!({
         "apiVersion": "v1",
         "kind": "Event",
         "metadata": { "namespace": tally.key.namespace(), "name": tally.key.name() },
-        "involvedObject": note.reference(),
-        "type": note.severity,
-        "reason": &note.reason,
-        "message": &note.message,
+        "involvedObject": event.reference(),
+        "type": event.severity,
+        "reason": &event.reason,
+        "message": &event.message,
         "reportingComponent": component,
     });
-    let form = match note.action {
+    let form = match event.action {
         Some(action) => value!({
             "action": action,
             "eventTime": format_micro(tally.first),
@@ -143,13 +144,13 @@ fn event(component: &str, note: &Note, tally: &Tally, now: Timestamp) -> Value {
             "series": (tally.count > 1).then(|| value!({ "count": tally.count, "lastObservedTime": format_micro(now) })),
         }),
         None => value!({
-            "source": { "component": component, "host": note.host.as_ref() },
-            "reportingInstance": note.host.as_ref(),
+            "source": { "component": component, "host": event.host.as_ref() },
+            "reportingInstance": event.host.as_ref(),
             "firstTimestamp": tally.first,
             "lastTimestamp": now,
             "count": tally.count,
         }),
     };
-    form.map().iter().for_each(|(field, value)| event.set(field, value));
-    event
+    form.map().iter().for_each(|(field, value)| object.set(field, value));
+    object
 }

@@ -4,29 +4,31 @@
 
 mod access;
 mod aggregation;
-mod autoscaler;
 mod certificates;
-mod cleanup;
 mod cluster;
-mod definitions;
+mod crd;
 mod devices;
-mod disruption;
-mod election;
 mod engine;
 mod events;
 mod flow_schemas;
+mod garbagecollector;
+mod hpa;
+mod leader_election;
 mod namespace_defaults;
+mod namespace_deletion;
 mod nodes;
 mod outside;
+mod pdb;
 mod placement;
 mod pod;
+mod pod_gc;
 mod policy_status;
 mod quota;
 mod registry;
 mod routine;
 mod runner;
 mod scheduler;
-mod service_ranges;
+mod service_cidrs;
 mod services;
 mod steering;
 #[cfg(test)]
@@ -34,8 +36,8 @@ mod tests;
 mod volumes;
 mod workloads;
 
-pub use certificates::Certifier;
-pub use election::{Candidate, LEADERSHIP};
+pub use certificates::CsrAuthority;
+pub use leader_election::{Candidate, LEADERSHIP};
 pub use nodes::behaviour::{CannedLogs, CannedUsage, ImageRule};
 pub use nodes::cluster_cidr::ClusterCidr;
 pub use nodes::failure::FAILED as NODE_FAILED;
@@ -64,5 +66,5 @@ pub struct Config {
     /// What signs the tokens that go into Secrets.
     pub tokens: Option<std::sync::Arc<coracle_api::Tokens>>,
     pub steering: std::sync::Arc<Steering>,
-    pub certifier: Option<std::sync::Arc<Certifier>>,
+    pub csr_authority: Option<std::sync::Arc<CsrAuthority>>,
 }

@@ -4,13 +4,12 @@
 //! every creation would undo the charges of writes that are still on their way.
 
 use coracle_kinds::quota::{counted_by, is_in_scope, usage};
-use coracle_object::resources::QUOTAS;
+use coracle_object::resources::{CRDS, QUOTAS};
 use coracle_object::time::add_seconds;
 use coracle_object::{Key, Map, Quantity, value};
 
 use crate::cluster::Change;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
-use coracle_object::resources::DEFINITIONS;
 
 /// Gives back the charges of writes that failed after admission.
 const RECOUNT_SECONDS: i64 = 300;
@@ -31,7 +30,7 @@ impl Controller for Quotas {
         if change.is(&QUOTAS) && (change.touches(&["spec"]) || item.at("spec.hard") != item.at("status.hard")) {
             queue.add(&item.key);
         }
-        if change.is(&DEFINITIONS) {
+        if change.is(&CRDS) {
             self.kinds_changed(context, queue);
         }
         let Some(old) = change.old.filter(|_| context.cluster.all(&QUOTAS).next().is_some()) else { return };

@@ -25,20 +25,20 @@ use crate::Config;
 use crate::engine::{Commit, Engine};
 use crate::nodes::groups::Member;
 use crate::nodes::simulated;
-use crate::steering::{Helm, Idle, Question};
+use crate::steering::{Idle, Question, SteeringReceiver};
 
 /// Runs the controllers until the future is dropped. They count as busy from this call, before it is first polled.
 pub fn run(api: Arc<Api>, config: Config) -> impl Future<Output = ()> {
-    let helm = Helm::take(config.steering.clone());
+    let steering = SteeringReceiver::take(config.steering.clone());
     async move {
         // Before the helm is dropped, so that nobody is told that all is idle.
-        if let Err(panic) = AssertUnwindSafe(drive(api, &config, &helm)).catch_unwind().await {
+        if let Err(panic) = AssertUnwindSafe(drive(api, &config, &steering)).catch_unwind().await {
             config.steering.report_panic("every controller", &*panic);
         }
     }
 }
 
-async fn drive(api: Arc<Api>, config: &Config, helm: &Helm) {
+async fn drive(api: Arc<Api>, config: &Config, steering: &SteeringReceiver) {
     let (snapshot, mut feed) = api.store().subscribe();
     let objects = snapshot.into_iter().filter_map(|change| commit(change).into_item()).collect();
     let mut kinds = KnownKinds { catalog: api.catalog(), aggregated: FxHashMap::default() };
@@ -77,16 +77,16 @@ async fn drive(api: Arc<Api>, config: &Config, helm: &Helm) {
             Some(next) = running.join_next() => finished = Some(next),
             Some(next) = elsewhere.recv() => news = Some(next),
             () = alarm => {}
-            () = helm.rung() => {}
+            () = steering.changed() => {}
         }
         // The feed is read last, so that it holds every write that came before a question or an outcome.
-        questions.extend(helm.questions());
+        questions.extend(steering.questions());
         let finished: Vec<_> = finished.into_iter().chain(std::iter::from_fn(|| running.try_join_next())).collect();
         // Whatever has piled up is taken in together, so that a key is planned once for all of it.
         let (waiting, now) = (feed.len(), api.now());
         kinds.catalog = api.catalog();
         let changes = change.into_iter().chain(std::iter::from_fn(|| feed.try_recv().ok()).take(waiting));
-        backlog.receive(changes, helm.lag(), now);
+        backlog.receive(changes, steering.lag(), now);
         while let Some(change) = backlog.pop_due(now) {
             if change.resource == API_SERVICES {
                 api_services_changed.notify_one();

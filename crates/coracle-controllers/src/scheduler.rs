@@ -1,25 +1,25 @@
 //! Assigns Pods to nodes, and makes room for the important ones.
 //!
-//! The ledger follows every change, so that an attempt reads sums and never Pods. Pods take their turns from the
+//! The cache follows every change, so that an attempt reads sums and never Pods. Pods take their turns from the
 //! backlog, one at a time and the most important first, while their bindings are written concurrently.
 
-mod account;
 pub mod amounts;
-mod applicant;
 mod attempt;
-mod audience;
 mod backlog;
+mod cache;
 mod counter;
 mod counters;
 mod decision;
-mod directory;
 pub mod exclusive;
 mod filters;
-mod ledger;
-mod neighbours;
+mod node_index;
+mod node_info;
+mod pending_pod;
+mod pod_affinity;
+pub mod pod_info;
+mod pod_matcher;
 mod preemption;
 mod rejection;
-pub mod resident;
 mod scores;
 mod search;
 mod spread;
@@ -28,14 +28,14 @@ mod victims;
 use std::sync::Arc;
 
 use coracle_kubelet::RESOURCE_CLAIMS;
-use coracle_object::resources::{CLAIMS, NAMESPACES, NODES, PODS};
+use coracle_object::resources::{NAMESPACES, NODES, PODS, PVCS};
 use coracle_object::{Key, Value};
 
 use self::backlog::Backlog;
-use self::decision::Precedent;
-use self::ledger::Ledger;
+use self::cache::Cache;
+use self::decision::LastRejection;
+use self::pod_info::{PodInfo, may_be_resized};
 use self::rejection::News;
-use self::resident::{Resident, may_be_resized};
 use self::search::Search;
 use crate::cluster::{Change, Cluster, Item};
 use crate::devices::inventory::Inventory;
@@ -57,12 +57,12 @@ pub static SPEC: Spec = Spec {
 #[derive(Default)]
 struct Scheduler {
     /// A Pod is in it from the moment that its node is chosen.
-    ledger: Ledger,
+    cache: Cache,
     stock: Stock,
     inventory: Inventory,
     backlog: Backlog,
     search: Search,
-    precedent: Option<Precedent>,
+    last_rejection: Option<LastRejection>,
     assume_nothing: bool,
 }
 
@@ -76,18 +76,18 @@ impl Controller for Scheduler {
             }
         } else if change.is(&NODES) {
             if change.touches(&["metadata.labels", "spec.taints", "spec.unschedulable", "status.allocatable"]) {
-                self.ledger.set_node(item.name(), change.new.map_or(Value::null(), |node| node), cluster);
+                self.cache.set_node(item.name(), change.new.map_or(Value::null(), |node| node), cluster);
             }
         } else if change.is(&NAMESPACES) {
             if change.touches(&["metadata.labels"]) {
-                self.ledger.relabel_namespace();
+                self.cache.relabel_namespace();
             }
-        } else if change.is(&CLAIMS) {
+        } else if change.is(&PVCS) {
             cluster.pods_claiming(&item.key).filter(|pod| needs_node(pod)).for_each(|pod| self.backlog.add(pod));
         } else if self.stock.observe(change) {
-            self.ledger.news |= News::STORAGE;
+            self.cache.news |= News::STORAGE;
         } else if self.inventory.observe(change) {
-            self.ledger.news |= News::DEVICES;
+            self.cache.news |= News::DEVICES;
         }
         if change.is(&RESOURCE_CLAIMS) {
             cluster.pods_with_devices_of(&item.key).filter(|pod| needs_node(pod)).for_each(|pod| self.backlog.add(pod));
@@ -99,15 +99,15 @@ impl Controller for Scheduler {
 
     /// The empty key stands for giving the next Pod its turn.
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
-        self.ledger.tidy(context.cluster);
+        self.cache.tidy(context.cluster);
         if key.as_str().is_empty() {
             return self.dispatch(context, plan);
         }
         if self.inventory.release(key) {
-            self.ledger.news |= News::DEVICES;
+            self.cache.news |= News::DEVICES;
         }
         if let Some(pod) = context.cluster.get(&PODS, key).filter(|pod| needs_node(pod)) {
-            let (spot, promised) = (self.backlog.leave(key), self.ledger.home_of(key));
+            let (spot, promised) = (self.backlog.leave(key), self.cache.home_of(key));
             self.withdraw(key, context.cluster);
             if claims_of(pod, context.cluster).is_some() {
                 self.attempt(pod, spot, promised, context, plan);
@@ -122,17 +122,17 @@ impl Controller for Scheduler {
 impl Scheduler {
     /// Also forgets the news that nobody waits for.
     fn has_work(&mut self) -> bool {
-        if !self.backlog.awaits(self.ledger.news) {
-            self.ledger.news = News::default();
+        if !self.backlog.awaits(self.cache.news) {
+            self.cache.news = News::default();
         }
-        self.backlog.has_due() || !self.ledger.news.is_empty()
+        self.backlog.has_due() || !self.cache.news.is_empty()
     }
 
     fn dispatch(&mut self, context: &Context, plan: &mut Plan) {
-        if !self.ledger.news.is_empty() {
+        if !self.cache.news.is_empty() {
             match self.backlog.rest_end(context.now) {
                 Some(end) => plan.wake_at(end),
-                None => self.backlog.announce(std::mem::take(&mut self.ledger.news)),
+                None => self.backlog.announce(std::mem::take(&mut self.cache.news)),
             }
         }
         if let Some(pod) = self.backlog.take_next() {
@@ -142,31 +142,31 @@ impl Scheduler {
     }
 
     fn observe_pod(&mut self, change: &Change, cluster: &Cluster) {
-        let (key, resident) = (&change.item.key, || Arc::new(Resident::of(change.item)));
+        let (key, pod_info) = (&change.item.key, || Arc::new(PodInfo::of(change.item)));
         let is_altered = change.touches(&["spec", "metadata.labels", "metadata.deletionTimestamp"]);
         if let Some(pod) = change.new.filter(|pod| needs_node(pod)) {
-            if let Some(id) = self.ledger.home_of(key).filter(|_| is_altered) {
-                self.ledger.house(&self.ledger.nodes[id].name.clone(), resident(), cluster);
+            if let Some(id) = self.cache.home_of(key).filter(|_| is_altered) {
+                self.cache.house(&self.cache.nodes[id].name.clone(), pod_info(), cluster);
             }
             if is_altered || change.touches(&["status.resourceClaimStatuses"]) || !change.old.is_some_and(needs_node) {
                 self.backlog.add(pod);
             }
-            if change.touches(&["status.nominatedNodeName"]) && self.ledger.home_of(key).is_none() {
+            if change.touches(&["status.nominatedNodeName"]) && self.cache.home_of(key).is_none() {
                 match pod["status"]["nominatedNodeName"].as_str() {
-                    Some(node) => self.ledger.nominate(node, resident()),
-                    None => self.ledger.end_nomination(key),
+                    Some(node) => self.cache.nominate(node, pod_info()),
+                    None => self.cache.end_nomination(key),
                 }
             }
             return;
         }
         if change.old.is_some_and(needs_node) {
-            self.ledger.end_nomination(key);
+            self.cache.end_nomination(key);
             self.backlog.leave(key).inspect(|spot| self.backlog.wake_after(spot));
         }
         match change.new.filter(|pod| Pod(pod).is_bound() && !Pod(pod).is_finished()) {
             Some(pod) if is_altered || may_be_resized(pod) => {
-                self.ledger.house(Pod(pod).node(), resident(), cluster);
-                self.ledger.tidy(cluster);
+                self.cache.house(Pod(pod).node(), pod_info(), cluster);
+                self.cache.tidy(cluster);
             }
             Some(_) => {}
             None => self.withdraw(key, cluster),
@@ -174,8 +174,8 @@ impl Scheduler {
     }
 
     fn withdraw(&mut self, pod: &Key, cluster: &Cluster) {
-        if self.ledger.remove(pod, cluster).is_some_and(|resident| self.stock.release(&resident.claims)) {
-            self.ledger.news |= News::STORAGE;
+        if self.cache.remove(pod, cluster).is_some_and(|pod_info| self.stock.release(&pod_info.claims)) {
+            self.cache.news |= News::STORAGE;
         }
     }
 }

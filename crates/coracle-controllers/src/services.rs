@@ -1,10 +1,10 @@
 //! Where a Service's traffic goes: its Endpoints and EndpointSlices, and the address of a load balancer.
 
 mod backends;
+pub mod endpoint_slices;
 pub mod endpoints;
 pub mod load_balancers;
 pub mod mirroring;
 mod packing;
-pub mod slices;
 mod subsets;
 mod topology;

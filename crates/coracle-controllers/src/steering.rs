@@ -93,16 +93,16 @@ impl Steering {
 }
 
 /// The runner's end. Dropping it releases those who wait for an answer.
-pub(crate) struct Helm(Arc<Steering>);
+pub(crate) struct SteeringReceiver(Arc<Steering>);
 
-impl Helm {
-    pub fn take(steering: Arc<Steering>) -> Helm {
+impl SteeringReceiver {
+    pub fn take(steering: Arc<Steering>) -> SteeringReceiver {
         steering.state.lock().runners += 1;
-        Helm(steering)
+        SteeringReceiver(steering)
     }
 
     /// Resolves when there is a new question or a new lag.
-    pub async fn rung(&self) {
+    pub async fn changed(&self) {
         self.0.bell.notified().await;
     }
 
@@ -115,7 +115,7 @@ impl Helm {
     }
 }
 
-impl Drop for Helm {
+impl Drop for SteeringReceiver {
     fn drop(&mut self) {
         let mut state = self.0.state.lock();
         state.runners -= 1;

@@ -12,7 +12,8 @@ pub mod stateful_set;
 pub mod template;
 
 use coracle_object::Value;
-pub use driver::{Family, Workload, drive};
+
+pub use driver::{Owned, Workload, drive};
 
 /// A count for a field that is left out at zero. Writing the stored form lets an unchanged status compare equal.
 pub fn nonzero(count: impl Into<Value>) -> Value {

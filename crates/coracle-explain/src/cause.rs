@@ -1,7 +1,7 @@
 //! The things that can keep an object from going, and how each is put into words.
 
 mod advice;
-mod duty;
+mod finalizer_work;
 
 use std::fmt;
 
@@ -11,16 +11,16 @@ use coracle_object::{Str, Value, split_api_version, value};
 
 pub use self::advice::Advice;
 pub(crate) use self::advice::{run, say};
-pub use self::duty::Duty;
+pub use self::finalizer_work::FinalizerWork;
 use crate::words::{count, listed};
 use crate::{Gap, Id, Model};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cause {
     /// A built-in finalizer waits for this many objects.
-    Waiting(Duty, usize),
+    Waiting(FinalizerWork, usize),
     /// A built-in finalizer has nothing left to wait for, and is still there.
-    Unfinalized(Duty),
+    Unfinalized(FinalizerWork),
     /// A finalizer that only its own controller will remove. `managers` set it.
     Finalizer {
         name: Str,
@@ -51,7 +51,7 @@ pub enum Cause {
         workload: Option<Id>,
     },
     /// The controller should have deleted or released the object, and has not.
-    Untouched(Duty),
+    Untouched(FinalizerWork),
     /// The collector will not touch an object with an owner that it cannot look up.
     UnresolvableOwner {
         owner: String,
@@ -165,7 +165,9 @@ impl fmt::Display for Cause {
                 write!(out, "cannot be emptied while APIService/{api_service} is unavailable: {problem}")
             }
             Cause::InUse { used, .. } => write!(out, "still uses {used}, and is not being deleted"),
-            Cause::Untouched(Duty::Orphan) => write!(out, "has not been released by the garbage collector yet"),
+            Cause::Untouched(FinalizerWork::Orphan) => {
+                write!(out, "has not been released by the garbage collector yet")
+            }
             Cause::Untouched(duty) => write!(out, "has not been deleted by {} yet", duty.controller()),
             Cause::UnresolvableOwner { owner, problem, .. } => {
                 write!(out, "is left alone by the garbage collector, because its owner {owner} {problem}")

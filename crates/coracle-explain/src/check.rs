@@ -5,7 +5,7 @@ use coracle_object::time::{self, SignedDuration, Timestamp};
 use coracle_object::{Str, Value, value};
 use rustc_hash::FxHashSet;
 
-use crate::family::overlap::{independent, old_annotation, overlap};
+use crate::dependents::overlap::{independent, old_annotation, overlap};
 use crate::faults::{Fault, faults, speaks_for_itself};
 use crate::model::named;
 use crate::words::listed;

@@ -4,7 +4,7 @@ mod kubelet;
 mod missing;
 pub(crate) mod services;
 
-use coracle_object::resources::{CLAIMS, SERVICES, STATEFUL_SETS};
+use coracle_object::resources::{PVCS, SERVICES, STATEFUL_SETS};
 use coracle_object::{Str, Value};
 
 use crate::references::{class_name, pod_of, template_of};
@@ -48,7 +48,7 @@ pub(crate) fn faults(model: &Model, object: &Object) -> Vec<Fault> {
 /// Whether an object's faults are its own to report: it has not run its course, and is no copy of a template.
 pub(crate) fn speaks_for_itself(model: &Model, object: &Object) -> bool {
     let has_template = |it: &Object| top_workload(model, it).uid() != it.uid();
-    let is_a_copy = match object.is(&CLAIMS) {
+    let is_a_copy = match object.is(&PVCS) {
         true => model.controller(object).is_some_and(has_template) || is_of_a_stateful_set(model, object),
         false => has_template(object) && pod_of(object).is_some(),
     };

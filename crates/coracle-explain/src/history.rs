@@ -9,7 +9,7 @@ use coracle_object::{Str, Value, value};
 
 pub use self::changes::Change;
 use self::changes::changes;
-use crate::family::{Member, family};
+use crate::dependents::{Member, dependents_of};
 use crate::{Id, Model, Object, Tie, overlap_warnings};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,7 +54,7 @@ pub fn history(model: &Model, workload: &Object) -> Option<History> {
         false if workload.is(&STATEFUL_SETS) || workload.is(&DAEMON_SETS) => &CONTROLLER_REVISIONS,
         false => return None,
     };
-    let family = family(model, workload);
+    let family = dependents_of(model, workload);
     let mut revisions: Vec<_> =
         family.iter().filter(|it| it.object.is(kept_in)).map(|it| describe(it, &family)).collect();
     revisions.sort_by_key(|it| (it.number, it.created));

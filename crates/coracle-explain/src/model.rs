@@ -8,7 +8,7 @@ mod twins;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use coracle_object::resources::{API_SERVICES, DEFINITIONS};
+use coracle_object::resources::{API_SERVICES, CRDS};
 use coracle_object::{GroupResource, Str, Value, split_api_version};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -51,7 +51,7 @@ impl Model {
         self.vacate(&place(&object));
         let Some(object) = self.choose_between_twins(object) else { return };
         let uid = Str::from(object.uid());
-        let defined = object.is(&DEFINITIONS).then(|| GroupResource::parse(object.name()));
+        let defined = object.is(&CRDS).then(|| GroupResource::parse(object.name()));
         for reference in object.meta().owners() {
             self.references.entry(reference.uid().into()).or_default().insert(uid.clone());
         }
@@ -133,7 +133,7 @@ impl Model {
     /// for the real thing.
     pub(crate) fn honours_dry_runs(&self, resource: &Resource) -> bool {
         let (group, version) = split_api_version(&resource.api_version);
-        let is_custom = || self.named(&DEFINITIONS, "", &resource.name.to_string()).is_some();
+        let is_custom = || self.named(&CRDS, "", &resource.name.to_string()).is_some();
         match self.named(&API_SERVICES, "", &format!("{version}.{group}")) {
             Some(api) => api["spec"].is_set() && api["spec"]["service"].is_null(),
             None => resource.is_built_in() || (self.covers(&API_SERVICES, "") && is_custom()),

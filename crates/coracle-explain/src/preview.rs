@@ -19,7 +19,7 @@ pub use self::aftermath::Consequence;
 pub use self::breakage::Breakage;
 pub(crate) use self::outages::callees;
 use self::rehearsal::{Deletes, Rehearsal};
-use crate::outlook::policy_of;
+use crate::overlay::policy_of;
 use crate::{Cause, Id, Model, Object};
 
 /// How many other orders of events are tried at most, and how many objects they may play through in all.
@@ -121,12 +121,12 @@ fn fill(mut preview: Preview, model: &Model, deletes: Deletes) -> Preview {
             ..usual.effect(object, fate)
         }));
     }
-    preview.consequences = aftermath::consequences(&usual.outlook, &preview.effects);
+    preview.consequences = aftermath::consequences(&usual.overlay, &preview.effects);
     preview.breaks = breakage::breakages(&usual, &preview.effects);
     if let Some(target) = deletes.targets().find(|it| preview.target.uid == it.uid()) {
-        preview.notes = aftermath::notes_on_target(&usual.outlook, target, deletes.request.propagation);
+        preview.notes = aftermath::notes_on_target(&usual.overlay, target, deletes.request.propagation);
     }
-    preview.notes.extend(aftermath::notes(&usual.outlook, &preview.effects));
+    preview.notes.extend(aftermath::notes(&usual.overlay, &preview.effects));
     preview
 }
 

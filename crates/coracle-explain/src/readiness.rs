@@ -38,7 +38,7 @@ impl Readiness {
                     format!("{} active, {} succeeded", status["active"].int(), status["succeeded"].int()),
                 ),
             }
-        } else if object.is(&CLAIMS) || object.is(&VOLUMES) {
+        } else if object.is(&PVCS) || object.is(&PVS) {
             let phase = status["phase"].as_str()?;
             readiness(matches!(phase, "Bound" | "Available"), phase)
         } else {

@@ -6,7 +6,7 @@ use coracle_object::{OwnerReference, Value, value};
 use coracle_ownership::{Propagation, is_container};
 use rustc_hash::FxHashSet;
 
-use crate::family::{Member, Workload, family, flatten};
+use crate::dependents::{Member, Workload, dependents_of, flatten};
 use crate::model::named;
 use crate::{Id, Lookup, Model, Object, Tie, overlap_warnings, preview};
 
@@ -25,7 +25,7 @@ pub struct Reaping {
 }
 
 pub fn reaping(model: &Model, target: &Object) -> Reaping {
-    let family = family(model, target);
+    let family = dependents_of(model, target);
     let mut members = Vec::new();
     flatten(&family, &mut members);
     let workloads = Workload::all(model, target.namespace());

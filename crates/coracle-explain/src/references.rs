@@ -8,7 +8,7 @@ use coracle_object::{GroupResource, Str, Value, split_api_version, value};
 
 use crate::model::Lack;
 use crate::why::webhooks::CONFIGURATIONS;
-use crate::{Catalog, Object, family};
+use crate::{Catalog, Object, dependents};
 
 pub(crate) static INGRESSES: GroupResource = GroupResource::of("networking.k8s.io", "ingresses");
 pub(crate) static PRIORITY_CLASSES: GroupResource = GroupResource::of("scheduling.k8s.io", "priorityclasses");
@@ -69,11 +69,11 @@ pub fn references(catalog: &Catalog, object: &Object) -> Vec<Reference> {
     let (spec, namespace) = (&object["spec"], object.namespace());
     let all = if let Some(pod) = pod_of(object) {
         of_pod(object, &pod)
-    } else if object.is(&CLAIMS) {
-        Vec::from_iter(to(&VOLUMES, "", spec["volumeName"].str()).or_else(|| class_of(object)))
+    } else if object.is(&PVCS) {
+        Vec::from_iter(to(&PVS, "", spec["volumeName"].str()).or_else(|| class_of(object)))
     } else if object.is(&INGRESSES) {
         of_ingress(namespace, spec)
-    } else if object.is(&AUTOSCALERS) {
+    } else if object.is(&HPAS) {
         let target = &spec["scaleTargetRef"];
         Vec::from_iter(scaled_resource(catalog, target).and_then(|it| to(it, namespace, target["name"].str())))
     } else if BINDINGS.contains(&object.resource.name) {
@@ -99,7 +99,7 @@ pub fn references(catalog: &Catalog, object: &Object) -> Vec<Reference> {
 pub(crate) fn template_of(object: &Object) -> Option<&Value> {
     match object.is(&CRON_JOBS) {
         true => object.at("spec.jobTemplate.spec").get("template"),
-        false => object["spec"].get("template").filter(|_| family::resources().any(|it| object.is(it))),
+        false => object["spec"].get("template").filter(|_| dependents::resources().any(|it| object.is(it))),
     }
 }
 
@@ -143,7 +143,7 @@ fn of_pod(object: &Object, pod: &Value) -> Vec<Reference> {
     for volume in spec["volumes"].items() {
         all.extend(match volume.get("ephemeral").filter(|_| !object.is(&PODS)) {
             Some(ephemeral) => class_of(&ephemeral["volumeClaimTemplate"]),
-            None => claim_name(pod, volume).and_then(|name| to(&CLAIMS, namespace, &name)),
+            None => claim_name(pod, volume).and_then(|name| to(&PVCS, namespace, &name)),
         });
     }
     // These count only as a Pod is made.

@@ -5,12 +5,12 @@ mod uninstall;
 
 use std::sync::Arc;
 
-use coracle_object::resources::{CLAIMS, STATEFUL_SETS};
+use coracle_object::resources::{PVCS, STATEFUL_SETS};
 use coracle_object::time::Timestamp;
 use coracle_object::{GroupResource, Str, Value, split_api_version, value};
 
 pub use self::uninstall::{LeftBehind, Uninstall, uninstall};
-use crate::family::{family, flatten};
+use crate::dependents::{dependents_of, flatten};
 use crate::words::{listed, sampled};
 use crate::{Id, Model, Node, Object, Readiness, Resource, Tree};
 
@@ -120,12 +120,12 @@ impl Release {
     fn claims<'a>(&'a self, model: &'a Model) -> Vec<(&'a Object, &'a Object)> {
         let mut sets = Vec::new();
         for (object, _) in self.present(model) {
-            let (members, mut all) = (family(model, object), Vec::new());
+            let (members, mut all) = (dependents_of(model, object), Vec::new());
             flatten(&members, &mut all);
             sets.extend(all.iter().map(|it| it.object).chain([object]).filter(|it| it.is(&STATEFUL_SETS)));
         }
         let claims_of = |set: &'a Object| {
-            let unowned = model.list(&CLAIMS, set.namespace()).filter(|it| it.meta().owners().next().is_none());
+            let unowned = model.list(&PVCS, set.namespace()).filter(|it| it.meta().owners().next().is_none());
             unowned.filter(move |claim| is_claim_of(set, claim)).map(move |claim| (claim, set))
         };
         sets.into_iter().flat_map(claims_of).collect()

@@ -5,7 +5,7 @@ use coracle_object::time::Timestamp;
 use coracle_object::{OwnerReference, Str, Value, value};
 use rustc_hash::FxHashSet;
 
-use crate::family::{Member, claimants, family, flatten};
+use crate::dependents::{Member, claimants, dependents_of, flatten};
 use crate::history::revision;
 use crate::{DEEPEST, Id, Lookup, Model, Object, Readiness, Tie, overlap_warnings};
 
@@ -72,7 +72,7 @@ fn contents(model: &Model, namespace: &Object) -> Vec<Node> {
         if !shown.insert(object.uid()) {
             continue;
         }
-        let (members, mut all) = (family(model, object), Vec::new());
+        let (members, mut all) = (dependents_of(model, object), Vec::new());
         flatten(&members, &mut all);
         shown.extend(all.iter().map(|member| member.object.uid()));
         if object.uid() != namespace.uid() {
@@ -154,7 +154,7 @@ impl Node {
     }
 
     pub(crate) fn with_dependents(model: &Model, object: &Object) -> Node {
-        Node { branches: descend(&family(model, object)), ..Node::of(object) }
+        Node { branches: descend(&dependents_of(model, object)), ..Node::of(object) }
     }
 
     /// It and all that hangs from it.

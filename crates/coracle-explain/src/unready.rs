@@ -65,7 +65,7 @@ fn saying(source: Option<&Value>) -> String {
 
 /// Whether [`diagnose`] needs more than the object itself.
 pub(crate) fn depends_on_others(model: &Model, object: &Object) -> bool {
-    [&PODS, &CLAIMS, &SERVICES, &AUTOSCALERS].iter().any(|it| object.is(it))
+    [&PODS, &PVCS, &SERVICES, &HPAS].iter().any(|it| object.is(it))
         || template_of(object).is_some()
         || !references(&model.catalog, object).is_empty()
 }
@@ -76,12 +76,12 @@ pub(crate) fn involved(model: &Model, object: &Object) -> Vec<Object> {
     let mut next = 0;
     while let Some(&current) = found.get(next) {
         let named =
-            references(&model.catalog, current).into_iter().filter(|it| [&SERVICES, &CLAIMS].contains(&&it.resource));
+            references(&model.catalog, current).into_iter().filter(|it| [&SERVICES, &PVCS].contains(&&it.resource));
         let mut more: Vec<_> = named.filter_map(|it| model.named(&it.resource, &it.namespace, &it.name)).collect();
         more.extend(model.dependents(current.uid()));
         if current.is(&SERVICES) {
             more.extend(crate::faults::services::workloads(model, current));
-        } else if current.is(&CLAIMS) && next == 0 {
+        } else if current.is(&PVCS) && next == 0 {
             more.extend(claims::users(model, current));
         }
         found.extend(more.into_iter().filter(|it| seen.insert(it.uid())));
@@ -140,7 +140,7 @@ fn steps<'a>(model: &'a Model, object: &'a Object) -> Vec<Step<'a>> {
         vec![Step::root("Terminating", "is being deleted", advice)]
     } else if object.is(&PODS) {
         pods::steps(model, object)
-    } else if object.is(&CLAIMS) {
+    } else if object.is(&PVCS) {
         claims::steps(model, object)
     } else if object.is(&SERVICES) {
         services::steps(model, object)

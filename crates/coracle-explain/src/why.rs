@@ -8,9 +8,9 @@ use coracle_object::{Str, Value, value};
 use rustc_hash::FxHashMap;
 
 use self::descent::Descent;
-use crate::cause::Duty;
+use crate::cause::FinalizerWork;
 use crate::holds::holds;
-use crate::outlook::Outlook;
+use crate::overlay::Overlay;
 use crate::{Advice, Cause, ClusterFlags, Id, Model, Object};
 
 /// How the server answered a dry run of the write that an object waits for.
@@ -55,9 +55,9 @@ pub struct Root {
 }
 
 pub fn why(model: &Model, object: &Object, probes: &Probes) -> Why {
-    let outlook = Outlook::of(model);
+    let overlay = Overlay::of(model);
     let (path, seen, roots) = Default::default();
-    let mut descent = Descent { outlook: &outlook, probes, path, seen, roots };
+    let mut descent = Descent { overlay: &overlay, probes, path, seen, roots };
     let chain = descent.link(model.stored_form(object), None);
     let mut roots = descent.roots;
     // A controller's complaint repeats what a refusal says more exactly.
@@ -69,15 +69,15 @@ pub fn why(model: &Model, object: &Object, probes: &Probes) -> Why {
 
 /// What holds an object, without following that further. Nothing holds one that is not terminating.
 pub fn causes(model: &Model, object: &Object) -> Vec<Cause> {
-    let outlook = Outlook::of(model);
-    let holding = if object.meta().is_terminating() { holds(&outlook, object) } else { Vec::new() };
+    let overlay = Overlay::of(model);
+    let holding = if object.meta().is_terminating() { holds(&overlay, object) } else { Vec::new() };
     holding.into_iter().map(|(cause, _)| cause).collect()
 }
 
 /// The write that would end a cause, if admission could be in its way: the removal of a finalizer, or else a delete.
 pub(crate) fn awaited_write(cause: &Cause) -> Option<Option<&str>> {
     match cause {
-        Cause::Unfinalized(Duty::Namespace) | Cause::Untouched(Duty::Orphan) => None,
+        Cause::Unfinalized(FinalizerWork::Namespace) | Cause::Untouched(FinalizerWork::Orphan) => None,
         Cause::Finalizer { .. } | Cause::Unfinalized(_) | Cause::Untouched(_) | Cause::Refused(_) => {
             Some(cause.finalizer())
         }

@@ -12,12 +12,11 @@ mod validation;
 
 use coracle_object::{Items, Value, names, value, view};
 
-pub use families::{Family, complete};
-
 use crate::check::metadata;
 use crate::group::{Group, TypeDefault};
 use crate::networking::load_balancer;
 use crate::{Kind, Part, Selectable, Traits};
+pub use families::{IpFamily, complete};
 
 pub(crate) static GROUP: Group = Group {
     kinds: &[&KIND, &endpoints::KIND, &endpoint_slice::KIND],

@@ -2,7 +2,7 @@
 
 use coracle_kinds::pod::node_selector_matches;
 use coracle_object::pods::all_containers;
-use coracle_object::resources::{CLAIMS, NODES, VOLUMES};
+use coracle_object::resources::{NODES, PVCS, PVS};
 use coracle_object::text::{aggregate, quote};
 use coracle_object::{GroupResource, Value};
 use rustc_hash::FxHashSet;
@@ -31,8 +31,8 @@ pub fn claim_name(pod: &Value, volume: &Value) -> Option<String> {
 
 /// The PersistentVolume behind one of a Pod's volumes, once its claim is bound.
 pub fn persistent_volume<'a>(pod: &Value, volume: &Value, objects: &'a dyn Objects) -> Option<&'a Value> {
-    let claim = objects.get(&CLAIMS, pod.meta().namespace(), &claim_name(pod, volume)?)?;
-    objects.get(&VOLUMES, "", claim.at("spec.volumeName").str()).filter(|_| claim.at("status.phase") == "Bound")
+    let claim = objects.get(&PVCS, pod.meta().namespace(), &claim_name(pod, volume)?)?;
+    objects.get(&PVS, "", claim.at("spec.volumeName").str()).filter(|_| claim.at("status.phase") == "Bound")
 }
 
 /// One for each volume that cannot be mounted. Claims count only once the Pod has a node, since until then they may
@@ -98,9 +98,9 @@ fn claim_refusal(pod: &Value, volume: &Value, claim: &str, objects: &dyn Objects
         Refusal::new("FailedMount", format!("Unable to attach or mount volumes: {lists}: {problem}"))
     };
     let unusable = |problem: &str| unprocessed(format!("error processing PVC {namespace}/{claim}: {problem}"));
-    let Some(found) = objects.get(&CLAIMS, namespace, claim) else {
+    let Some(found) = objects.get(&PVCS, namespace, claim) else {
         let problem = format!("failed to fetch PVC from API server: persistentvolumeclaims {} not found", quote(claim));
-        return Some(unusable(&problem).for_lack_of(&Reference::to(&CLAIMS, claim)));
+        return Some(unusable(&problem).for_lack_of(&Reference::to(&PVCS, claim)));
     };
     if found.meta().is_terminating() {
         return Some(unusable("PVC is being deleted"));

@@ -2,7 +2,7 @@
 
 use crate::GroupResource;
 
-pub static CLAIMS: GroupResource = GroupResource::of("", "persistentvolumeclaims");
+pub static PVCS: GroupResource = GroupResource::of("", "persistentvolumeclaims");
 pub static CONFIG_MAPS: GroupResource = GroupResource::of("", "configmaps");
 pub static ENDPOINTS: GroupResource = GroupResource::of("", "endpoints");
 pub static EVENTS: GroupResource = GroupResource::of("", "events");
@@ -14,7 +14,7 @@ pub static QUOTAS: GroupResource = GroupResource::of("", "resourcequotas");
 pub static SECRETS: GroupResource = GroupResource::of("", "secrets");
 pub static SERVICES: GroupResource = GroupResource::of("", "services");
 pub static SERVICE_ACCOUNTS: GroupResource = GroupResource::of("", "serviceaccounts");
-pub static VOLUMES: GroupResource = GroupResource::of("", "persistentvolumes");
+pub static PVS: GroupResource = GroupResource::of("", "persistentvolumes");
 
 pub static CONTROLLER_REVISIONS: GroupResource = GroupResource::of("apps", "controllerrevisions");
 pub static DAEMON_SETS: GroupResource = GroupResource::of("apps", "daemonsets");
@@ -23,10 +23,10 @@ pub static REPLICA_SETS: GroupResource = GroupResource::of("apps", "replicasets"
 pub static STATEFUL_SETS: GroupResource = GroupResource::of("apps", "statefulsets");
 
 pub static API_SERVICES: GroupResource = GroupResource::of("apiregistration.k8s.io", "apiservices");
-pub static AUTOSCALERS: GroupResource = GroupResource::of("autoscaling", "horizontalpodautoscalers");
+pub static HPAS: GroupResource = GroupResource::of("autoscaling", "horizontalpodautoscalers");
 pub static ATTRIBUTES_CLASSES: GroupResource = GroupResource::of("storage.k8s.io", "volumeattributesclasses");
-pub static DEFINITIONS: GroupResource = GroupResource::of("apiextensions.k8s.io", "customresourcedefinitions");
-pub static DISRUPTION_BUDGETS: GroupResource = GroupResource::of("policy", "poddisruptionbudgets");
+pub static CRDS: GroupResource = GroupResource::of("apiextensions.k8s.io", "customresourcedefinitions");
+pub static PDBS: GroupResource = GroupResource::of("policy", "poddisruptionbudgets");
 pub static CRON_JOBS: GroupResource = GroupResource::of("batch", "cronjobs");
 pub static ENDPOINT_SLICES: GroupResource = GroupResource::of("discovery.k8s.io", "endpointslices");
 pub static JOBS: GroupResource = GroupResource::of("batch", "jobs");
@@ -34,7 +34,7 @@ pub static LEASES: GroupResource = GroupResource::of("coordination.k8s.io", "lea
 pub static STORAGE_CLASSES: GroupResource = GroupResource::of("storage.k8s.io", "storageclasses");
 
 pub static IP_ADDRESSES: GroupResource = GroupResource::of("networking.k8s.io", "ipaddresses");
-pub static SERVICE_RANGES: GroupResource = GroupResource::of("networking.k8s.io", "servicecidrs");
+pub static SERVICE_CIDRS: GroupResource = GroupResource::of("networking.k8s.io", "servicecidrs");
 
 /// A collection that is not served.
 pub static SERVER_HEARTBEATS: GroupResource = GroupResource::of("internal.coracle", "serverheartbeats");

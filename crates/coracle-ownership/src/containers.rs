@@ -1,6 +1,6 @@
 //! Namespaces and CRDs contain other objects, so the first delete of one only marks it for a controller to empty.
 
-use coracle_object::resources::{DEFINITIONS, NAMESPACES};
+use coracle_object::resources::{CRDS, NAMESPACES};
 use coracle_object::time::Timestamp;
 use coracle_object::{GroupResource, Meta, Value, value};
 
@@ -14,7 +14,7 @@ pub const NAMESPACE_FINALIZER: &str = "kubernetes";
 pub const CLEANUP_FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
 
 pub fn is_container(resource: &GroupResource) -> bool {
-    *resource == NAMESPACES || *resource == DEFINITIONS
+    *resource == NAMESPACES || *resource == CRDS
 }
 
 /// Whether something other than `metadata.finalizers` keeps the object.

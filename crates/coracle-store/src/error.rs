@@ -42,9 +42,9 @@ pub enum OpenError {
     #[error(
         "it is damaged or is an old copy: it ends at revision {found}, and {reached} was acknowledged \
          (remove {} to go on without the later writes)",
-        witness.display()
+        revision_file.display()
     )]
-    Behind { found: u64, reached: u64, witness: PathBuf },
+    Behind { found: u64, reached: u64, revision_file: PathBuf },
     #[error("{0}")]
     Unreadable(String),
 }

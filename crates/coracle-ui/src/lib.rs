@@ -3,7 +3,7 @@
 //! This crate is a part of Coracle and has no stable interface of its own.
 
 mod answers;
-mod door;
+mod authentication;
 mod graph;
 mod routes;
 
@@ -22,28 +22,28 @@ use tokio::sync::watch::Receiver;
 use tokio::task::JoinSet;
 
 use crate::answers::Answers;
-use crate::door::Door;
+use crate::authentication::Authenticator;
 
 pub struct Page {
     listener: TcpListener,
-    door: Door,
+    authenticator: Authenticator,
 }
 
 impl Page {
     /// Listens on loopback. Port 0 picks a free one.
     pub async fn bind(port: u16) -> io::Result<Page> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
-        Ok(Page { door: Door::new(listener.local_addr()?)?, listener })
+        Ok(Page { authenticator: Authenticator::new(listener.local_addr()?)?, listener })
     }
 
     /// It lets one browser in.
     pub fn link(&self) -> String {
-        self.door.link()
+        self.authenticator.link()
     }
 
     /// `title` names the cluster, and `namespace` is the one that is followed, or empty for all.
     pub async fn serve(self, live: Receiver<Live>, title: String, namespace: String) -> Infallible {
-        let shared = Arc::new((self.door, Answers::new(live, title, &namespace)));
+        let shared = Arc::new((self.authenticator, Answers::new(live, title, &namespace)));
         let mut tasks = JoinSet::new();
         loop {
             let Ok((stream, _)) = self.listener.accept().await else {

@@ -3,14 +3,16 @@
 use bytes::Bytes;
 use coracle_explain::Propagation;
 use coracle_object::value;
-use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, LOCATION, REFERRER_POLICY, SET_COOKIE};
-use http::header::{HeaderValue, X_CONTENT_TYPE_OPTIONS};
+use http::header::{
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HeaderValue, LOCATION, REFERRER_POLICY, SET_COOKIE,
+    X_CONTENT_TYPE_OPTIONS,
+};
 use http::request::Parts;
 use http::{Method, StatusCode};
 use http_body_util::Full;
 
 use crate::answers::Answers;
-use crate::door::Door;
+use crate::authentication::Authenticator;
 
 type Response = http::Response<Full<Bytes>>;
 
@@ -49,7 +51,7 @@ fn response(status: StatusCode, content_type: &'static str, body: impl Into<Byte
     response
 }
 
-pub(crate) async fn answer(door: &Door, answers: &Answers, head: &Parts) -> Response {
+pub(crate) async fn answer(authenticator: &Authenticator, answers: &Answers, head: &Parts) -> Response {
     let parameter = |name: &str| {
         let mut pairs = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
         pairs.find(|(key, _)| key == name).map(|(_, text)| text.into_owned()).unwrap_or_default()
@@ -57,15 +59,15 @@ pub(crate) async fn answer(door: &Door, answers: &Answers, head: &Parts) -> Resp
     if head.method != Method::GET {
         return response(StatusCode::METHOD_NOT_ALLOWED, TEXT, "This page only reads.\n");
     }
-    if !door.is_addressed(head) {
+    if !authenticator.is_addressed(head) {
         return response(StatusCode::FORBIDDEN, TEXT, KEEP_OUT);
     }
-    let Some(path) = head.uri.path().strip_prefix(&door.home).filter(|_| door.knows(head)) else {
-        let Some(cookie) = door.open(&parameter("token")) else {
+    let Some(path) = head.uri.path().strip_prefix(&authenticator.home).filter(|_| authenticator.knows(head)) else {
+        let Some(cookie) = authenticator.open(&parameter("token")) else {
             return response(StatusCode::FORBIDDEN, TEXT, KEEP_OUT);
         };
         let mut welcome = response(StatusCode::SEE_OTHER, TEXT, "");
-        for (name, text) in [(SET_COOKIE, &cookie), (LOCATION, &door.home)] {
+        for (name, text) in [(SET_COOKIE, &cookie), (LOCATION, &authenticator.home)] {
             welcome.headers_mut().extend(text.parse().map(|text| (name, text)));
         }
         return welcome;

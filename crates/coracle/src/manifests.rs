@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use coracle_api::{Api, FieldValidation, Patch, Request};
 use coracle_auth::{AUTHENTICATED, MASTERS};
-use coracle_object::resources::{DEFINITIONS, SERVICE_ACCOUNTS};
+use coracle_object::resources::{CRDS, SERVICE_ACCOUNTS};
 use coracle_object::{User, Value};
 use futures_util::future::join_all;
 
@@ -64,7 +64,7 @@ async fn apply_one(api: &Api, manifest: &Manifest) -> Result<(), Error> {
 async fn await_definition(api: &Api, name: &str) -> Result<(), String> {
     let mut outcome = Err("the CRD was never established".to_owned());
     let is_decided = || {
-        let Some(definition) = api.stored(&DEFINITIONS, "", name) else { return false };
+        let Some(definition) = api.stored(&CRDS, "", name) else { return false };
         let conditions = definition.value.at("status.conditions").items();
         let condition =
             |kind: &str, status: &str| conditions.iter().find(|each| each["type"] == kind && each["status"] == status);

@@ -9,7 +9,7 @@ mod tests;
 
 use coracle_api::{NodePorts, RuntimeConfig, ServiceRange};
 use coracle_controllers::{ClusterCidr, Config, Controllers, MOST_NODES, NodeGroups};
-use coracle_object::resources::SERVICE_RANGES;
+use coracle_object::resources::SERVICE_CIDRS;
 use coracle_object::{Map, Value};
 
 use self::record::Objects;
@@ -135,7 +135,7 @@ impl Parsed {
 
 /// That of the ServiceCIDR `kubernetes`, which Services have their addresses from whatever the options say.
 fn service_range(objects: &impl Objects) -> Option<String> {
-    let own = objects.all(&SERVICE_RANGES).into_iter().find(|range| range.meta().name() == "kubernetes")?;
+    let own = objects.all(&SERVICE_CIDRS).into_iter().find(|range| range.meta().name() == "kubernetes")?;
     let usable = own.value["spec"]["cidrs"].strings().filter(|block| block.parse::<ServiceRange>().is_ok());
     Some(usable.collect::<Vec<_>>().join(",")).filter(|range| range.parse::<ServiceRange>().is_ok())
 }

@@ -7,9 +7,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use coracle_api::{Advertiser, Api, Tokens};
+use coracle_api::{Api, EndpointReconciler, Tokens};
 use coracle_auth::random_seed;
-use coracle_controllers::{Certifier, Config};
+use coracle_controllers::{Config, CsrAuthority};
 use coracle_http::Server;
 use coracle_object::Entropy;
 use coracle_object::time::Clock;
@@ -88,7 +88,7 @@ impl Builder {
             root_ca_pem: identity.renewal.server_roots.clone(),
             client_ca_pem: identity.client_roots,
             front_proxy_ca_pem: identity.front_proxy_root,
-            certifier: Some(Arc::new(Certifier { api: api.clone(), authority, server_names })),
+            csr_authority: Some(Arc::new(CsrAuthority { api: api.clone(), authority, server_names })),
             ..Config::default()
         });
         let coming_up = async {
@@ -120,7 +120,7 @@ impl Cluster {
     async fn come_up(&mut self, address: SocketAddr, advertised: SocketAddr, config: &Config) -> Result<(), Error> {
         coracle_api::bootstrap(&self.api, address.port()).await.map_err(Error::start)?;
         let in_use = self.run_controllers(address, config);
-        let advertiser = Advertiser::new(self.api.clone(), advertised, self.api.store().is_shared());
+        let advertiser = EndpointReconciler::new(self.api.clone(), advertised, self.api.store().is_shared());
         self.tasks.spawn(advertiser.start().await);
         self.become_usable(&in_use).await
     }

@@ -5,7 +5,7 @@ mod uses;
 
 use coracle_auth::{Access, Target, rules};
 use coracle_object::GroupResource;
-use coracle_object::resources::{CLAIMS, SECRETS, VOLUMES};
+use coracle_object::resources::{PVCS, PVS, SECRETS};
 use coracle_object::text::quote;
 use coracle_object::well_known::LEASE_NAMESPACE;
 use coracle_store::Store;
@@ -145,7 +145,7 @@ impl NodeAccess<'_> {
             }
             "persistentvolumes" => stored().is_some_and(|volume| {
                 let claim = volume.value.at("spec.claimRef");
-                uses.has(node, &CLAIMS, claim["namespace"].str(), claim["name"].str())
+                uses.has(node, &PVCS, claim["namespace"].str(), claim["name"].str())
             }),
             _ => uses.has(node, &resource, namespace, name) || (resource == SECRETS && self.mounts_with_secret()),
         };
@@ -155,8 +155,8 @@ impl NodeAccess<'_> {
     fn mounts_with_secret(&self) -> bool {
         let Target { namespace, name, .. } = self.access.target;
         self.uses.claims(self.node).iter().any(|key| {
-            let claim = self.store.get(&CLAIMS, key.namespace(), key.name());
-            let volume = claim.and_then(|claim| self.store.get(&VOLUMES, "", claim.value.at("spec.volumeName").str()));
+            let claim = self.store.get(&PVCS, key.namespace(), key.name());
+            let volume = claim.and_then(|claim| self.store.get(&PVS, "", claim.value.at("spec.volumeName").str()));
             volume.is_some_and(|volume| {
                 let (spec, holder) = (&volume.value["spec"], volume.value.at("spec.claimRef"));
                 holder["namespace"] == key.namespace()

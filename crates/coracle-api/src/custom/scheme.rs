@@ -30,24 +30,19 @@ pub(super) struct CustomScheme {
 
 impl CustomScheme {
     pub fn new(stored: &Object, crds: Arc<Collection>, api: &Api) -> CustomScheme {
-        let definition = &stored.value;
-        let api_version = |version: &Value| join_api_version(definition.at("spec.group").str(), version["name"].str());
-        let compile = |version: &Value| (api_version(version), Arc::new(CustomRules::compile(definition, version)));
+        let crd = &stored.value;
+        let api_version = |version: &Value| join_api_version(crd.at("spec.group").str(), version["name"].str());
+        let compile = |version: &Value| (api_version(version), Arc::new(CustomRules::compile(crd, version)));
         CustomScheme {
-            versions: definition.at("spec.versions").items().iter().map(compile).collect(),
-            stored_version: api_version(storage_version(definition)),
-            webhook: (*definition.at("spec.conversion.strategy") == "Webhook").then(|| Webhook {
-                settings: definition.at("spec.conversion.webhook").clone(),
+            versions: crd.at("spec.versions").items().iter().map(compile).collect(),
+            stored_version: api_version(storage_version(crd)),
+            webhook: (*crd.at("spec.conversion.strategy") == "Webhook").then(|| Webhook {
+                settings: crd.at("spec.conversion.webhook").clone(),
                 outbound: api.outbound.clone(),
                 entropy: api.entropy.clone(),
             }),
-            reads_as_stored: reads_as_stored(definition),
-            crd: StoredCrd {
-                crds,
-                key: definition.meta().key(),
-                uid: definition.meta().uid().into(),
-                revision: stored.revision,
-            },
+            reads_as_stored: reads_as_stored(crd),
+            crd: StoredCrd { crds, key: crd.meta().key(), uid: crd.meta().uid().into(), revision: stored.revision },
             retired: watch::Sender::new(false),
         }
     }
@@ -72,9 +67,9 @@ impl CustomScheme {
 
 /// A read adds defaults that were never stored: those of a newer schema, those of the storage version that the
 /// writer's version lacks, and that of a status which the create had to leave out.
-fn reads_as_stored(definition: &Value) -> bool {
-    let [only] = definition.at("spec.versions").items() else { return false };
-    definition.meta().generation() == 1 && only.at("schema.openAPIV3Schema.properties.status.default").is_null()
+fn reads_as_stored(crd: &Value) -> bool {
+    let [only] = crd.at("spec.versions").items() else { return false };
+    crd.meta().generation() == 1 && only.at("schema.openAPIV3Schema.properties.status.default").is_null()
 }
 
 impl Scheme for CustomScheme {

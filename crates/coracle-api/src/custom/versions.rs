@@ -19,14 +19,14 @@ pub(crate) fn rank(version: &Str) -> (Reverse<Maturity>, Str) {
     (Reverse(parts), version.clone())
 }
 
-pub(super) fn deprecation(definition: &Value, version: &Value) -> Option<String> {
+pub(super) fn deprecation(crd: &Value, version: &Value) -> Option<String> {
     if !version["deprecated"].bool() {
         return None;
     }
     if let Some(own) = version["deprecationWarning"].as_str() {
         return Some(own.to_owned());
     }
-    let spec = &definition["spec"];
+    let spec = &crd["spec"];
     let named = |name: &str| format!("{}/{name} {}", spec["group"].str(), spec["names"]["kind"].str());
     let current = spec["versions"].items().iter().filter(|other| other["served"].bool() && !other["deprecated"].bool());
     let better =

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use coracle_object::resources::{DEFINITIONS, NAMESPACES};
+use coracle_object::resources::{CRDS, NAMESPACES};
 use coracle_object::time::{Clock, add_seconds};
 use coracle_object::{GroupResource, Key, Str, Value};
 use coracle_ownership::{DefaultPolicy, Propagation};
@@ -113,7 +113,7 @@ impl Deletions {
             COLLECTOR => last_owner(),
             NAMESPACE_CONTROLLER => namespace(),
             CONTROLLER_MANAGER => last_owner().or_else(namespace),
-            API_SERVER => container("definition", &DEFINITIONS, request.resource.scheme.crd()?.key.name()),
+            API_SERVER => container("definition", &CRDS, request.resource.scheme.crd()?.key.name()),
             _ => None,
         }
     }

@@ -2,9 +2,9 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use coracle_kinds::service::{Family, Spec};
+use coracle_kinds::service::{IpFamily, Spec};
 use coracle_object::ip::{Cidr, parse_ip};
-use coracle_object::resources::SERVICE_RANGES;
+use coracle_object::resources::SERVICE_CIDRS;
 use coracle_object::{FieldError, Status, Value};
 
 use super::holding::{Holding, Reservations};
@@ -25,8 +25,8 @@ impl Hosts {
         Some(Hosts { block: block.network(), count: last.saturating_sub(block.address.is_ipv4().into()) })
     }
 
-    fn family(self) -> Family {
-        Family::of(self.block.address)
+    fn family(self) -> IpFamily {
+        IpFamily::of(self.block.address)
     }
 
     /// Counted from 1.
@@ -42,9 +42,9 @@ impl Hosts {
     }
 }
 
-fn open_ranges(api: &Api, family: Family) -> Vec<Hosts> {
+fn open_ranges(api: &Api, family: IpFamily) -> Vec<Hosts> {
     let unready = |condition: &Value| condition["type"] == "Ready" && condition["status"] != "True";
-    let mut all = api.store.collection(&SERVICE_RANGES).all("");
+    let mut all = api.store.collection(&SERVICE_CIDRS).all("");
     all.retain(|range| {
         !range.meta().is_terminating() && !range.value.at("status.conditions").items().iter().any(unready)
     });
@@ -53,7 +53,7 @@ fn open_ranges(api: &Api, family: Family) -> Vec<Hosts> {
 }
 
 /// A dry run, like upstream's, knows only this one.
-fn default_range(api: &Api, family: Family) -> Result<Hosts, Status> {
+fn default_range(api: &Api, family: IpFamily) -> Result<Hosts, Status> {
     let found = api.settings.service_range.blocks().filter_map(Hosts::of).find(|hosts| hosts.family() == family);
     found.ok_or_else(|| Status::internal(format!("{} is not configured on this cluster", family.name())))
 }
@@ -69,7 +69,7 @@ pub(super) async fn assign(
     if !Spec(&spec).has_address() || Spec(if had_address { old_spec } else { &spec }).is_headless() {
         return Ok(());
     }
-    let families: Vec<_> = spec["ipFamilies"].strings().filter_map(Family::named).collect();
+    let families: Vec<_> = spec["ipFamilies"].strings().filter_map(IpFamily::named).collect();
     let held = if had_address { old_spec["ipFamilies"].items().len().max(1) } else { 0 };
     if held >= families.len() {
         return Ok(());
@@ -96,7 +96,7 @@ pub(super) async fn assign(
 
 /// Returns why the address cannot be had.
 async fn take(reservations: &mut Reservations<'_>, address: IpAddr) -> Result<Option<String>, Status> {
-    let (api, family) = (reservations.api, Family::of(address));
+    let (api, family) = (reservations.api, IpFamily::of(address));
     Ok(if reservations.dry_run {
         let hosts = default_range(api, family)?;
         (!hosts.contains(address)).then(|| {
@@ -109,7 +109,7 @@ async fn take(reservations: &mut Reservations<'_>, address: IpAddr) -> Result<Op
     })
 }
 
-async fn any_free(reservations: &mut Reservations<'_>, family: Family) -> Result<IpAddr, Status> {
+async fn any_free(reservations: &mut Reservations<'_>, family: IpFamily) -> Result<IpAddr, Status> {
     if reservations.dry_run {
         return Ok(default_range(reservations.api, family)?.block.address);
     }

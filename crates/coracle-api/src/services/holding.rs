@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use coracle_kinds::service::{Family, Spec};
+use coracle_kinds::service::{IpFamily, Spec};
 use coracle_object::ip::parse_ip;
 use coracle_object::resources::{IP_ADDRESSES, SERVICES};
 use coracle_object::time::add_seconds;
@@ -73,7 +73,7 @@ impl Holding {
             "spec": { "parentRef": { "resource": "services", "namespace": holder.namespace(), "name": holder.name() } },
         });
         if let Holding::Address(address) = self {
-            record.at_mut("metadata.labels").set("ipaddress.kubernetes.io/ip-family", Family::of(address).name());
+            record.at_mut("metadata.labels").set("ipaddress.kubernetes.io/ip-family", IpFamily::of(address).name());
             return match api.create(&api.own_request(&resource, "", "")?, record).await {
                 Err(refusal) if refusal.is_already_exists() => Ok(false),
                 outcome => outcome.map(|_| true),

@@ -1,6 +1,6 @@
 //! What Services need when a server starts.
 
-use coracle_object::resources::{SERVICE_RANGES, SERVICES};
+use coracle_object::resources::{SERVICE_CIDRS, SERVICES};
 use coracle_object::{Status, Value, value};
 use futures_util::future::{join_all, try_join_all};
 
@@ -50,12 +50,12 @@ pub(crate) async fn start(api: &Api, port: u16) -> Result<(), Status> {
 async fn ensure_default_range(api: &Api) -> Result<(), Status> {
     let blocks: Value = api.settings.service_range.blocks().map(|block| block.to_string()).collect();
     let range = value!({ "metadata": { "name": "kubernetes" }, "spec": { "cidrs": &blocks } });
-    let stored = api.stored(&SERVICE_RANGES, "", "kubernetes");
+    let stored = api.stored(&SERVICE_CIDRS, "", "kubernetes");
     if stored.is_some_and(|stored| stored.value.at("spec.cidrs").items().len() < blocks.items().len()) {
-        let request = api.own_request(&SERVICE_RANGES, "", "kubernetes")?;
+        let request = api.own_request(&SERVICE_CIDRS, "", "kubernetes")?;
         return api.patch(&request, &Patch::Merge(range.into())).await.map(drop);
     }
-    ensure(api, &SERVICE_RANGES, range).await
+    ensure(api, &SERVICE_CIDRS, range).await
 }
 
 /// Frees what no Service holds, and records again what one holds without a record.

@@ -1,6 +1,6 @@
 //! Deleting a Pod only if its disruption budget allows.
 
-use coracle_object::resources::DISRUPTION_BUDGETS;
+use coracle_object::resources::PDBS;
 use coracle_object::selector::Selector;
 use coracle_object::{Cause, GroupResource, Status, Value, conditions, value};
 use coracle_store::Object;
@@ -51,8 +51,7 @@ async fn spend_budget(api: &Api, of_pod: &Request) -> Result<(), Status> {
         Selector::from_label_selector(budget.value.at("spec.selector"))
             .is_ok_and(|selector| selector.matches(pod.meta().labels()))
     };
-    let budgets: Vec<_> =
-        api.store.collection(&DISRUPTION_BUDGETS).all(&of_pod.namespace).into_iter().filter(covers).collect();
+    let budgets: Vec<_> = api.store.collection(&PDBS).all(&of_pod.namespace).into_iter().filter(covers).collect();
     let mut budget = match budgets.as_slice() {
         [] => return Ok(()),
         [only] => only.value.clone(),
@@ -79,7 +78,7 @@ async fn spend_budget(api: &Api, of_pod: &Request) -> Result<(), Status> {
         });
         conditions::set(&mut budget["status"], exhausted, api.now());
     }
-    let of_budget = api.own_request(&DISRUPTION_BUDGETS, &of_pod.namespace, budget.meta().name())?.through("status");
+    let of_budget = api.own_request(&PDBS, &of_pod.namespace, budget.meta().name())?.through("status");
     Box::pin(api.update(&of_budget, budget)).await.map(drop)
 }
 

@@ -12,7 +12,7 @@ use signal_hook::iterator::exfiltrator::WithOrigin;
 use signal_hook::low_level::siginfo::Origin;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use crate::undertaker::{Kubeconfig, Undertaker};
+use crate::kill_cleanup::{KillCleanup, Kubeconfig};
 
 /// The signals to pass on. Unlike Tokio's, these say who sent them.
 pub struct Signals(UnboundedReceiver<Origin>);
@@ -43,7 +43,7 @@ pub async fn supervise(
     if !has_terminal {
         command.process_group(0);
     }
-    let mut undertaker = Undertaker::start(scratch, kubeconfig);
+    let mut kill_cleanup = KillCleanup::start(scratch, kubeconfig);
     let program = command.get_program().to_owned();
     let mut child = match tokio::process::Command::from(command).spawn() {
         Ok(child) => child,
@@ -53,7 +53,7 @@ pub async fn supervise(
                 _ => (126, "check that it is a program, and executable"),
             };
             eprintln!("error: cannot run {program:?}: {error}; {advice}");
-            undertaker.dismiss().await;
+            kill_cleanup.dismiss().await;
             return Ok(code);
         }
     };
@@ -61,7 +61,7 @@ pub async fn supervise(
     crate::open_files::raise_limit();
     let id = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("nothing has waited for it yet");
     let send = |signal| if has_terminal { kill_process(id, signal) } else { kill_process_group(id, signal) };
-    undertaker.instruct(&format!("{}{id}", if has_terminal { "" } else { "-" })).await;
+    kill_cleanup.instruct(&format!("{}{id}", if has_terminal { "" } else { "-" })).await;
 
     let status = loop {
         tokio::select! {
@@ -79,6 +79,6 @@ pub async fn supervise(
         // What it left running in the background has no cluster any more.
         let _ = send(Signal::TERM);
     }
-    undertaker.dismiss().await;
+    kill_cleanup.dismiss().await;
     Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
 }

@@ -1,6 +1,6 @@
 //! Gives each group and version that a CRD serves a local APIService.
 
-use coracle_object::resources::{API_SERVICES, DEFINITIONS};
+use coracle_object::resources::{API_SERVICES, CRDS};
 use coracle_object::{Key, value};
 
 use crate::cluster::{Change, Item};
@@ -22,7 +22,7 @@ impl Controller for Registration {
     fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
         if change.is(&API_SERVICES) && change.item.at("metadata.labels")[MANAGED] != "onstart" {
             queue.add(&change.item.key);
-        } else if change.is(&DEFINITIONS) && change.touches(&["spec.versions"]) {
+        } else if change.is(&CRDS) && change.touches(&["spec.versions"]) {
             let group = change.item.at("spec.group").str();
             let versions = change.states().flat_map(served_versions);
             versions.for_each(|version| queue.add(&Key::parse(&format!("{version}.{group}"))));
@@ -31,7 +31,7 @@ impl Controller for Registration {
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         let (version, group) = key.name().split_once('.').unwrap_or_default();
-        let is_wanted = context.cluster.all(&DEFINITIONS).any(|definition| {
+        let is_wanted = context.cluster.all(&CRDS).any(|definition| {
             *definition.at("spec.group") == *group && served_versions(definition).any(|served| served == version)
         });
         let spec = value!({ "group": group, "version": version, "groupPriorityMinimum": 1000, "versionPriority": 100 });

@@ -8,11 +8,11 @@ use coracle_object::resources::NODES;
 use coracle_object::{Key, Str, User, Value, conditions};
 
 use super::signers::Signer;
-use super::{ACCOUNT, Certifier, REQUESTS, asked_in, has, is_issued, serving};
+use super::{ACCOUNT, CsrAuthority, REQUESTS, asked_in, has, is_issued, serving};
 use crate::Config;
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
+use crate::events::Event;
 
 pub static SPEC: Spec = Spec::new("csr-approving", ACCOUNT, |config| approval(Signer::KubeletClient, config));
 /// Upstream has no such controller, so none of its default roles may approve for this signer.
@@ -22,12 +22,12 @@ pub static SERVING_SPEC: Spec = Spec {
 };
 
 fn approval(signer: Signer, config: &Config) -> Box<dyn Controller> {
-    Box::new(Approval { signer, certifier: config.certifier.clone(), pending: BTreeSet::new() })
+    Box::new(Approval { signer, csr_authority: config.csr_authority.clone(), pending: BTreeSet::new() })
 }
 
 struct Approval {
     signer: Signer,
-    certifier: Option<Arc<Certifier>>,
+    csr_authority: Option<Arc<CsrAuthority>>,
     /// A new binding or address may let these through.
     pending: BTreeSet<Key>,
 }
@@ -60,7 +60,7 @@ impl Controller for Approval {
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         let request = context.cluster.get(&REQUESTS, key).filter(|request| is_pending(request));
-        let Some((request, certifier)) = request.zip(self.certifier.as_ref()) else { return };
+        let Some((request, csr_authority)) = request.zip(self.csr_authority.as_ref()) else { return };
         let (spec, user) = (&request["spec"], requester(&request["spec"]));
         let Some((signer, asked)) = Signer::of(spec).filter(|&signer| signer == self.signer).zip(asked_in(request))
         else {
@@ -68,12 +68,12 @@ impl Controller for Approval {
         };
         let approval = match (signer, node_of(&user)) {
             _ if signer.check(spec, &asked).is_err() => None,
-            (Signer::KubeletClient, _) => approve_client(certifier, &user, &asked),
+            (Signer::KubeletClient, _) => approve_client(csr_authority, &user, &asked),
             (Signer::KubeletServing, Some(node)) if user.name == asked.common_name => {
-                let checked = serving::check(node, &asked, &certifier.server_names, context.cluster);
+                let checked = serving::check(node, &asked, &csr_authority.server_names, context.cluster);
                 if let Err(why) = &checked {
                     let advice = format!("{why}; if you trust this node, run: kubectl certificate approve {key}");
-                    plan.note(Note::warning(request, "NotAutoApproved", advice));
+                    plan.event(Event::warning(request, "NotAutoApproved", advice));
                 }
                 checked.ok().map(|()| "Auto approving kubelet serving certificate for the node's own addresses.")
             }
@@ -90,7 +90,7 @@ impl Controller for Approval {
     }
 }
 
-fn approve_client(certifier: &Certifier, user: &User, asked: &CertificateRequest) -> Option<&'static str> {
+fn approve_client(csr_authority: &CsrAuthority, user: &User, asked: &CertificateRequest) -> Option<&'static str> {
     let may = |subresource| {
         let target = Target {
             group: &REQUESTS.group,
@@ -99,7 +99,7 @@ fn approve_client(certifier: &Certifier, user: &User, asked: &CertificateRequest
             subresource,
             ..Target::default()
         };
-        certifier.api.authorizer().permit(&Access { user, verb: "create", path: None, target }).is_ok()
+        csr_authority.api.authorizer().permit(&Access { user, verb: "create", path: None, target }).is_ok()
     };
     if user.name == asked.common_name && may("selfnodeclient") {
         return Some("Auto approving self kubelet client certificate after SubjectAccessReview.");

@@ -10,9 +10,9 @@ use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 
 const HOUR: i64 = 3600;
 
-pub static SPEC: Spec = Spec::new("csr-cleaner", ACCOUNT, |_| Box::new(Cleaner));
+pub static SPEC: Spec = Spec::new("csr-cleaner", ACCOUNT, |_| Box::new(CsrCleaner));
 
-struct Cleaner;
+struct CsrCleaner;
 
 fn end_of(request: &Item) -> Option<Timestamp> {
     let after = |condition, seconds| {
@@ -30,7 +30,7 @@ fn end_of(request: &Item) -> Option<Timestamp> {
     ends.into_iter().flatten().min()
 }
 
-impl Controller for Cleaner {
+impl Controller for CsrCleaner {
     fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
         if change.is(&REQUESTS) {
             queue.add(&change.item.key);

@@ -7,7 +7,7 @@ use std::net::IpAddr;
 
 use coracle_auth::CertificateRequest;
 use coracle_object::ip::{Cidr, parse_ip};
-use coracle_object::resources::{ENDPOINTS, NAMESPACES, NODES, SERVICE_RANGES};
+use coracle_object::resources::{ENDPOINTS, NAMESPACES, NODES, SERVICE_CIDRS};
 use coracle_object::text::quote;
 use coracle_object::{Key, names};
 
@@ -36,7 +36,7 @@ fn is_of_the_api_server(name: &str, server_names: &[String], cluster: &Cluster) 
 
 fn is_of_a_service(name: &str, cluster: &Cluster) -> bool {
     let mut blocks =
-        cluster.all(&SERVICE_RANGES).flat_map(|range| range["spec"]["cidrs"].strings()).filter_map(Cidr::parse);
+        cluster.all(&SERVICE_CIDRS).flat_map(|range| range["spec"]["cidrs"].strings()).filter_map(Cidr::parse);
     match name.parse() {
         Ok(address) => blocks.any(|block| block.contains(address)),
         // A Pod's search path completes `NAME.NAMESPACE`.

@@ -3,10 +3,9 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use coracle_object::resources::*;
 use coracle_object::selector::Selector;
 use coracle_object::{GroupResource, Key, Str, Value, value};
-
-use coracle_object::resources::*;
 
 /// A stored object, in its stored version. It reads as its [`Value`], and is cheap to clone.
 #[derive(Clone, Debug)]
@@ -76,9 +75,7 @@ fn selector_of(resource: &GroupResource, object: &Value) -> Option<Selector> {
     let selector = object["spec"].get("selector")?;
     if [&SERVICES, &REPLICATION_CONTROLLERS].contains(&resource) {
         Some(Selector::from_map(selector.map()))
-    } else if [&REPLICA_SETS, &DEPLOYMENTS, &STATEFUL_SETS, &DAEMON_SETS, &JOBS, &DISRUPTION_BUDGETS]
-        .contains(&resource)
-    {
+    } else if [&REPLICA_SETS, &DEPLOYMENTS, &STATEFUL_SETS, &DAEMON_SETS, &JOBS, &PDBS].contains(&resource) {
         Some(Selector::from_label_selector(selector).unwrap_or_else(|_| Selector::nothing()))
     } else {
         None

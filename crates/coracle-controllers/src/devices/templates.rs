@@ -11,7 +11,7 @@ use coracle_ownership::controller_reference;
 use super::{is_reserved_for, reserved_for};
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
+use crate::events::Event;
 use crate::pod::Pod;
 
 static TEMPLATES: GroupResource = GroupResource::of("resource.k8s.io", "resourceclaimtemplates");
@@ -84,7 +84,7 @@ impl Templates {
     fn create(&mut self, pod: &Item, wanted: &Value, cluster: &Cluster, plan: &mut Plan) {
         let (about, name) = (pod.clone(), wanted["name"].to_str());
         let failed = move |why: String| {
-            Note::warning(&about, "FailedResourceClaimCreation", format!("PodResourceClaim {name}: {why}"))
+            Event::warning(&about, "FailedResourceClaimCreation", format!("PodResourceClaim {name}: {why}"))
         };
         let template_key = pod.sibling(wanted["resourceClaimTemplateName"].str());
         let Some(template) = cluster.get(&TEMPLATES, &template_key) else {
@@ -92,7 +92,7 @@ impl Templates {
             self.awaited.insert((template_key, pod.key.clone()));
             let problem =
                 format!("resource claim template {name}: resourceclaimtemplate.resource.k8s.io {name} not found");
-            return plan.note(failed(problem));
+            return plan.event(failed(problem));
         };
         let mut annotations = template.at("spec.metadata.annotations").clone();
         annotations.set(POD_CLAIM_NAME, &wanted["name"]);

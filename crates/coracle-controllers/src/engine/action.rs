@@ -7,7 +7,7 @@ use coracle_object::{GroupResource, Key, Status, Str, Value, conditions, value};
 use coracle_ownership::Propagation;
 
 use crate::cluster::Item;
-use crate::events::Note;
+use crate::events::Event;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verb {
@@ -44,7 +44,7 @@ pub enum Emptying {
 /// The name of the object that was written, or the refusal.
 pub type Outcome = Result<Str, Status>;
 
-type Describe = dyn Fn(Result<&str, &Status>) -> Option<Note> + Send + Sync;
+type Describe = dyn Fn(Result<&str, &Status>) -> Option<Event> + Send + Sync;
 
 /// An action on an existing object holds only for the UID and revision that the controller saw.
 #[derive(Clone)]
@@ -187,12 +187,12 @@ impl Action {
 
     /// Records an Event about the outcome, which is the written object's name or the refusal.
     /// A refusal that only means that the view was behind is not described.
-    pub fn noting(self, describe: impl Fn(Result<&str, &Status>) -> Option<Note> + Send + Sync + 'static) -> Action {
+    pub fn noting(self, describe: impl Fn(Result<&str, &Status>) -> Option<Event> + Send + Sync + 'static) -> Action {
         Action { describe: Some(Arc::new(describe)), ..self }
     }
 
-    pub fn noting_success(self, note: Note) -> Action {
-        self.noting(move |outcome| outcome.is_ok().then(|| note.clone()))
+    pub fn noting_success(self, event: Event) -> Action {
+        self.noting(move |outcome| outcome.is_ok().then(|| event.clone()))
     }
 
     /// The answer to [`Verb::Confirm`], given the live object.

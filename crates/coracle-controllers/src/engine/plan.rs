@@ -7,7 +7,7 @@ use coracle_object::{Key, Str, Value};
 
 use super::Action;
 use crate::cluster::Item;
-use crate::events::Note;
+use crate::events::Event;
 
 /// Steps that run in order. The actions of a step run concurrently, and a failure cancels the later steps.
 #[derive(Default)]
@@ -15,9 +15,9 @@ pub struct Plan {
     pub(super) steps: VecDeque<VecDeque<Action>>,
     /// Runs last, even after a failure.
     pub(super) report: Option<Action>,
-    pub(super) notes: Vec<Note>,
+    pub(super) events: Vec<Event>,
     /// Recorded if the report is stored.
-    pub(super) reported: Vec<Note>,
+    pub(super) reported: Vec<Event>,
     pub(super) wake: Option<Timestamp>,
     /// The UID and the generation of the owner for which the steps were planned.
     pub(super) guard: Option<(Str, i64)>,
@@ -61,13 +61,13 @@ impl Plan {
         self.report = (item.value != object).then(|| Action::update(item, object).through("status"));
     }
 
-    pub fn note(&mut self, note: Note) {
-        self.notes.push(note);
+    pub fn event(&mut self, event: Event) {
+        self.events.push(event);
     }
 
     /// For an Event about a change of status, which a refused report would otherwise repeat.
-    pub fn note_once_reported(&mut self, note: Note) {
-        self.reported.push(note);
+    pub fn event_once_reported(&mut self, event: Event) {
+        self.reported.push(event);
     }
 
     /// Has a key of the same controller planned soon, without waiting for this plan's actions.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::run::Run;
 use super::{Action, Context, Controller, Failure, Outcome, Plan};
-use crate::events::Note;
+use crate::events::Event;
 
 /// Enough concurrent writes to share an fsync well, and few enough that clients' requests are not crowded out.
 const IN_FLIGHT: usize = 256;
@@ -47,7 +47,7 @@ struct Entry {
 #[derive(Default)]
 pub(super) struct Output {
     pub actions: Vec<(Key, Action)>,
-    pub notes: Vec<Note>,
+    pub events: Vec<Event>,
 }
 
 impl Queue {
@@ -103,12 +103,12 @@ impl Queue {
     }
 
     /// Takes in the outcome of an action that `poll` released.
-    pub(super) fn complete(&mut self, key: Key, action: Action, done: Done, view: u64) -> Vec<Note> {
+    pub(super) fn complete(&mut self, key: Key, action: Action, done: Done, view: u64) -> Vec<Event> {
         let Some(mut run) = self.entry(&key).run.take() else { return Vec::new() };
         self.in_flight -= 1;
-        let notes = run.record(action, done.outcome, done.revision);
+        let events = run.record(action, done.outcome, done.revision);
         self.proceed(key, run, done.now, view);
-        notes
+        events
     }
 
     fn plan(
@@ -132,7 +132,7 @@ impl Queue {
             self.resting.retain(|_, until| *until > context.now);
             self.resting.insert(key.clone(), later(context.now, REST_PER_READ, reads));
         }
-        out.notes.append(&mut plan.notes);
+        out.events.append(&mut plan.events);
         plan.next_keys.drain(..).for_each(|next| self.add(&next));
         plan.wake.inspect(|&time| self.add_at(key, time));
         Some(Box::new(Run::new(plan)))

@@ -2,7 +2,7 @@
 
 use super::{Action, Failure, Outcome, Plan};
 use crate::cluster::Cluster;
-use crate::events::Note;
+use crate::events::Event;
 
 pub struct Run {
     plan: Plan,
@@ -40,7 +40,7 @@ impl Run {
     }
 
     /// Takes in the outcome of an action, and returns the Events that it calls for.
-    pub fn record(&mut self, action: Action, outcome: Outcome, revision: u64) -> Vec<Note> {
+    pub fn record(&mut self, action: Action, outcome: Outcome, revision: u64) -> Vec<Event> {
         self.outstanding -= 1;
         self.revision = self.revision.max(revision);
         if let Err(refusal) = &outcome {
@@ -56,14 +56,14 @@ impl Run {
             // The plan's own write must not fail the precondition of its next step on the same object.
             next.revision = Some(revision);
         }
-        let mut notes = Vec::from_iter(action.describe.as_ref().and_then(|describe| describe(outcome.as_deref())));
+        let mut events = Vec::from_iter(action.describe.as_ref().and_then(|describe| describe(outcome.as_deref())));
         if outcome.is_ok() && action.subresource == "status" {
-            notes.append(&mut self.plan.reported);
+            events.append(&mut self.plan.reported);
         }
         if let Err(refusal) = outcome {
             tracing::debug!(resource = %action.resource, key = %action.key, %refusal, "a controller's request was refused");
             self.failure.get_or_insert(Failure { action, refusal });
         }
-        notes
+        events
     }
 }

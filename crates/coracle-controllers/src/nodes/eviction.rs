@@ -1,15 +1,15 @@
 //! Deletes the Pods that do not tolerate a `NoExecute` taint of their node, or no longer do.
 
+use coracle_object::resources::{NODES, PODS};
 use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{Key, Str, conditions};
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
+use crate::events::Event;
 use crate::placement::{NO_EXECUTE, taints, toleration_of};
 use crate::pod::Pod;
-use coracle_object::resources::{NODES, PODS};
 
 pub static SPEC: Spec = Spec {
     component: "taint-eviction-controller",
@@ -47,7 +47,7 @@ impl Controller for Eviction {
             let why = conditions::new("DisruptionTarget", true, "DeletionByTaintManager", message);
             conditions::set_on_pod(&mut status, why, pod.meta().generation(), context.now);
             plan.add(Action::update_status(pod, status));
-            let note = Note::normal(pod, "TaintManagerEviction", format!("Marking for deletion Pod {key}"));
+            let note = Event::normal(pod, "TaintManagerEviction", format!("Marking for deletion Pod {key}"));
             plan.then().add(Action::delete(pod).noting_success(note.at_no_revision()));
         }
     }

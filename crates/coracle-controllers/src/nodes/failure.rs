@@ -7,7 +7,7 @@ use super::heartbeats::silent_status;
 use super::simulated::{is_simulated, kubelet_spec, report_healthy};
 use crate::cluster::Change;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
+use crate::events::Event;
 
 /// Whoever sets this to `true` fails the node.
 pub const FAILED: &str = "simulated.coracle/failed";
@@ -46,6 +46,6 @@ impl Controller for Failures {
             _ => return,
         };
         plan.report_object(node, next);
-        plan.note_once_reported(Note::normal(node, reason, format!("Node {key} status is now: {reason}")));
+        plan.event_once_reported(Event::normal(node, reason, format!("Node {key} status is now: {reason}")));
     }
 }

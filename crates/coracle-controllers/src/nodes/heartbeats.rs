@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::simulated::is_simulated;
 use crate::cluster::{Change, Item};
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
+use crate::events::Event;
 
 const GRACE_SECONDS: i64 = 50;
 /// For a node that has yet to report whether it is ready.
@@ -58,7 +58,7 @@ impl Controller for Heartbeats {
             plan.report(node, silent);
             if readiness(node)["status"] == "True" {
                 let message = format!("Node {key} status is now: NodeNotReady");
-                plan.note_once_reported(Note::normal(node, "NodeNotReady", message));
+                plan.event_once_reported(Event::normal(node, "NodeNotReady", message));
             }
         }
     }

@@ -13,7 +13,7 @@ mod missing;
 use std::time::Duration;
 
 use coracle_kubelet::{CSI_DRIVERS, RESOURCE_CLAIMS, Refusal, device_refusal, mount_refusals, sandbox_refusal};
-use coracle_object::resources::{CLAIMS, CONFIG_MAPS, NODES, PODS, VOLUMES};
+use coracle_object::resources::{CONFIG_MAPS, NODES, PODS, PVCS, PVS};
 use coracle_object::time::add_seconds;
 use coracle_object::{Key, Str, Value, conditions, value};
 use rustc_hash::FxHashMap;
@@ -82,9 +82,9 @@ impl Controller for Kubelet {
             context.cluster.all(&PODS).filter(|pod| Pod(pod).is_bound()).for_each(|pod| queue.add(&pod.key));
         } else if change.is(&PODS) && Pod(item).is_bound() {
             self.observe_pod(change, context.cluster, queue);
-        } else if change.is(&CLAIMS) {
+        } else if change.is(&PVCS) {
             self.wake_users(&item.key, context.cluster, queue);
-        } else if change.is(&VOLUMES) {
+        } else if change.is(&PVS) {
             let claim = &item["spec"]["claimRef"];
             self.wake_users(&Key::new(claim["namespace"].str(), claim["name"].str()), context.cluster, queue);
         } else if change.is(&RESOURCE_CLAIMS) {
@@ -190,7 +190,7 @@ impl Kubelet {
             obstacles.extend(device_refusal(pod, lookup).or_else(|| sandbox_refusal(pod)));
         }
         let known = self.blocked.remove(&pod.key).unwrap_or_default();
-        obstacles.iter().filter(|it| !known.contains(it)).for_each(|it| plan.note(announcements::refusal(pod, it)));
+        obstacles.iter().filter(|it| !known.contains(it)).for_each(|it| plan.event(announcements::refusal(pod, it)));
         if !obstacles.is_empty() {
             self.blocked.insert(pod.key.clone(), obstacles);
             return false;
@@ -223,7 +223,7 @@ fn reject(pod: &Item, refusal: &Refusal, context: &Context, plan: &mut Plan) {
         "startTime": context.now,
     });
     plan.report(pod, status);
-    plan.note_once_reported(announcements::refusal(pod, refusal));
+    plan.event_once_reported(announcements::refusal(pod, refusal));
 }
 
 fn deletion(pod: &Item) -> Option<Stop> {

@@ -13,7 +13,7 @@ use super::cluster_cidr::{ClusterCidr, PodRange};
 use super::simulated::is_simulated;
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
+use crate::events::Event;
 
 pub static SPEC: Spec = Spec {
     component: "cidrAllocator",
@@ -93,7 +93,7 @@ impl Controller for Allocator {
         let mut nodes = waiting.filter_map(|(_, key)| context.cluster.get(&NODES, key));
         let Some(blocks) = self.pools.iter().map(Pool::free_block).collect::<Option<Vec<_>>>() else {
             let message = |node: &Item| format!("Node {} status is now: CIDRNotAvailable", node.name());
-            return nodes.for_each(|node| plan.note(Note::normal(node, "CIDRNotAvailable", message(node))));
+            return nodes.for_each(|node| plan.event(Event::normal(node, "CIDRNotAvailable", message(node))));
         };
         let patch = value!({ "spec": { "podCIDR": blocks.first(), "podCIDRs": blocks.clone() } });
         plan.extend(nodes.next().map(|node| Action::patch(node, patch)));

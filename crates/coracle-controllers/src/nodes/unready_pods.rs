@@ -5,7 +5,7 @@ use coracle_object::{Key, conditions};
 
 use crate::cluster::{Change, Item};
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
+use crate::events::Event;
 use crate::pod::Pod;
 
 pub static SPEC: Spec = Spec::new("node-lifecycle", "node-controller", |_| Box::new(UnreadyPods));
@@ -32,7 +32,7 @@ impl Controller for UnreadyPods {
             ready.set("status", "False");
             conditions::set(&mut status, ready, context.now);
             plan.report(pod, status);
-            plan.note_once_reported(Note::warning(pod, "NodeNotReady", "Node is not ready"));
+            plan.event_once_reported(Event::warning(pod, "NodeNotReady", "Node is not ready"));
         }
     }
 }

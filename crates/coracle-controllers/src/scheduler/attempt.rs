@@ -8,15 +8,15 @@ use coracle_object::{Str, Value, conditions};
 
 use super::backlog::Spot;
 use super::decision::Decision;
-use super::directory::NodeId;
+use super::node_index::NodeId;
+use super::pod_info::PodInfo;
 use super::preemption::Refusal;
 use super::rejection::News;
-use super::resident::Resident;
 use super::victims::Victims;
 use super::{NAME, Scheduler, preemption};
 use crate::cluster::Item;
 use crate::engine::{Action, Context, Plan};
-use crate::events::Note;
+use crate::events::Event;
 
 /// The rest that a failed attempt earns: several times what it costs.
 const REST_PER_FAILURE: SignedDuration = SignedDuration::from_micros(200);
@@ -32,12 +32,12 @@ impl Scheduler {
         context: &Context,
         plan: &mut Plan,
     ) {
-        let resident = Arc::new(Resident::of(pod));
-        let is_different = match self.decide(pod, &resident, promised, context.cluster) {
+        let pod_info = Arc::new(PodInfo::of(pod));
+        let is_different = match self.decide(pod, &pod_info, promised, context.cluster) {
             Decision::Place { node, provision, devices } => {
-                let node = self.ledger.nodes[node].name.clone();
-                self.ledger.end_nomination(&pod.key);
-                self.ledger.house(&node, resident, context.cluster);
+                let node = self.cache.nodes[node].name.clone();
+                self.cache.end_nomination(&pod.key);
+                self.cache.house(&node, pod_info, context.cluster);
                 self.inventory.promise(&pod.key, devices.allocations);
                 devices.steps.into_iter().for_each(|step| plan.then().add(step));
                 match provision {
@@ -49,9 +49,9 @@ impl Scheduler {
             }
             Decision::Refuse { refusal, victims } => {
                 if let Some(victims) = victims {
-                    self.preempt(pod, &resident, &victims, context, plan);
+                    self.preempt(pod, &pod_info, &victims, context, plan);
                 } else if !refusal.keeps_nomination {
-                    self.ledger.end_nomination(&pod.key);
+                    self.cache.end_nomination(&pod.key);
                 }
                 self.refuse(pod, "Unschedulable", refusal, spot.as_ref(), context, plan)
             }
@@ -78,25 +78,26 @@ impl Scheduler {
         plan: &mut Plan,
     ) -> bool {
         let mut status = unscheduled(pod, reason, &refusal.message, context);
-        let nominated = self.ledger.nomination_of(&pod.key).map(|id| &self.ledger.nodes[id].name);
+        let nominated = self.cache.nomination_of(&pod.key).map(|id| &self.cache.nodes[id].name);
         status.set("nominatedNodeName", nominated);
-        let wish = self.wish(pod, &Resident::of(pod), context.cluster).unwrap_or_else(|| pod.key.as_str().into());
+        let wish = self.wish(pod, &PodInfo::of(pod), context.cluster).unwrap_or_else(|| pod.key.as_str().into());
         let is_different = status != pod["status"] || spot.is_some_and(|spot| spot.wish != wish);
         plan.report(pod, status);
-        plan.note_once_reported(failure(pod, refusal.message));
+        plan.event_once_reported(failure(pod, refusal.message));
         self.backlog.join(pod, wish, refusal.remedy, spot);
-        let nodes = self.ledger.nodes.all().len().try_into().unwrap_or(i32::MAX);
+        let nodes = self.cache.nodes.all().len().try_into().unwrap_or(i32::MAX);
         self.backlog.earn_rest(REST_PER_FAILURE + REST_PER_NODE.saturating_mul(nodes), context.now);
         is_different
     }
 
-    fn preempt(&mut self, pod: &Item, resident: &Arc<Resident>, victims: &Victims, context: &Context, plan: &mut Plan) {
-        let account = &self.ledger.nodes[victims.node];
-        let node = account.name.clone();
-        let displaced: Vec<_> = account.nominees.iter().filter(|it| it.priority < resident.priority).cloned().collect();
-        self.ledger.nominate(&node, resident.clone());
+    fn preempt(&mut self, pod: &Item, pod_info: &Arc<PodInfo>, victims: &Victims, context: &Context, plan: &mut Plan) {
+        let node_info = &self.cache.nodes[victims.node];
+        let node = node_info.name.clone();
+        let displaced: Vec<_> =
+            node_info.nominees.iter().filter(|it| it.priority < pod_info.priority).cloned().collect();
+        self.cache.nominate(&node, pod_info.clone());
         for nominee in displaced {
-            self.ledger.end_nomination(&nominee.key);
+            self.cache.end_nomination(&nominee.key);
             context.cluster.get(&PODS, &nominee.key).inspect(|nominee| self.backlog.add(nominee));
         }
 
@@ -109,8 +110,8 @@ impl Scheduler {
             plan.add(Action::update_status(victim, status));
         }
         plan.then().extend(staying().map(|victim| {
-            let note = Note::normal(victim, "Preempted", format!("Preempted by pod {} on node {node}", pod.uid));
-            Action::delete(victim).at_any_revision().noting_success(note.during("Preempting"))
+            let event = Event::normal(victim, "Preempted", format!("Preempted by pod {} on node {node}", pod.uid));
+            Action::delete(victim).at_any_revision().noting_success(event.during("Preempting"))
         }));
     }
 }
@@ -123,8 +124,8 @@ fn bind(pod: &Item, node: &Str, context: &Context, plan: &mut Plan) {
             plan.add(Action::update_status(pod, status).noting_success(failure(pod, message)));
         }
     }
-    let note = Note::normal(pod, "Scheduled", format!("Successfully assigned {} to {node}", pod.key));
-    plan.then().add(Action::bind(pod, node).noting_success(note.during("Binding")));
+    let event = Event::normal(pod, "Scheduled", format!("Successfully assigned {} to {node}", pod.key));
+    plan.then().add(Action::bind(pod, node).noting_success(event.during("Binding")));
 }
 
 fn unscheduled(pod: &Item, reason: &str, message: &str, context: &Context) -> Value {
@@ -133,6 +134,6 @@ fn unscheduled(pod: &Item, reason: &str, message: &str, context: &Context) -> Va
     status
 }
 
-fn failure(pod: &Item, message: String) -> Note {
-    Note::warning(pod, "FailedScheduling", message).during("Scheduling")
+fn failure(pod: &Item, message: String) -> Event {
+    Event::warning(pod, "FailedScheduling", message).during("Scheduling")
 }

@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use coracle_object::{Str, Value};
 use rustc_hash::FxHashMap;
 
-use super::account::{Account, Topology};
-use super::audience::Audience;
-use super::resident::Resident;
+use super::node_info::{NodeInfo, Topology};
+use super::pod_info::PodInfo;
+use super::pod_matcher::PodMatcher;
 use super::spread::Scope;
 use crate::cluster::Cluster;
 
 pub struct Counter {
     /// A Pod must be in each. There is at least one.
-    pub audiences: Vec<Audience>,
+    pub matchers: Vec<PodMatcher>,
     pub topology: Topology,
     /// For a spread constraint, the nodes on which Pods count.
     pub scope: Option<Scope>,
@@ -30,7 +30,7 @@ impl Counter {
     /// For an affinity term or a spread constraint of a Pod in `namespace`.
     pub fn new(term: &Value, namespace: &str) -> Counter {
         Counter {
-            audiences: vec![Audience::of(term, namespace)],
+            matchers: vec![PodMatcher::of(term, namespace)],
             topology: Topology::named(term["topologyKey"].str()),
             scope: None,
             is_awaited: false,
@@ -40,12 +40,12 @@ impl Counter {
         }
     }
 
-    pub fn concerns(&self, pod: &Resident, cluster: &Cluster) -> bool {
-        self.audiences.iter().all(|audience| audience.includes(pod, cluster))
+    pub fn concerns(&self, pod: &PodInfo, cluster: &Cluster) -> bool {
+        self.matchers.iter().all(|matcher| matcher.includes(pod, cluster))
     }
 
     /// The count in a node's domain, unless it is in none.
-    pub fn at(&self, node: &Account) -> Option<i64> {
+    pub fn at(&self, node: &NodeInfo) -> Option<i64> {
         node.domain(&self.topology).map(|domain| self.counts.get(domain).copied().unwrap_or(0))
     }
 
@@ -59,11 +59,11 @@ impl Counter {
     }
 
     /// A spread constraint looks past the Pods that are on their way out.
-    pub fn overlooks(&self, pod: &Resident) -> bool {
+    pub fn overlooks(&self, pod: &PodInfo) -> bool {
         pod.is_terminating && self.scope.is_some()
     }
 
-    pub fn count(&mut self, node: &Account, change: i64) {
+    pub fn count(&mut self, node: &NodeInfo, change: i64) {
         let Some(domain) = node.domain(&self.topology) else { return };
         if self.scope.as_ref().is_some_and(|scope| !scope.includes(node)) {
             return;

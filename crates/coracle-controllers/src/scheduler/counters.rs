@@ -7,7 +7,7 @@ use coracle_object::Key;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::counter::Counter;
-use super::resident::Resident;
+use super::pod_info::PodInfo;
 use crate::cluster::{Cluster, demanded_labels};
 
 /// Holds until the next [`Counters::retain`].
@@ -20,7 +20,7 @@ const SPARE: usize = 1024;
 pub struct Counters {
     entries: Vec<Entry>,
     by_rule: FxHashMap<String, CounterId>,
-    /// By the hash of a namespace and a label that the audience demands, as far as it demands them.
+    /// By the hash of a namespace and a label that the matcher demands, as far as it demands them.
     by_demand: FxHashMap<u64, Vec<CounterId>>,
     kept_last_time: usize,
 }
@@ -45,16 +45,16 @@ impl Counters {
     }
 
     fn add(&mut self, rule: String, counter: Counter) -> CounterId {
-        let (id, audience) = (self.entries.len(), &counter.audiences[0]);
-        let demands = demanded_labels(&audience.selector).map(|label| demand(audience.sole_namespace(), Some(label)));
+        let (id, matcher) = (self.entries.len(), &counter.matchers[0]);
+        let demands = demanded_labels(&matcher.selector).map(|label| demand(matcher.sole_namespace(), Some(label)));
         let rarest = demands.min_by_key(|demand| self.by_demand.get(demand).map(Vec::len));
-        self.by_demand.entry(rarest.unwrap_or(demand(audience.sole_namespace(), None))).or_default().push(id);
+        self.by_demand.entry(rarest.unwrap_or(demand(matcher.sole_namespace(), None))).or_default().push(id);
         self.by_rule.insert(rule.clone(), id);
         self.entries.push(Entry { rule, counter, asker: None });
         id
     }
 
-    pub fn concerning(&self, pod: &Resident, cluster: &Cluster) -> Vec<CounterId> {
+    pub fn concerning(&self, pod: &PodInfo, cluster: &Cluster) -> Vec<CounterId> {
         if self.entries.is_empty() {
             return Vec::new();
         }

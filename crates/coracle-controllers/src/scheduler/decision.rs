@@ -5,11 +5,11 @@ use std::sync::Arc;
 use coracle_object::Str;
 
 use super::Scheduler;
-use super::applicant::Applicant;
-use super::directory::NodeId;
+use super::node_index::NodeId;
+use super::pending_pod::PendingPod;
+use super::pod_info::PodInfo;
 use super::preemption::{self, Refusal};
 use super::rejection::News;
-use super::resident::Resident;
 use super::victims::Victims;
 use crate::cluster::{Cluster, Item};
 use crate::devices::placement::{Devices, Reservation};
@@ -38,8 +38,8 @@ pub enum Decision {
     },
 }
 
-/// The latest refusal, which holds for every Pod with the same wish until the ledger changes.
-pub struct Precedent {
+/// The latest refusal, which holds for every Pod with the same wish until the cache changes.
+pub struct LastRejection {
     version: u64,
     wish: Str,
     refusal: Refusal,
@@ -49,19 +49,22 @@ impl Scheduler {
     pub(super) fn decide(
         &mut self,
         pod: &Item,
-        resident: &Arc<Resident>,
+        pod_info: &Arc<PodInfo>,
         promised: Option<NodeId>,
         cluster: &Cluster,
     ) -> Decision {
-        let precedent = self.precedent.as_ref().filter(|precedent| precedent.version == self.ledger.version());
-        if let Some(precedent) = precedent.filter(|it| self.wish(pod, resident, cluster).as_ref() == Some(&it.wish)) {
-            return Decision::Refuse { refusal: precedent.refusal.clone(), victims: None };
+        let last_rejection =
+            self.last_rejection.as_ref().filter(|last_rejection| last_rejection.version == self.cache.version());
+        if let Some(last_rejection) =
+            last_rejection.filter(|it| self.wish(pod, pod_info, cluster).as_ref() == Some(&it.wish))
+        {
+            return Decision::Refuse { refusal: last_rejection.refusal.clone(), victims: None };
         }
-        let decision = self.examine(pod, resident, promised, cluster);
+        let decision = self.examine(pod, pod_info, promised, cluster);
         if let Decision::Refuse { refusal, victims: None } = &decision {
-            let version = self.ledger.version();
-            self.precedent =
-                self.wish(pod, resident, cluster).map(|wish| Precedent { version, wish, refusal: refusal.clone() });
+            let version = self.cache.version();
+            self.last_rejection =
+                self.wish(pod, pod_info, cluster).map(|wish| LastRejection { version, wish, refusal: refusal.clone() });
         }
         decision
     }
@@ -69,12 +72,12 @@ impl Scheduler {
     fn examine(
         &mut self,
         pod: &Item,
-        resident: &Arc<Resident>,
+        pod_info: &Arc<PodInfo>,
         promised: Option<NodeId>,
         cluster: &Cluster,
     ) -> Decision {
-        let (ledger, affinity) = (&mut self.ledger, Affinity::of(&pod["spec"]));
-        let (nodes, refuse) = (ledger.nodes.all().len(), |refusal| Decision::Refuse { refusal, victims: None });
+        let (cache, affinity) = (&mut self.cache, Affinity::of(&pod["spec"]));
+        let (nodes, refuse) = (cache.nodes.all().len(), |refusal| Decision::Refuse { refusal, victims: None });
         if nodes == 0 {
             let message = "no nodes available to schedule pods".into();
             return refuse(Refusal { message, remedy: News::NODES, keeps_nomination: false });
@@ -89,48 +92,48 @@ impl Scheduler {
             Ok(devices) => devices,
             Err(problem) => return refuse(Refusal::for_devices(&problem, nodes)),
         };
-        let mut applicant = Applicant::new(pod, resident.clone(), affinity, storage, devices, ledger, cluster);
+        let mut pending_pod = PendingPod::new(pod, pod_info.clone(), affinity, storage, devices, cache, cluster);
         let beside_volume = || {
             let (_, predecessor) = single_node::predecessor(pod, cluster).filter(|_| !self.assume_nothing)?;
-            ledger.nodes.find(Pod(predecessor).node())
+            cache.nodes.find(Pod(predecessor).node())
         };
-        let kept = promised.or(ledger.nomination_of(&pod.key)).or_else(beside_volume);
-        let found = self.search.run(&mut applicant, kept, ledger);
-        if let Some(problem) = applicant.devices.error() {
+        let kept = promised.or(cache.nomination_of(&pod.key)).or_else(beside_volume);
+        let found = self.search.run(&mut pending_pod, kept, cache);
+        if let Some(problem) = pending_pod.devices.error() {
             return Decision::Error(format!("running \"DynamicResources\" filter plugin: {problem}"));
         }
         match found {
             Ok(id) => {
-                let node = &ledger.nodes[id].node;
+                let node = &cache.nodes[id].node;
                 Decision::Place {
                     node: id,
-                    provision: applicant.storage.provision(node),
-                    devices: applicant.devices.reserve(node),
+                    provision: pending_pod.storage.provision(node),
+                    devices: pending_pod.devices.reserve(node),
                 }
             }
             Err(rejections) => {
                 let for_devices = rejections.iter().filter(|(_, rejection)| rejection.remedy.overlaps(News::DEVICES));
-                let nodes: Vec<_> = for_devices.map(|(id, _)| &ledger.nodes[*id].node).collect();
-                if let Some(action) = applicant.devices.deallocate(&nodes) {
-                    let refusal = preemption::after_deallocating(&rejections, ledger);
+                let nodes: Vec<_> = for_devices.map(|(id, _)| &cache.nodes[*id].node).collect();
+                if let Some(action) = pending_pod.devices.deallocate(&nodes) {
+                    let refusal = preemption::after_deallocating(&rejections, cache);
                     return Decision::Deallocate { refusal, action: Box::new(action) };
                 }
-                let (refusal, victims) = preemption::consider(&mut applicant, &rejections, ledger);
+                let (refusal, victims) = preemption::consider(&mut pending_pod, &rejections, cache);
                 Decision::Refuse { refusal, victims }
             }
         }
     }
 
     /// All that decides whether a Pod fits, unless some of that is the Pod's alone.
-    pub(super) fn wish(&self, pod: &Item, resident: &Resident, cluster: &Cluster) -> Option<Str> {
-        let has_claims = !resident.claims.is_empty() || pod["spec"]["resourceClaims"].is_set();
-        if has_claims || self.ledger.nomination_of(&pod.key).is_some() {
+    pub(super) fn wish(&self, pod: &Item, pod_info: &PodInfo, cluster: &Cluster) -> Option<Str> {
+        let has_claims = !pod_info.claims.is_empty() || pod["spec"]["resourceClaims"].is_set();
+        if has_claims || self.cache.nomination_of(&pod.key).is_some() {
             return None;
         }
-        let Resident { priority, requests, ports, disks, affinity, labels, .. } = resident;
+        let PodInfo { priority, requests, ports, disks, affinity, labels, .. } = pod_info;
         let rules = ["nodeSelector", "tolerations", "preemptionPolicy", "topologySpreadConstraints"];
         let rules @ [.., spread] = rules.map(|field| &pod["spec"][field]);
-        let is_spoken_of = !self.ledger.stances.concerning(resident, cluster).is_empty();
+        let is_spoken_of = !self.cache.stances.concerning(pod_info, cluster).is_empty();
         let identity = (affinity.is_set() || spread.is_set() || is_spoken_of).then(|| (pod.namespace(), labels));
         Some(format!("{priority} {requests:?} {ports:?} {disks:?} {affinity} {rules:?} {identity:?}").into())
     }

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use coracle_object::well_known::UNSCHEDULABLE;
 use coracle_object::{Str, Value, value};
 
-use super::account::Account;
-use super::applicant::Applicant;
+use super::cache::Cache;
 use super::exclusive::disks_collide;
-use super::ledger::Ledger;
+use super::node_info::NodeInfo;
+use super::pending_pod::PendingPod;
 use super::rejection::{News, Rejection};
 use crate::placement::{NO_SCHEDULE, bars};
 
@@ -17,18 +17,18 @@ const CLAIM_IN_USE: &str =
 
 static CORDON: LazyLock<Value> = LazyLock::new(|| value!({ "key": UNSCHEDULABLE, "effect": NO_SCHEDULE }));
 
-pub fn rejection(pod: &Applicant, node: &Account, ledger: &Ledger) -> Option<Rejection> {
+pub fn rejection(pod: &PendingPod, node: &NodeInfo, cache: &Cache) -> Option<Rejection> {
     unwelcome(pod, node)
         .or_else(|| host_ports(pod, node))
         .or_else(|| resources(pod, node))
-        .or_else(|| exclusive_volumes(pod, node, ledger))
+        .or_else(|| exclusive_volumes(pod, node, cache))
         .or_else(|| volumes(pod, node))
-        .or_else(|| pod.spread.rejection(node, ledger))
-        .or_else(|| pod.neighbours.rejection(node, ledger))
+        .or_else(|| pod.spread.rejection(node, cache))
+        .or_else(|| pod.pod_affinity.rejection(node, cache))
         .or_else(|| Some(Rejection::unsuited(pod.devices.conflict(&node.node)?).until(News::DEVICES)))
 }
 
-fn unwelcome(pod: &Applicant, node: &Account) -> Option<Rejection> {
+fn unwelcome(pod: &PendingPod, node: &NodeInfo) -> Option<Rejection> {
     if node.is_cordoned && bars(&CORDON, pod.spec) {
         Some(Rejection::unsuited("node(s) were unschedulable"))
     } else if node.taints.iter().any(|taint| bars(taint, pod.spec)) {
@@ -39,15 +39,15 @@ fn unwelcome(pod: &Applicant, node: &Account) -> Option<Rejection> {
     }
 }
 
-fn host_ports(pod: &Applicant, node: &Account) -> Option<Rejection> {
-    let is_taken = pod.resident.ports.iter().any(|wanted| node.ports.iter().any(|used| used.collides_with(wanted)));
+fn host_ports(pod: &PendingPod, node: &NodeInfo) -> Option<Rejection> {
+    let is_taken = pod.pod_info.ports.iter().any(|wanted| node.ports.iter().any(|used| used.collides_with(wanted)));
     is_taken.then(|| Rejection::crowded("node(s) didn't have free ports for the requested pod ports"))
 }
 
-fn resources(pod: &Applicant, node: &Account) -> Option<Rejection> {
-    let (wanted, taken, there) = (&pod.resident.requests, &node.requested, &node.allocatable);
+fn resources(pod: &PendingPod, node: &NodeInfo) -> Option<Rejection> {
+    let (wanted, taken, there) = (&pod.pod_info.requests, &node.requested, &node.allocatable);
     let (mut reasons, mut is_crowded) = (Vec::new(), true);
-    if node.residents.len() as i128 >= node.most_pods {
+    if node.pod_infos.len() as i128 >= node.most_pods {
         reasons.push(Str::from_static_str("Too many pods"));
     }
     let mut check = |wanted: i128, taken: i128, there: i128, reason: &dyn Fn() -> Str| {
@@ -65,19 +65,19 @@ fn resources(pod: &Applicant, node: &Account) -> Option<Rejection> {
     (!reasons.is_empty()).then_some(Rejection { reasons, is_crowded, remedy })
 }
 
-fn exclusive_volumes(pod: &Applicant, node: &Account, ledger: &Ledger) -> Option<Rejection> {
-    let used = || node.residents.values().flat_map(|resident| &resident.disks);
-    if pod.resident.disks.iter().any(|wanted| used().any(|used| disks_collide(wanted, used))) {
+fn exclusive_volumes(pod: &PendingPod, node: &NodeInfo, cache: &Cache) -> Option<Rejection> {
+    let used = || node.pod_infos.values().flat_map(|pod_info| &pod_info.disks);
+    if pod.pod_info.disks.iter().any(|wanted| used().any(|used| disks_collide(wanted, used))) {
         return Some(Rejection::crowded("node(s) had no available disk"));
     }
-    pod.storage.for_one_pod.iter().any(|claim| ledger.is_claim_in_use(claim)).then(|| Rejection::crowded(CLAIM_IN_USE))
+    pod.storage.for_one_pod.iter().any(|claim| cache.is_claim_in_use(claim)).then(|| Rejection::crowded(CLAIM_IN_USE))
 }
 
-fn volumes(pod: &Applicant, node: &Account) -> Option<Rejection> {
-    if pod.resident.claims.is_empty() {
+fn volumes(pod: &PendingPod, node: &NodeInfo) -> Option<Rejection> {
+    if pod.pod_info.claims.is_empty() {
         return None;
     }
-    if pod.storage.exceeds_limit(&node.name, node.residents.values().flat_map(|resident| &resident.claims)) {
+    if pod.storage.exceeds_limit(&node.name, node.pod_infos.values().flat_map(|pod_info| &pod_info.claims)) {
         return Some(Rejection::crowded("node(s) exceed max volume count").until(News::STORAGE));
     }
     let reasons: Vec<_> = pod.storage.conflicts(&node.node).into_iter().map(Str::from_static_str).collect();

@@ -3,8 +3,8 @@
 use coracle_object::conditions;
 use coracle_object::resources::PODS;
 
-use super::applicant::Applicant;
-use super::ledger::Ledger;
+use super::cache::Cache;
+use super::pending_pod::PendingPod;
 use super::rejection::{News, Summary};
 use super::search::Rejections;
 use super::victims::{NONE_FOUND, Victims};
@@ -43,15 +43,15 @@ fn summarize(rejections: &Rejections, nodes: usize) -> Summary {
     summary
 }
 
-pub fn after_deallocating(rejections: &Rejections, ledger: &Ledger) -> Refusal {
-    let nodes = ledger.nodes.all().len();
+pub fn after_deallocating(rejections: &Rejections, cache: &Cache) -> Refusal {
+    let nodes = cache.nodes.all().len();
     let summary = summarize(rejections, nodes);
     let message = format!("{} deallocation of ResourceClaim completed", summary.message(nodes));
     Refusal { message, remedy: summary.remedy, keeps_nomination: true }
 }
 
-pub fn consider(pod: &mut Applicant, rejections: &Rejections, ledger: &mut Ledger) -> (Refusal, Option<Victims>) {
-    let nodes = ledger.nodes.all().len();
+pub fn consider(pod: &mut PendingPod, rejections: &Rejections, cache: &mut Cache) -> (Refusal, Option<Victims>) {
+    let nodes = cache.nodes.all().len();
     let summary = summarize(rejections, nodes);
     let refusal = |ending: &str, remedy: News, keeps_nomination| Refusal {
         message: format!("{}{ending}", summary.message(nodes)),
@@ -60,17 +60,17 @@ pub fn consider(pod: &mut Applicant, rejections: &Rejections, ledger: &mut Ledge
     };
     let of_devices = if pod.devices.is_empty() { "no new claims to deallocate" } else { "still not schedulable" };
     let because = |why: &str| format!(" {of_devices}, preemption: {why}");
-    if let Some(why) = ineligibility(pod, rejections, ledger) {
+    if let Some(why) = ineligibility(pod, rejections, cache) {
         return (refusal(&because(why), News::default(), true), None);
     }
 
     let crowded: Vec<_> = rejections.iter().filter(|(_, rejection)| rejection.is_crowded).map(|(id, _)| *id).collect();
     let (mut outlook, mut options) = (Summary::default(), Vec::<Victims>::new());
     outlook.add_many("Preemption is not helpful for scheduling", nodes - crowded.len());
-    if ledger.has_pods_below(pod.resident.priority) {
+    if cache.has_pods_below(pod.pod_info.priority) {
         let mut keeps_budgets = false;
         for id in crowded {
-            match Victims::on(id, pod, ledger) {
+            match Victims::on(id, pod, cache) {
                 Ok(victims) => {
                     keeps_budgets |= victims.broken_budgets == 0;
                     options.push(victims);
@@ -90,13 +90,13 @@ pub fn consider(pod: &mut Applicant, rejections: &Rejections, ledger: &mut Ledge
     }
 }
 
-fn ineligibility(pod: &Applicant, rejections: &Rejections, ledger: &Ledger) -> Option<&'static str> {
+fn ineligibility(pod: &PendingPod, rejections: &Rejections, cache: &Cache) -> Option<&'static str> {
     if pod.spec["preemptionPolicy"] == "Never" {
         return Some("not eligible due to preemptionPolicy=Never.");
     }
-    let nominated = ledger.nomination_of(&pod.resident.key)?;
+    let nominated = cache.nomination_of(&pod.pod_info.key)?;
     let is_still_hopeful = rejections.iter().any(|(id, rejection)| *id == nominated && rejection.is_crowded);
-    let lesser = ledger.nodes[nominated].residents.values().filter(|other| other.priority < pod.resident.priority);
+    let lesser = cache.nodes[nominated].pod_infos.values().filter(|other| other.priority < pod.pod_info.priority);
     let mut leaving =
         lesser.filter(|other| other.is_terminating).filter_map(|other| pod.cluster.get(&PODS, &other.key));
     let awaits_victims = leaving.any(|other| {

@@ -2,31 +2,31 @@
 
 use std::cmp::Reverse;
 
-use super::account::Account;
-use super::applicant::Applicant;
-use super::directory::NodeId;
-use super::ledger::Ledger;
+use super::cache::Cache;
+use super::node_index::NodeId;
+use super::node_info::NodeInfo;
+use super::pending_pod::PendingPod;
 use crate::placement::toleration_of;
 
 const BEST: i64 = 100;
 
 /// Upstream settles a tie by chance. Here it goes to the node with the fewest Pods.
-pub fn best(pod: &Applicant, fitting: &[NodeId], ledger: &Ledger) -> Option<NodeId> {
+pub fn best(pod: &PendingPod, fitting: &[NodeId], cache: &Cache) -> Option<NodeId> {
     if fitting.len() <= 1 {
         return fitting.first().copied();
     }
-    let nodes: Vec<_> = fitting.iter().map(|&id| &ledger.nodes[id]).collect();
-    let each = |measure: &dyn Fn(&Account) -> i64| nodes.iter().map(|node| measure(node)).collect::<Vec<_>>();
+    let nodes: Vec<_> = fitting.iter().map(|&id| &cache.nodes[id]).collect();
+    let each = |measure: &dyn Fn(&NodeInfo) -> i64| nodes.iter().map(|node| measure(node)).collect::<Vec<_>>();
     let weighted = [
         (-3, of_highest(each(&|node| reluctance(pod, node)))),
         (2, of_highest(each(&|node| pod.affinity.preference_for(&node.node)))),
-        (2, of_range(each(&|node| pod.neighbours.attraction(node, ledger)))),
-        (2, solitude(pod.spread.crowding(&nodes, ledger))),
+        (2, of_range(each(&|node| pod.pod_affinity.attraction(node, cache)))),
+        (2, solitude(pod.spread.crowding(&nodes, cache))),
         (1, each(&|node| room(pod, node))),
         (1, each(&|node| balance(pod, node))),
     ];
     let score = |index: usize| weighted.iter().map(|(weight, scores)| weight * scores[index]).sum::<i64>();
-    (0..nodes.len()).min_by_key(|&index| (Reverse(score(index)), nodes[index].residents.len())).map(|at| fitting[at])
+    (0..nodes.len()).min_by_key(|&index| (Reverse(score(index)), nodes[index].pod_infos.len())).map(|at| fitting[at])
 }
 
 fn of_highest(mut values: Vec<i64>) -> Vec<i64> {
@@ -49,14 +49,14 @@ fn solitude(crowding: Vec<Option<i64>>) -> Vec<i64> {
     crowding.iter().map(|crowd| crowd.map_or(0, score)).collect()
 }
 
-fn reluctance(pod: &Applicant, node: &Account) -> i64 {
+fn reluctance(pod: &PendingPod, node: &NodeInfo) -> i64 {
     let soft = node.taints.iter().filter(|taint| taint["effect"] == "PreferNoSchedule");
     soft.filter(|taint| toleration_of(pod.spec, taint).is_none()).count() as i64
 }
 
 /// The share of the node's CPU and memory that would be left.
-fn room(pod: &Applicant, node: &Account) -> i64 {
-    let (more, load, there) = (&pod.resident.load, &node.load, &node.allocatable);
+fn room(pod: &PendingPod, node: &NodeInfo) -> i64 {
+    let (more, load, there) = (&pod.pod_info.load, &node.load, &node.allocatable);
     let left = |used: i128, there: i128| (there > 0).then(|| ((there - used).max(0) * i128::from(BEST) / there) as i64);
     match (left(load.cpu + more.cpu, there.cpu), left(load.memory + more.memory, there.memory)) {
         (Some(cpu), Some(memory)) => (cpu + memory) / 2,
@@ -65,8 +65,8 @@ fn room(pod: &Applicant, node: &Account) -> i64 {
 }
 
 /// How alike the shares of CPU and memory that are asked for would be.
-fn balance(pod: &Applicant, node: &Account) -> i64 {
-    let (more, taken, there) = (&pod.resident.requests, &node.requested, &node.allocatable);
+fn balance(pod: &PendingPod, node: &NodeInfo) -> i64 {
+    let (more, taken, there) = (&pod.pod_info.requests, &node.requested, &node.allocatable);
     if (more.cpu, more.memory) == (0, 0) || there.cpu == 0 || there.memory == 0 {
         return BEST;
     }

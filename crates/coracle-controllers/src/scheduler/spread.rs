@@ -5,12 +5,12 @@ use coracle_object::selector::Selector;
 use coracle_object::{Str, Value, value};
 use rustc_hash::FxHashSet;
 
-use super::account::Account;
+use super::cache::Cache;
 use super::counter::Counter;
 use super::counters::CounterId;
-use super::ledger::Ledger;
+use super::node_info::NodeInfo;
+use super::pod_info::PodInfo;
 use super::rejection::{News, Rejection};
-use super::resident::Resident;
 use crate::cluster::{Cluster, Item};
 use crate::placement::{Affinity, HOSTNAME, REQUIRED_TERMS, ZONE, bars};
 
@@ -27,7 +27,7 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn includes(&self, node: &Account) -> bool {
+    pub fn includes(&self, node: &NodeInfo) -> bool {
         self.keys.iter().all(|key| node.labels.contains_key(key))
             && self.affinity.as_ref().is_none_or(|affinity| affinity.admits(&node.node))
             && self.tolerant.as_ref().is_none_or(|spec| !node.taints.iter().any(|taint| bars(taint, spec)))
@@ -49,7 +49,7 @@ pub struct Spread {
 }
 
 impl Spread {
-    pub fn of(pod: &Item, resident: &Resident, ledger: &mut Ledger, cluster: &Cluster) -> Spread {
+    pub fn of(pod: &Item, pod_info: &PodInfo, cache: &mut Cache, cluster: &Cluster) -> Spread {
         let (spec, namespace) = (&pod["spec"], pod.namespace());
         let own = spec["topologySpreadConstraints"].items();
         let defaults = if own.is_empty() { by_default(pod, cluster) } else { Vec::new() };
@@ -63,10 +63,10 @@ impl Spread {
                 let tolerations = by_taints.then(|| &spec["tolerations"]);
                 let scope = format!("{} {keys:?} {affinity:?} {tolerations:?}", constraint["topologyKey"]);
                 let rule = format!("spread {is_hard} {namespace} {scope} {}", constraint["labelSelector"]);
-                let tally = ledger.tally(rule, &pod.key, cluster, || {
+                let tally = cache.tally(rule, &pod.key, cluster, || {
                     let mut counter = Counter::new(constraint, namespace);
-                    if counter.audiences[0].selector.selects_everything() {
-                        counter.audiences[0].selector = Selector::nothing();
+                    if counter.matchers[0].selector.selects_everything() {
+                        counter.matchers[0].selector = Selector::nothing();
                     }
                     let affinity = by_affinity.then(|| Affinity::of(spec));
                     counter.scope =
@@ -74,12 +74,12 @@ impl Spread {
                     counter.is_awaited = is_hard;
                     counter
                 });
-                let domains = is_hard.then(|| ledger.domains(scope, tally));
+                let domains = is_hard.then(|| cache.domains(scope, tally));
                 Constraint {
                     tally,
                     max_skew: constraint["maxSkew"].int(),
                     domains: domains.filter(|&domains| domains as i64 >= constraint["minDomains"].int()),
-                    counts_itself: is_hard && ledger.tallies[tally].concerns(resident, cluster),
+                    counts_itself: is_hard && cache.tallies[tally].concerns(pod_info, cluster),
                 }
             };
             own.iter().chain(&defaults).filter(is_alike).map(read).collect()
@@ -87,9 +87,9 @@ impl Spread {
         Spread { hard, soft, is_by_default: own.is_empty() }
     }
 
-    pub fn rejection(&self, node: &Account, ledger: &Ledger) -> Option<Rejection> {
+    pub fn rejection(&self, node: &NodeInfo, cache: &Cache) -> Option<Rejection> {
         self.hard.iter().find_map(|constraint| {
-            let tally = &ledger.tallies[constraint.tally];
+            let tally = &cache.tallies[constraint.tally];
             let Some(count) = tally.at(node) else { return Some(Rejection::unsuited(UNLABELLED)) };
             let lowest = constraint.domains.map_or(0, |domains| tally.lowest(domains));
             let skew = count + i64::from(constraint.counts_itself) - lowest;
@@ -102,10 +102,10 @@ impl Spread {
     }
 
     /// How many kindred Pods are around each node, weighing more in a finer topology. `None` is outside a topology.
-    pub fn crowding(&self, nodes: &[&Account], ledger: &Ledger) -> Vec<Option<i64>> {
-        let tallies = || self.soft.iter().map(|constraint| (constraint, &ledger.tallies[constraint.tally]));
+    pub fn crowding(&self, nodes: &[&NodeInfo], cache: &Cache) -> Vec<Option<i64>> {
+        let tallies = || self.soft.iter().map(|constraint| (constraint, &cache.tallies[constraint.tally]));
         let is_inside =
-            |node: &Account| self.is_by_default || tallies().all(|(_, tally)| node.domain(&tally.topology).is_some());
+            |node: &NodeInfo| self.is_by_default || tallies().all(|(_, tally)| node.domain(&tally.topology).is_some());
         let mut sums: Vec<_> = nodes.iter().map(|node| is_inside(node).then_some(0.0)).collect();
         for (constraint, tally) in tallies() {
             let inside = nodes.iter().zip(&sums).filter(|(_, sum)| sum.is_some());

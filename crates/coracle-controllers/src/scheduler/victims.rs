@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use coracle_object::Str;
-use coracle_object::resources::{DISRUPTION_BUDGETS, PODS};
+use coracle_object::resources::{PDBS, PODS};
 use coracle_object::time::Timestamp;
 use rustc_hash::FxHashMap;
 
-use super::applicant::Applicant;
-use super::directory::NodeId;
-use super::ledger::Ledger;
+use super::cache::Cache;
+use super::node_index::NodeId;
+use super::pending_pod::PendingPod;
+use super::pod_info::PodInfo;
 use super::rejection::Rejection;
-use super::resident::Resident;
 use crate::cluster::{Cluster, Item};
 
 pub const NONE_FOUND: &str = "No preemption victims found for incoming pod";
@@ -31,17 +31,17 @@ fn importance(pod: &Item) -> (Reverse<i64>, Timestamp) {
 
 impl Victims {
     /// Takes all less important Pods off the node, and puts back those that leave room, the best protected first.
-    pub fn on(node: NodeId, pod: &mut Applicant, ledger: &mut Ledger) -> Result<Victims, Rejection> {
+    pub fn on(node: NodeId, pod: &mut PendingPod, cache: &mut Cache) -> Result<Victims, Rejection> {
         let cluster = pod.cluster;
-        let lesser = ledger.nodes[node].residents.values().filter(|other| other.priority < pod.resident.priority);
-        let mut lesser: Vec<(&Item, Arc<Resident>)> =
+        let lesser = cache.nodes[node].pod_infos.values().filter(|other| other.priority < pod.pod_info.priority);
+        let mut lesser: Vec<(&Item, Arc<PodInfo>)> =
             lesser.filter_map(|other| Some((cluster.get(&PODS, &other.key)?, other.clone()))).collect();
         if lesser.is_empty() {
             return Err(Rejection::unsuited(NONE_FOUND));
         }
-        lesser.iter().for_each(|(_, other)| ledger.suppose(node, other, -1, cluster));
-        if let Some(rejection) = pod.rejection(node, ledger) {
-            lesser.iter().for_each(|(_, other)| ledger.suppose(node, other, 1, cluster));
+        lesser.iter().for_each(|(_, other)| cache.suppose(node, other, -1, cluster));
+        if let Some(rejection) = pod.rejection(node, cache) {
+            lesser.iter().for_each(|(_, other)| cache.suppose(node, other, 1, cluster));
             return Err(rejection);
         }
 
@@ -49,18 +49,18 @@ impl Victims {
         let mut spent = FxHashMap::default();
         let (protected, others): (Vec<_>, Vec<_>) =
             lesser.into_iter().partition(|(item, _)| breaks_budget(item, &mut spent, cluster));
-        let mut must_go = |(_, other): &(&Item, Arc<Resident>)| {
-            ledger.suppose(node, other, 1, cluster);
-            let is_in_the_way = pod.rejection(node, ledger).is_some();
+        let mut must_go = |(_, other): &(&Item, Arc<PodInfo>)| {
+            cache.suppose(node, other, 1, cluster);
+            let is_in_the_way = pod.rejection(node, cache).is_some();
             if is_in_the_way {
-                ledger.suppose(node, other, -1, cluster);
+                cache.suppose(node, other, -1, cluster);
             }
             is_in_the_way
         };
         let mut going: Vec<_> = protected.into_iter().filter(&mut must_go).collect();
         let broken_budgets = going.len();
         going.extend(others.into_iter().filter(must_go));
-        going.iter().for_each(|(_, other)| ledger.suppose(node, other, 1, cluster));
+        going.iter().for_each(|(_, other)| cache.suppose(node, other, 1, cluster));
         going.sort_by_key(|(item, _)| importance(item));
         Ok(Victims { node, pods: going.into_iter().map(|(item, _)| item.clone()).collect(), broken_budgets })
     }
@@ -83,7 +83,7 @@ fn breaks_budget(pod: &Item, spent: &mut FxHashMap<Str, i64>, cluster: &Cluster)
             && budget["status"]["disruptedPods"][pod.name()].is_null()
     };
     let mut breaks = false;
-    for budget in cluster.selecting(&DISRUPTION_BUDGETS, pod).filter(applies) {
+    for budget in cluster.selecting(&PDBS, pod).filter(applies) {
         let spent = spent.entry(budget.uid.clone()).or_default();
         *spent += 1;
         breaks |= *spent > budget["status"]["disruptionsAllowed"].int();

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use coracle_object::resources::{ENDPOINTS, SERVICES};
 use coracle_object::{Key, Value, value};
 
 use super::backends::{self, Backend, TRIGGER_TIME, Triggers};
 use super::subsets::{self, Subset};
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
+use crate::events::Event;
 use crate::pod::Pod;
-use coracle_object::resources::{ENDPOINTS, SERVICES};
 
 const MANAGED_BY: &str = "endpoints.kubernetes.io/managed-by";
 const MANAGER: &str = "endpoint-controller";
@@ -68,7 +68,7 @@ fn write(key: &Key, stored: Option<&Item>, object: Value) -> Action {
         None => (Action::create(&ENDPOINTS, object), "FailedToCreateEndpoint", "create endpoint for service"),
     };
     action.noting(move |outcome| {
-        Some(Note::warning(&about, reason, format!("Failed to {what} {}: {}", about.key, outcome.err()?)))
+        Some(Event::warning(&about, reason, format!("Failed to {what} {}: {}", about.key, outcome.err()?)))
     })
 }
 

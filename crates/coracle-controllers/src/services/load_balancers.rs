@@ -2,13 +2,13 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use coracle_object::resources::SERVICES;
 use coracle_object::{Key, Value, value};
 
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
+use crate::events::Event;
 use crate::nodes::cluster_cidr::{after, to_number};
-use coracle_object::resources::SERVICES;
 
 /// 198.18.0.0/15 and 2001:2::/48 are set aside for tests.
 const V4_FIRST: IpAddr = IpAddr::V4(Ipv4Addr::new(198, 18, 0, 0));
@@ -49,8 +49,8 @@ impl Controller for LoadBalancers {
         };
         let mut status = service["status"].clone();
         status.set_at("loadBalancer.ingress", firsts.iter().map(point).collect::<Value>());
-        let note = Note::normal(service, "EnsuredLoadBalancer", "Ensured load balancer");
-        plan.add(Action::update_status(service, status).noting_success(note));
+        let event = Event::normal(service, "EnsuredLoadBalancer", "Ensured load balancer");
+        plan.add(Action::update_status(service, status).noting_success(event));
     }
 }
 

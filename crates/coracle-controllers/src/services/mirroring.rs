@@ -1,5 +1,6 @@
 //! EndpointSlices for the Endpoints that a user keeps for a Service without a selector.
 
+use coracle_object::resources::{ENDPOINTS, SERVICES};
 use coracle_object::well_known::{LAST_APPLIED, SKIP_MIRROR};
 use coracle_object::{Key, value};
 
@@ -8,8 +9,7 @@ use super::packing::{Group, Manager, Packing};
 use super::subsets::{Subset, repack};
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
-use coracle_object::resources::{ENDPOINTS, SERVICES};
+use crate::events::Event;
 
 const MANAGER: Manager = Manager("endpointslicemirroring-controller.k8s.io");
 const MOST_PER_SUBSET: usize = 1000;
@@ -41,7 +41,7 @@ impl Controller for Mirror {
                 "A max of {MOST_PER_SUBSET} addresses can be mirrored to EndpointSlices per Endpoints subset. \
                  {skipped} addresses were skipped"
             );
-            plan.note(Note::warning(endpoints, "TooManyAddressesToMirror", message));
+            plan.event(Event::warning(endpoints, "TooManyAddressesToMirror", message));
         }
         let mut annotations = endpoints.meta().annotations().clone();
         annotations.retain(|key, _| ![TRIGGER_TIME, LAST_APPLIED].contains(&&**key));

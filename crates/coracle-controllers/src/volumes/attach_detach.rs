@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use coracle_kubelet::CSI_DRIVERS;
-use coracle_object::resources::{CLAIMS, NODES, PODS, VOLUMES};
+use coracle_object::resources::{NODES, PODS, PVCS, PVS};
 use coracle_object::text::quote;
 use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{Key, Str, Value, conditions, value};
@@ -16,7 +16,7 @@ use super::single_node::{is_attached, is_shared, multi_attach_error};
 use super::stock::ATTACHMENTS;
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
+use crate::events::Event;
 use crate::pod::Pod;
 
 pub const FAILED_ATTACH: &str = "FailedAttachVolume";
@@ -85,10 +85,10 @@ impl Controller for AttachDetach {
         if change.is(&PODS) && Pod(item).claims().next().is_some() && change.touches(&["spec.nodeName", "status.phase"])
         {
             wake(item);
-        } else if change.is(&CLAIMS) {
+        } else if change.is(&PVCS) {
             cluster.pods_claiming(&item.key).for_each(wake);
         } else if change.is(&ATTACHMENTS) {
-            let claim = cluster.named(&VOLUMES, volume_of(item)).and_then(super::binding::claim_key);
+            let claim = cluster.named(&PVS, volume_of(item)).and_then(super::binding::claim_key);
             claim.iter().flat_map(|claim| cluster.pods_claiming(claim)).for_each(wake);
             queue.add(&Key::parse(item["spec"]["nodeName"].str()));
         } else if change.is(&NODES) && is_managed(&item) {
@@ -120,7 +120,7 @@ impl Controller for AttachDetach {
             let Some(attachment) = cluster.get(&ATTACHMENTS, attachment).filter(|it| !it.is_terminating()) else {
                 continue;
             };
-            let name = cluster.named(&VOLUMES, volume_of(attachment)).map(unique_name);
+            let name = cluster.named(&PVS, volume_of(attachment)).map(unique_name);
             let since = *self.unneeded.entry(attachment.key.clone()).or_insert(context.now);
             match name.filter(|name| node.is_some_and(|node| is_in_use(node, name, since, context.now, plan))) {
                 Some(name) => attached.extend(attachment["status"]["attached"].bool().then_some(name)),
@@ -138,8 +138,8 @@ impl Controller for AttachDetach {
 fn needs<'a>(node: &'a str, cluster: &'a Cluster) -> BTreeMap<Key, Need<'a>> {
     let mut needs = BTreeMap::new();
     for pod in cluster.pods_on(node).filter(|pod| !Pod(pod).is_finished()) {
-        for claim in Pod(pod).claims().filter_map(|name| cluster.get(&CLAIMS, &pod.sibling(&name))) {
-            if let Some(volume) = cluster.named(&VOLUMES, claim["spec"]["volumeName"].str())
+        for claim in Pod(pod).claims().filter_map(|name| cluster.get(&PVCS, &pod.sibling(&name))) {
+            if let Some(volume) = cluster.named(&PVS, claim["spec"]["volumeName"].str())
                 && claim["status"]["phase"] == "Bound"
                 && volume["spec"]["csi"].is_set()
                 && is_attached(volume, cluster)
@@ -234,9 +234,9 @@ impl AttachDetach {
             let (Ok(message) | Err(message)) = &outcome;
             let entry = (pod.uid.clone(), message.clone());
             if !said.contains(&entry) {
-                plan.note(match &outcome {
-                    Ok(_) => Note::normal(pod, "SuccessfulAttachVolume", message),
-                    Err(_) => Note::warning(pod, FAILED_ATTACH, message),
+                plan.event(match &outcome {
+                    Ok(_) => Event::normal(pod, "SuccessfulAttachVolume", message),
+                    Err(_) => Event::warning(pod, FAILED_ATTACH, message),
                 });
             }
             self.said.entry(node.clone()).or_default().insert(entry);

@@ -1,6 +1,7 @@
 //! What a claim needs next: a volume, a class, a provisioner, or the news that it has lost its volume.
 
 use coracle_kinds::storage::{class_of, default_class};
+use coracle_object::resources::{PVS, STORAGE_CLASSES};
 use coracle_object::text::quote;
 use coracle_object::{Value, value};
 
@@ -9,9 +10,8 @@ use super::offers::{Offers, mismatch};
 use super::plugins;
 use crate::cluster::{Cluster, Item};
 use crate::engine::{Action, Plan};
-use crate::events::Note;
+use crate::events::Event;
 use crate::pod::Pod;
-use coracle_object::resources::{STORAGE_CLASSES, VOLUMES};
 
 pub const PROVISIONER: &str = "volume.kubernetes.io/storage-provisioner";
 pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
@@ -19,7 +19,7 @@ pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 /// `reserved` holds the volumes whose reference names the claim.
 pub fn plan(claim: &Item, reserved: &[&Item], offers: &mut Offers, cluster: &Cluster, plan: &mut Plan) {
     let name = claim["spec"]["volumeName"].str();
-    let named = cluster.named(&VOLUMES, name);
+    let named = cluster.named(&PVS, name);
     if claim.meta().annotation(COMPLETED).is_some() {
         return keep_bound(claim, named, plan);
     } else if name.is_empty() {
@@ -30,13 +30,13 @@ pub fn plan(claim: &Item, reserved: &[&Item], offers: &mut Offers, cluster: &Clu
         Some(volume) if is_reserved_for(volume, claim) => return bind(volume, claim, plan),
         Some(volume) if volume["spec"]["claimRef"].is_set() => {
             let message = format!("volume {} already bound to a different claim.", quote(name));
-            plan.note(Note::warning(claim, "FailedBinding", message));
+            plan.event(Event::warning(claim, "FailedBinding", message));
         }
         Some(volume) => match mismatch(volume, claim, true) {
             None => return bind(volume, claim, plan),
             Some(fault) => {
                 let message = format!("Cannot bind to requested volume {}: {fault}", quote(name));
-                plan.note(Note::warning(claim, "VolumeMismatch", message));
+                plan.event(Event::warning(claim, "VolumeMismatch", message));
             }
         },
     }
@@ -57,7 +57,7 @@ fn keep_bound(claim: &Item, volume: Option<&Item>, plan: &mut Plan) {
         None => ("ClaimLost", "Bound claim has lost its PersistentVolume. Data on the volume is lost!"),
     };
     if claim["status"]["phase"] != "Lost" {
-        plan.note(Note::warning(claim, reason, message));
+        plan.event(Event::warning(claim, reason, message));
         report_unbound(claim, "Lost", plan);
     }
 }
@@ -91,29 +91,31 @@ fn find_volume(claim: &Item, reserved: &[&Item], offers: &mut Offers, cluster: &
     if let Some(default) = class_name.is_none().then(default).flatten() {
         return plan.add(Action::patch(claim, value!({ "spec": { "storageClassName": default.meta().name() } })));
     }
-    let note = match (class_name.unwrap_or(""), class) {
+    let event = match (class_name.unwrap_or(""), class) {
         _ if delayed && claim.meta().annotation(SELECTED_NODE).is_none() => awaiting_consumer(claim, cluster),
-        ("", _) => Note::normal(
+        ("", _) => Event::normal(
             claim,
             "FailedBinding",
             "no persistent volumes available for this claim and no storage class is set",
         ),
-        (name, None) => {
-            Note::warning(claim, "ProvisioningFailed", format!("storageclass.storage.k8s.io {} not found", quote(name)))
-        }
+        (name, None) => Event::warning(
+            claim,
+            "ProvisioningFailed",
+            format!("storageclass.storage.k8s.io {} not found", quote(name)),
+        ),
         (_, Some(class)) => return hand_over(claim, class["provisioner"].str(), plan),
     };
-    plan.note(note);
+    plan.event(event);
     report_unbound(claim, "Pending", plan);
 }
 
-fn awaiting_consumer(claim: &Item, cluster: &Cluster) -> Note {
+fn awaiting_consumer(claim: &Item, cluster: &Cluster) -> Event {
     let unscheduled = cluster.pods_claiming(&claim.key).filter(|pod| !Pod(pod).is_bound() && Pod(pod).is_active());
     match unscheduled.map(Item::name).collect::<Vec<_>>().as_slice() {
-        [] => Note::normal(claim, "WaitForFirstConsumer", "waiting for first consumer to be created before binding"),
-        [pod] => Note::normal(claim, "WaitForPodScheduled", format!("waiting for pod {pod} to be scheduled")),
+        [] => Event::normal(claim, "WaitForFirstConsumer", "waiting for first consumer to be created before binding"),
+        [pod] => Event::normal(claim, "WaitForPodScheduled", format!("waiting for pod {pod} to be scheduled")),
         pods => {
-            Note::normal(claim, "WaitForPodScheduled", format!("waiting for pods {} to be scheduled", pods.join(",")))
+            Event::normal(claim, "WaitForPodScheduled", format!("waiting for pods {} to be scheduled", pods.join(",")))
         }
     }
 }
@@ -122,7 +124,7 @@ fn awaiting_consumer(claim: &Item, cluster: &Cluster) -> Note {
 fn hand_over(claim: &Item, named: &str, plan: &mut Plan) {
     let provisioner = match plugins::external_name(named) {
         Ok(provisioner) => provisioner,
-        Err(problem) => return plan.note(Note::warning(claim, "ProvisioningFailed", problem)),
+        Err(problem) => return plan.event(Event::warning(claim, "ProvisioningFailed", problem)),
     };
     if claim.meta().annotation(PROVISIONER) == Some(provisioner) {
         let message = format!(
@@ -130,7 +132,7 @@ fn hand_over(claim: &Item, named: &str, plan: &mut Plan) {
              system administrator. If volume creation is delayed, please verify that the provisioner is running and \
              correctly registered."
         );
-        return plan.note(Note::normal(claim, "ExternalProvisioning", message));
+        return plan.event(Event::normal(claim, "ExternalProvisioning", message));
     }
     let annotations = value!({
         (PROVISIONER): provisioner,

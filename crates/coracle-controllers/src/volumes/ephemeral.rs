@@ -1,13 +1,13 @@
 //! The claims behind a Pod's generic ephemeral volumes.
 
+use coracle_object::resources::{PODS, PVCS};
 use coracle_object::{Key, Value, value};
 use coracle_ownership::controller_reference;
 
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
+use crate::events::Event;
 use crate::pod::Pod;
-use coracle_object::resources::{CLAIMS, PODS};
 
 pub static SPEC: Spec = Spec {
     component: "ephemeral_volume",
@@ -20,7 +20,7 @@ impl Controller for Ephemeral {
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         if change.is(&PODS) && change.old.is_none() && volumes(change.item).next().is_some() {
             queue.add(&change.item.key);
-        } else if change.is(&CLAIMS) && change.new.is_none() {
+        } else if change.is(&PVCS) && change.new.is_none() {
             context.cluster.pods_claiming(&change.item.key).for_each(|pod| queue.add(&pod.key));
         }
     }
@@ -32,11 +32,11 @@ impl Controller for Ephemeral {
             let claim = pod.sibling(&format!("{}-{}", pod.name(), volume["name"].str()));
             let (about, name) = (pod.clone(), volume["name"].to_str());
             let failed =
-                move |why: String| Note::warning(&about, "FailedBinding", format!("ephemeral volume {name}: {why}"));
-            match context.cluster.get(&CLAIMS, &claim) {
+                move |why: String| Event::warning(&about, "FailedBinding", format!("ephemeral volume {name}: {why}"));
+            match context.cluster.get(&PVCS, &claim) {
                 Some(stored) if stored.meta().controller().is_some_and(|owner| owner.uid() == pod.uid) => {}
                 Some(_) => {
-                    return plan.note(failed(format!("PVC {claim} was not created for pod {key} (pod is not owner)")));
+                    return plan.event(failed(format!("PVC {claim} was not created for pod {key} (pod is not owner)")));
                 }
                 None => {
                     plan.add(create(pod, claim.name(), volume.at("ephemeral.volumeClaimTemplate")).noting(
@@ -61,5 +61,5 @@ fn create(pod: &Item, name: &str, template: &Value) -> Action {
         "ownerReferences": [controller_reference(pod)],
     });
     let claim = value!({ "apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": &template["spec"] });
-    Action::create(&CLAIMS, claim)
+    Action::create(&PVCS, claim)
 }

@@ -1,13 +1,13 @@
 //! Says that a claim which has been made larger waits for its driver's resizer.
 
-use coracle_object::resources::{CLAIMS, VOLUMES};
+use coracle_object::resources::{PVCS, PVS};
 use coracle_object::{Key, value};
 
 use super::binding::requested;
 use super::plugins::migration;
 use crate::cluster::Change;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
+use crate::events::Event;
 
 pub static SPEC: Spec =
     Spec { component: "volume_expand", ..Spec::new("volume-expansion", "expand-controller", |_| Box::new(Expansion)) };
@@ -16,14 +16,14 @@ struct Expansion;
 
 impl Controller for Expansion {
     fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
-        if change.is(&CLAIMS) && change.old.zip(change.new).is_some_and(|(old, new)| requested(new) > requested(old)) {
+        if change.is(&PVCS) && change.old.zip(change.new).is_some_and(|(old, new)| requested(new) > requested(old)) {
             queue.add(&change.item.key);
         }
     }
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
-        if let Some(claim) = context.cluster.get(&CLAIMS, key)
-            && let Some(volume) = context.cluster.named(&VOLUMES, claim["spec"]["volumeName"].str())
+        if let Some(claim) = context.cluster.get(&PVCS, key)
+            && let Some(volume) = context.cluster.named(&PVS, claim["spec"]["volumeName"].str())
             && Some(requested(claim)) > claim.at("status.capacity.storage").quantity()
         {
             let mut message = "waiting for an external controller to expand this PVC".to_owned();
@@ -35,7 +35,7 @@ impl Controller for Expansion {
                     value!({ "metadata": { "annotations": { "volume.kubernetes.io/storage-resizer": driver } } });
                 plan.add(Action::patch(claim, resizer).through("status"));
             }
-            plan.note(Note::normal(claim, "ExternalExpanding", message));
+            plan.event(Event::normal(claim, "ExternalExpanding", message));
         }
     }
 }

@@ -5,7 +5,7 @@ mod reach;
 mod usable;
 
 use coracle_kinds::storage::class_of;
-use coracle_object::resources::{STORAGE_CLASSES, VOLUMES};
+use coracle_object::resources::{PVS, STORAGE_CLASSES};
 use coracle_object::text::quote;
 use coracle_object::{Key, Str, Value, value};
 
@@ -57,7 +57,7 @@ impl<'a> Storage<'a> {
             let class = || cluster.named(&STORAGE_CLASSES, class_of(claim)?);
             if let Some(name) = claim["spec"]["volumeName"].as_str() {
                 let missing = || format!("persistentvolume {} not found", quote(name));
-                bound.push(cluster.named(&VOLUMES, name).ok_or_else(missing)?);
+                bound.push(cluster.named(&PVS, name).ok_or_else(missing)?);
             } else if let Some(class) = class() {
                 let (volumes, space) = (stock.candidates(claim, cluster), reach::Space::of(claim, class, cluster));
                 waiting.push(Waiting { claim, class, volumes, space });

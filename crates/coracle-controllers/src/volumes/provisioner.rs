@@ -1,6 +1,7 @@
 //! The storage of the simulated nodes: a default class, and volumes that hold nothing.
 
 use coracle_kinds::storage::{class_of, is_default_class};
+use coracle_object::resources::{PVCS, PVS, STORAGE_CLASSES};
 use coracle_object::{Key, Value, value};
 
 use super::binding::{capacity, requested};
@@ -8,8 +9,7 @@ use super::claims::PROVISIONER;
 use super::reclaim::{PROVISIONED_BY, policy};
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use crate::events::Note;
-use coracle_object::resources::{CLAIMS, STORAGE_CLASSES, VOLUMES};
+use crate::events::Event;
 
 pub const NAME: &str = "simulated.coracle";
 const CLASS: &str = "standard";
@@ -37,18 +37,16 @@ impl Controller for Provisioner {
 
     fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
         let is_ours = |key| change.item.meta().annotation(key) == Some(NAME);
-        if self.simulated
-            && (change.is(&CLAIMS) && is_ours(PROVISIONER) || change.is(&VOLUMES) && is_ours(PROVISIONED_BY))
-        {
+        if self.simulated && (change.is(&PVCS) && is_ours(PROVISIONER) || change.is(&PVS) && is_ours(PROVISIONED_BY)) {
             queue.add(&change.item.key);
         }
     }
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         let cluster = context.cluster;
-        if let Some(claim) = cluster.get(&CLAIMS, key).filter(|claim| !claim.is_terminating()) {
+        if let Some(claim) = cluster.get(&PVCS, key).filter(|claim| !claim.is_terminating()) {
             serve(claim, cluster, plan);
-        } else if let Some(volume) = cluster.get(&VOLUMES, key).filter(|volume| !volume.is_terminating()) {
+        } else if let Some(volume) = cluster.get(&PVS, key).filter(|volume| !volume.is_terminating()) {
             let is_spent = volume["status"]["phase"] == "Released" && policy(volume) == "Delete";
             plan.extend(is_spent.then(|| Action::delete(volume)));
         } else if *key == Key::default()
@@ -70,10 +68,11 @@ impl Controller for Provisioner {
 fn serve(claim: &Item, cluster: &Cluster, plan: &mut Plan) {
     let name = format!("pvc-{}", claim.uid);
     let class = class_of(claim).and_then(|class| cluster.named(&STORAGE_CLASSES, class));
-    match (cluster.named(&VOLUMES, &name), class) {
+    match (cluster.named(&PVS, &name), class) {
         (None, Some(class)) if claim["spec"]["volumeName"].is_null() => {
-            let note = Note::normal(claim, "ProvisioningSucceeded", format!("Successfully provisioned volume {name}"));
-            plan.add(Action::create(&VOLUMES, volume(&name, claim, class)).noting_success(note));
+            let event =
+                Event::normal(claim, "ProvisioningSucceeded", format!("Successfully provisioned volume {name}"));
+            plan.add(Action::create(&PVS, volume(&name, claim, class)).noting_success(event));
         }
         (Some(volume), _) if claim["status"]["phase"] == "Bound" => {
             let size = value!({ "capacity": { "storage": requested(claim).max(capacity(volume)) } });

@@ -1,14 +1,14 @@
 //! What a volume needs next: to be offered, to be let go of, or to be reclaimed.
 
+use coracle_object::resources::{NODES, PVCS};
 use coracle_object::text::quote;
 
 use super::binding::{claim_key, enter, unbind};
 use super::plugins;
 use crate::cluster::{Cluster, Item};
 use crate::engine::{Action, Plan};
-use crate::events::Note;
+use crate::events::Event;
 use crate::is_simulated;
-use coracle_object::resources::{CLAIMS, NODES};
 
 pub const PROVISIONED_BY: &str = "pv.kubernetes.io/provisioned-by";
 
@@ -19,7 +19,7 @@ pub fn plan(volume: &Item, cluster: &Cluster, can_recycle: bool, plan: &mut Plan
     let Some(uid) = volume.at("spec.claimRef.uid").as_str() else {
         return plan.extend(enter(volume, "Available", None));
     };
-    let claim = claim_key(volume).and_then(|key| cluster.get(&CLAIMS, &key)).filter(|claim| claim.uid == uid);
+    let claim = claim_key(volume).and_then(|key| cluster.get(&PVCS, &key)).filter(|claim| claim.uid == uid);
     let was_made_for_it = volume.meta().annotation(PROVISIONED_BY).is_some() && policy(volume) == "Delete";
     match claim.map(|claim| (claim, claim["spec"]["volumeName"].str())) {
         Some((claim, "")) if claim["spec"]["volumeMode"] != volume["spec"]["volumeMode"] => {
@@ -48,7 +48,7 @@ fn warn_of_mode(volume: &Item, claim: &Item, plan: &mut Plan) {
         let message = format!(
             "Cannot bind PersistentVolume{volume} to requested PersistentVolumeClaim{claim} due to incompatible volumeMode."
         );
-        plan.note(Note::warning(about, "VolumeMismatch", message));
+        plan.event(Event::warning(about, "VolumeMismatch", message));
     }
 }
 
@@ -84,10 +84,10 @@ fn recycle(volume: &Item, cluster: &Cluster, can_recycle: bool, plan: &mut Plan)
         // Real files would pass to the next claim. That stays so if the node goes.
         plan.extend(fail(volume, "VolumeFailedRecycle", UNEMPTIED));
     } else if can_recycle {
-        plan.add(unbind(volume).noting_success(Note::normal(volume, "VolumeRecycled", "Volume recycled")));
+        plan.add(unbind(volume).noting_success(Event::normal(volume, "VolumeRecycled", "Volume recycled")));
     }
 }
 
 fn fail(volume: &Item, reason: &'static str, message: &str) -> Option<Action> {
-    Some(enter(volume, "Failed", Some(message))?.noting_success(Note::warning(volume, reason, message)))
+    Some(enter(volume, "Failed", Some(message))?.noting_success(Event::warning(volume, reason, message)))
 }

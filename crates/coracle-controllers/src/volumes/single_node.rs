@@ -1,7 +1,7 @@
 //! Volumes that can be attached to only one node at a time.
 
 use coracle_kubelet::CSI_DRIVERS;
-use coracle_object::resources::{CLAIMS, DEPLOYMENTS, VOLUMES};
+use coracle_object::resources::{DEPLOYMENTS, PVCS, PVS};
 use coracle_object::text::quote;
 
 use super::provisioner;
@@ -15,8 +15,8 @@ const ATTACHED_SOURCES: [&str; 7] =
 /// Each such claim of a Pod, with its volume.
 pub fn claims<'a>(pod: &'a Item, cluster: &'a Cluster) -> impl Iterator<Item = (&'a Item, &'a Item)> {
     Pod(pod).claims().filter_map(|name| {
-        let claim = cluster.get(&CLAIMS, &pod.sibling(&name))?;
-        let volume = cluster.named(&VOLUMES, claim["spec"]["volumeName"].str())?;
+        let claim = cluster.get(&PVCS, &pod.sibling(&name))?;
+        let volume = cluster.named(&PVS, claim["spec"]["volumeName"].str())?;
         (!is_shared(volume) && is_attached(volume, cluster)).then_some((claim, volume))
     })
 }

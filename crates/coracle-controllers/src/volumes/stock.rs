@@ -1,7 +1,7 @@
 //! What the scheduler keeps track of among volumes, so that a Pod with claims costs no pass over them.
 
 use coracle_kubelet::CSI_DRIVERS;
-use coracle_object::resources::{STORAGE_CLASSES, VOLUMES};
+use coracle_object::resources::{PVS, STORAGE_CLASSES};
 use coracle_object::{GroupResource, Key, Str};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -45,7 +45,7 @@ impl Stock {
     /// Returns whether the change has to do with storage.
     pub fn observe(&mut self, change: &Change) -> bool {
         let states = [change.old, change.new];
-        if change.is(&VOLUMES) {
+        if change.is(&PVS) {
             self.offers.update(change);
             relist(&mut self.reserved, states.map(|volume| Some((claim_key(volume?)?, volume?.name().into()))));
             self.release(change.new.and_then(claim_key).as_slice());
@@ -54,12 +54,12 @@ impl Stock {
                 |it: &Item| (it["spec"]["nodeName"].to_str(), it.at("spec.source.persistentVolumeName").to_str());
             relist(&mut self.attached, states.map(|attachment| attachment.map(entry)));
         }
-        [&VOLUMES, &STORAGE_CLASSES, &CSI_NODES, &CSI_DRIVERS, &CAPACITIES, &ATTACHMENTS].iter().any(|it| change.is(it))
+        [&PVS, &STORAGE_CLASSES, &CSI_NODES, &CSI_DRIVERS, &CAPACITIES, &ATTACHMENTS].iter().any(|it| change.is(it))
     }
 
     /// The volumes that an unbound claim could have, the best first.
     pub(super) fn candidates<'a>(&'a self, claim: &'a Item, cluster: &'a Cluster) -> Vec<&'a Item> {
-        let volume = |name: &Str| cluster.named(&VOLUMES, name);
+        let volume = |name: &Str| cluster.named(&PVS, name);
         let mut reserved = self.reserved.get(&claim.key).into_iter().flatten().filter_map(volume);
         let own = reserved.find(|it| is_reserved_for(it, claim)).or_else(|| volume(self.promised.get(&claim.key)?));
         if let Some(own) = own {

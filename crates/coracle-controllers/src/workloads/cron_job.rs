@@ -2,6 +2,7 @@
 
 mod timing;
 
+use coracle_object::resources::{CRON_JOBS, JOBS};
 use coracle_object::time::Timestamp;
 use coracle_object::{GroupResource, Value, value};
 use coracle_ownership::{Propagation, controller_reference};
@@ -9,11 +10,10 @@ use rustc_hash::FxHashSet;
 
 use self::timing::Timing;
 use super::job::{Job, has_been_seen};
-use super::{Family, Workload, drive, nonzero};
+use super::{Owned, Workload, drive, nonzero};
 use crate::cluster::{Cluster, Item};
 use crate::engine::{Action, Context, Plan, Spec};
-use crate::events::Note;
-use coracle_object::resources::{CRON_JOBS, JOBS};
+use crate::events::Event;
 
 const SCHEDULED_FOR: &str = "batch.kubernetes.io/cronjob-scheduled-timestamp";
 
@@ -30,8 +30,8 @@ impl Workload for CronJobs {
         vec![&JOBS]
     }
 
-    fn plan(&self, family: &Family, context: &Context, plan: &mut Plan) {
-        let (cron, jobs) = (family.owner, family.of(&JOBS));
+    fn plan(&self, owned: &Owned, context: &Context, plan: &mut Plan) {
+        let (cron, jobs) = (owned.owner, owned.of(&JOBS));
         let status = status(cron, jobs, context.cluster, plan);
         // Nothing is done until the status is stored: a Job deleted before that could be started a second time.
         if status != cron["status"] {
@@ -74,7 +74,7 @@ fn status(cron: &Item, jobs: &[&Item], cluster: &Cluster, plan: &mut Plan) -> Va
             status.set("lastScheduleTime", due.max(status["lastScheduleTime"].time()));
         } else if unlisted && Job(job).ending().is_none() && !job.is_terminating() {
             let message = format!("Saw a job that the controller did not create or forgot: {}", job.name());
-            plan.note(Note::warning(cron, "UnexpectedJob", message));
+            plan.event(Event::warning(cron, "UnexpectedJob", message));
         }
         status
             .set("lastSuccessfulTime", job["status"]["completionTime"].time().max(status["lastSuccessfulTime"].time()));
@@ -88,7 +88,7 @@ fn status(cron: &Item, jobs: &[&Item], cluster: &Cluster, plan: &mut Plan) -> Va
             }
             None => ("MissingJob", format!("Active job went missing: {name}")),
         };
-        plan.note_once_reported(Note::normal(cron, reason, message));
+        plan.event_once_reported(Event::normal(cron, reason, message));
         false
     });
     status.set("active", nonzero(active));
@@ -104,7 +104,7 @@ fn start(cron: &Item, timing: &Timing, due: Timestamp, cluster: &Cluster, plan: 
     match cron["spec"]["concurrencyPolicy"].str() {
         "Forbid" if !active.is_empty() => {
             let message = "Not starting job because prior execution is running and concurrency policy is Forbid";
-            return plan.note(Note::normal(cron, "JobAlreadyActive", message));
+            return plan.event(Event::normal(cron, "JobAlreadyActive", message));
         }
         "Replace" if !active.is_empty() => {
             let running = active.iter().filter_map(|listed| cluster.get(&JOBS, &cron.sibling(listed["name"].str())));
@@ -133,8 +133,8 @@ fn start(cron: &Item, timing: &Timing, due: Timestamp, cluster: &Cluster, plan: 
     let cron = cron.clone();
     plan.then().add(Action::create(&JOBS, job).noting(move |outcome| {
         Some(match outcome {
-            Ok(name) => Note::normal(&cron, "SuccessfulCreate", format!("Created job {name}")),
-            Err(refusal) => Note::warning(&cron, "FailedCreate", format!("Error creating job: {refusal}")),
+            Ok(name) => Event::normal(&cron, "SuccessfulCreate", format!("Created job {name}")),
+            Err(refusal) => Event::warning(&cron, "FailedCreate", format!("Error creating job: {refusal}")),
         })
     }));
 }
@@ -143,8 +143,8 @@ fn delete_job(cron: &Item, job: &Item) -> Action {
     let cron = cron.clone();
     Action::delete_with(job, Propagation::Background).at_any_revision().noting(move |outcome| {
         Some(match outcome {
-            Ok(name) => Note::normal(&cron, "SuccessfulDelete", format!("Deleted job {name}")),
-            Err(refusal) => Note::warning(&cron, "FailedDelete", format!("Deleted job: {refusal}")),
+            Ok(name) => Event::normal(&cron, "SuccessfulDelete", format!("Deleted job {name}")),
+            Err(refusal) => Event::warning(&cron, "FailedDelete", format!("Deleted job: {refusal}")),
         })
     })
 }

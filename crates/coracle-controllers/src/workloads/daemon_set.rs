@@ -5,17 +5,17 @@ mod rollout;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use coracle_object::resources::{CONTROLLER_REVISIONS, DAEMON_SETS, NODES, PODS};
 use coracle_object::time::Timestamp;
 use coracle_object::well_known::REVISION_LABEL;
 use coracle_object::{GroupResource, Value, value};
 
 use super::history::History;
-use super::{Family, Workload, drive, nonzero};
+use super::{Owned, Workload, drive, nonzero};
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Plan, Queue, Spec};
 use crate::placement::{Affinity, NO_EXECUTE, NO_SCHEDULE, tolerates_all};
 use crate::pod::Pod;
-use coracle_object::resources::{CONTROLLER_REVISIONS, DAEMON_SETS, NODES, PODS};
 
 pub static SPEC: Spec = Spec {
     component: "daemonset-controller",
@@ -43,16 +43,16 @@ impl Workload for DaemonSets {
         }
     }
 
-    fn plan(&self, family: &Family, context: &Context, plan: &mut Plan) {
-        let Some(history) = History::record(family, REVISION_LABEL, context.cluster, plan) else { return };
-        let set = Set::new(family, &history, context);
+    fn plan(&self, owned: &Owned, context: &Context, plan: &mut Plan) {
+        let Some(history) = History::record(owned, REVISION_LABEL, context.cluster, plan) else { return };
+        let set = Set::new(owned, &history, context);
         set.take_step(plan);
 
-        let in_use: BTreeSet<_> = family.of(&PODS).iter().map(|pod| pod.meta().label(REVISION_LABEL)).collect();
+        let in_use: BTreeSet<_> = owned.of(&PODS).iter().map(|pod| pod.meta().label(REVISION_LABEL)).collect();
         let unused = history.earlier().filter(|revision| !in_use.contains(&revision.meta().label(REVISION_LABEL)));
         plan.extend(unused.take(history.surplus(history.earlier().count())).map(Action::delete));
         let status = set.status(plan);
-        plan.report(family.owner, status);
+        plan.report(owned.owner, status);
     }
 }
 
@@ -79,10 +79,10 @@ struct Site<'a> {
 }
 
 impl<'a> Set<'a> {
-    fn new(family: &Family<'a>, history: &'a History, context: &Context<'a>) -> Set<'a> {
-        let prototype = daemon::prototype(family.owner, &history.latest_hash);
+    fn new(owned: &Owned<'a>, history: &'a History, context: &Context<'a>) -> Set<'a> {
+        let prototype = daemon::prototype(owned.owner, &history.latest_hash);
         let mut by_node = BTreeMap::<_, Vec<_>>::new();
-        family.of(&PODS).iter().for_each(|&pod| by_node.entry(daemon::target(pod)).or_default().push(pod));
+        owned.of(&PODS).iter().for_each(|&pod| by_node.entry(daemon::target(pod)).or_default().push(pod));
         let (spec, affinity) = (&prototype["spec"], Affinity::of(&prototype["spec"]));
         let site = |node: &'a Item| {
             let mut pods = by_node.remove(node.name()).unwrap_or_default();
@@ -95,7 +95,7 @@ impl<'a> Set<'a> {
         let sites = context.cluster.all(&NODES).map(site).collect();
         by_node.remove("");
         let strays = by_node.into_values().flatten().collect();
-        Set { item: family.owner, hash: &history.latest_hash, prototype, sites, strays, now: context.now }
+        Set { item: owned.owner, hash: &history.latest_hash, prototype, sites, strays, now: context.now }
     }
 
     fn is_updated(&self, pod: &Item) -> bool {

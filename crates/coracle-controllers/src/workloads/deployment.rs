@@ -6,15 +6,15 @@ mod rollback;
 mod scaling;
 mod strategy;
 
+use coracle_object::resources::{DEPLOYMENTS, PODS, REPLICA_SETS};
 use coracle_object::time::Timestamp;
 use coracle_object::well_known::OVERLAP;
 use coracle_object::{GroupResource, Value, view};
 
-use super::{Family, Round, Workload, drive, scaled};
+use super::{Owned, Round, Workload, drive, scaled};
 use crate::cluster::{Change, Item};
 use crate::engine::{Context, Plan, Queue, Spec};
 use crate::pod::Pod;
-use coracle_object::resources::{DEPLOYMENTS, PODS, REPLICA_SETS};
 
 pub static SPEC: Spec = Spec::new("deployments", "deployment-controller", |_| drive(Deployments));
 
@@ -49,8 +49,8 @@ impl Workload for Deployments {
         }
     }
 
-    fn plan(&self, family: &Family, context: &Context, plan: &mut Plan) {
-        let mut rollout = Rollout::new(family, context.now);
+    fn plan(&self, owned: &Owned, context: &Context, plan: &mut Plan) {
+        let mut rollout = Rollout::new(owned, context.now);
         let deployment = rollout.deployment;
         rollout.annotate(OVERLAP, Value::Null);
         if deployment.is_terminating() {
@@ -79,8 +79,8 @@ struct Rollout<'a> {
 }
 
 impl<'a> Rollout<'a> {
-    fn new(family: &Family<'a>, now: Timestamp) -> Rollout<'a> {
-        let (deployment, mut old) = (family.owner, family.of(&REPLICA_SETS).to_vec());
+    fn new(owned: &Owned<'a>, now: Timestamp) -> Rollout<'a> {
+        let (deployment, mut old) = (owned.owner, owned.of(&REPLICA_SETS).to_vec());
         old.sort_by_cached_key(|&set| revisions::age_order(set));
         // The choice among twins must not depend on their revisions, since being chosen changes the revision.
         let twins = old.iter().copied().filter(|set| revisions::has_template_of(set, deployment));

@@ -16,7 +16,7 @@ pub trait Workload: Send + 'static {
 
     /// While the owner is terminating, the driver drops every step that does more than remove a finalizer,
     /// and keeps the report.
-    fn plan(&self, family: &Family, context: &Context, plan: &mut Plan);
+    fn plan(&self, owned: &Owned, context: &Context, plan: &mut Plan);
 
     /// Whether the owner is this controller's to act on. If not, nothing is claimed for it either.
     fn manages(&self, _owner: &Item) -> bool {
@@ -43,12 +43,12 @@ pub trait Workload: Send + 'static {
 }
 
 /// An owner and what it controls, once there is nothing left to adopt or release.
-pub struct Family<'a> {
+pub struct Owned<'a> {
     pub owner: &'a Item,
     dependents: Vec<(&'static GroupResource, Vec<&'a Item>)>,
 }
 
-impl<'a> Family<'a> {
+impl<'a> Owned<'a> {
     pub fn of(&self, resource: &GroupResource) -> &[&'a Item] {
         self.dependents.iter().find(|(own, _)| *own == resource).map_or(&[], |(_, items)| items)
     }
@@ -91,7 +91,7 @@ impl<W: Workload> Controller for Driver<W> {
         else {
             return;
         };
-        let mut family = Family { owner, dependents: Vec::new() };
+        let mut owned = Owned { owner, dependents: Vec::new() };
         let mut claims = Vec::new();
         for &resource in &self.dependents {
             let mut kept = Vec::new();
@@ -105,10 +105,10 @@ impl<W: Workload> Controller for Driver<W> {
                     Claim::Ignore => {}
                 }
             }
-            family.dependents.push((resource, kept));
+            owned.dependents.push((resource, kept));
         }
         if claims.is_empty() {
-            self.workload.plan(&family, context, plan);
+            self.workload.plan(&owned, context, plan);
         } else {
             // The view may lag behind a deletion that is orphaning the very objects that look free.
             plan.add(Action::confirm(owner));

@@ -1,13 +1,13 @@
 //! The ControllerRevisions in which StatefulSets and DaemonSets keep their templates.
 
+use coracle_object::resources::CONTROLLER_REVISIONS;
 use coracle_object::{Str, Value, value};
 use coracle_ownership::controller_reference;
 
-use super::Family;
+use super::Owned;
 use super::template::{clipped, hash};
 use crate::cluster::{Cluster, Item};
 use crate::engine::{Action, Plan};
-use coracle_object::resources::CONTROLLER_REVISIONS;
 
 pub struct History<'a> {
     owner: &'a Item,
@@ -21,8 +21,8 @@ pub struct History<'a> {
 impl<'a> History<'a> {
     /// Plans, as a first step, whatever makes the owner's template its latest revision. If the name for that is
     /// taken, it reports the collision instead, which changes the name for the next plan.
-    pub fn record(family: &Family<'a>, hash_label: &str, cluster: &Cluster, plan: &mut Plan) -> Option<History<'a>> {
-        let (owner, mut revisions) = (family.owner, family.of(&CONTROLLER_REVISIONS).to_vec());
+    pub fn record(owned: &Owned<'a>, hash_label: &str, cluster: &Cluster, plan: &mut Plan) -> Option<History<'a>> {
+        let (owner, mut revisions) = (owned.owner, owned.of(&CONTROLLER_REVISIONS).to_vec());
         revisions
             .sort_by_cached_key(|&revision| (revision["revision"].int(), revision.meta().created(), revision.name()));
         let mut data = value!({ "spec": { "template": &owner["spec"]["template"] } });

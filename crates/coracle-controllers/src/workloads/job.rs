@@ -10,6 +10,7 @@ pub mod tracking;
 pub mod ttl;
 mod verdict;
 
+use coracle_object::resources::{JOBS, NODES, PODS};
 use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{GroupResource, Str, Value, conditions, view};
 use rustc_hash::FxHashMap;
@@ -18,13 +19,12 @@ use self::backoff::Backoff;
 use self::tally::Tally;
 use self::verdict::Verdict;
 use super::template::delete_pod;
-use super::{Family, Workload, drive};
+use super::{Owned, Workload, drive};
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Plan, Queue, Spec};
-use crate::events::Note;
+use crate::events::Event;
 use crate::nodes::simulated::is_simulated;
 use crate::pod::Pod;
-use coracle_object::resources::{JOBS, NODES, PODS};
 
 /// Keeps a Pod until its Job has counted it.
 const FINALIZER: &str = coracle_ownership::protection::JOB_FINALIZER;
@@ -104,9 +104,9 @@ impl Workload for Jobs {
         }
     }
 
-    fn plan(&self, family: &Family, context: &Context, plan: &mut Plan) {
-        let (owner, now) = (family.owner, context.now);
-        let (job, tally) = (Job(owner), Tally::of(Job(owner), family.of(&PODS)));
+    fn plan(&self, owned: &Owned, context: &Context, plan: &mut Plan) {
+        let (owner, now) = (owned.owner, context.now);
+        let (job, tally) = (Job(owner), Tally::of(Job(owner), owned.of(&PODS)));
         let mut status = job.status().clone();
         if !job.is_suspended() {
             status.set_default("startTime", now);
@@ -149,13 +149,13 @@ fn follow_suspension(job: &Item, status: &mut Value, now: Timestamp, plan: &mut 
     match (Job(job).is_suspended(), conditions::is_true(status, "Suspended")) {
         (true, false) => {
             set_condition(status, "Suspended", true, "JobSuspended", "Job suspended", now);
-            plan.note_once_reported(Note::normal(job, "Suspended", "Job suspended"));
+            plan.event_once_reported(Event::normal(job, "Suspended", "Job suspended"));
         }
         (false, true) => {
             set_condition(status, "Suspended", false, "JobResumed", "Job resumed", now);
             // The deadline counts from the latest start.
             status.set("startTime", now);
-            plan.note_once_reported(Note::normal(job, "Resumed", "Job resumed"));
+            plan.event_once_reported(Event::normal(job, "Resumed", "Job resumed"));
         }
         _ => {}
     }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use coracle_object::resources::{PODS, REPLICA_SETS, REPLICATION_CONTROLLERS};
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
 use coracle_object::well_known::DELETION_COST;
@@ -9,11 +10,10 @@ use coracle_object::{GroupResource, Value, conditions, value};
 use rustc_hash::FxHashMap;
 
 use super::template::{create_pod, delete_pod, pod_from};
-use super::{Family, Workload, burst, drive, nonzero};
+use super::{Owned, Workload, burst, drive, nonzero};
 use crate::cluster::{Cluster, Item};
 use crate::engine::{Context, Failure, Plan, Spec, Verb};
 use crate::pod::Pod;
-use coracle_object::resources::{PODS, REPLICA_SETS, REPLICATION_CONTROLLERS};
 
 pub const REPLICA_FAILURE: &str = "ReplicaFailure";
 
@@ -36,8 +36,8 @@ impl Workload for Replicas {
         !Pod(pod).is_active()
     }
 
-    fn plan(&self, family: &Family, context: &Context, plan: &mut Plan) {
-        let (set, pods) = (family.owner, family.of(&PODS));
+    fn plan(&self, owned: &Owned, context: &Context, plan: &mut Plan) {
+        let (set, pods) = (owned.owner, owned.of(&PODS));
         let wanted = usize::try_from(set["spec"]["replicas"].int()).unwrap_or(0);
         if wanted > pods.len() {
             let create = create_pod(set, pod_from(&set["spec"]["template"], set));

@@ -7,16 +7,16 @@ mod steps;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use coracle_object::resources::{CONTROLLER_REVISIONS, PODS, PVCS, STATEFUL_SETS};
 use coracle_object::time::Timestamp;
 use coracle_object::well_known::REVISION_LABEL;
 use coracle_object::{GroupResource, Value, value};
 
 use super::history::History;
-use super::{Family, Workload, drive, nonzero};
+use super::{Owned, Workload, drive, nonzero};
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Plan, Queue, Spec};
 use crate::pod::Pod;
-use coracle_object::resources::{CLAIMS, CONTROLLER_REVISIONS, PODS, STATEFUL_SETS};
 
 pub static SPEC: Spec = Spec::new("stateful-sets", "statefulset-controller", |_| drive(StatefulSets));
 
@@ -38,7 +38,7 @@ impl Workload for StatefulSets {
     /// A set may be waiting for the name of a Pod or of a claim, which ends in the set's name and an ordinal.
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let freed = change.is(&PODS) && change.new.is_none();
-        if freed || (change.is(&CLAIMS) && change.touches(&["metadata.ownerReferences"])) {
+        if freed || (change.is(&PVCS) && change.touches(&["metadata.ownerReferences"])) {
             let stem = change.item.name().rsplit_once('-').map_or("", |(stem, _)| stem);
             let tails = stem.match_indices('-').filter(|_| !freed).map(|(dash, _)| &stem[dash + 1..]);
             let sets =
@@ -47,15 +47,15 @@ impl Workload for StatefulSets {
         }
     }
 
-    fn plan(&self, family: &Family, context: &Context, plan: &mut Plan) {
-        let Some(history) = History::record(family, "controller.kubernetes.io/hash", context.cluster, plan) else {
+    fn plan(&self, owned: &Owned, context: &Context, plan: &mut Plan) {
+        let Some(history) = History::record(owned, "controller.kubernetes.io/hash", context.cluster, plan) else {
             return;
         };
-        let set = Set::new(family, &history, context);
+        let set = Set::new(owned, &history, context);
         let replaced = set.take_step(plan);
         set.trim_history(plan);
         let status = set.status(replaced.filter(|_| context.failure.is_none()), plan);
-        plan.report(family.owner, status);
+        plan.report(owned.owner, status);
     }
 }
 
@@ -85,13 +85,13 @@ struct Set<'a> {
 }
 
 impl<'a> Set<'a> {
-    fn new(family: &Family<'a>, history: &'a History<'a>, context: &Context<'a>) -> Set<'a> {
-        let item = family.owner;
+    fn new(owned: &Owned<'a>, history: &'a History<'a>, context: &Context<'a>) -> Set<'a> {
+        let item = owned.owner;
         let start = item["spec"]["ordinals"]["start"].int();
         let current = Some(item["status"]["currentRevision"].str()).filter(|name| history.template(name).is_some());
         Set {
             item,
-            pods: family.of(&PODS).iter().filter_map(|&pod| Some((ordinal(item, pod)?, pod))).collect(),
+            pods: owned.of(&PODS).iter().filter_map(|&pod| Some((ordinal(item, pod)?, pod))).collect(),
             wanted: start..start + item["spec"]["replicas"].int().max(0),
             history,
             current: current.unwrap_or(&history.latest),

@@ -1,13 +1,13 @@
 //! Making Pods from a template, and naming a template by its content.
 
 use coracle_object::names::GENERATED_ALPHABET;
+use coracle_object::resources::PODS;
 use coracle_object::{Str, Value, json, value};
 use coracle_ownership::controller_reference;
 
 use crate::cluster::Item;
 use crate::engine::Action;
-use crate::events::Note;
-use coracle_object::resources::PODS;
+use crate::events::Event;
 
 /// A Pod that `owner` controls, with a name to be generated.
 pub fn pod_from(template: &Value, owner: &Item) -> Value {
@@ -32,8 +32,8 @@ pub fn create_pod(owner: &Item, pod: Value) -> Action {
     let owner = owner.clone();
     Action::create(&PODS, pod).noting(move |outcome| {
         Some(match outcome {
-            Ok(name) => Note::normal(&owner, "SuccessfulCreate", format!("Created pod: {name}")),
-            Err(refusal) => Note::warning(&owner, "FailedCreate", format!("Error creating: {refusal}")),
+            Ok(name) => Event::normal(&owner, "SuccessfulCreate", format!("Created pod: {name}")),
+            Err(refusal) => Event::warning(&owner, "FailedCreate", format!("Error creating: {refusal}")),
         })
     })
 }
@@ -42,8 +42,8 @@ pub fn delete_pod(owner: &Item, pod: &Item) -> Action {
     let owner = owner.clone();
     Action::delete(pod).noting(move |outcome| {
         Some(match outcome {
-            Ok(name) => Note::normal(&owner, "SuccessfulDelete", format!("Deleted pod: {name}")),
-            Err(refusal) => Note::warning(&owner, "FailedDelete", format!("Error deleting: {refusal}")),
+            Ok(name) => Event::normal(&owner, "SuccessfulDelete", format!("Deleted pod: {name}")),
+            Err(refusal) => Event::warning(&owner, "FailedDelete", format!("Error deleting: {refusal}")),
         })
     })
 }

@@ -4,7 +4,7 @@ use coracle_object::resources::PODS;
 use coracle_object::text::shell_word;
 use coracle_object::{Value, value};
 
-use super::{Cause, Duty, Refusal};
+use super::{Cause, FinalizerWork, Refusal};
 use crate::words::listed;
 use crate::{Id, Object};
 
@@ -69,7 +69,7 @@ impl Cause {
                 ));
                 let reap =
                     run("On a cluster with no collector, cascade from here:", format!("coracle delete {it} --reap"));
-                [check].into_iter().chain((*duty == Duty::Foreground).then_some(reap)).collect()
+                [check].into_iter().chain((*duty == FinalizerWork::Foreground).then_some(reap)).collect()
             }
             Cause::Stopping { node, .. } => {
                 vec![say(format!(

@@ -40,7 +40,7 @@ fn is_exempt(model: &Model, object: &Object, reference: &Reference) -> bool {
             || model.facts.is_routed(&reference.namespace, &reference.name)
     } else if reference.resource == STORAGE_CLASSES {
         // Volumes that were made by hand need no object for their class.
-        !model.covers(&VOLUMES, "") || model.list(&VOLUMES, "").any(|volume| class_name(volume) == reference.name)
+        !model.covers(&PVS, "") || model.list(&PVS, "").any(|volume| class_name(volume) == reference.name)
     } else {
         // A controller makes this one.
         reference.resource == SERVICE_ACCOUNTS && reference.name == "default"
@@ -134,7 +134,7 @@ fn dead(model: &Model, object: &Object, service: &Object, reference: &Reference)
 }
 
 fn unserved_target(model: &Model, object: &Object) -> Option<Fault> {
-    let target = object["spec"].get("scaleTargetRef").filter(|_| object.is(&AUTOSCALERS))?;
+    let target = object["spec"].get("scaleTargetRef").filter(|_| object.is(&HPAS))?;
     let (version, kind) = (target["apiVersion"].str(), target["kind"].str());
     let is_down = model.catalog.failed.iter().any(|gap| split_api_version(&gap.what).0 == split_api_version(version).0);
     if is_down || scaled_resource(&model.catalog, target).is_some() {

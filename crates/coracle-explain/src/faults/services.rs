@@ -10,7 +10,7 @@ use super::{Fault, nearest, top_workload};
 use crate::cause::{run, say};
 use crate::references::{BINDINGS, template_of};
 use crate::words::sampled;
-use crate::{Model, Object, Problem, family, is_spent, references};
+use crate::{Model, Object, Problem, dependents, is_spent, references};
 
 const POD_NAME: &str = "statefulset.kubernetes.io/pod-name";
 /// Controllers add these to what a template has.
@@ -28,7 +28,7 @@ const ADDED_LABELS: [&str; 9] = [
 
 /// The Pods and workloads of a namespace that have a future, each with its labels and spec.
 fn candidates<'a>(model: &'a Model, namespace: &'a str) -> impl Iterator<Item = (&'a Object, &'a Value)> {
-    let all = family::resources().chain([&CRON_JOBS]).flat_map(move |resource| model.list(resource, namespace));
+    let all = dependents::resources().chain([&CRON_JOBS]).flat_map(move |resource| model.list(resource, namespace));
     let all = all.filter(|it| !is_spent(it) && !it.meta().is_terminating());
     all.filter_map(|it| Some((it, if it.is(&PODS) { &it.value } else { template_of(it)? })))
 }
@@ -64,7 +64,7 @@ pub(crate) fn workloads<'a>(model: &'a Model, service: &'a Object) -> Vec<&'a Ob
 }
 
 pub(super) fn faults(model: &Model, service: &Object) -> Vec<Fault> {
-    let mut served = family::resources().chain([&CRON_JOBS]).filter(|it| model.catalog.get(it).is_some());
+    let mut served = dependents::resources().chain([&CRON_JOBS]).filter(|it| model.catalog.get(it).is_some());
     let is_all_seen = served.all(|resource| model.covers(resource, service.namespace()));
     if !is_all_seen || selector(service).is_empty() || service.at("spec.type") == "ExternalName" {
         return Vec::new();

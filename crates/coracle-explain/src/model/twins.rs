@@ -2,7 +2,7 @@
 //!
 //! The model has it once, in the form in which it is stored. The other forms, its twins, only lead references to it.
 
-use coracle_object::resources::DEFINITIONS;
+use coracle_object::resources::CRDS;
 use coracle_object::{GroupResource, Str};
 
 use super::{Model, Object, Place, place};
@@ -36,7 +36,7 @@ impl Model {
     /// The least goes first, in whichever order the lists came.
     fn precedence(&self, object: &Object) -> (bool, bool, bool, Place) {
         let resource = &object.resource;
-        let is_custom = self.named(&DEFINITIONS, "", &resource.name.to_string()).is_some();
+        let is_custom = self.named(&CRDS, "", &resource.name.to_string()).is_some();
         (!resource.is_built_in(), !is_custom, !resource.allows("watch"), place(object))
     }
 

@@ -5,9 +5,9 @@ use coracle_object::well_known::ACCOUNT_UID;
 use coracle_ownership::Propagation;
 
 use super::{Effect, Fate};
-use crate::outlook::Outlook;
+use crate::overlay::Overlay;
 use crate::words::{count, sampled};
-use crate::{Duty, Id, Object};
+use crate::{FinalizerWork, Id, Object};
 
 /// Something that another controller does next, to an object that the collector does not touch.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,17 +17,17 @@ pub struct Consequence {
     pub detail: String,
 }
 
-pub(super) fn consequences(after: &Outlook, effects: &[Effect]) -> Vec<Consequence> {
+pub(super) fn consequences(after: &Overlay, effects: &[Effect]) -> Vec<Consequence> {
     let gone = effects.iter().filter(|effect| effect.fate == Fate::Deleted);
     gone.filter_map(|effect| after.model.get(&effect.object.uid)).flat_map(|object| following(after, object)).collect()
 }
 
-fn following(after: &Outlook, gone: &Object) -> Vec<Consequence> {
+fn following(after: &Overlay, gone: &Object) -> Vec<Consequence> {
     let (id, namespace) = (gone.id(), gone.namespace());
     let about = |object: &Object, detail: String| Consequence { object: object.id(), detail };
     let mut all = Vec::new();
-    if gone.is(&CLAIMS) {
-        let volume = after.named(&VOLUMES, "", gone["spec"]["volumeName"].str());
+    if gone.is(&PVCS) {
+        let volume = after.named(&PVS, "", gone["spec"]["volumeName"].str());
         all.extend(volume.filter(|it| *it.at("spec.claimRef.uid") == gone.uid()).map(|volume| {
             about(
                 volume,
@@ -59,16 +59,13 @@ fn following(after: &Outlook, gone: &Object) -> Vec<Consequence> {
 }
 
 /// What a reader might not expect of deleting this object.
-pub(super) fn notes_on_target(after: &Outlook, target: &Object, policy: Option<Propagation>) -> Vec<String> {
+pub(super) fn notes_on_target(after: &Overlay, target: &Object, policy: Option<Propagation>) -> Vec<String> {
     let mut notes = Vec::new();
     let controller = after.model.controller(target).and_then(|owner| after.get(owner.uid()));
     if let Some(controller) = controller.filter(|owner| !owner.meta().is_terminating()) {
         notes.push(format!("{} controls {}, and may make it again.", controller.id(), target.id()));
     }
-    if target.is(&DEFINITIONS)
-        && !target.meta().is_terminating()
-        && policy.is_some_and(|it| it != Propagation::Background)
-    {
+    if target.is(&CRDS) && !target.meta().is_terminating() && policy.is_some_and(|it| it != Propagation::Background) {
         notes.push(
             "The first delete of a CustomResourceDefinition ignores the policy, and always takes its objects.".into(),
         );
@@ -79,10 +76,10 @@ pub(super) fn notes_on_target(after: &Outlook, target: &Object, policy: Option<P
 }
 
 /// What the effects rest on.
-pub(super) fn notes(after: &Outlook, effects: &[Effect]) -> Vec<String> {
+pub(super) fn notes(after: &Overlay, effects: &[Effect]) -> Vec<String> {
     let mut notes = Vec::new();
     let going = effects.iter().filter(|it| it.fate == Fate::Deleted).filter_map(|it| after.model.get(&it.object.uid));
-    for duty in [Duty::LoadBalancer, Duty::Provisioner, Duty::VolumePlugin] {
+    for duty in [FinalizerWork::LoadBalancer, FinalizerWork::Provisioner, FinalizerWork::VolumePlugin] {
         let held: Vec<_> =
             going.clone().filter(|it| it.meta().has_finalizer(duty.finalizer())).map(Object::id).collect();
         if !held.is_empty() {

@@ -8,10 +8,10 @@ use rustc_hash::FxHashSet;
 use super::outages::{Outage, is_lost};
 use super::rehearsal::Rehearsal;
 use super::{Effect, Fate};
-use crate::outlook::Outlook;
+use crate::overlay::Overlay;
 use crate::references::{INGRESSES, is_spent, pod_of, references};
 use crate::why::webhooks::CONFIGURATIONS;
-use crate::{Id, Model, Object, family};
+use crate::{Id, Model, Object, dependents};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Breakage {
@@ -32,7 +32,7 @@ impl Breakage {
 
 /// The gravest come first: those that the whole cluster feels.
 pub(super) fn breakages(rehearsal: &Rehearsal, effects: &[Effect]) -> Vec<Breakage> {
-    let (after, model) = (&rehearsal.outlook, rehearsal.outlook.model);
+    let (after, model) = (&rehearsal.overlay, rehearsal.overlay.model);
     let doomed = effects.iter().filter(|effect| matches!(effect.fate, Fate::Deleted | Fate::Blocked));
     let doomed: FxHashSet<&str> = doomed.map(|effect| effect.object.uid.as_str()).collect();
     let stays = |it: &&Object| !doomed.contains(it.uid()) && !it.meta().is_terminating() && !is_spent(it);
@@ -100,7 +100,7 @@ fn without(user: &Object, needed: &Object) -> String {
     let id = needed.id();
     match user.is(&PODS) {
         true if needed.is(&SERVICE_ACCOUNTS) => format!("runs as {id}, and its token stops working"),
-        true if needed.is(&CLAIMS) => format!("uses {id}, which goes as soon as no Pod does"),
+        true if needed.is(&PVCS) => format!("uses {id}, which goes as soon as no Pod does"),
         true => format!("uses {id}, and cannot start again without it"),
         false if pod_of(user).is_some() => format!("uses {id}, so its new Pods cannot start"),
         false if user.is(&INGRESSES) && needed.is(&SERVICES) => format!("is left without its backend {id}"),
@@ -109,10 +109,10 @@ fn without(user: &Object, needed: &Object) -> String {
 }
 
 /// A workload at zero replicas still counts as a backend.
-fn loses_its_pods(after: &Outlook, service: &Object) -> bool {
+fn loses_its_pods(after: &Overlay, service: &Object) -> bool {
     let wanted = service["spec"]["selector"].map();
     let selector = Selector::from_map(wanted);
-    let candidates = family::resources().flat_map(|it| after.model.list(it, service.namespace()));
+    let candidates = dependents::resources().flat_map(|it| after.model.list(it, service.namespace()));
     let is_selected = |it: &&Object| pod_of(it).is_some_and(|pod| selector.matches(pod.meta().labels()));
     let live = candidates.filter(|it| !is_spent(it) && !it.meta().is_terminating());
     let mut backends = live.filter(is_selected).peekable();
@@ -127,7 +127,7 @@ fn of_outage(model: &Model, outage: &Outage) -> Breakage {
             let name = webhook["name"].str();
             ("DeadWebhook", format!("has webhook {name} left dead, so what it matches {fate}: {problem}"))
         }
-        None if callee.registration.is(&DEFINITIONS) => (
+        None if callee.registration.is(&CRDS) => (
             "DeadWebhook",
             format!("has its conversion webhook left dead, so only the stored version works: {problem}"),
         ),

@@ -18,9 +18,9 @@ impl Rehearsal<'_> {
     pub fn fates(&self) -> BTreeMap<Str, (Fate, usize)> {
         let mut fates: BTreeMap<_, _> =
             self.rounds.iter().filter_map(|(uid, &round)| Some((uid.clone(), (self.fate(uid)?, round)))).collect();
-        let stuck = self.deleted_via.keys().filter_map(|uid| self.outlook.get(uid));
+        let stuck = self.deleted_via.keys().filter_map(|uid| self.overlay.get(uid));
         for container in stuck.filter(|object| is_container(&object.resource.name)) {
-            for content in self.outlook.contents(container) {
+            for content in self.overlay.contents(container) {
                 let round = self.rounds.get(content.uid()).copied().unwrap_or(usize::MAX);
                 fates.insert(content.uid().into(), (Fate::Blocked, round));
             }
@@ -29,12 +29,12 @@ impl Rehearsal<'_> {
     }
 
     fn fate(&self, uid: &str) -> Option<Fate> {
-        let before = self.outlook.model.get(uid)?;
-        let Some(after) = self.outlook.get(uid) else { return Some(Fate::Deleted) };
+        let before = self.overlay.model.get(uid)?;
+        let Some(after) = self.overlay.get(uid) else { return Some(Fate::Deleted) };
         let (had, has) = (before.meta().owners().len(), after.meta().owners().len());
-        let is_doomed = |owner: &str| match self.outlook.get(owner) {
+        let is_doomed = |owner: &str| match self.overlay.get(owner) {
             Some(owner) => waits_for_dependents(owner.meta()) && self.cascading.contains(owner.uid()),
-            None => self.outlook.changed.contains_key(owner),
+            None => self.overlay.changed.contains_key(owner),
         };
         let loses_an_owner = after.meta().owners().any(|owner| is_doomed(owner.uid()));
         match after.meta().is_terminating() {
@@ -47,14 +47,14 @@ impl Rehearsal<'_> {
     }
 
     pub fn effect(&self, object: &Object, fate: Fate) -> Effect {
-        let (model, after) = (self.outlook.model, self.outlook.get(object.uid()));
+        let (model, after) = (self.overlay.model, self.overlay.get(object.uid()));
         let via = self.deleted_via.get(object.uid());
         let because = match via {
             Some(Via::Owner(uid) | Via::Container(uid)) => model.get(uid),
             _ => None,
         };
         let mut holds =
-            after.filter(|it| it.meta().is_terminating()).map(|it| holds(&self.outlook, it)).unwrap_or_default();
+            after.filter(|it| it.meta().is_terminating()).map(|it| holds(&self.overlay, it)).unwrap_or_default();
         if let Some(refusal) = self.refused.get(object.uid()) {
             holds.retain(|(cause, _)| !matches!(cause, Cause::Unfinalized(_) | Cause::Stopping { .. }));
             holds.push((Cause::Refused(refusal.clone()), Vec::new()));
@@ -96,7 +96,7 @@ impl Rehearsal<'_> {
             return format!("cannot be released by the collector, because {webhook}{}", refusal.problem);
         }
         let kept = after.meta().owners();
-        let unresolved = kept.clone().find_map(|owner| match self.outlook.model.owner(after.meta(), owner) {
+        let unresolved = kept.clone().find_map(|owner| match self.overlay.model.owner(after.meta(), owner) {
             Lookup::Unseen => {
                 Some(format!("stays only if its owner {} exists, which could not be looked at", named(owner)))
             }

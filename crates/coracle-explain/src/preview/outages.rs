@@ -1,9 +1,9 @@
 //! The webhooks and APIs that nothing answers for, at one moment of a rehearsal.
 
-use coracle_object::resources::{API_SERVICES, DEFINITIONS, NAMESPACES, SERVICES};
+use coracle_object::resources::{API_SERVICES, CRDS, NAMESPACES, SERVICES};
 use coracle_object::{GroupResource, Value, join_api_version, split_api_version};
 
-use crate::outlook::Outlook;
+use crate::overlay::Overlay;
 use crate::why::webhooks;
 use crate::{DEEPEST, Gap, Model, Object, Refusal};
 
@@ -25,39 +25,38 @@ pub(super) struct Outage<'a> {
 
 pub(crate) fn callees(model: &Model) -> Vec<Callee<'_>> {
     let admission = webhooks::all(model).map(|(it, webhook)| (it, Some(webhook), webhook.at("clientConfig.service")));
-    let conversion =
-        model.list(&DEFINITIONS, "").map(|it| (it, None, it.at("spec.conversion.webhook.clientConfig.service")));
+    let conversion = model.list(&CRDS, "").map(|it| (it, None, it.at("spec.conversion.webhook.clientConfig.service")));
     let apis = model.list(&API_SERVICES, "").map(|it| (it, None, it.at("spec.service")));
     let all = admission.chain(conversion).chain(apis).filter(|(.., service)| service.is_set());
     all.map(|(registration, webhook, service)| Callee { registration, webhook, service }).collect()
 }
 
-pub(super) fn outages<'a>(outlook: &Outlook, callees: &[Callee<'a>]) -> Vec<Outage<'a>> {
-    let registered = callees.iter().filter(|callee| outlook.get(callee.registration.uid()).is_some());
-    registered.filter_map(|&callee| Some(Outage { callee, problem: problem(outlook, callee.service)? })).collect()
+pub(super) fn outages<'a>(overlay: &Overlay, callees: &[Callee<'a>]) -> Vec<Outage<'a>> {
+    let registered = callees.iter().filter(|callee| overlay.get(callee.registration.uid()).is_some());
+    registered.filter_map(|&callee| Some(Outage { callee, problem: problem(overlay, callee.service)? })).collect()
 }
 
 /// Why nothing answers at a Service, if the model shows that.
-fn problem(outlook: &Outlook, called: &Value) -> Option<String> {
-    let (model, namespace, name) = (outlook.model, called["namespace"].str(), called["name"].str());
+fn problem(overlay: &Overlay, called: &Value) -> Option<String> {
+    let (model, namespace, name) = (overlay.model, called["namespace"].str(), called["name"].str());
     if let Some(problem) = webhooks::service_outage(model, namespace, name) {
         return Some(problem);
     }
     let service = model.named(&SERVICES, namespace, name).filter(|_| !model.facts.is_routed(namespace, name))?;
-    if outlook.get(service.uid()).is_none() {
+    if overlay.get(service.uid()).is_none() {
         return Some(format!("its Service {namespace}/{name} is deleted"));
     }
     let ready = webhooks::ready_endpoints(model, service);
     let has_lost_pod =
-        |endpoint: &&Value| model.get(endpoint.at("targetRef.uid").str()).is_some_and(|pod| is_lost(outlook, pod));
+        |endpoint: &&Value| model.get(endpoint.at("targetRef.uid").str()).is_some_and(|pod| is_lost(overlay, pod));
     let loses_all = !ready.is_empty() && ready.iter().all(has_lost_pod);
     loses_all.then(|| format!("its Service {namespace}/{name} loses its last ready Pod"))
 }
 
 /// Whether an object has been deleted, and no controller is left to make it again.
-pub(super) fn is_lost(outlook: &Outlook, object: &Object) -> bool {
-    let model = outlook.model;
-    let is_deleted = |it: &Object| outlook.get(it.uid()).is_none_or(|it| it.meta().is_terminating());
+pub(super) fn is_lost(overlay: &Overlay, object: &Object) -> bool {
+    let model = overlay.model;
+    let is_deleted = |it: &Object| overlay.get(it.uid()).is_none_or(|it| it.meta().is_terminating());
     let mut with_controllers = std::iter::successors(Some(object), |it| model.controller(it)).take(DEEPEST);
     // Nothing can be made in a namespace that is going.
     let is_in_closed_namespace = model.named(&NAMESPACES, "", object.namespace()).is_some_and(is_deleted);
@@ -90,7 +89,7 @@ impl Outage<'_> {
 
     /// The namespace controller cannot list a kind that could not be listed here.
     pub fn refusal_to_empty(&self, model: &Model, namespace: &Object) -> Option<Refusal> {
-        let definition = Some(self.callee.registration).filter(|it| it.is(&DEFINITIONS))?;
+        let definition = Some(self.callee.registration).filter(|it| it.is(&CRDS))?;
         let resource = model.catalog.get(&GroupResource::parse(definition.name()))?;
         (resource.namespaced && !model.covers(&resource.name, namespace.name())).then(|| self.failed_conversion(None))
     }
@@ -100,7 +99,7 @@ impl Outage<'_> {
         let definition = self.callee.registration;
         let version = split_api_version(&object.resource.api_version).1;
         let is_stored_otherwise = |it: &Value| it["storage"].bool() && it["name"] != version;
-        definition.is(&DEFINITIONS)
+        definition.is(&CRDS)
             && object.is(&GroupResource::parse(definition.name()))
             && definition["spec"]["versions"].items().iter().any(is_stored_otherwise)
     }

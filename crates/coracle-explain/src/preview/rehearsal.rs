@@ -1,7 +1,7 @@
 //! Plays a delete through: the API server, the collector and the controllers that remove finalizers each take their
 //! turn, by `coracle-ownership`'s decisions, until nothing more happens.
 
-use coracle_object::resources::{API_SERVICES, ATTRIBUTES_CLASSES, CLAIMS, PODS, SERVICE_RANGES, SERVICES, VOLUMES};
+use coracle_object::resources::{API_SERVICES, ATTRIBUTES_CLASSES, PODS, PVCS, PVS, SERVICE_CIDRS, SERVICES};
 use coracle_object::time::Timestamp;
 use coracle_object::{Str, Value, split_api_version};
 use coracle_ownership::protection::attributes_classes;
@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::outages::{Callee, Outage, callees, outages};
 use super::turn::{Move, Via, moves};
-use crate::outlook::{Outlook, policy_of};
+use crate::overlay::{Overlay, policy_of};
 use crate::{Gap, Model, Object, Refusal};
 
 /// What the client asks for: one batch in each round.
@@ -31,7 +31,7 @@ impl<'a> Deletes<'a> {
 }
 
 pub(super) struct Rehearsal<'a> {
-    pub outlook: Outlook<'a>,
+    pub overlay: Overlay<'a>,
     /// Each object that the delete concerns, with the round in which it was last changed.
     pub rounds: FxHashMap<Str, usize>,
     pub deleted_via: FxHashMap<Str, Via>,
@@ -67,11 +67,11 @@ impl<'a> Rehearsal<'a> {
             }
             this.round += 1;
             let due = std::mem::take(&mut this.due);
-            let mut due: Vec<_> = due.iter().filter_map(|uid| this.outlook.get(uid)).collect();
+            let mut due: Vec<_> = due.iter().filter_map(|uid| this.overlay.get(uid)).collect();
             due.sort_by_key(|object| object.rank());
             let (ready, late): (Vec<_>, Vec<_>) = due.into_iter().partition(|object| is_ready(object));
             let decide = |object: &&Object| {
-                let mut decided = moves(&this.outlook, object);
+                let mut decided = moves(&this.overlay, object);
                 // The delete that follows an unblocking can lose to that very write, and is then judged afresh.
                 let still_blocks = object.meta().owners().any(|owner| owner.blocks_owner_deletion());
                 if matches!(decided.first(), Some(Move::Unblock(_))) && still_blocks && !is_ready(object) {
@@ -89,11 +89,11 @@ impl<'a> Rehearsal<'a> {
     }
 
     fn new(model: &'a Model, now: Timestamp) -> Rehearsal<'a> {
-        let (outlook, callees) = (Outlook::of(model), callees(model));
-        let outages = outages(&outlook, &callees);
+        let (overlay, callees) = (Overlay::of(model), callees(model));
+        let outages = outages(&overlay, &callees);
         let (rounds, deleted_via, cascading, refused, refused_edits, due) = Default::default();
         Rehearsal {
-            outlook,
+            overlay,
             rounds,
             deleted_via,
             cascading,
@@ -111,7 +111,7 @@ impl<'a> Rehearsal<'a> {
 
     fn request(&mut self, target: &Object, request: DeleteRequest) {
         let uid = Str::from(target.uid());
-        if self.outlook.get(&uid).is_none() {
+        if self.overlay.get(&uid).is_none() {
             return;
         }
         self.make(Move::Delete(uid.clone(), request, Via::Request));
@@ -128,7 +128,7 @@ impl<'a> Rehearsal<'a> {
     }
 
     fn update_outages(&mut self) {
-        let (model, current) = (self.outlook.model, outages(&self.outlook, &self.callees));
+        let (model, current) = (self.overlay.model, outages(&self.overlay, &self.callees));
         let earlier = std::mem::replace(&mut self.outages, current);
         let has_news = self.new_outages().next().is_some();
         self.has_killed_a_server |= has_news;
@@ -136,12 +136,12 @@ impl<'a> Rehearsal<'a> {
         let is_registered = |gap: &&Gap| {
             let (group, version) = split_api_version(&gap.what);
             let api = model.named(&API_SERVICES, "", &format!("{version}.{group}"));
-            api.is_none_or(|api| self.outlook.get(api.uid()).is_some())
+            api.is_none_or(|api| self.overlay.get(api.uid()).is_some())
         };
         let mut apis: Vec<_> = model.catalog.failed.iter().filter(is_registered).cloned().collect();
         apis.extend(self.new_outages().filter_map(Outage::gap));
-        let has_fewer_apis_down = apis.len() < self.outlook.unavailable_apis.len();
-        self.outlook.unavailable_apis = apis;
+        let has_fewer_apis_down = apis.len() < self.overlay.unavailable_apis.len();
+        self.overlay.unavailable_apis = apis;
 
         // Controllers try again, and get through once a dead server's registration has gone.
         if has_fewer_apis_down || earlier.iter().any(|old| !self.outages.iter().any(|it| it.is_of(old))) {
@@ -150,7 +150,7 @@ impl<'a> Rehearsal<'a> {
     }
 
     fn refusal(&self, object: &Object, step: &Move) -> Option<Refusal> {
-        let model = self.outlook.model;
+        let model = self.overlay.model;
         self.outages.iter().find_map(|outage| match step {
             Move::Delete(..) => outage.refusal(model, object, "DELETE", None),
             Move::Finalize(_, finalizer) => outage.refusal(model, object, "UPDATE", Some(finalizer)),
@@ -165,7 +165,7 @@ impl<'a> Rehearsal<'a> {
         | Move::Unblock(uid)
         | Move::Finalize(uid, _)
         | Move::Emptied(uid)) = &step;
-        let Some(old) = self.outlook.get(uid).cloned() else { return };
+        let Some(old) = self.overlay.get(uid).cloned() else { return };
         if let Some(refusal) = self.refusal(&old, &step) {
             let is_removal = !matches!(step, Move::Disown(..) | Move::Unblock(_));
             let refused = if is_removal { &mut self.refused } else { &mut self.refused_edits };
@@ -206,13 +206,13 @@ impl<'a> Rehearsal<'a> {
             new.as_ref().is_some_and(|new| waits_for_dependents(new.meta())) && !waits_for_dependents(old.meta());
         self.refused.remove(old.uid());
         self.refused_edits.remove(old.uid());
-        self.outlook.changed.insert(old.uid().into(), new);
+        self.overlay.changed.insert(old.uid().into(), new);
         self.rounds.insert(old.uid().into(), self.round);
         self.due.insert(old.uid().into());
         if is_gone || starts_waiting {
             self.wake_dependents(old);
         }
-        let waiting: Vec<Str> = waiting_for(&self.outlook, old).map(|object| object.uid().into()).collect();
+        let waiting: Vec<Str> = waiting_for(&self.overlay, old).map(|object| object.uid().into()).collect();
         self.due.extend(waiting);
     }
 
@@ -221,7 +221,7 @@ impl<'a> Rehearsal<'a> {
         let mut owners = vec![Str::from(owner.uid())];
         self.cascading.extend(owners.clone());
         while let Some(owner) = owners.pop() {
-            for dependent in self.outlook.referring_to(&owner) {
+            for dependent in self.overlay.referring_to(&owner) {
                 self.due.insert(dependent.uid().into());
                 if waits_for_dependents(dependent.meta()) && self.cascading.insert(dependent.uid().into()) {
                     owners.push(dependent.uid().into());
@@ -232,16 +232,16 @@ impl<'a> Rehearsal<'a> {
 }
 
 /// The terminating objects that a change to this one may set free.
-fn waiting_for<'a>(outlook: &'a Outlook, object: &'a Object) -> impl Iterator<Item = &'a Object> {
-    let owners = object.meta().owners().filter_map(|owner| outlook.get(owner.uid()));
+fn waiting_for<'a>(overlay: &'a Overlay, object: &'a Object) -> impl Iterator<Item = &'a Object> {
+    let owners = object.meta().owners().filter_map(|owner| overlay.get(owner.uid()));
     let claims = object["spec"]["volumes"].items().iter().filter(|_| object.is(&PODS)).filter_map(|volume| {
         let ephemeral = || format!("{}-{}", object.name(), volume["name"].str());
         let name = volume["persistentVolumeClaim"]["claimName"].as_str().map_or_else(ephemeral, str::to_owned);
-        outlook.named(&CLAIMS, object.namespace(), &name)
+        overlay.named(&PVCS, object.namespace(), &name)
     });
-    let volume = outlook.named(&VOLUMES, "", object["spec"]["volumeName"].str()).filter(|_| object.is(&CLAIMS));
-    let classes = attributes_classes(object).filter_map(|name| outlook.named(&ATTRIBUTES_CLASSES, "", name));
-    let ranges = outlook.list(&SERVICE_RANGES, "").filter(|_| object.is(&SERVICES));
-    let all = owners.chain(outlook.containers(object)).chain(claims).chain(volume).chain(classes).chain(ranges);
+    let volume = overlay.named(&PVS, "", object["spec"]["volumeName"].str()).filter(|_| object.is(&PVCS));
+    let classes = attributes_classes(object).filter_map(|name| overlay.named(&ATTRIBUTES_CLASSES, "", name));
+    let ranges = overlay.list(&SERVICE_CIDRS, "").filter(|_| object.is(&SERVICES));
+    let all = owners.chain(overlay.containers(object)).chain(claims).chain(volume).chain(classes).chain(ranges);
     all.filter(|other| other.meta().is_terminating())
 }

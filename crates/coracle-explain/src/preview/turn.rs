@@ -7,9 +7,9 @@ use coracle_ownership::{
 };
 
 use crate::Object;
-use crate::cause::{Cause, Duty};
+use crate::cause::{Cause, FinalizerWork};
 use crate::holds::{awaited, duty, emptying, of_grace};
-use crate::outlook::{Outlook, is_collected};
+use crate::overlay::{Overlay, is_collected};
 
 /// A write, to the object with this UID.
 pub(super) enum Move {
@@ -33,15 +33,15 @@ fn asking(propagation: Propagation) -> DeleteRequest {
     DeleteRequest { propagation: Some(propagation), ..DeleteRequest::default() }
 }
 
-pub(super) fn moves(outlook: &Outlook, object: &Object) -> Vec<Move> {
-    let mut moves = if is_collected(object) { collect(outlook, object) } else { Vec::new() };
+pub(super) fn moves(overlay: &Overlay, object: &Object) -> Vec<Move> {
+    let mut moves = if is_collected(object) { collect(overlay, object) } else { Vec::new() };
     if !object.meta().is_terminating() {
         return moves;
     }
     let uid = Str::from(object.uid());
     if object.is(&NAMESPACES) && object["spec"]["finalizers"].strings().any(|it| it == NAMESPACE_FINALIZER) {
-        let contents = awaited(outlook, object, emptying(outlook, object));
-        if contents.is_empty() && outlook.unavailable_apis.is_empty() {
+        let contents = awaited(overlay, object, emptying(overlay, object));
+        if contents.is_empty() && overlay.unavailable_apis.is_empty() {
             moves.push(Move::Emptied(uid.clone()));
         }
         let doomed = contents.iter().filter(|content| needs_sweeping(content.meta()));
@@ -50,41 +50,41 @@ pub(super) fn moves(outlook: &Outlook, object: &Object) -> Vec<Move> {
                 .map(|it| Move::Delete(it.uid().into(), asking(Propagation::Background), Via::Container(uid.clone()))),
         );
     }
-    let duties = object.meta().finalizers().filter_map(|finalizer| duty(outlook, object, finalizer));
-    for duty in duties.filter(|duty| !matches!(duty, Duty::Foreground | Duty::Orphan)) {
-        let awaited = awaited(outlook, object, duty);
+    let duties = object.meta().finalizers().filter_map(|finalizer| duty(overlay, object, finalizer));
+    for duty in duties.filter(|duty| !matches!(duty, FinalizerWork::Foreground | FinalizerWork::Orphan)) {
+        let awaited = awaited(overlay, object, duty);
         if awaited.is_empty() {
             moves.push(Move::Finalize(uid.clone(), duty.finalizer()));
         }
-        let doomed = awaited.iter().filter(|it| duty == Duty::Definition && !it.meta().is_terminating());
+        let doomed = awaited.iter().filter(|it| duty == FinalizerWork::Definition && !it.meta().is_terminating());
         moves.extend(
             doomed.map(|it| Move::Delete(it.uid().into(), DeleteRequest::default(), Via::Container(uid.clone()))),
         );
     }
-    if of_grace(outlook, object).is_some_and(|cause| !matches!(cause, Cause::DeadNode { .. })) {
+    if of_grace(overlay, object).is_some_and(|cause| !matches!(cause, Cause::DeadNode { .. })) {
         let stopped = DeleteRequest { grace_seconds: Some(0), ..DeleteRequest::default() };
         moves.push(Move::Delete(uid.clone(), stopped, Via::Owner(uid)));
     }
     moves
 }
 
-fn collect(outlook: &Outlook, object: &Object) -> Vec<Move> {
+fn collect(overlay: &Overlay, object: &Object) -> Vec<Move> {
     let (uid, meta) = (Str::from(object.uid()), object.meta());
     let delete = |policy| {
         // An owner that was missing all along is not what brings this about.
-        let is_doomed = |owner: &OwnerReference| match outlook.owner(meta, *owner) {
-            Owner::Absent => outlook.changed.contains_key(owner.uid()),
+        let is_doomed = |owner: &OwnerReference| match overlay.owner(meta, *owner) {
+            Owner::Absent => overlay.changed.contains_key(owner.uid()),
             _ => true,
         };
         let owner = meta.owners().find(is_doomed).map_or("", |owner| owner.uid());
         Move::Delete(uid.clone(), asking(policy), Via::Owner(owner.into()))
     };
-    match judge(outlook, meta) {
+    match judge(overlay, meta) {
         Verdict::Keep | Verdict::Unresolved | Verdict::Blocked => Vec::new(),
         Verdict::Disown(lost) => vec![Move::Disown(uid, lost.into_iter().map(Str::from).collect())],
         Verdict::Delete(policy) => vec![delete(policy)],
         Verdict::BreakCycle => vec![Move::Unblock(uid.clone()), delete(Propagation::Foreground)],
-        Verdict::OrphanDependents => outlook
+        Verdict::OrphanDependents => overlay
             .referring_to(&uid)
             .map(|dependent| Move::Disown(dependent.uid().into(), vec![uid.clone()]))
             .collect(),

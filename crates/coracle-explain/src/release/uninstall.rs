@@ -1,6 +1,6 @@
 //! What `helm uninstall` would take, and what it would leave behind.
 
-use coracle_object::resources::DEFINITIONS;
+use coracle_object::resources::CRDS;
 use coracle_object::time::Timestamp;
 use coracle_object::{GroupResource, Value, value};
 use coracle_ownership::Propagation;
@@ -86,7 +86,7 @@ fn runs_at_uninstall(role: &Role) -> bool {
 
 /// Whether Helm deletes a hook once it has run. It never deletes one that is a CRD.
 fn is_tidied(resource: &GroupResource, role: &Role) -> bool {
-    matches!(role, Role::Hook { is_deleted_on_success: true, .. }) && *resource != DEFINITIONS
+    matches!(role, Role::Hook { is_deleted_on_success: true, .. }) && *resource != CRDS
 }
 
 fn left_behind(model: &Model, release: &Release) -> Vec<LeftBehind> {

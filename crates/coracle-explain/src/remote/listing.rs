@@ -10,7 +10,7 @@ use super::requests::{Error, JSON, read, unless_missing, with_query};
 use super::{Detail, Source};
 use crate::references::{BINDINGS, CSI_NODES, INGRESSES};
 use crate::why::webhooks::CONFIGURATIONS;
-use crate::{Object, Resource, family};
+use crate::{Object, Resource, dependents};
 
 const PAGE: &str = "500";
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1, application/json";
@@ -24,15 +24,14 @@ pub struct Listing {
 
 impl Detail {
     pub(super) fn reads_whole(self, resource: &GroupResource) -> bool {
-        let analysed =
-            [&CLAIMS, &VOLUMES, &NAMESPACES, &NODES, &CRON_JOBS, &API_SERVICES, &SERVICE_RANGES, &IP_ADDRESSES];
-        let referring = [&SERVICES, &INGRESSES, &AUTOSCALERS].into_iter().chain(&BINDINGS).chain(&CONFIGURATIONS);
+        let analysed = [&PVCS, &PVS, &NAMESPACES, &NODES, &CRON_JOBS, &API_SERVICES, &SERVICE_CIDRS, &IP_ADDRESSES];
+        let referring = [&SERVICES, &INGRESSES, &HPAS].into_iter().chain(&BINDINGS).chain(&CONFIGURATIONS);
         let of_storage = [&STORAGE_CLASSES, &CSI_DRIVERS, &CSI_NODES];
         match self {
             Detail::Least => {
-                family::resources().chain(analysed).chain(referring).chain(of_storage).any(|it| it == resource)
+                dependents::resources().chain(analysed).chain(referring).chain(of_storage).any(|it| it == resource)
             }
-            Detail::Status => ![&SECRETS, &CONFIG_MAPS, &DEFINITIONS, &EVENTS].contains(&resource),
+            Detail::Status => ![&SECRETS, &CONFIG_MAPS, &CRDS, &EVENTS].contains(&resource),
             Detail::Metadata => false,
         }
     }

@@ -9,7 +9,7 @@ use super::{Detail, Error, Record, Source};
 use crate::check::subjects;
 use crate::unready::{depends_on_others, involved, lacks_host_port};
 use crate::{
-    Checkup, Diagnosis, Model, Node, Object, Problem, Release, Tree, check, diagnose, family, references, tree,
+    Checkup, Diagnosis, Model, Node, Object, Problem, Release, Tree, check, dependents, diagnose, references, tree,
 };
 
 impl Source {
@@ -36,7 +36,7 @@ impl Source {
     /// The workloads of an object's namespace, with their Pods and revisions: enough for its history.
     pub async fn scan_workloads(&self, object: &Object) -> Result<Model, Error> {
         let mut model = Model::new(self.catalog.clone());
-        self.load_named(&mut model, family::resources(), object.namespace(), Detail::Least).await?;
+        self.load_named(&mut model, dependents::resources(), object.namespace(), Detail::Least).await?;
         model.insert(object.clone());
         Ok(model)
     }
@@ -56,7 +56,7 @@ impl Source {
             let subjects = involved(&model, object);
             if subjects.iter().any(lacks_host_port) {
                 // Whatever has the port may be in any namespace.
-                self.load_named(&mut model, family::resources(), "", Detail::Least).await?;
+                self.load_named(&mut model, dependents::resources(), "", Detail::Least).await?;
             }
             self.inquire(&mut model, &subjects).await?;
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coracle_object::resources::{CONTROLLER_REVISIONS, DEFINITIONS};
+use coracle_object::resources::{CONTROLLER_REVISIONS, CRDS};
 use coracle_object::{Value, value};
 use coracle_ownership::Propagation;
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::preflight::require_whole_scan;
 use super::requests::unless_changed;
 use super::{CONCURRENT_REQUESTS, Error, Source};
-use crate::family::Workload;
+use crate::dependents::Workload;
 use crate::{Model, Object, Reaping, Resource, Tie, reaping};
 
 /// A controller that is still at work may replace a dependent, so the cascade is repeated, this often at most.
@@ -99,7 +99,7 @@ impl<'a> Cascade<'a> {
                 model.insert(gone.clone());
             }
         }
-        let definitions: Vec<_> = earlier.chain([self.target]).filter(|it| it.is(&DEFINITIONS)).collect();
+        let definitions: Vec<_> = earlier.chain([self.target]).filter(|it| it.is(&CRDS)).collect();
         let is_gone = |kind: &Resource| definitions.iter().any(|it| it.name() == kind.name.to_string());
         require_whole_scan(&model, self.target, is_gone)?;
         let plan = reaping(&model, self.target);

@@ -1,6 +1,6 @@
 //! A claim that is not bound.
 
-use coracle_object::resources::{CLAIMS, PODS, STORAGE_CLASSES};
+use coracle_object::resources::{PODS, PVCS, STORAGE_CLASSES};
 
 use super::{Step, describing, saying};
 use crate::cause::{run, say};
@@ -32,9 +32,8 @@ pub(super) fn steps<'a>(model: &'a Model, claim: &'a Object) -> Vec<Step<'a>> {
 }
 
 pub(super) fn users<'a>(model: &'a Model, claim: &Object) -> Vec<&'a Object> {
-    let uses_it = |pod: &&Object| {
-        references(&model.catalog, pod).iter().any(|it| it.resource == CLAIMS && it.name == claim.name())
-    };
+    let uses_it =
+        |pod: &&Object| references(&model.catalog, pod).iter().any(|it| it.resource == PVCS && it.name == claim.name());
     model.list(&PODS, claim.namespace()).filter(|pod| !is_spent(pod)).filter(uses_it).collect()
 }
 

@@ -1,7 +1,7 @@
 //! A Pod, through scheduling, its node and its readiness gates.
 
 use coracle_object::pods::all_containers;
-use coracle_object::resources::{CLAIMS, NODES, PODS};
+use coracle_object::resources::{NODES, PODS, PVCS};
 use coracle_object::selector::Selector;
 
 use super::{STARTING, Step, claims, containers, describing, saying};
@@ -49,8 +49,8 @@ fn unscheduled<'a>(model: &'a Model, pod: &'a Object, has_faults: bool) -> Optio
         let message = format!("is held by the scheduling gate {}", listed(gates.iter().map(|it| it["name"].str())));
         return Some(Step::root("SchedulingGate", message, say("Check the controller that is to remove the gate.")));
     }
-    let used = references(&model.catalog, pod).into_iter().filter(|it| it.resource == CLAIMS);
-    let used: Vec<_> = used.map(|it| model.named(&CLAIMS, &it.namespace, &it.name)).collect();
+    let used = references(&model.catalog, pod).into_iter().filter(|it| it.resource == PVCS);
+    let used: Vec<_> = used.map(|it| model.named(&PVCS, &it.namespace, &it.name)).collect();
     let is_blocking =
         |claim: &&Object| !claims::waits_for_a_pod(model, claim) && !super::steps(model, claim).is_empty();
     let unbound: Vec<_> = used.iter().copied().flatten().filter(is_blocking).collect();

@@ -1,18 +1,18 @@
 //! Follows what an object waits for, down to what waits for nothing else.
 
 use coracle_object::Value;
-use coracle_object::resources::{DEFINITIONS, NAMESPACES};
+use coracle_object::resources::{CRDS, NAMESPACES};
 use rustc_hash::FxHashSet;
 
 use super::{Hold, Link, Probe, Probes, Root, webhooks};
-use crate::cause::{Cause, Duty};
+use crate::cause::{Cause, FinalizerWork};
 use crate::holds::{Holding, holds};
 use crate::model::named;
-use crate::outlook::Outlook;
+use crate::overlay::Overlay;
 use crate::{DEEPEST, Lookup, Object};
 
 pub(super) struct Descent<'a> {
-    pub outlook: &'a Outlook<'a>,
+    pub overlay: &'a Overlay<'a>,
     pub probes: &'a Probes,
     pub path: Vec<&'a str>,
     pub seen: FxHashSet<&'a str>,
@@ -21,18 +21,18 @@ pub(super) struct Descent<'a> {
 
 impl<'a> Descent<'a> {
     /// `waiter` is the object that waits for this one, and what for.
-    pub fn link(&mut self, object: &'a Object, waiter: Option<(&Object, Duty)>) -> Link {
+    pub fn link(&mut self, object: &'a Object, waiter: Option<(&Object, FinalizerWork)>) -> Link {
         let meta = object.meta();
         let mut link =
             Link { object: object.id(), since: object.terminating_since(), holds: Vec::new(), is_repeat: false };
         let holding = match waiter {
             _ if self.path.contains(&object.uid()) => vec![(Cause::Cycle, Vec::new())],
-            Some((waiter, duty)) if !meta.is_terminating() || duty == Duty::Orphan => {
+            Some((waiter, duty)) if !meta.is_terminating() || duty == FinalizerWork::Orphan => {
                 vec![(self.idleness(object, waiter, duty), Vec::new())]
             }
             _ if !self.seen.insert(object.uid()) => return Link { is_repeat: true, ..link },
             _ if !meta.is_terminating() => return link,
-            _ => self.with_reports(object, holds(self.outlook, object)),
+            _ => self.with_reports(object, holds(self.overlay, object)),
         };
         self.path.push(object.uid());
         for (cause, awaited) in holding {
@@ -56,13 +56,13 @@ impl<'a> Descent<'a> {
     }
 
     /// Why an object that is waited for is not even terminating.
-    fn idleness(&self, object: &Object, waiter: &Object, duty: Duty) -> Cause {
-        let model = self.outlook.model;
+    fn idleness(&self, object: &Object, waiter: &Object, duty: FinalizerWork) -> Cause {
+        let model = self.overlay.model;
         if duty.is_protection() {
             let controllers = std::iter::successors(model.controller(object), |owner| model.controller(owner));
             return Cause::InUse { used: waiter.id(), workload: controllers.take(DEEPEST).last().map(Object::id) };
         }
-        let mut owners = object.meta().owners().enumerate().filter(|_| duty == Duty::Foreground);
+        let mut owners = object.meta().owners().enumerate().filter(|_| duty == FinalizerWork::Foreground);
         let unresolvable = owners.find_map(|(index, owner)| match model.owner(object.meta(), owner) {
             lookup @ (Lookup::Unserved | Lookup::OutOfScope) => {
                 Some(Cause::UnresolvableOwner { owner: named(owner), index, problem: lookup.problem(owner)? })
@@ -74,10 +74,11 @@ impl<'a> Descent<'a> {
 
     /// A container's controller may know of contents that could not be listed, or of deletes that fail.
     fn with_reports(&self, object: &Object, mut holding: Vec<Holding<'a>>) -> Vec<Holding<'a>> {
-        let looks_empty = |cause: &Cause| matches!(cause, Cause::Unfinalized(Duty::Namespace | Duty::Definition));
+        let looks_empty =
+            |cause: &Cause| matches!(cause, Cause::Unfinalized(FinalizerWork::Namespace | FinalizerWork::Definition));
         let is_blind = holding.iter().any(|(cause, _)| looks_empty(cause));
         let is_telling = |condition: &&Value| match condition["type"].str() {
-            "Terminating" => object.is(&DEFINITIONS) && condition["reason"] == "InstanceDeletionFailed",
+            "Terminating" => object.is(&CRDS) && condition["reason"] == "InstanceDeletionFailed",
             "NamespaceDeletionContentFailure" => object.is(&NAMESPACES),
             _ => object.is(&NAMESPACES) && is_blind,
         };
@@ -90,7 +91,7 @@ impl<'a> Descent<'a> {
     }
 
     fn refusal(&self, object: &Object, cause: &Cause) -> Option<Cause> {
-        let (model, finalizer) = (self.outlook.model, super::awaited_write(cause)?);
+        let (model, finalizer) = (self.overlay.model, super::awaited_write(cause)?);
         let refusal = match self.probes.get(object.uid()) {
             Some(Probe::Accepted) => None,
             Some(Probe::Refused(message)) => Some(webhooks::observed(model, object, finalizer, message)),

@@ -102,7 +102,7 @@ fn validate_address(address: At, address_type: &str) {
         _ => return,
     };
     if let Some(ip) = parse_ip(address.str()).filter(|_| address.error_count() == errors) {
-        let right_family = super::Family::of(ip).name() == address_type;
+        let right_family = super::IpFamily::of(ip).name() == address_type;
         address.unnamed().ensure(right_family, format_args!("must be an {address_type} address"));
         not_special(address);
     }

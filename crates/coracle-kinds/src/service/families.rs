@@ -11,36 +11,36 @@ use super::{Spec, transitions};
 use crate::check::{At, Report, addresses};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Family {
+pub enum IpFamily {
     V4,
     V6,
 }
 
-impl Family {
-    pub fn of(address: IpAddr) -> Family {
-        if address.to_canonical().is_ipv4() { Family::V4 } else { Family::V6 }
+impl IpFamily {
+    pub fn of(address: IpAddr) -> IpFamily {
+        if address.to_canonical().is_ipv4() { IpFamily::V4 } else { IpFamily::V6 }
     }
 
     pub fn name(self) -> &'static str {
         ["IPv4", "IPv6"][self as usize]
     }
 
-    pub fn named(name: &str) -> Option<Family> {
-        [Family::V4, Family::V6].into_iter().find(|family| family.name() == name)
+    pub fn named(name: &str) -> Option<IpFamily> {
+        [IpFamily::V4, IpFamily::V6].into_iter().find(|family| family.name() == name)
     }
 
-    fn other(self) -> Family {
-        [Family::V6, Family::V4][self as usize]
+    fn other(self) -> IpFamily {
+        [IpFamily::V6, IpFamily::V4][self as usize]
     }
 }
 
-fn family_of(address: &str) -> Option<Family> {
-    parse_ip(address).map(Family::of)
+fn family_of(address: &str) -> Option<IpFamily> {
+    parse_ip(address).map(IpFamily::of)
 }
 
 /// Keeps what `old` was allocated, and settles the families, so that only the allocations remain to be made.
 /// `cluster` has the one or two families of the Service ranges, with the primary first.
-pub fn complete(service: &mut Value, old: &Value, cluster: &[Family]) -> Result<(), Vec<FieldError>> {
+pub fn complete(service: &mut Value, old: &Value, cluster: &[IpFamily]) -> Result<(), Vec<FieldError>> {
     let (spec, old) = (&mut service["spec"], &old["spec"]);
     for name in ["clusterIPs", "ipFamilies"] {
         if spec[name].is_zero() {
@@ -70,7 +70,7 @@ pub fn complete(service: &mut Value, old: &Value, cluster: &[Family]) -> Result<
         }
     }
     check(spec, old, |spec| validate_policy(spec, cluster))?;
-    let mut families: Vec<_> = spec["ipFamilies"].strings().filter_map(Family::named).collect();
+    let mut families: Vec<_> = spec["ipFamilies"].strings().filter_map(IpFamily::named).collect();
     families.extend(spec["clusterIPs"].strings().skip(families.len()).filter_map(family_of));
     if families.is_empty() {
         families.extend(cluster.first());
@@ -80,7 +80,7 @@ pub fn complete(service: &mut Value, old: &Value, cluster: &[Family]) -> Result<
     {
         families.push(only.other());
     }
-    spec.set("ipFamilies", families.into_iter().map(Family::name).collect::<Value>());
+    spec.set("ipFamilies", families.into_iter().map(IpFamily::name).collect::<Value>());
     check(spec, old, |spec| _ = spec.when(!unbound).with(|spec| validate_configured(spec, cluster)))
 }
 
@@ -107,7 +107,7 @@ pub(super) fn validate(spec: At) {
     addresses.items().skip(headless.into()).for_each(|address| _ = address.is(addresses::legacy_ip));
     addresses.ensure(count <= 2, "may only hold up to 2 values");
     let Some(found) = addresses.strings().map(family_of).collect::<Option<Vec<_>>>() else { return };
-    let dual = found.contains(&Family::V4) && found.contains(&Family::V6);
+    let dual = found.contains(&IpFamily::V4) && found.contains(&IpFamily::V6);
     addresses.ensure(count <= 1 || dual, "may specify no more than one IP for each IP family");
     for (index, family) in found.iter().enumerate() {
         let other = family.other().name();
@@ -116,7 +116,7 @@ pub(super) fn validate(spec: At) {
     }
 }
 
-fn validate_policy(spec: At, cluster: &[Family]) {
+fn validate_policy(spec: At, cluster: &[IpFamily]) {
     let policy = spec.field("ipFamilyPolicy");
     let (addresses, families) = (spec.field("clusterIPs"), spec.field("ipFamilies"));
     if *policy == "SingleStack" {
@@ -140,7 +140,7 @@ fn validate_policy(spec: At, cluster: &[Family]) {
     }
 }
 
-fn validate_configured(spec: At, cluster: &[Family]) {
+fn validate_configured(spec: At, cluster: &[IpFamily]) {
     let policy = spec.field("ipFamilyPolicy").when(cluster.len() < 2);
     policy.ensure(*policy != "RequireDualStack", "this cluster is not configured for dual-stack services");
     let is_configured = |name: &str| cluster.iter().any(|family| family.name() == name);

@@ -2,11 +2,11 @@
 
 mod appender;
 mod data_file;
+mod revision_file;
 mod storage;
 #[cfg(test)]
 mod tests;
 mod untouched;
-mod witness;
 
 use std::sync::{Arc, OnceLock, Weak, mpsc};
 use std::thread::JoinHandle;
@@ -18,7 +18,7 @@ use tokio::sync::oneshot;
 
 use self::appender::Appender;
 pub use self::data_file::DataFile;
-use self::witness::Witness;
+use self::revision_file::RevisionFile;
 use super::disk_format::Record;
 use super::{Backend, Pending, Proposal, Unchanged};
 use crate::replica::Replica;
@@ -44,11 +44,16 @@ struct Disk {
 
 impl Disk {
     /// `contents` is what the file holds.
-    fn start(file: Appender, contents: &Snapshot, codec: Codec, witness: Option<Witness>) -> Result<Store, OpenError> {
+    fn start(
+        file: Appender,
+        contents: &Snapshot,
+        codec: Codec,
+        revision_file: Option<RevisionFile>,
+    ) -> Result<Store, OpenError> {
         let (replica, failure) = (Arc::new(contents.to_replica()), Arc::default());
         let writer = Writer {
             file: Arc::new(Mutex::new(file)),
-            witness,
+            revision_file,
             replica: replica.clone(),
             failure: Arc::clone(&failure),
         };
@@ -121,7 +126,7 @@ fn gather(first: Job, jobs: &mpsc::Receiver<Job>, last_batch: usize) -> Vec<Job>
 
 struct Writer {
     file: Arc<Mutex<Appender>>,
-    witness: Option<Witness>,
+    revision_file: Option<RevisionFile>,
     replica: Arc<Replica>,
     failure: Arc<OnceLock<String>>,
 }
@@ -144,7 +149,7 @@ impl Writer {
             let mut file = self.file.lock();
             match file.write(accepted, last) {
                 Ok(()) if !file.is_synced() => {}
-                Ok(()) => self.witness.iter_mut().for_each(|witness| witness.record(last)),
+                Ok(()) => self.revision_file.iter_mut().for_each(|revision_file| revision_file.record(last)),
                 Err(error) => {
                     let advice = "free some space or mend the disk, and then restart Coracle";
                     let failure =

@@ -6,7 +6,7 @@ use crate::backend::{Backend, reply};
 use crate::{Lab, PODS, condition};
 
 const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/default/deployments";
-const AUTOSCALERS: &str = "/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers";
+const HPAS: &str = "/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers";
 
 /// Two Pods that request 100m, an autoscaler of up to six, and metrics APIs that all answer with `items`.
 struct Scaled {
@@ -32,7 +32,7 @@ impl Scaled {
         lab.create(DEPLOYMENTS, value!({ "metadata": { "name": "web" }, "spec": spec }));
         let target = value!({ "apiVersion": "apps/v1", "kind": "Deployment", "name": "web" });
         let spec = value!({ "scaleTargetRef": target, "maxReplicas": 6, "metrics": metrics });
-        lab.create(AUTOSCALERS, value!({ "metadata": { "name": "web" }, "spec": spec }));
+        lab.create(HPAS, value!({ "metadata": { "name": "web" }, "spec": spec }));
         lab.advance(15);
         Scaled { lab, server, items }
     }
@@ -54,7 +54,7 @@ impl Scaled {
     }
 
     fn reason(&self, kind: &str) -> String {
-        condition(&self.lab.get(&format!("{AUTOSCALERS}/web")), kind)["reason"].str().into()
+        condition(&self.lab.get(&format!("{HPAS}/web")), kind)["reason"].str().into()
     }
 }
 

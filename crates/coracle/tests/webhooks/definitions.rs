@@ -5,7 +5,7 @@ use coracle_parity::{Reply, Request, wait_until};
 
 use crate::Lab;
 
-const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 pub const WIDGETS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.example.com";
 
 pub fn widgets(version: &str) -> String {
@@ -27,7 +27,7 @@ impl Lab {
                 "conversion": conversion,
             },
         });
-        self.client.expect(&Request::new("POST", DEFINITIONS).json(&definition)).unwrap();
+        self.client.expect(&Request::new("POST", CRDS).json(&definition)).unwrap();
         self.wait_for(&widgets("v1"), 200);
     }
 
@@ -93,8 +93,8 @@ fn a_definition_that_overlaps_a_built_in_resource_never_touches_its_objects() {
         "spec": { "group": "scheduling.k8s.io", "scope": "Cluster", "names": { "kind": "Class", "plural": "priorityclasses" }, "versions": [version] },
     });
     assert_eq!(lab.send("POST", class, value!({ "metadata": { "name": "mine" }, "value": 1 })).code, 201);
-    assert_eq!(lab.send("POST", DEFINITIONS, definition).code, 201);
-    lab.send("DELETE", &format!("{DEFINITIONS}/{name}"), value!({}));
-    lab.wait_for(&format!("{DEFINITIONS}/{name}"), 404);
+    assert_eq!(lab.send("POST", CRDS, definition).code, 201);
+    lab.send("DELETE", &format!("{CRDS}/{name}"), value!({}));
+    lab.wait_for(&format!("{CRDS}/{name}"), 404);
     assert_eq!(lab.client.get(&format!("{class}/mine")).unwrap().code, 200);
 }

@@ -13,7 +13,7 @@ use crate::cluster::{Cluster, Coracle, Profile, start_upstream_api_server};
 use crate::differ::trial::fill;
 use crate::install::CURRENT;
 
-const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Lab {
@@ -50,7 +50,7 @@ impl Lab {
                 let accounts = format!("/api/v1/namespaces/{}/serviceaccounts", subject.namespace);
                 create(&accounts, &value!({ "metadata": { "name": "default" } }))?;
                 if subject.definition.is_set() {
-                    create(DEFINITIONS, &self.definition(server, subject))?;
+                    create(CRDS, &self.definition(server, subject))?;
                 }
             }
             for phase in ["mutating", "validating"] {
@@ -90,7 +90,7 @@ impl Lab {
         let (mark, mut versions) = (self.fresh_name(), versions.clone());
         let columns = value!([{ "name": mark.as_str(), "type": "string", "jsonPath": ".kind" }]);
         versions.edit_items(|version| version.set("additionalPrinterColumns", &columns));
-        let path = format!("{DEFINITIONS}/{}", subject.definition.meta().name());
+        let path = format!("{CRDS}/{}", subject.definition.meta().name());
         for client in self.clients() {
             client.expect(&Request::new("PATCH", &path).json(&value!({ "spec": { "versions": &versions } })))?;
             await_table(client, subject, |table| table["columnDefinitions"][1]["name"] == *mark)?;

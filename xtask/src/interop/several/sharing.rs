@@ -14,7 +14,7 @@ use crate::parallel;
 
 const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
 const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
-const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const WIDGETS: &str = "/apis/example.com/v1/widgets";
 /// Time for a request to arrive. If it takes longer, the test only proves less.
 const HEAD_START: Duration = Duration::from_millis(100);
@@ -89,8 +89,7 @@ fn definitions_are_in_force(fleet: &Fleet) -> Result<()> {
     };
     let names = value!({ "plural": "widgets", "kind": "Widget" });
     let spec = value!({ "group": "example.com", "scope": "Cluster", "names": names, "versions": versions(9) });
-    fleet.clients[0]
-        .expect(&post(DEFINITIONS, value!({ "metadata": { "name": "widgets.example.com" }, "spec": spec })))?;
+    fleet.clients[0].expect(&post(CRDS, value!({ "metadata": { "name": "widgets.example.com" }, "spec": spec })))?;
     comes_to(&fleet.clients[0], WIDGETS, "the CRD to be served", Reply::is_success)?;
     let widget = |name: &str| {
         post(
@@ -99,7 +98,7 @@ fn definitions_are_in_force(fleet: &Fleet) -> Result<()> {
         )
     };
     answers(&fleet.clients[1], &widget("first"), 201)?;
-    let narrow = Request::new("PATCH", format!("{DEFINITIONS}/widgets.example.com"));
+    let narrow = Request::new("PATCH", format!("{CRDS}/widgets.example.com"));
     behind(fleet, &[narrow.json(&value!({ "spec": { "versions": versions(1) } }))], &widget("second"), 422).map(drop)
 }
 

@@ -1,7 +1,7 @@
 //! The objects that a kubelet must read to run a Pod.
 
 use coracle_object::pods::{all_containers, is_mirror};
-use coracle_object::resources::{CLAIMS, CONFIG_MAPS, SECRETS, SERVICE_ACCOUNTS};
+use coracle_object::resources::{CONFIG_MAPS, PVCS, SECRETS, SERVICE_ACCOUNTS};
 use coracle_object::{GroupResource, Key, Value};
 
 static RESOURCE_CLAIMS: GroupResource = GroupResource::of("resource.k8s.io", "resourceclaims");
@@ -25,7 +25,7 @@ pub(super) fn of_pod(pod: &Value) -> Vec<Reference> {
     secrets_in(spec).chain(volumes.iter().flat_map(secrets_in_volume)).for_each(|name| add(&SECRETS, name));
     let mounted = volumes.iter().flat_map(|volume| sources(volume).map(|source| source.at("configMap.name").str()));
     configmaps_in(spec).chain(mounted).for_each(|name| add(&CONFIG_MAPS, name));
-    volumes.iter().filter_map(|volume| claim_of(pod, volume)).for_each(|name| add(&CLAIMS, &name));
+    volumes.iter().filter_map(|volume| claim_of(pod, volume)).for_each(|name| add(&PVCS, &name));
     let devices = spec["resourceClaims"].items().iter().chain(pod.at("status.resourceClaimStatuses").items());
     for claim in devices.chain([pod.at("status.extendedResourceClaimStatus")]) {
         add(&RESOURCE_CLAIMS, claim["resourceClaimName"].str());

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use coracle_object::resources::{CLAIMS, PODS};
+use coracle_object::resources::{PODS, PVCS};
 use coracle_object::{GroupResource, Key, Str, Value};
 use coracle_store::{Collection, Cursor, Expired, Interest, Store};
 use parking_lot::Mutex;
@@ -36,7 +36,7 @@ impl Uses {
     }
 
     pub fn claims(&self, node: &str) -> Vec<Key> {
-        self.read(node, &CLAIMS, |used| used.keys().cloned().collect())
+        self.read(node, &PVCS, |used| used.keys().cloned().collect())
     }
 
     fn read<T>(&self, node: &str, resource: &GroupResource, look: impl FnOnce(&Counts) -> T) -> T {

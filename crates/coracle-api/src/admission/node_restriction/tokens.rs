@@ -1,7 +1,7 @@
 //! A kubelet gets a ServiceAccount's token only for one of its Pods, and for an audience that the Pod needs.
 
 use coracle_auth::{Access, Target};
-use coracle_object::resources::{CLAIMS, PODS, VOLUMES};
+use coracle_object::resources::{PODS, PVCS, PVS};
 use coracle_object::text::quote;
 use coracle_object::{GroupResource, Status, Value};
 
@@ -69,8 +69,8 @@ impl NodeWrite<'_> {
     fn driver_of(&self, pod: &Value, volume: &Value) -> Result<Value, Status> {
         let mut source = volume.clone();
         if let Some(claim) = claim_of(pod, volume) {
-            let claim = self.look_up(&CLAIMS, pod.meta().namespace(), &claim)?;
-            source = self.look_up(&VOLUMES, "", claim.value.at("spec.volumeName").str())?.value["spec"].clone();
+            let claim = self.look_up(&PVCS, pod.meta().namespace(), &claim)?;
+            source = self.look_up(&PVS, "", claim.value.at("spec.volumeName").str())?.value["spec"].clone();
         }
         let Some(name) = source.at("csi.driver").as_str() else { return Ok(Value::Null) };
         Ok(self.look_up(&DRIVERS, "", name)?.value.clone())

@@ -12,7 +12,7 @@ use crate::placement::{Affinity, NO_EXECUTE, tolerates_all};
 use crate::pod::Pod;
 use crate::scheduler::amounts::Amounts;
 use crate::scheduler::exclusive::HostPort;
-use crate::scheduler::resident::{Resident, may_be_resized};
+use crate::scheduler::pod_info::{PodInfo, may_be_resized};
 use crate::volumes::attach_detach::FAILED_ATTACH;
 use crate::volumes::single_node;
 
@@ -44,7 +44,7 @@ struct Load {
 
 impl Demands {
     fn of(pod: &Item) -> Demands {
-        let Resident { requests, ports, .. } = Resident::of(pod);
+        let PodInfo { requests, ports, .. } = PodInfo::of(pod);
         Demands { requests, ports }
     }
 }

@@ -7,19 +7,19 @@ use coracle_object::text::quote;
 
 use crate::cluster::{Cluster, Item};
 use crate::engine::Plan;
-use crate::events::Note;
+use crate::events::Event;
 use crate::nodes::behaviour::Script;
 use crate::nodes::pod_status::{CONTAINER_LISTS, by_name};
 use crate::pod::Pod;
 use crate::volumes::attach_detach::{self, FAILED_ATTACH};
 
-fn about(note: Note, pod: &Item, list: &str, name: &str) -> Note {
+fn about(note: Event, pod: &Item, list: &str, name: &str) -> Event {
     note.on_node(Pod(pod).node(), Some(format!("spec.{list}{{{name}}}").into()))
 }
 
 /// About the Pod as a whole.
-pub fn refusal(pod: &Item, refusal: &Refusal) -> Note {
-    let note = Note::warning(pod, refusal.reason.as_str(), &refusal.message);
+pub fn refusal(pod: &Item, refusal: &Refusal) -> Event {
+    let note = Event::warning(pod, refusal.reason.as_str(), &refusal.message);
     match refusal.reason == FAILED_ATTACH {
         true => note.reported_by(attach_detach::SPEC.component),
         false => note.on_node(Pod(pod).node(), None),
@@ -35,7 +35,7 @@ pub fn pull_secrets(pod: &Item, cluster: &Cluster, plan: &mut Plan) {
         let message = format!(
             "Unable to retrieve some image pull secrets ({names}); attempting to pull the image may not succeed."
         );
-        plan.note_once_reported(refusal(pod, &Refusal::new("FailedToRetrieveImagePullSecret", message)));
+        plan.event_once_reported(refusal(pod, &Refusal::new("FailedToRetrieveImagePullSecret", message)));
     }
 }
 
@@ -43,7 +43,7 @@ pub fn pull_secrets(pod: &Item, cluster: &Cluster, plan: &mut Plan) {
 pub fn problems(pod: &Item, known: &mut Vec<String>, plan: &mut Plan) {
     let problems = Script::problems(pod);
     if problems != *known {
-        problems.iter().for_each(|problem| plan.note(Note::warning(pod, "InvalidAnnotation", problem)));
+        problems.iter().for_each(|problem| plan.event(Event::warning(pod, "InvalidAnnotation", problem)));
         *known = problems;
     }
 }
@@ -52,7 +52,7 @@ pub fn stopping(pod: &Item, plan: &mut Plan) {
     for (list, statuses) in CONTAINER_LISTS {
         for status in pod["status"][statuses].items().iter().filter(|status| status["state"]["running"].is_set()) {
             let name = status["name"].str();
-            plan.note(about(Note::normal(pod, "Killing", format!("Stopping container {name}")), pod, list, name));
+            plan.event(about(Event::normal(pod, "Killing", format!("Stopping container {name}")), pod, list, name));
         }
     }
 }
@@ -69,18 +69,18 @@ pub fn changes(pod: &Item, script: &Script, status: &Value, plan: &mut Plan) {
                 && after["state"]["running"].is_set()
                 && (before["ready"].bool() || before["containerID"] != after["containerID"]);
             if is_newly_unready && script.behaviour(container, list == "containers").never_ready {
-                notes.push(Note::warning(pod, "Unhealthy", "Readiness probe failed: it is set to be never ready"));
+                notes.push(Event::warning(pod, "Unhealthy", "Readiness probe failed: it is set to be never ready"));
             }
             if before["containerID"] != after["containerID"] {
                 notes.extend(on_start(pod, container));
             }
-            notes.into_iter().for_each(|note| plan.note_once_reported(about(note, pod, list, name)));
+            notes.into_iter().for_each(|note| plan.event_once_reported(about(note, pod, list, name)));
         }
     }
 }
 
 /// What goes wrong as soon as a container has been made.
-fn on_start(pod: &Item, container: &Value) -> impl Iterator<Item = Note> {
+fn on_start(pod: &Item, container: &Value) -> impl Iterator<Item = Event> {
     let starved = is_starved(container).then(|| {
         let limit = container.at("resources.limits.memory").str();
         Refusal::new("Failed", format!("Error: container init was OOM-killed (memory limit too low?): {limit} bytes"))
@@ -91,12 +91,12 @@ fn on_start(pod: &Item, container: &Value) -> impl Iterator<Item = Note> {
     if let Some(last) = probes[..2].iter().position(Option::is_some) {
         probes[last + 1..].fill(None);
     }
-    starved.into_iter().chain(probes.into_iter().flatten()).map(|it| Note::warning(pod, it.reason, it.message))
+    starved.into_iter().chain(probes.into_iter().flatten()).map(|it| Event::warning(pod, it.reason, it.message))
 }
 
-fn transition(pod: &Item, name: &str, before: &Value, after: &Value) -> Vec<Note> {
-    let normal = |reason: &str, message: String| Note::normal(pod, reason, message);
-    let warning = |reason: &str, message: String| Note::warning(pod, reason, message);
+fn transition(pod: &Item, name: &str, before: &Value, after: &Value) -> Vec<Event> {
+    let normal = |reason: &str, message: String| Event::normal(pod, reason, message);
+    let warning = |reason: &str, message: String| Event::warning(pod, reason, message);
     let (waiting, image) = (&after["state"]["waiting"], || quote(after["image"].str()));
     let mut notes = Vec::new();
     if before["state"]["running"].is_set() && before["image"] != after["image"] {

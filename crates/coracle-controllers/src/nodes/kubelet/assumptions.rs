@@ -9,7 +9,7 @@ use coracle_object::time::Timestamp;
 use super::lookup::Lookup;
 use crate::cluster::{Cluster, Item};
 use crate::engine::{Context, Plan, Question};
-use crate::events::Note;
+use crate::events::Event;
 use crate::nodes::behaviour::Script;
 use crate::nodes::containers::{HELM_HOOK, is_awaited};
 use crate::pod::Pod;
@@ -39,7 +39,7 @@ pub fn about_run(
         if hook.is_some() && status["phase"] == "Running" && Pod(pod).phase() != "Running" {
             let message = "A simulated node cannot run this hook, and --assume-nothing makes that a failure; \
                            a Pod rule such as exit-code=0 says how it ends";
-            plan.note_once_reported(Note::warning(pod, "NotAssumed", message));
+            plan.event_once_reported(Event::warning(pod, "NotAssumed", message));
         }
     } else if status["phase"] == "Succeeded" {
         plan.ask(pod, Question::RememberMaker, now);

@@ -3,7 +3,7 @@
 use coracle_api::Api;
 use coracle_kubelet::Reference;
 use coracle_object::Value;
-use coracle_object::resources::{CLAIMS, DEPLOYMENTS, STATEFUL_SETS};
+use coracle_object::resources::{DEPLOYMENTS, PVCS, STATEFUL_SETS};
 use rustc_hash::FxHashSet;
 
 use super::maker::Maker;
@@ -15,7 +15,7 @@ const INPUTS: [&str; 6] = ["ref", "existing", "pull", "from", "source", "store"]
 
 /// The kind and name of an object in the namespace, or in none, for which the maker would make what is missing.
 pub fn asking_for(api: &Api, maker: &Maker, namespace: &str, missing: &Reference) -> Option<String> {
-    let runs_workloads = [&DEPLOYMENTS, &STATEFUL_SETS, &CLAIMS].iter().any(|it| maker.is_granted("create", it));
+    let runs_workloads = [&DEPLOYMENTS, &STATEFUL_SETS, &PVCS].iter().any(|it| maker.is_granted("create", it));
     let (catalog, mut seen) = (api.catalog(), FxHashSet::default());
     let watched = catalog.resources().iter().filter(|resource| {
         resource.is_custom && maker.is_granted("watch", &resource.name) && seen.insert(resource.name.clone())

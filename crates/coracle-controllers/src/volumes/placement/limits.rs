@@ -1,7 +1,7 @@
 //! How many volumes of a CSI driver one node can have.
 
 use coracle_kinds::storage::class_of;
-use coracle_object::resources::{CLAIMS, STORAGE_CLASSES, VOLUMES};
+use coracle_object::resources::{PVCS, PVS, STORAGE_CLASSES};
 use coracle_object::{Key, Value};
 use rustc_hash::FxHashSet;
 
@@ -28,9 +28,8 @@ impl<'a> Storage<'a> {
         if wanted.is_empty() {
             return false;
         }
-        let mounted = in_use.filter_map(|claim| self.of_claim(self.cluster.get(&CLAIMS, claim)?));
-        let attached =
-            self.stock.attached_to(node).iter().filter_map(|it| of_volume(self.cluster.named(&VOLUMES, it)?));
+        let mounted = in_use.filter_map(|claim| self.of_claim(self.cluster.get(&PVCS, claim)?));
+        let attached = self.stock.attached_to(node).iter().filter_map(|it| of_volume(self.cluster.named(&PVS, it)?));
         let there: FxHashSet<_> = mounted.chain(attached).collect();
         wanted.difference(&there).any(|(driver, _)| {
             Some(wanted.union(&there).filter(|(other, _)| other == driver).count() as i64) > limit(driver)
@@ -39,7 +38,7 @@ impl<'a> Storage<'a> {
 
     /// A claim without a volume counts for the one that its class would make.
     fn of_claim(&self, claim: &'a Item) -> Option<Attachment<'a>> {
-        if let Some(volume) = self.cluster.named(&VOLUMES, claim["spec"]["volumeName"].str()) {
+        if let Some(volume) = self.cluster.named(&PVS, claim["spec"]["volumeName"].str()) {
             return of_volume(volume);
         }
         let class = self.cluster.named(&STORAGE_CLASSES, class_of(claim)?)?;

@@ -1,6 +1,6 @@
 //! Whether a Pod's claims are in a state that lets it be scheduled at all.
 
-use coracle_object::resources::CLAIMS;
+use coracle_object::resources::PVCS;
 use coracle_object::text::quote;
 
 use crate::cluster::{Cluster, Item};
@@ -10,7 +10,7 @@ use crate::volumes::claims::binds_late;
 
 /// Each claim once. It is either bound, or waits for its first consumer.
 pub fn claims<'a>(pod: &Item, cluster: &'a Cluster) -> Result<Vec<&'a Item>, String> {
-    let find = |name: &str| cluster.get(&CLAIMS, &pod.sibling(name));
+    let find = |name: &str| cluster.get(&PVCS, &pod.sibling(name));
     let named = || Pod(pod).volumes().iter().filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str());
     if let Some(missing) = named().find(|name| find(name).is_none()) {
         return Err(format!("persistentvolumeclaim {} not found", quote(missing)));

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 
 use crate::cluster::Item;
 use crate::engine::Plan;
-use crate::events::Note;
+use crate::events::Event;
 
 const TOO_MANY_MISSED: i64 = 100;
 
@@ -35,7 +35,7 @@ impl Timing {
             let schedule = cron["spec"]["schedule"].str();
             let message =
                 format!("invalid schedule: {schedule} : time difference between two schedules is less than 1 second");
-            plan.note(Note::warning(cron, "InvalidSchedule", message));
+            plan.event(Event::warning(cron, "InvalidSchedule", message));
             return None;
         };
         // Walking through years of missed times would be slow, so the first gap is used to leap close to now.
@@ -44,7 +44,7 @@ impl Timing {
         if gaps >= TOO_MANY_MISSED {
             let message =
                 "too many missed start times. Set or decrease .spec.startingDeadlineSeconds or check clock skew";
-            plan.note(Note::warning(cron, "TooManyMissedTimes", message));
+            plan.event(Event::warning(cron, "TooManyMissedTimes", message));
         }
         let near = if gaps > 0 { self.schedule.next(add_seconds(first, (gaps - 1) * gap)) } else { Some(first) };
         let times = std::iter::successors(near, |time| self.schedule.next(*time));

@@ -5,7 +5,7 @@ use coracle_object::time::add_seconds;
 use super::{Set, Site, daemon};
 use crate::cluster::Item;
 use crate::engine::Plan;
-use crate::events::Note;
+use crate::events::Event;
 use crate::pod::Pod;
 use crate::workloads::template::{create_pod, delete_pod};
 use crate::workloads::{Round, scaled};
@@ -55,12 +55,12 @@ impl<'a> Set<'a> {
             if plan.has_reached(add_seconds(pod.meta().created(), FAILED_POD_SECONDS), self.now) {
                 let message =
                     format!("Found {phase} daemon pod {} on node {}, will try to {verb} it", pod.key, site.node);
-                let note = if phase == "failed" {
-                    Note::warning(self.item, reason, message)
+                let event = if phase == "failed" {
+                    Event::warning(self.item, reason, message)
                 } else {
-                    Note::normal(self.item, reason, message)
+                    Event::normal(self.item, reason, message)
                 };
-                plan.note(note);
+                plan.event(event);
                 changes.stop.push(pod);
             }
         }

@@ -1,5 +1,6 @@
 //! A ReplicaSet for each template, numbered in the order of their use.
 
+use coracle_object::resources::REPLICA_SETS;
 use coracle_object::time::Timestamp;
 use coracle_object::well_known::{LAST_APPLIED, REVISION, REVISION_HISTORY};
 use coracle_object::{Map, Value, value};
@@ -9,9 +10,8 @@ use super::progress::Progress;
 use super::{Counts, OVERLAP, Rollout, limit, rollback, scaling};
 use crate::cluster::Item;
 use crate::engine::{Action, Context, Plan};
-use crate::events::Note;
+use crate::events::Event;
 use crate::workloads::template::{clipped, hash};
-use coracle_object::resources::REPLICA_SETS;
 
 const HASH_LABEL: &str = "pod-template-hash";
 const REVISION_HISTORY_LENGTH: usize = 2000;
@@ -122,10 +122,10 @@ impl Rollout<'_> {
         let announced = std::mem::replace(&mut self.report, unchanged);
         let about = deployment.clone();
         plan.add(Action::create(&REPLICA_SETS, set).noting(move |outcome| match outcome {
-            Ok(_) => (size > 0).then(|| scaling::note(&about, &name, 0, size)),
+            Ok(_) => (size > 0).then(|| scaling::event(&about, &name, 0, size)),
             Err(refusal) if refusal.is_already_exists() => None,
             Err(refusal) => {
-                Some(Note::warning(&about, "ReplicaSetCreateError", Progress::Refused(&name, refusal).parts().2))
+                Some(Event::warning(&about, "ReplicaSetCreateError", Progress::Refused(&name, refusal).parts().2))
             }
         }));
         plan.then().add(Action::update(deployment, announced).through("status"));

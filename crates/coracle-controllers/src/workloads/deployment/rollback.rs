@@ -6,7 +6,7 @@ use coracle_object::text::quote;
 use super::Rollout;
 use super::revisions::{has_template_of, is_shared, revision, template_without_hash};
 use crate::engine::{Action, Context, Plan};
-use crate::events::Note;
+use crate::events::Event;
 
 pub const REQUEST: &str = "deprecated.deployment.rollback.to";
 
@@ -25,14 +25,14 @@ impl Rollout<'_> {
             0 => self.old.iter().copied().filter(|set| revision(set) > 0).max_by_key(|set| revision(set)),
             _ => self.sets().find(|set| revision(set) == requested),
         };
-        let not_found = |message| Note::warning(deployment, "DeploymentRollbackRevisionNotFound", message);
+        let not_found = |message| Event::warning(deployment, "DeploymentRollbackRevisionNotFound", message);
         let mut updated = deployment.value.clone();
-        let note = match target {
+        let event = match target {
             None if requested == 0 => not_found("Unable to find last revision."),
             None => not_found("Unable to find the revision to rollback to."),
             Some(set) if has_template_of(set, deployment) => {
                 let message = format!("The rollback revision contains the same template as current deployment {name}");
-                Note::warning(deployment, "DeploymentRollbackTemplateUnchanged", message)
+                Event::warning(deployment, "DeploymentRollbackTemplateUnchanged", message)
             }
             Some(set) => {
                 let own = deployment.meta().annotations().iter().filter(|(key, _)| !is_shared(key));
@@ -41,11 +41,11 @@ impl Rollout<'_> {
                 updated["metadata"].set("annotations", annotations);
                 updated["spec"].set("template", template_without_hash(set));
                 let message = format!("Rolled back deployment {name} to revision {}", revision(set));
-                Note::normal(deployment, "DeploymentRollback", message)
+                Event::normal(deployment, "DeploymentRollback", message)
             }
         };
         updated["metadata"]["annotations"].remove(REQUEST);
-        plan.add(Action::update(deployment, updated).noting_success(note));
+        plan.add(Action::update(deployment, updated).noting_success(event));
         self.report = deployment.value.clone();
     }
 }

@@ -6,15 +6,15 @@ use super::revisions::age_order;
 use super::{Counts, Rollout, recreates};
 use crate::cluster::Item;
 use crate::engine::{Action, Plan};
-use crate::events::Note;
+use crate::events::Event;
 
 /// The Deployment's size when it last scaled a ReplicaSet, without and with its surge.
 pub const DESIRED: &str = "deployment.kubernetes.io/desired-replicas";
 pub const MAXIMUM: &str = "deployment.kubernetes.io/max-replicas";
 
-pub fn note(deployment: &Item, set: &str, from: i64, to: i64) -> Note {
+pub fn event(deployment: &Item, set: &str, from: i64, to: i64) -> Event {
     let direction = if to > from { "up" } else { "down" };
-    Note::normal(deployment, "ScalingReplicaSet", format!("Scaled {direction} replica set {set} from {from} to {to}"))
+    Event::normal(deployment, "ScalingReplicaSet", format!("Scaled {direction} replica set {set} from {from} to {to}"))
 }
 
 fn recorded(set: &Item, annotation: &str) -> Option<i64> {
@@ -40,7 +40,7 @@ impl<'a> Rollout<'a> {
         let (mut scaled, before) = (set.value.clone(), Counts(set).wanted());
         self.set_size(&mut scaled, size);
         if size != before {
-            plan.add(Action::update(set, scaled).noting_success(note(self.deployment, set.name(), before, size)));
+            plan.add(Action::update(set, scaled).noting_success(event(self.deployment, set.name(), before, size)));
         } else if size > 0 && scaled != set.value {
             plan.add(Action::update(set, scaled));
         }

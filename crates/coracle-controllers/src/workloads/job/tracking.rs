@@ -1,17 +1,17 @@
 //! Takes the tracking finalizer off Pods that no Job will count any more.
 
 use coracle_object::Key;
+use coracle_object::resources::{JOBS, PODS};
 
 use super::{FINALIZER, Job, pods};
 use crate::cluster::Change;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-use coracle_object::resources::{JOBS, PODS};
 
-pub static SPEC: Spec = Spec { build: |_| Box::new(Untracking), ..super::SPEC };
+pub static SPEC: Spec = Spec { build: |_| Box::new(OrphanPodFinalizers), ..super::SPEC };
 
-struct Untracking;
+struct OrphanPodFinalizers;
 
-impl Controller for Untracking {
+impl Controller for OrphanPodFinalizers {
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         if change.is(&PODS) && pods::is_tracked(change.item) {
             queue.add(&change.item.key);

@@ -9,7 +9,7 @@ use super::tally::Tally;
 use super::{Job, set_condition};
 use crate::cluster::Item;
 use crate::engine::Plan;
-use crate::events::Note;
+use crate::events::Event;
 use crate::pod::Pod;
 
 #[derive(Clone, Debug)]
@@ -81,14 +81,14 @@ impl Verdict {
     pub fn conclude(&self, job: &Item, status: &mut Value, now: Timestamp, plan: &mut Plan) {
         set_condition(status, condition_types(self.end).1, true, &self.reason, &self.message, now);
         if self.end == End::Failure {
-            return plan.note_once_reported(Note::warning(job, self.reason.clone(), &self.message));
+            return plan.event_once_reported(Event::warning(job, self.reason.clone(), &self.message));
         }
         status.set("completionTime", now);
         if Job(job).completions().is_some_and(|needed| status["succeeded"].int() > needed) {
             let message = "Too many succeeded pods running after completion count reached";
-            plan.note_once_reported(Note::warning(job, "TooManySucceededPods", message));
+            plan.event_once_reported(Event::warning(job, "TooManySucceededPods", message));
         }
-        plan.note_once_reported(Note::normal(job, "Completed", "Job completed"));
+        plan.event_once_reported(Event::normal(job, "Completed", "Job completed"));
     }
 }
 

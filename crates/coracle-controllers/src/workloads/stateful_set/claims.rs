@@ -1,5 +1,6 @@
 //! The PersistentVolumeClaims of each ordinal. Their retention policy is carried out by choosing their owner.
 
+use coracle_object::resources::PVCS;
 use coracle_object::{Map, OwnerReference, Value, value};
 use coracle_ownership::{controller_reference, references_without};
 
@@ -7,9 +8,8 @@ use super::Set;
 use super::members::{CREATE, member_note};
 use crate::cluster::Item;
 use crate::engine::{Action, Plan};
-use crate::events::Note;
+use crate::events::Event;
 use crate::pod::Pod;
-use coracle_object::resources::CLAIMS;
 
 impl Set<'_> {
     /// Each template, and the name of its claim.
@@ -26,11 +26,11 @@ impl Set<'_> {
             let is_member = |owner: OwnerReference| (owner.kind(), owner.name()) == ("Pod", &member);
             let needed = self.wanted.contains(&ordinal)
                 && pod.is_none_or(|pod| Pod(pod).phase() == "Pending" && !pod.is_terminating());
-            match self.cluster.get(&CLAIMS, &self.item.sibling(&name)) {
+            match self.cluster.get(&PVCS, &self.item.sibling(&name)) {
                 None if needed => plan.add(self.create_claim(template, name, ordinal)),
                 None => {}
                 Some(claim) if claim.is_terminating() && pod.is_none() => {
-                    plan.note(member_note(self.item, &member, CREATE, Some(&format!("pvc {name} is being deleted"))));
+                    plan.event(member_note(self.item, &member, CREATE, Some(&format!("pvc {name} is being deleted"))));
                     usable = false;
                 }
                 // It belongs to an earlier Pod of this name, so the collector is about to take it.
@@ -54,7 +54,7 @@ impl Set<'_> {
 
     pub(super) fn create_missing_claims(&self, ordinal: i64, plan: &mut Plan) {
         let missing =
-            self.claims(ordinal).filter(|(_, name)| self.cluster.get(&CLAIMS, &self.item.sibling(name)).is_none());
+            self.claims(ordinal).filter(|(_, name)| self.cluster.get(&PVCS, &self.item.sibling(name)).is_none());
         plan.extend(missing.map(|(template, name)| self.create_claim(template, name, ordinal)));
     }
 
@@ -88,7 +88,7 @@ impl Set<'_> {
                  the retention policy is ignored for this claim",
                 claim.name()
             );
-            plan.note(Note::warning(self.item, "ConflictingController", message));
+            plan.event(Event::warning(self.item, "ConflictingController", message));
         }
         let wanted = owner.filter(|_| !foreign).map(|owner| controller_reference(owner));
         if !meta.owners().filter(|&reference| is_ours(reference)).map(|reference| reference.0).eq(&wanted) {
@@ -115,11 +115,11 @@ impl Set<'_> {
         });
         let set = self.item.clone();
         let pod = format!("Pod {} in StatefulSet {}", self.member_name(ordinal), set.name());
-        Action::create(&CLAIMS, claim).noting(move |outcome| match outcome {
-            Ok(_) => Some(Note::normal(&set, CREATE.1, format!("create Claim {name} {pod} success"))),
+        Action::create(&PVCS, claim).noting(move |outcome| match outcome {
+            Ok(_) => Some(Event::normal(&set, CREATE.1, format!("create Claim {name} {pod} success"))),
             Err(refusal) if refusal.is_already_exists() => None,
             Err(refusal) => {
-                Some(Note::warning(&set, CREATE.2, format!("create Claim {name} for {pod} failed error: {refusal}")))
+                Some(Event::warning(&set, CREATE.2, format!("create Claim {name} for {pod} failed error: {refusal}")))
             }
         })
     }

@@ -1,14 +1,14 @@
 //! The Pod of each ordinal.
 
+use coracle_object::resources::PODS;
 use coracle_object::well_known::REVISION_LABEL;
 use coracle_object::{Value, value};
 
 use super::Set;
 use crate::cluster::Item;
 use crate::engine::Action;
-use crate::events::Note;
+use crate::events::Event;
 use crate::workloads::template::pod_from;
-use coracle_object::resources::PODS;
 
 /// The verb of an Event, and its reasons for success and failure.
 pub type Wording = (&'static str, &'static str, &'static str);
@@ -95,10 +95,10 @@ impl Set<'_> {
     }
 }
 
-pub fn member_note(set: &Item, pod: &str, (verb, succeeded, failed): Wording, problem: Option<&str>) -> Note {
+pub fn member_note(set: &Item, pod: &str, (verb, succeeded, failed): Wording, problem: Option<&str>) -> Event {
     let attempt = format!("{verb} Pod {pod} in StatefulSet {}", set.name());
     match problem {
-        None => Note::normal(set, succeeded, format!("{attempt} successful")),
-        Some(problem) => Note::warning(set, failed, format!("{attempt} failed error: {problem}")),
+        None => Event::normal(set, succeeded, format!("{attempt} successful")),
+        Some(problem) => Event::warning(set, failed, format!("{attempt} failed error: {problem}")),
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use coracle_object::resources::{API_SERVICES, DEFINITIONS};
+use coracle_object::resources::{API_SERVICES, CRDS};
 use coracle_object::{Str, json};
 use http::Request;
 use http::header::ACCEPT;
@@ -164,5 +164,5 @@ impl Follower {
 }
 
 fn defines_kinds(resource: &Resource) -> bool {
-    [&DEFINITIONS, &API_SERVICES].contains(&&resource.name)
+    [&CRDS, &API_SERVICES].contains(&&resource.name)
 }

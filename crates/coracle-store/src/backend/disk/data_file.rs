@@ -10,9 +10,9 @@ use redb::{Database, StorageBackend};
 
 use super::Disk;
 use super::appender::Appender;
+use super::revision_file::{self, RevisionFile};
 use super::storage::Storage;
 use super::untouched::Untouched;
-use super::witness::{self, Witness};
 use crate::backend::disk_format;
 use crate::backend::journal::Journal;
 use crate::replica::Replica;
@@ -43,8 +43,12 @@ impl DataFile {
             return Err(OpenError::Locked);
         }
         let (contents, journal) = inspect(storage, &codec)?;
-        if let Some(reached) = witness::revision(path).filter(|reached| *reached > contents.revision) {
-            return Err(OpenError::Behind { found: contents.revision, reached, witness: witness::beside(path) });
+        if let Some(reached) = revision_file::revision(path).filter(|reached| *reached > contents.revision) {
+            return Err(OpenError::Behind {
+                found: contents.revision,
+                reached,
+                revision_file: revision_file::beside(path),
+            });
         }
         Ok(DataFile { path: path.to_owned(), codec, contents, journal, syncs: true })
     }
@@ -70,8 +74,8 @@ impl DataFile {
         // Left by a failure just now, or by a crash.
         let _ = fs::remove_file(draft);
         let file = opened?;
-        let witness = Witness::create(&self.path, self.contents.revision).ok();
-        Disk::start(file, &self.contents, self.codec, witness)
+        let revision_file = RevisionFile::create(&self.path, self.contents.revision).ok();
+        Disk::start(file, &self.contents, self.codec, revision_file)
     }
 
     fn database(&self, file: io::Result<File>) -> Result<Database, OpenError> {
@@ -84,7 +88,7 @@ impl DataFile {
         let database = self.database(create_private(draft))?;
         let journal = disk_format::fill(&database, &self.contents, &self.codec)?;
         // It may speak of another cluster's file.
-        let _ = fs::remove_file(witness::beside(&self.path));
+        let _ = fs::remove_file(revision_file::beside(&self.path));
         fs::rename(draft, &self.path).and_then(|()| sync_folder_of(&self.path)).map_err(OpenError::unreadable)?;
         Ok(Appender::new(database, journal))
     }

@@ -7,7 +7,7 @@ use coracle_object::Entropy;
 use tempfile::tempdir;
 
 use super::{Contents, contents, put};
-use crate::backend::disk::witness;
+use crate::backend::disk::revision_file;
 use crate::backend::disk_format::{self, META};
 use crate::{Codec, DataFile, OpenError, Store};
 
@@ -65,7 +65,7 @@ async fn damage_to_the_last_commit_before_a_crash_is_not_taken_for_a_write_that_
     crashed[place] ^= 1;
     fs::write(&file, crashed).unwrap();
     assert!(matches!(Store::on_disk(&file), Err(OpenError::Behind { found: 12, reached: 13, .. })));
-    fs::remove_file(witness::beside(&file)).unwrap();
+    fs::remove_file(revision_file::beside(&file)).unwrap();
     assert_eq!(contents(&Store::on_disk(&file).unwrap()).len(), 11);
 }
 

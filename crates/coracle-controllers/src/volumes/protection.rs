@@ -1,0 +1,79 @@
+//! Holds a PersistentVolumeClaim while a Pod uses it, a PersistentVolume while it is bound, and a
+//! VolumeAttributesClass while either names it.
+
+use coracle_object::resources::{ATTRIBUTES_CLASSES, PODS, PVCS, PVS};
+use coracle_object::{GroupResource, Key};
+use coracle_ownership::protection::{
+    ATTRIBUTES_FINALIZER, CLAIM_FINALIZER, VOLUME_FINALIZER, attributes_classes, holds_claim,
+};
+
+use crate::cluster::{Change, Cluster, Item};
+use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier};
+use crate::pod::Pod;
+
+pub static CLAIMS_SPEC: Spec = Spec {
+    tier: Tier::Ownership,
+    ..Spec::new("volume-protection", "pvc-protection-controller", |_| {
+        Box::new(Protection { resource: &PVCS, finalizer: CLAIM_FINALIZER, is_in_use: is_mounted })
+    })
+};
+
+pub static VOLUMES_SPEC: Spec = Spec {
+    tier: Tier::Ownership,
+    ..Spec::new("volume-protection", "pv-protection-controller", |_| {
+        let is_in_use = |volume: &Item, _: &Cluster| volume["status"]["phase"] == "Bound";
+        Box::new(Protection { resource: &PVS, finalizer: VOLUME_FINALIZER, is_in_use })
+    })
+};
+
+pub static ATTRIBUTES_SPEC: Spec = Spec {
+    tier: Tier::Ownership,
+    ..Spec::new("volume-protection", "volumeattributesclass-protection-controller", |_| {
+        let is_in_use = |class: &Item, cluster: &Cluster| {
+            cluster
+                .all(&PVCS)
+                .chain(cluster.all(&PVS))
+                .flat_map(|user| attributes_classes(user))
+                .any(|name| name == class.name())
+        };
+        Box::new(Protection { resource: &ATTRIBUTES_CLASSES, finalizer: ATTRIBUTES_FINALIZER, is_in_use })
+    })
+};
+
+struct Protection {
+    resource: &'static GroupResource,
+    finalizer: &'static str,
+    is_in_use: fn(&Item, &Cluster) -> bool,
+}
+
+impl Controller for Protection {
+    fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
+        let item = change.item;
+        if change.is(self.resource) {
+            queue.add(&item.key);
+        } else if *self.resource == PVCS && change.is(&PODS) && (change.new.is_none() || item.is_terminating()) {
+            Pod(item).claims().for_each(|claim| queue.add(&item.sibling(&claim)));
+        } else if *self.resource == ATTRIBUTES_CLASSES && (change.is(&PVCS) || change.is(&PVS)) {
+            change
+                .old
+                .into_iter()
+                .flat_map(|user| attributes_classes(user))
+                .for_each(|class| queue.add(&Key::parse(class)));
+        }
+    }
+
+    fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
+        let Some(item) = context.cluster.get(self.resource, key) else { return };
+        match (item.is_terminating(), item.meta().has_finalizer(self.finalizer)) {
+            (false, false) => plan.add(Action::add_finalizer(item, self.finalizer)),
+            (true, true) if !(self.is_in_use)(item, context.cluster) => {
+                plan.add(Action::remove_finalizer(item, self.finalizer))
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_mounted(claim: &Item, cluster: &Cluster) -> bool {
+    cluster.pods_claiming(&claim.key).any(|pod| holds_claim(pod, claim.meta()))
+}
