@@ -1,6 +1,7 @@
 //! What a test can do to a cluster. Each control is a method of [`Cluster`](crate::Cluster) and a route.
 
 mod assumptions;
+mod body;
 mod clock;
 mod fault;
 mod faults;
@@ -15,7 +16,6 @@ use std::sync::Arc;
 use coracle_api::Api;
 use coracle_controllers::{CannedLogs, CannedUsage, Steering};
 use coracle_http::{Control, ControlReply, ControlRequest, Faults, Server};
-use coracle_object::text::quote;
 use coracle_object::{Status, Value};
 use futures_util::FutureExt as _;
 use futures_util::future::BoxFuture;
@@ -113,16 +113,6 @@ impl Controls {
             Err(Status::new(403, "Forbidden", message))
         })
     }
-}
-
-/// A misspelt field must not pass for an absent one.
-fn check_fields(body: &Value, known: &[&str]) -> Result<(), Status> {
-    let problem = match body.map().keys().find(|field| !known.contains(&field.as_str())) {
-        Some(unknown) => format!("the body has the unknown field {}", quote(unknown)),
-        None if body.is_set() && body.as_map().is_none() => "the body is no JSON object".to_owned(),
-        None => return Ok(()),
-    };
-    Err(Status::bad_request(format!("{problem}; it takes the fields {}", known.join(", "))))
 }
 
 fn refused(status: Status) -> Error {

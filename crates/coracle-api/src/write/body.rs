@@ -33,12 +33,6 @@ impl Body {
     }
 
     pub fn from_yaml(text: &[u8]) -> Result<Body, yaml::YamlError> {
-        // Most YAML bodies are JSON, which is much quicker to parse.
-        if let Ok(json::Parsed { value, duplicates }) = json::parse(text)
-            && duplicates.is_empty()
-        {
-            return Ok(Body { value, is_text: true, ..Body::default() }.with_whole_numbers());
-        }
         let document = yaml::first_document(text)?;
         Ok(Body { value: document.value, repeated_keys: document.duplicates, is_text: true, ..Body::default() })
     }

@@ -48,7 +48,7 @@ fn a_broken_file_is_named_with_its_line_and_no_kubeconfig_appears() {
         (format!("{good}{WIDGET}"), "bad.yaml:5: no kind \"Widget\""),
         (good.replace("fine", "\"Not\\nfine\""), "bad.yaml:1: ConfigMap"),
         (good.replace("---", "dta: {}"), "dta"),
-        ("{\"kind\":\n\"Pod\" \"x\"}".to_owned(), "bad.yaml:2: invalid character"),
+        ("{\"kind\":\n\"Pod\" \"x\"}".to_owned(), "bad.yaml:2: invalid trailing content"),
         ("# nothing\n".to_owned(), "bad.yaml: it holds no objects"),
     ];
     for (text, expected) in cases {

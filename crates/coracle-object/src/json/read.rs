@@ -38,23 +38,6 @@ pub fn parse(text: &[u8]) -> Result<Parsed, JsonError> {
     Ok(Parsed { value, duplicates })
 }
 
-/// Values that follow one another, as `jq` prints them, each with the line on which it starts.
-pub fn parse_stream(text: &[u8]) -> Result<Vec<(usize, Parsed)>, JsonError> {
-    let mut stream = serde_json::Deserializer::from_slice(text).into_iter::<de::IgnoredAny>();
-    let newlines = |part: &[u8]| part.iter().filter(|&&byte| byte == b'\n').count();
-    let (mut found, mut start, mut line) = (Vec::new(), 0, 1);
-    while let Some(next) = stream.next() {
-        next.map_err(|error| JsonError {
-            problem: in_go_words(&error, &String::from_utf8_lossy(text)),
-            line: error.line(),
-        })?;
-        let part = &text[std::mem::replace(&mut start, stream.byte_offset())..start];
-        line += newlines(part);
-        found.push((line - newlines(part.trim_ascii_start()), parse(part)?));
-    }
-    Ok(found)
-}
-
 fn in_go_words(error: &serde_json::Error, text: &str) -> String {
     const PLACES: [(&str, &str); 9] = [
         ("expected value", "looking for beginning of value"),

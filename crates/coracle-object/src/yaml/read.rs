@@ -1,9 +1,9 @@
-//! saphyr's events, building our tree.
+//! The parser's events, building our tree.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
+use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput, Tag};
 
 use super::scalar;
 use crate::json::MOST_LEVELS;
@@ -31,16 +31,24 @@ pub struct Document {
     pub first_repeat: Option<String>,
 }
 
-/// Every document of a stream, empty ones too.
+/// Every document of a stream, empty ones too. JSON is YAML, and its objects may follow one another without a `---`,
+/// as `jq` prints them.
 pub fn documents(bytes: &[u8]) -> Result<Vec<Document>, YamlError> {
     let text = decode_text(bytes)?;
-    let mut reader = Reader::new(&text);
-    std::iter::from_fn(|| reader.document().transpose()).collect()
+    let (mut reader, mut documents) = (Reader::new(&text, 0), Vec::new());
+    while let Some(document) = reader.document()? {
+        documents.push(document);
+        let (read, rest) = reader.text.split_at_checked(reader.end).unwrap_or_default();
+        if read.ends_with('}') && rest.trim_start().starts_with('{') {
+            reader = Reader { aliased_bytes: reader.aliased_bytes, ..Reader::new(rest, reader.line - 1) };
+        }
+    }
+    Ok(documents)
 }
 
 /// Ignores whatever follows the first document, as the API does.
 pub fn first_document(bytes: &[u8]) -> Result<Document, YamlError> {
-    Ok(Reader::new(&decode_text(bytes)?).document()?.unwrap_or_default())
+    Ok(Reader::new(&decode_text(bytes)?, 0).document()?.unwrap_or_default())
 }
 
 /// UTF-8, or the UTF-16 that a byte order mark announces.
@@ -55,7 +63,12 @@ pub fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, YamlError> {
 
 struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
+    text: &'a str,
+    /// How many lines of the file come before the text.
+    lines_before: usize,
     line: usize,
+    /// The byte of the text at which the latest event ends.
+    end: usize,
     /// Each anchor's value, and the bytes that it expands to.
     anchors: BTreeMap<usize, (Value, usize)>,
     bytes: usize,
@@ -65,11 +78,15 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn new(text: &'a str) -> Reader<'a> {
-        let parser = Parser::new_from_str(text);
+    fn new(text: &'a str, lines_before: usize) -> Reader<'a> {
+        let mut options = Options::default();
+        options.set_emit_comments(false);
         Reader {
-            parser,
-            line: 1,
+            parser: Parser::new_from_str_with_options(text, options),
+            text,
+            lines_before,
+            line: lines_before + 1,
+            end: 0,
             anchors: BTreeMap::new(),
             bytes: 0,
             aliased_bytes: 0,
@@ -85,8 +102,9 @@ impl<'a> Reader<'a> {
     fn event(&mut self) -> Result<Event<'a>, YamlError> {
         let Some(next) = self.parser.next_event() else { return Ok(Event::StreamEnd) };
         let (event, span) =
-            next.map_err(|error| YamlError { line: error.marker().line(), problem: error.info().to_owned() })?;
-        self.line = span.start.line();
+            next.map_err(|error| YamlError { line: self.lines_before + error.marker().line(), problem: error.info() })?;
+        self.line = self.lines_before + span.start.line();
+        self.end = span.end.byte_offset().unwrap_or_default();
         Ok(event)
     }
 
@@ -94,7 +112,7 @@ impl<'a> Reader<'a> {
         loop {
             match self.event()? {
                 Event::StreamEnd => return Ok(None),
-                Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing => {}
+                Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => {}
                 first => {
                     let line = self.line;
                     let value = self.node(first, MOST_LEVELS)?;
@@ -114,8 +132,8 @@ impl<'a> Reader<'a> {
                 (self.scalar(&text, style, tag.as_deref())?, anchor)
             }
             Event::SequenceStart(..) | Event::MappingStart(..) if levels == 0 => return Err(self.too_deep()),
-            Event::SequenceStart(anchor, _) => (self.sequence(levels - 1)?, anchor),
-            Event::MappingStart(anchor, _) => (self.mapping(levels - 1)?, anchor),
+            Event::SequenceStart(_, anchor, _) => (self.sequence(levels - 1)?, anchor),
+            Event::MappingStart(_, anchor, _) => (self.mapping(levels - 1)?, anchor),
             Event::Alias(anchor) => (self.alias(anchor, levels)?, 0),
             _ => return Err(self.error("did not find expected node content")),
         };
@@ -141,7 +159,7 @@ impl<'a> Reader<'a> {
     }
 
     fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, YamlError> {
-        let value = match tag.map(|tag| (tag.is_yaml_core_schema(), tag.suffix.as_str())) {
+        let value = match tag.map(|tag| (tag.handle() == "tag:yaml.org,2002:", tag.suffix())) {
             Some((true, "binary")) => {
                 let bytes = from_base64(&text.split_whitespace().collect::<String>());
                 let bytes = bytes.ok_or_else(|| self.error("!!binary value contains invalid base64 data"))?;
@@ -232,6 +250,23 @@ mod tests {
             assert!(found[0].value.is_null());
             assert_eq!((found[1].value["a"].str(), found[1].line), ("é\n", 4));
         }
+    }
+
+    #[test]
+    fn json_reads_as_a_json_parser_has_it() {
+        let long = "k".repeat(2000);
+        let text = format!(
+            "{{\r\n\t\"{long}\":\t[1.5,null,\"no\"],\n\t\"a\":\"\\ud83d\\ude00\\/\u{7f}\u{85}\u{2028}\u{feff}\"\n}}"
+        );
+        assert_eq!(first_document(text.as_bytes()).unwrap().value, crate::json::from_slice(text.as_bytes()).unwrap());
+    }
+
+    #[test]
+    fn json_objects_follow_one_another_with_or_without_a_separator() {
+        let found = documents("{\"é\":1} {\"é\":2}{\"é\":3}\n\n  {\n\"é\": 4\n}\n---\n{é: 5}\n".as_bytes()).unwrap();
+        let found: Vec<_> = found.iter().map(|document| (document.value["é"].int(), document.line)).collect();
+        assert_eq!(found, [(1, 1), (2, 1), (3, 1), (4, 3), (5, 7)]);
+        assert_eq!(documents(b"{}\n{}\n{\"a\": ]}").unwrap_err().line, 3);
     }
 
     #[test]

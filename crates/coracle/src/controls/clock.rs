@@ -5,8 +5,9 @@ use std::time::{Duration, SystemTime};
 use coracle_http::ControlRequest;
 use coracle_object::time::{Clock as _, SignedDuration, Timestamp, format_micro};
 use coracle_object::{Status, Value, span, value};
+use serde::Deserialize;
 
-use super::{Controls, check_fields, refused};
+use super::{Controls, body, refused};
 use crate::shape::record::{self, Record};
 use crate::{Cluster, Error};
 
@@ -40,15 +41,20 @@ impl Cluster {
     }
 }
 
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a JSON object")]
+struct Advance {
+    duration: Option<body::Span>,
+}
+
 pub(super) async fn serve(controls: &Controls, request: ControlRequest<'_>) -> Result<Value, Status> {
     controls.check_is_for_tests()?;
     match (request.method, request.rest) {
         ("GET", "") => {}
         ("POST", "advance") => {
-            check_fields(&request.body, &["duration"])?;
-            let given = request.body.get("duration");
-            let given = given.ok_or_else(|| Status::bad_request(r#"say how far, as in {"duration": "1h"}"#))?;
-            controls.advance_clock(span::of_value(given).map_err(Status::bad_request)?).await?;
+            let Advance { duration } = body::read(&request)?;
+            let duration = duration.ok_or_else(|| Status::bad_request(r#"say how far, as in {"duration": "1h"}"#))?;
+            controls.advance_clock(duration.0).await?;
         }
         _ => return Err(request.unsupported()),
     }

@@ -6,8 +6,9 @@ use coracle_http::ControlRequest;
 use coracle_object::resources::CONFIG_MAPS;
 use coracle_object::text::quote;
 use coracle_object::{Status, Value, value};
+use serde::Deserialize;
 
-use super::{Controls, PodRule, check_fields, refused};
+use super::{Controls, PodRule, body, refused};
 use crate::{Cluster, Error};
 
 impl Cluster {
@@ -40,6 +41,12 @@ impl Cluster {
     }
 }
 
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a JSON object")]
+struct Clear {
+    image: Option<String>,
+}
+
 pub(super) async fn serve(controls: &Controls, request: ControlRequest<'_>) -> Result<Value, Status> {
     let to_value =
         |rule: &ImageRule| value!({ "rule": rule.to_value(), "description": PodRule(rule.to_value()).to_string() });
@@ -50,8 +57,8 @@ pub(super) async fn serve(controls: &Controls, request: ControlRequest<'_>) -> R
         }
         ("GET", "") => controls.pod_rules()?.0,
         ("DELETE", "") => {
-            check_fields(&request.body, &["image"])?;
-            controls.clear_pod_rules(request.body.get("image").map(Value::str).or(request.parameter("image"))).await?
+            let Clear { image } = body::read(&request)?;
+            controls.clear_pod_rules(image.as_deref().or(request.parameter("image"))).await?
         }
         _ => return Err(request.unsupported()),
     };

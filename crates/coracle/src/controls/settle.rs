@@ -8,10 +8,11 @@ use std::time::Duration;
 use coracle_http::ControlRequest;
 use coracle_object::time::{Timestamp, after};
 use coracle_object::{Status, Value, span, value};
+use serde::Deserialize;
 use tokio::time::{sleep, timeout};
 
 use self::writes::Writes;
-use super::{Controls, check_fields, refused};
+use super::{Controls, body, refused};
 use crate::{Cluster, Error};
 
 const USUAL_QUIET_TIME: Duration = Duration::from_millis(250);
@@ -83,16 +84,19 @@ impl Cluster {
     }
 }
 
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a JSON object")]
+struct SettleBody {
+    quiet_time: Option<body::Span>,
+    timeout: Option<body::Span>,
+}
+
 pub(super) async fn serve(controls: &Controls, request: ControlRequest<'_>) -> Result<Value, Status> {
     if (request.method, request.rest) != ("POST", "") {
         return Err(request.unsupported());
     }
-    check_fields(&request.body, &["quietTime", "timeout"])?;
-    let read = |field: &str| {
-        let given = request.body.get(field).filter(|given| given.is_set());
-        given.map(span::of_value).transpose().map_err(|problem| Status::bad_request(format!("{field}: {problem}")))
-    };
-    controls.settle(Settle { quiet_time: read("quietTime")?, timeout: read("timeout")? }).await?;
+    let SettleBody { quiet_time, timeout } = body::read(&request)?;
+    controls.settle(Settle { quiet_time: quiet_time.map(|span| span.0), timeout: timeout.map(|span| span.0) }).await?;
     Ok(value!({ "resourceVersion": controls.api.store().revision().to_string() }))
 }
 

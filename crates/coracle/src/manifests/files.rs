@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use coracle_object::text::{is_printable, quote};
-use coracle_object::{Value, json, yaml};
+use coracle_object::text::is_printable;
+use coracle_object::{Value, yaml};
 
 use crate::Error;
 
@@ -79,24 +79,12 @@ fn files(path: &Path) -> Result<Vec<PathBuf>, Error> {
 }
 
 fn documents(path: &Path, bytes: &[u8]) -> Result<Vec<(usize, Value)>, Error> {
-    let text = yaml::decode_text(bytes).map_err(|failure| error(path, Some(failure.line), failure.problem))?;
-    let as_json = text.trim_start().starts_with('{').then(|| json::parse_stream(text.as_bytes()));
-    if let Some(Ok(stream)) = as_json {
-        let checked = |(line, parsed): (usize, json::Parsed)| match parsed.duplicates.first() {
-            Some(field) => Err(error(path, Some(line), format!("the field {} is given twice", quote(field)))),
-            None => Ok((line, parsed.value)),
-        };
-        return stream.into_iter().map(checked).collect();
-    }
     let checked = |document: yaml::Document| match document.first_repeat {
         Some(repeat) => Err(error(path, None, format!("{repeat} (is a `-` or a `---` missing?)"))),
         None => Ok((document.line, document.value)),
     };
-    match (yaml::documents(text.as_bytes()), as_json) {
-        (Ok(documents), _) => documents.into_iter().map(checked).collect(),
-        (Err(_), Some(Err(failure))) => Err(error(path, Some(failure.line), failure.problem)),
-        (Err(failure), _) => Err(error(path, Some(failure.line), failure.problem)),
-    }
+    let documents = yaml::documents(bytes).map_err(|failure| error(path, Some(failure.line), failure.problem))?;
+    documents.into_iter().map(checked).collect()
 }
 
 /// Adds the object, or the items of a list.
