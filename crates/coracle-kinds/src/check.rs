@@ -24,6 +24,7 @@ pub(crate) mod references;
 mod report;
 pub mod resources;
 pub(crate) mod retired;
+mod spelling;
 pub(crate) mod syntax;
 
 pub use combinators::Member;

@@ -30,7 +30,7 @@ pub(super) fn resources(matched: At) {
 
 pub(super) fn rule(rule: At) {
     let mut seen = FxHashSet::default();
-    rule.field("resourceNames").each(|name| name.is(names::path_segment).unique_in(&mut seen));
+    rule.field_if_any("resourceNames").each(|name| name.is(names::path_segment).unique_in(&mut seen));
     let listed = |name, plural| rule.field(name).required().with(|list| _ = list.unless_wildcard(plural));
     listed("operations", "operations").each(|verb| verb.one_of(&["*", "CONNECT", "CREATE", "DELETE", "UPDATE"]));
     listed("apiGroups", "API groups");

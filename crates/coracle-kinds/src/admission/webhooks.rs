@@ -58,7 +58,7 @@ fn validate(configuration: At, _: &Write) {
         timeout.ensure((1..=30).contains(&timeout.int()), "the timeout value must be between 1 and 30 seconds");
         webhook.field("namespaceSelector").with(labels::selector);
         webhook.field("objectSelector").with(labels::selector);
-        webhook.field("reinvocationPolicy").if_set().one_of(&["IfNeeded", "Never"]);
+        webhook.field_if_any("reinvocationPolicy").if_set().one_of(&["IfNeeded", "Never"]);
         webhook.field("clientConfig").with(client_config);
         matching::conditions(webhook.field("matchConditions"), false);
         webhook

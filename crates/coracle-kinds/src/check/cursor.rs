@@ -6,6 +6,7 @@ use coracle_object::{Str, Value};
 use coracle_schema::Shape;
 
 use super::report::{Report, Step};
+use super::spelling::KnownType;
 
 /// A value, what stood there before the update, and its path. It dereferences to the value.
 ///
@@ -17,6 +18,7 @@ pub struct At<'a> {
     pub(super) place: Option<usize>,
     pub(super) muted: bool,
     pub(super) report: &'a Report,
+    pub(super) known_type: KnownType<'a>,
 }
 
 impl Deref for At<'_> {
@@ -69,13 +71,19 @@ impl<'a> At<'a> {
 
 /// Moving.
 impl<'a> At<'a> {
-    fn step(self, step: Step, value: &'a Value, old: &'a Value) -> At<'a> {
+    fn step(self, step: Step, known_type: KnownType<'a>, value: &'a Value, old: &'a Value) -> At<'a> {
         let place = if self.muted { self.place } else { self.report.step(self.place, step) };
-        At { value, old, place, ..self }
+        At { value, old, place, known_type, ..self }
     }
 
+    /// In a test build, it panics if the type has no such field.
     pub fn field(self, name: &'static str) -> At<'a> {
-        self.step(Step::Field(name), &self.value[name], &self.old[name])
+        self.step(Step::Field(name), self.known_type.field(name), &self.value[name], &self.old[name])
+    }
+
+    /// For a check that several types share, of which only some have the field.
+    pub fn field_if_any(self, name: &'static str) -> At<'a> {
+        self.step(Step::Field(name), self.known_type.key(name), &self.value[name], &self.old[name])
     }
 
     /// Several fields down: `spec.template.spec`.
@@ -88,11 +96,11 @@ impl<'a> At<'a> {
 
     /// A map's entry, printed as `[key]`.
     pub fn key(self, key: &str) -> At<'a> {
-        self.step(Step::Key(key.into()), &self.value[key], &self.old[key])
+        self.step(Step::Key(key.into()), self.known_type.key(key), &self.value[key], &self.old[key])
     }
 
     pub fn index(self, index: usize) -> At<'a> {
-        self.step(Step::Index(index), &self.value[index], &self.old[index])
+        self.step(Step::Index(index), self.known_type.item(), &self.value[index], &self.old[index])
     }
 
     pub fn items(self) -> impl ExactSizeIterator<Item = At<'a>> + DoubleEndedIterator + Clone {
@@ -100,19 +108,20 @@ impl<'a> At<'a> {
     }
 
     pub fn entries(self) -> impl ExactSizeIterator<Item = (&'a str, At<'a>)> + Clone {
-        let entry =
-            move |(key, value): (&'a Str, _)| (key.as_str(), self.step(Step::Key(key.clone()), value, &self.old[key]));
+        let entry = move |(key, value): (&'a Str, _)| {
+            (key.as_str(), self.step(Step::Key(key.clone()), self.known_type.key(key), value, &self.old[key]))
+        };
         self.value.map().iter().map(entry)
     }
 
     /// The same value under a longer path, for errors that upstream reports where no field is.
     pub fn under(self, label: &str) -> At<'a> {
-        self.step(Step::Label(label.into()), self.value, self.old)
+        self.step(Step::Label(label.into()), self.known_type, self.value, self.old)
     }
 
     /// The same value, without the last part of its path.
     pub(crate) fn unnamed(self) -> At<'a> {
-        self.step(Step::Unlabel, self.value, self.old)
+        self.step(Step::Unlabel, self.known_type, self.value, self.old)
     }
 
     /// The same value, with another last part of its path.
@@ -122,7 +131,7 @@ impl<'a> At<'a> {
 
     /// Another value at the same path.
     pub fn holding(self, value: &'a Value) -> At<'a> {
-        At { value, ..self }
+        At { value, known_type: KnownType::default(), ..self }
     }
 
     /// The same value, compared with another old one.

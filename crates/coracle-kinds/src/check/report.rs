@@ -7,6 +7,7 @@ use coracle_object::{FieldError, Str, Value};
 use coracle_schema::Shape;
 
 use super::At;
+use super::spelling::KnownType;
 use crate::Findings;
 
 /// A list with a mistake in each item may be quoted whole for each, so the findings need a limit of their own.
@@ -49,7 +50,7 @@ impl Report {
 
     /// `old` is null on create.
     pub fn root<'a>(&'a self, object: &'a Value, old: &'a Value) -> At<'a> {
-        At { value: object, old, place: None, muted: false, report: self }
+        At { value: object, old, place: None, muted: false, report: self, known_type: KnownType::of(&self.shape) }
     }
 
     pub fn finish(self) -> Findings {

@@ -45,9 +45,9 @@ pub(super) fn prepare(claim: &mut Value, write: &Write) {
 /// Reports a request for administrative access from a namespace that does not allow it.
 pub(super) fn admin_access(request: At, write: &Write) {
     const LABEL: &str = "resource.kubernetes.io/admin-access";
-    request.field("adminAccess").when((write.namespace)().meta().label(LABEL) != Some("true")).forbidden(format_args!(
-        "admin access to devices requires the `{LABEL}: true` label on the containing namespace"
-    ));
+    request.field_if_any("adminAccess").when((write.namespace)().meta().label(LABEL) != Some("true")).forbidden(
+        format_args!("admin access to devices requires the `{LABEL}: true` label on the containing namespace"),
+    );
 }
 
 pub(super) fn validate(claim: At, write: &Write) {

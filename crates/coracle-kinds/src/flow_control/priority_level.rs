@@ -93,7 +93,7 @@ pub(crate) fn fixed_level(name: &str) -> Value {
 
 fn shares(holder: At) {
     holder.field("nominalConcurrencyShares").ensure(holder["nominalConcurrencyShares"].int() >= 0, NON_NEGATIVE);
-    holder.field("limitResponse").if_set().with(limit_response);
+    holder.field_if_any("limitResponse").if_set().with(limit_response);
     holder.field("lendablePercent").between(0, 100);
 }
 

@@ -48,7 +48,7 @@ fn covers_containers(resources: At, spec: At) {
     for (index, container) in spec["containers"].items().iter().enumerate() {
         for (name, limit) in container["resources"]["limits"].map().iter() {
             if let Some(most) = resources["limits"][name].quantity().filter(|most| amount(limit) > *most) {
-                let place = resources.field("containers").index(index).key(name).field("limits");
+                let place = resources.field_if_any("containers").index(index).key(name).field("limits");
                 place.invalid_as(limit, format_args!("must be less than or equal to pod limits of {most}"));
             }
         }

@@ -22,7 +22,7 @@ const EITHER: Kind = Kind {
 fn validate(role: At, write: &Write) {
     metadata::standard(role, names::path_segment);
     role.field("rules").each(|each| rule(each, write.namespaced));
-    let selectors = role.field("aggregationRule").if_set().field("clusterRoleSelectors");
+    let selectors = role.field_if_any("aggregationRule").if_set().field("clusterRoleSelectors");
     selectors.required_because("at least one clusterRoleSelector required if aggregationRule is non-nil").each(
         |selector| {
             selector.with(labels::selector);

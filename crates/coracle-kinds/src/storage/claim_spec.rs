@@ -36,7 +36,7 @@ pub(crate) fn claim_spec(spec: At) {
             .when(source["apiGroup"].is_zero() && source["kind"] != "PersistentVolumeClaim")
             .invalid_as(&source["kind"], "must be 'PersistentVolumeClaim' when referencing the default apiGroup");
         source.field("apiGroup").optional().when(!had_group).is(names::dns_subdomain);
-        source.field("namespace").optional().is(names::dns_label);
+        source.field_if_any("namespace").optional().is(names::dns_label);
     }
     let [source, reference] = SOURCES.map(|name| &spec.value()[name]);
     let both = spec.when(source.is_set() && reference.is_set());
