@@ -54,6 +54,7 @@ class Cluster:
     def start(
         cls,
         *,
+        kubernetes_version: str | None = None,
         nodes: int | None = None,
         controllers: str | None = None,
         manifests: AnyPath | Sequence[AnyPath] = (),
@@ -63,6 +64,7 @@ class Cluster:
         """Runs a cluster for the length of a `with` block. `flags` are any others of `coracle run`."""
         applied = [manifests] if isinstance(manifests, str | os.PathLike) else manifests
         options = [("nodes", nodes), ("controllers", controllers), ("from", snapshot), *(("apply", m) for m in applied)]
+        options.append(("kubernetes-version", kubernetes_version))
         given = [f"--{name}={value}" for name, value in options if value is not None]
         with running([*given, *([flags] if isinstance(flags, str) else flags)]) as kubeconfig:
             yield cls(kubeconfig)

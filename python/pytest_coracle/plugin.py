@@ -9,7 +9,7 @@ import pytest
 from .clients import aim_at
 from .cluster import Cluster
 
-_OPTIONS = ("nodes", "controllers", "manifests", "snapshot", "flags")
+_OPTIONS = ("kubernetes_version", "nodes", "controllers", "manifests", "snapshot", "flags")
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -14,25 +14,33 @@ var internalTable string
 
 // internalLayouts maps a struct's name in the type table to the fields that are printed for it.
 func internalLayouts() map[string]string {
-	layouts := map[string]string{}
-	for line := range strings.Lines(internalTable) {
-		switch words := strings.Fields(line); {
-		case len(words) == 0 || strings.HasPrefix(line, "#"):
-		case len(words) == 2:
-			layouts[words[0]] = words[1]
-		default:
-			check(fmt.Errorf("internal.txt: %q is not a name and a list of fields", line))
-		}
-	}
-	return layouts
+	return pairs("internal.txt", internalTable)
 }
 
-// checkLayouts refuses a layout that a new release has left without its struct.
-func (table *typeTable) checkLayouts() error {
-	for name := range table.internal {
-		if _, known := table.structs[name]; !known {
+func (table union) addLayouts(layouts map[string]string) error {
+	for name, layout := range layouts {
+		known := table[name]
+		if known == nil {
 			return fmt.Errorf("internal.txt: no kind holds %s; rename or remove its row", name)
+		}
+		for index := range known.heads {
+			known.heads[index].text += " internal=" + layout
 		}
 	}
 	return nil
+}
+
+// pairs reads a file that has two words on each line.
+func pairs(file, text string) map[string]string {
+	found := map[string]string{}
+	for line := range strings.Lines(text) {
+		switch words := strings.Fields(line); {
+		case len(words) == 0 || strings.HasPrefix(line, "#"):
+		case len(words) == 2:
+			found[words[0]] = words[1]
+		default:
+			check(fmt.Errorf("%s: %q is not two words", file, line))
+		}
+	}
+	return found
 }

@@ -1,44 +1,37 @@
-// Command typegen writes the tables of crates/coracle-schema.
+// Command typegen writes the type table of crates/coracle-schema, which is the union of every supported release.
 //
-// Reflection over the Go API packages tells pointers, JSON tags and protobuf numbers. A reference server tells
-// the rest: its discovery lists the resources, and its OpenAPI has list types, defaults and enums.
+// For each release it builds a small program on that release's API modules, which prints their types with package
+// describe. The lists are then merged, and a row that is not in all of them gets `since` and `until`.
 package main
 
 import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 )
 
+// The versions of the k8s.io modules, oldest first. v0.34 belongs to Kubernetes 1.34.
+var moduleVersions = []string{"v0.32.13", "v0.33.13", "v0.34.4", "v0.35.12", "v0.36.8", "v0.37.4", "v0.38.0"}
+
 func main() {
-	current := flag.String("kubeconfig", "", "kubeconfig of a default Kubernetes 1.34 server")
-	old := flag.String("legacy-kubeconfig", "", "kubeconfig of a 1.17 server that serves the legacy workload versions")
-	out := flag.String("out", "../../crates/coracle-schema/tables", "the folder to write to")
+	out := flag.String("out", "../../crates/coracle-schema/tables/types.txt", "the file to write")
 	flag.Parse()
-	if *current == "" || *old == "" {
-		flag.Usage()
-		os.Exit(2)
+
+	table := union{}
+	for _, version := range moduleVersions {
+		fmt.Fprintln(os.Stderr, "reading", version)
+		table.add(releaseOf(version), describeRelease(version))
 	}
-
-	scheme := newScheme()
-	served := server(*current).groupVersions(scheme)
-	resources := server(*current).resources(served)
-	legacy := server(*old).legacyResources()
-
-	types := newTypeTable(server(*current).schemas(served))
-	types.addKinds(scheme, legacy)
-	check(types.checkLayouts())
-
-	check(os.MkdirAll(*out, 0o755))
-	write(filepath.Join(*out, "types.txt"), types.lines())
-	write(filepath.Join(*out, "resources.txt"), append(resourceLines(resources, false), resourceLines(legacy, true)...))
+	check(table.addLayouts(internalLayouts()))
+	check(table.addGates(fieldGates()))
+	text := "# Written by tools/typegen. Do not edit.\n" + strings.Join(table.lines(), "\n") + "\n"
+	check(os.WriteFile(*out, []byte(text), 0o644))
 }
 
-func write(path string, lines []string) {
-	text := "# Written by tools/typegen. Do not edit.\n" + strings.Join(lines, "\n") + "\n"
-	check(os.WriteFile(path, []byte(text), 0o644))
+// releaseOf is 1.34 for v0.34.4.
+func releaseOf(moduleVersion string) string {
+	return "1." + strings.Split(moduleVersion, ".")[1]
 }
 
 func check(err error) {
@@ -47,22 +40,3 @@ func check(err error) {
 		os.Exit(1)
 	}
 }
-
-// row is one line of a table: words, then flags and key=value pairs, parted by spaces.
-type row []string
-
-func (r *row) flag(name string, set bool) {
-	if set {
-		*r = append(*r, name)
-	}
-}
-
-func (r *row) pair(key string, values ...string) {
-	value := strings.Join(values, ",")
-	if strings.ContainsAny(value, " \n") {
-		check(fmt.Errorf("%s=%q holds a space, which a table cannot", key, value))
-	}
-	r.flag(key+"="+value, value != "")
-}
-
-func (r row) String() string { return strings.Join(r, " ") }

@@ -69,3 +69,9 @@ fn plugin_flags(needs: Needs) -> Vec<String> {
         format!("--admission-control-config-file={}", config.display()),
     ]
 }
+
+/// The same for upstream and for Coracle. The first is for upstream's other programs too.
+fn feature_flags(needs: Needs) -> impl Iterator<Item = String> {
+    let flags = [("feature-gates", needs.feature_gates()), ("runtime-config", needs.runtime_config())];
+    flags.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("--{name}={value}"))
+}

@@ -41,6 +41,9 @@ pub struct Options {
     /// How many objects or sequences to send, over all kinds
     #[arg(long, default_value_t = 2000)]
     count: usize,
+    /// The release and gates, in the words of a parity script's `cluster` line, such as 1.33 or "1.34 all-gates"
+    #[arg(long, value_name = "NEEDS", default_value = "", conflicts_with = "sequences")]
+    cluster: String,
     /// Only these kinds, such as Pod,Service
     #[arg(long, value_delimiter = ',')]
     kind: Vec<String>,
@@ -69,10 +72,12 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if options.sequences {
         return sequences::run(options, seed);
     }
-    let kinds = kinds::load(&options.kind)?;
-    let start = || Coracle::find(Profile::Debug)?.start_like_upstream(Needs::default());
+    let mut needs = Needs::default();
+    options.cluster.split_whitespace().try_for_each(|need| needs.add(need))?;
+    let kinds = kinds::load(&options.kind, needs)?;
+    let start = || Coracle::find(Profile::Debug)?.start_like_upstream(needs);
     let mut coracle = (!options.upstream_only).then(start).transpose()?;
-    let upstream = options.reference.cluster(Needs::default())?;
+    let upstream = options.reference.cluster(needs)?;
     let client = coracle.as_ref().map(|cluster| cluster.client.clone());
     let servers =
         Servers { upstream: &upstream.client, coracle: client.as_ref(), namespace: Session::fresh_namespace() };
@@ -93,7 +98,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     findings.print();
     summary.print(options, &plan);
     if let Some(topic) = options.write.as_ref().filter(|_| !findings.examples().is_empty()) {
-        script::append(topic, findings.examples())?;
+        script::append(topic, &options.cluster, findings.examples())?;
         record::missing(topic, &upstream.client)?;
     }
     Ok(if summary.is_close_enough() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -5,14 +5,21 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use coracle_release::{Evidence, Version};
 
 use crate::shell;
 
-/// The release that Coracle answers as.
+/// The release that Coracle answers as by default.
 pub const CURRENT: &str = "1.34.3";
 /// The last minor release that can serve the old workload versions.
 pub const LEGACY: &str = "1.17.5";
+
+/// The patch version that Coracle reports, which is the one that it is checked against.
+pub fn real_server(version: Version) -> Result<String> {
+    ensure!(version.evidence() == Evidence::RealServer, "no real server of Kubernetes {version} can be installed");
+    Ok(version.git_version().trim_start_matches('v').trim_end_matches("+coracle").to_owned())
+}
 
 /// The folder with `kube-apiserver`, `kube-controller-manager` and `kube-scheduler`.
 pub fn servers(version: &str) -> Result<PathBuf> {

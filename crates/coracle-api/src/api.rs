@@ -8,6 +8,7 @@ use coracle_object::resources::CRDS;
 use coracle_object::time::{Clock, Timestamp};
 use coracle_object::{Entropy, GroupResource, Key, Status, User, Value};
 use coracle_outbound::Outbound;
+use coracle_release::Release;
 use coracle_store::{Derived, Object, Store};
 
 use crate::custom::CompiledCrds;
@@ -60,10 +61,10 @@ impl Api {
         let assumptions = Assumptions::new(internal_records.clone(), !settings.assume_nothing);
         let ceiling = Ceiling { max_objects: settings.max_objects, exempt: system_user.clone() };
         Api {
-            built_in: Catalog::configured(&store, legacy_apis, &settings.runtime_config),
             catalog: Derived::new(vec![store.collection(&CRDS)]),
+            built_in: Catalog::built_in(&store, legacy_apis, &settings),
             authenticator: Authenticator::new(tokens, store.clone(), clock.clone()),
-            authorizer: Authorizer::new(settings.authorization.clone(), store.clone()),
+            authorizer: Authorizer::new(settings.authorization.clone(), settings.release, store.clone()),
             dynamic_admission: DynamicAdmission::new(&store),
             storage: Storage::new(store.clone(), clock.clone(), ceiling),
             connector: Connector::new(store.clone(), clock.clone(), outbound.clone()),
@@ -98,6 +99,10 @@ impl Api {
 
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    pub fn release(&self) -> &Release {
+        &self.settings.release
     }
 
     pub fn authenticator(&self) -> &Authenticator {

@@ -18,7 +18,10 @@ pub async fn bootstrap(api: &Api, port: u16) -> Result<(), Status> {
         let class = value!({ "metadata": { "name": name }, "value": priority, "description": description });
         (GroupResource::of("scheduling.k8s.io", "priorityclasses"), class)
     });
-    let wanted = namespaces.into_iter().chain(classes).chain(initial_objects());
+    let is_served = |group: &str, version: &str| {
+        api.built_in.resources().iter().any(|resource| resource.info.group == group && resource.info.version == version)
+    };
+    let wanted = namespaces.into_iter().chain(classes).chain(initial_objects(is_served));
     try_join_all(wanted.map(|(resource, object)| async move { ensure(api, &resource, object).await })).await?;
     try_join(services::start(api, port), default_policy::restore(api)).await.map(drop)
 }

@@ -2,13 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
-use coracle_object::{GroupResource, Str};
+use coracle_kinds::kind_for;
+use coracle_object::{GroupResource, Str, join_api_version};
 use coracle_openapi::{Descriptions, Documents, Published};
+use coracle_release::Version;
 use coracle_schema::{ResourceInfo, built_in_resources};
 use coracle_store::Store;
 use rustc_hash::FxHashMap;
 
-use crate::{Resource, RuntimeConfig};
+use crate::{Resource, Settings};
 
 pub struct Catalog {
     resources: Vec<Arc<Resource>>,
@@ -16,29 +18,26 @@ pub struct Catalog {
     by_kind: FxHashMap<Str, Vec<Arc<Resource>>>,
     /// Resources in a stored version that is not served, through which the server and its controllers still write.
     unserved: FxHashMap<GroupResource, Arc<Resource>>,
+    version: Version,
     openapi: OnceLock<Documents>,
 }
 
 impl Catalog {
-    /// The built-in resources that `--runtime-config` leaves or makes served.
-    pub(crate) fn configured(store: &Store, legacy: bool, runtime_config: &RuntimeConfig) -> Catalog {
-        let usual = Catalog::built_in(store, legacy);
-        if runtime_config.is_empty() {
-            return usual;
+    /// The built-in resources that the release and `--runtime-config` leave or make served.
+    pub(crate) fn built_in(store: &Store, legacy_apis: bool, settings: &Settings) -> Catalog {
+        let (release, mut served, mut unserved) = (settings.release, Vec::new(), Vec::new());
+        for info in built_in_resources() {
+            let is_served = info.availability.holds_in(&release) && settings.runtime_config.serves(info, legacy_apis);
+            if is_served || is_stored_version(info) {
+                let resource = Resource::built_in(info, store, release).map(Arc::new);
+                if is_served { &mut served } else { &mut unserved }.extend(resource);
+            }
         }
-        Catalog::built_in(store, true).serving(|info| {
-            let usually = usual.find(&info.group, &info.version, &info.plural).is_some();
-            runtime_config.serves(info, usually)
-        })
-    }
-
-    fn built_in(store: &Store, legacy: bool) -> Catalog {
-        let served = built_in_resources().iter().filter(|info| legacy || !info.legacy);
-        Catalog::of(served.filter_map(|info| Resource::built_in(info, store)).map(Arc::new).collect())
+        Catalog::of(Vec::new(), release.version()).with_custom(served, unserved)
     }
 
     /// `resources` are in discovery's order, with each group's preferred version first.
-    pub(crate) fn of(resources: Vec<Arc<Resource>>) -> Catalog {
+    fn of(resources: Vec<Arc<Resource>>, version: Version) -> Catalog {
         let index = |key: fn(&Resource) -> &Str| {
             let mut index: FxHashMap<_, Vec<_>> = FxHashMap::default();
             resources
@@ -50,6 +49,7 @@ impl Catalog {
             by_plural: index(|resource| &resource.info.plural),
             by_kind: index(|resource| &resource.info.kind),
             resources,
+            version,
             unserved: FxHashMap::default(),
             openapi: OnceLock::new(),
         }
@@ -58,12 +58,7 @@ impl Catalog {
     pub(crate) fn with_custom(&self, served: Vec<Arc<Resource>>, unserved: Vec<Arc<Resource>>) -> Catalog {
         let stored = unserved.into_iter().filter(|resource| resource.api_version == resource.scheme.stored_version());
         let unserved = stored.map(|resource| (resource.name.clone(), resource)).chain(self.unserved.clone()).collect();
-        Catalog { unserved, ..Catalog::of([self.resources.clone(), served].concat()) }
-    }
-
-    pub(crate) fn serving(self, is_served: impl Fn(&ResourceInfo) -> bool) -> Catalog {
-        let (served, unserved) = self.resources.into_iter().partition(|resource| is_served(&resource.info));
-        Catalog::of(Vec::new()).with_custom(served, unserved)
+        Catalog { unserved, ..Catalog::of([self.resources.clone(), served].concat(), self.version) }
     }
 
     /// Every version of every resource.
@@ -78,7 +73,7 @@ impl Catalog {
             crd_version: resource.crd_version.clone(),
             returns_deleted: resource.rules.traits().returns_deleted,
         });
-        self.openapi.get_or_init(|| Documents::new(published, descriptions))
+        self.openapi.get_or_init(|| Documents::new(self.version, published, descriptions))
     }
 
     pub fn is_built_in_group(&self, group: &str) -> bool {
@@ -110,4 +105,9 @@ impl Catalog {
         let stored = versions.clone().find(|resource| resource.api_version == resource.scheme.stored_version());
         stored.or_else(|| versions.next()).cloned()
     }
+}
+
+fn is_stored_version(info: &ResourceInfo) -> bool {
+    let api_version = join_api_version(&info.group, &info.version);
+    kind_for(&api_version, &info.kind).is_some_and(|kind| kind.api_version == api_version)
 }

@@ -88,6 +88,7 @@ impl CompiledCrd {
                 name: name.clone(),
                 deprecation: versions::deprecation(source, version),
                 is_custom: true,
+                release: *api.release(),
                 crd_version: version.clone(),
                 rules,
                 decoder: &Unstructured,
@@ -113,6 +114,7 @@ fn info(crd: &Value, version: &Value, stored_version: &str) -> ResourceInfo {
     let list = |key: &str| names[key].items().iter().map(Value::to_str).collect();
     let parts = [("status", [&*group, &*name, &*kind]), ("scale", ["autoscaling", "v1", "Scale"])];
     let subresource = |(name, [group, version, kind]): (&str, [&str; 3])| SubresourceInfo {
+        availability: Default::default(),
         name: name.into(),
         group: group.into(),
         version: version.into(),
@@ -135,6 +137,8 @@ fn info(crd: &Value, version: &Value, stored_version: &str) -> ResourceInfo {
         categories: list("categories"),
         storage_version_hash: to_base64(&hash.as_ref()[..8]).into(),
         legacy: false,
+        is_off_by_default: false,
+        availability: Default::default(),
         version: name,
         group,
         kind,

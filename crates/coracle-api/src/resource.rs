@@ -3,9 +3,10 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use coracle_kinds::{CustomRules, Rules, kind_for};
+use coracle_kinds::{BuiltInRules, CustomRules, Rules, kind_for};
 use coracle_object::{GroupResource, Status, Str, Value, join_api_version, split_api_version};
-use coracle_schema::{ResourceInfo, Shape, SubresourceInfo, kind_shape};
+use coracle_release::{Gate, Release};
+use coracle_schema::{ResourceInfo, Shape, SubresourceInfo, Types};
 use coracle_store::{Collection, Object, Store};
 
 use crate::scheme::{BuiltInScheme, Scheme};
@@ -20,6 +21,7 @@ pub struct Resource {
     /// The warning that every request gets.
     pub deprecation: Option<String>,
     pub is_custom: bool,
+    pub release: Release,
     /// For OpenAPI: a custom resource's item of its CRD's `spec.versions`, and null for a built-in.
     pub(crate) crd_version: Value,
     pub(crate) rules: Arc<dyn Rules>,
@@ -52,28 +54,38 @@ impl Deref for LazyShape {
 }
 
 impl Resource {
-    pub(crate) fn built_in(info: &ResourceInfo, store: &Store) -> Option<Resource> {
+    pub(crate) fn built_in(info: &ResourceInfo, store: &Store, release: Release) -> Option<Resource> {
         let api_version = join_api_version(&info.group, &info.version);
         let kind = kind_for(&api_version, &info.kind)?;
         let stored = GroupResource::new(split_api_version(kind.api_version).0, &info.plural);
-        let stored_shape = kind_shape(kind.api_version, kind.name)?;
+        let types = Types::of(release.version());
+        let (shape, stored_shape) = (types.kind(&api_version, kind.name)?, types.kind(kind.api_version, kind.name)?);
+        let rules = Arc::new(BuiltInRules::new(kind, release));
+        let mut info = info.clone();
+        info.subresources.retain(|subresource| subresource.availability.holds_in(&release));
         Some(Resource {
             name: GroupResource::new(&info.group, &info.plural),
-            shape: LazyShape::BuiltIn(kind_shape(&api_version, &info.kind)?),
-            deprecation: deprecation(info, &api_version),
+            shape: LazyShape::BuiltIn(shape),
+            deprecation: deprecation(&info, &api_version, shape, &release),
+            release,
             is_custom: false,
             crd_version: Value::Null,
-            rules: Arc::new(kind),
+            rules: rules.clone(),
             decoder: &Typed,
             hook_version: kind.api_version.into(),
             hook_shape: LazyShape::BuiltIn(stored_shape),
-            scheme: Arc::new(BuiltInScheme { kind, shape: stored_shape }),
+            scheme: Arc::new(BuiltInScheme { kind, shape: stored_shape, rules, release }),
             collection: store.collection(&stored),
             recent_drafts: RecentDrafts::default(),
             effects: effects_of(&stored),
-            info: info.clone(),
+            info,
             api_version,
         })
+    }
+
+    /// The built-in types as this resource's cluster has them.
+    pub fn types(&self) -> Types {
+        Types::of(self.release.version())
     }
 
     /// The name that the store and its changes know it by.
@@ -157,16 +169,22 @@ impl Resource {
     }
 }
 
-fn deprecation(info: &ResourceInfo, api_version: &str) -> Option<String> {
+fn deprecation(info: &ResourceInfo, api_version: &str, shape: &Shape, release: &Release) -> Option<String> {
     let kind = &info.kind;
     match (api_version, kind.as_str()) {
         ("v1", "ComponentStatus") => Some("v1 ComponentStatus is deprecated in v1.19+".to_owned()),
-        ("v1", "Endpoints") => {
+        ("v1", "Endpoints") if release.has(Gate::EndpointsDeprecated) => {
             Some("v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice".to_owned())
         }
         _ if info.legacy => {
             let since = if info.version == "v1beta2" { "v1.9" } else { "v1.8" };
             Some(format!("{api_version} {kind} is deprecated in {since}+, unavailable in v1.16+; use apps/v1 {kind}"))
+        }
+        _ if info.is_off_by_default => {
+            let (since, until, successor) = shape.as_struct()?.facts.deprecation()?;
+            let advice = successor.map(|successor| format!("; use {successor} {kind}")).unwrap_or_default();
+            let warning = format!("{api_version} {kind} is deprecated in v{since}+, unavailable in v{until}+{advice}");
+            release.version().is_within(Some(since), None).then_some(warning)
         }
         _ => None,
     }

@@ -4,10 +4,11 @@
 
 use std::sync::Arc;
 
-use coracle_kinds::{Kind, Rules, apply_defaults};
+use coracle_kinds::{BuiltInRules, Kind, Rules, apply_defaults};
 use coracle_object::{Key, Status, Str, Value, json};
 use coracle_patch::keep_times_if_unchanged;
-use coracle_schema::{DecodeError, Shape, Stage, kind_shape, normalize, normalize_at, protobuf};
+use coracle_release::Release;
+use coracle_schema::{DecodeError, Shape, Stage, Types, normalize, normalize_at, protobuf};
 use coracle_store::{Collection, Unchanged};
 use futures_util::future::BoxFuture;
 
@@ -124,6 +125,8 @@ impl StoredCrd {
 }
 
 pub(crate) struct BuiltInScheme {
+    pub release: Release,
+    pub rules: Arc<BuiltInRules>,
     pub kind: &'static Kind,
     /// Of the stored version.
     pub shape: &'static Shape,
@@ -147,12 +150,15 @@ impl Scheme for BuiltInScheme {
 
     fn version(&self, api_version: &str) -> Option<(Shape, Arc<dyn Rules>)> {
         let served = api_version == self.kind.api_version || self.kind.alias(api_version).is_some();
-        Some((kind_shape(api_version, self.kind.name).filter(|_| served)?.clone(), Arc::new(self.kind)))
+        Some((
+            Types::of(self.release.version()).kind(api_version, self.kind.name).filter(|_| served)?.clone(),
+            self.rules.clone(),
+        ))
     }
 
     fn convert_now(&self, object: &Value, api_version: &str) -> Option<Result<Value, Status>> {
         let failed = || Status::internal(format!("cannot convert {} to {api_version}", self.kind.name));
-        Some(self.kind.convert(object, api_version).ok_or_else(failed))
+        Some(self.kind.convert(Types::of(self.release.version()), object, api_version).ok_or_else(failed))
     }
 
     fn normalize_prepared(&self, stage: Stage, object: &mut Value, trusted: &Value) -> Result<(), Status> {
@@ -162,7 +168,7 @@ impl Scheme for BuiltInScheme {
     /// Upstream defaults on the way out of storage, so what admission or `prepare` left unset gets its default.
     fn finish(&self, object: &mut Value, live: &Value, finished: Finished) -> Result<bool, Status> {
         let unfinished = object.clone();
-        apply_defaults(self.shape, object, finished.defaulted);
+        apply_defaults(&self.release, self.shape, object, finished.defaulted);
         let has_new_defaults = *object != unfinished;
         drop(unfinished);
         normalize(self.shape, object, finished.normal).map_err(Status::internal)?;

@@ -6,11 +6,14 @@ mod service_ranges;
 use std::str::FromStr;
 use std::time::Duration;
 
+use coracle_release::Release;
+
 pub use self::runtime_config::RuntimeConfig;
 pub use self::service_ranges::{NodePorts, ServiceRange};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
+    pub release: Release,
     /// A request is allowed if any of these allows it.
     pub authorization: Vec<AuthorizationMode>,
     /// Whether a request without credentials is `system:anonymous`, or is refused.
@@ -31,6 +34,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Settings {
         Settings {
+            release: Release::default(),
             authorization: vec![AuthorizationMode::Node, AuthorizationMode::Rbac],
             anonymous: true,
             service_range: ServiceRange::default(),

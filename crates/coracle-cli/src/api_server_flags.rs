@@ -56,6 +56,10 @@ pub struct ApiServerFlags {
     #[arg(long, value_name = "FIRST-LAST")]
     service_node_port_range: Option<String>,
 
+    /// Switch features on or off, as in ImageVolume=true,WatchList=false
+    #[arg(long, value_name = "LIST")]
+    feature_gates: Vec<String>,
+
     /// Switch built-in APIs on or off, as in autoscaling/v1=false,batch/v1/cronjobs=false
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     runtime_config: Vec<String>,
@@ -76,6 +80,7 @@ impl ApiServerFlags {
         builder = self.audit_policy_file.into_iter().fold(builder, Builder::audit_policy_file);
         builder = self.service_cluster_ip_range.into_iter().fold(builder, Builder::service_cluster_ip_range);
         builder = self.service_node_port_range.into_iter().fold(builder, Builder::service_node_port_range);
+        builder = self.feature_gates.into_iter().fold(builder, Builder::feature_gates);
         self.runtime_config.into_iter().fold(builder, Builder::runtime_config)
     }
 }

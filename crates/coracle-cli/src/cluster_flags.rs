@@ -7,6 +7,11 @@ use coracle::{Builder, Cluster};
 
 #[derive(Args)]
 pub struct ClusterFlags {
+    /// The Kubernetes release to answer as, such as 1.36; `coracle --version` lists them, and `run` takes several
+    /// [default: $CORACLE_KUBERNETES_VERSION, or what a stored cluster was, or 1.34]
+    #[arg(long, value_name = "VERSION")]
+    pub kubernetes_version: Option<String>,
+
     /// How many simulated nodes to run [default: 3, or what a stored cluster had]
     #[arg(long, value_name = "N")]
     nodes: Option<usize>,
@@ -79,6 +84,7 @@ pub struct ClusterFlags {
 impl ClusterFlags {
     pub fn builder(self) -> Builder {
         let mut builder = Cluster::builder().descriptions(crate::descriptions::LOAD);
+        builder = self.kubernetes_version.into_iter().fold(builder, Builder::kubernetes_version);
         builder = self.nodes.into_iter().fold(builder, Builder::nodes);
         builder = self.controllers.into_iter().fold(builder, Builder::controllers);
         builder = self.legacy_apis.into_iter().fold(builder, Builder::legacy_apis);

@@ -24,7 +24,10 @@ mod tests {
     #[test]
     fn the_build_script_lists_every_served_kind() {
         let described = coracle_object::json::from_slice(&super::LOAD.unwrap()()).unwrap();
-        for info in coracle_schema::built_in_resources().iter().filter(|info| !info.legacy) {
+        for info in coracle_schema::built_in_resources()
+            .iter()
+            .filter(|info| !info.legacy && !info.is_off_by_default && info.is_in(coracle_release::Version::DEFAULT))
+        {
             let ending = format!(".{}.{}", info.version, info.kind);
             let is_described = described.map().iter().any(|(name, _)| name.ends_with(&ending));
             assert!(is_described, "add {} to the list in build.rs", info.kind);

@@ -4,7 +4,6 @@ mod api_server;
 mod assets;
 mod cert_dir;
 mod etcd;
-mod feature_gates;
 mod go_flags;
 mod other_flags;
 mod storage;

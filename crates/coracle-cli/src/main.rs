@@ -15,6 +15,7 @@ mod kill_cleanup;
 mod name_flags;
 mod node_flags;
 mod open_files;
+mod releases;
 mod run;
 mod snapshot;
 mod stdout;
@@ -43,7 +44,7 @@ const EXAMPLES: &str = "Examples:
 
 /// The Kubernetes control plane as one small binary.
 #[derive(Parser)]
-#[command(name = "coracle", version, after_help = EXAMPLES)]
+#[command(name = "coracle", version, long_version = releases::long_version(), after_help = EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,

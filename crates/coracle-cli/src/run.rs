@@ -11,16 +11,21 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use clap::Args;
+use coracle::Builder;
 use tempfile::TempDir;
 
 pub use self::child::{Signals, supervise};
+use coracle_release::Version;
+
 use crate::cluster_flags::ClusterFlags;
+use crate::releases;
 
 const EXAMPLES: &str = "The exit code is the command's, or 128 and the number of the signal that ended it.
 
 Examples:
   coracle run -- kubectl get nodes
-  coracle run --nodes 1 --apply config/crds -- go test ./e2e/...";
+  coracle run --nodes 1 --apply config/crds -- go test ./e2e/...
+  coracle run --kubernetes-version 1.32,1.36,1.38 -- make e2e";
 
 /// Run a command against a fresh cluster, with KUBECONFIG set, and leave nothing behind
 #[derive(Args)]
@@ -51,14 +56,28 @@ pub struct Run {
 }
 
 impl Run {
-    pub async fn run(self) -> Result<(), Box<dyn Error>> {
-        std::process::exit(self.exit_code().await?)
-    }
-
-    async fn exit_code(self) -> Result<i32, Box<dyn Error>> {
+    pub async fn run(mut self) -> Result<(), Box<dyn Error>> {
+        let versions = releases::chosen(self.cluster.kubernetes_version.take())?;
         let mut signals = Signals::listen()?;
+        let builder = self.cluster.builder().bind_address(self.bind_address).port(self.port);
+        let run = Invocation { builder, kubeconfig: self.kubeconfig, command: self.command };
+        std::process::exit(
+            releases::run_each(&versions, async |version| run.exit_code(version, &mut signals).await).await?,
+        )
+    }
+}
+
+/// What is run, once for each release.
+struct Invocation {
+    builder: Builder,
+    kubeconfig: Option<PathBuf>,
+    command: Vec<OsString>,
+}
+
+impl Invocation {
+    async fn exit_code(&self, version: Option<Version>, signals: &mut Signals) -> Result<i32, Box<dyn Error>> {
         let scratch = scratch_folder()?;
-        let kubeconfig = self.kubeconfig.unwrap_or_else(|| scratch.path().join("kubeconfig"));
+        let kubeconfig = self.kubeconfig.clone().unwrap_or_else(|| scratch.path().join("kubeconfig"));
         if kubeconfig.metadata().is_ok_and(|found| !found.is_file() || found.len() > 0) {
             return Err(
                 format!("{} exists, and would be lost; choose another --kubeconfig", kubeconfig.display()).into()
@@ -66,13 +85,14 @@ impl Run {
         }
         let kubeconfig = std::path::absolute(kubeconfig)?;
 
-        let builder = self.cluster.builder().bind_address(self.bind_address).port(self.port);
+        let builder = version.iter().map(Version::to_string).fold(self.builder.clone(), Builder::kubernetes_version);
         let cluster = tokio::select! {
             started = builder.kubeconfig_file(&kubeconfig).start() => started?,
             signal = signals.next() => return Ok(128 + signal.signal),
         };
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).env("KUBECONFIG", &kubeconfig);
+        releases::pass_on(&mut command, version);
         environment::forget_other_clusters(&mut command);
         // Otherwise kubectl keeps a discovery cache for each port under ~/.kube, and trusts it when a port comes again.
         if std::env::var_os("KUBECACHEDIR").is_none() {

@@ -11,6 +11,7 @@ mod unfinished;
 
 use coracle_object::time::Timestamp;
 use coracle_object::{GroupResource, Key, Value};
+use coracle_release::Release;
 
 use crate::Config;
 use crate::cluster::{Change, Cluster, Item};
@@ -24,6 +25,7 @@ pub use queue::{Done, Queue};
 
 pub struct Engine {
     cluster: Cluster,
+    release: Release,
     /// The view holds every change up to this.
     revision: u64,
     lanes: Vec<Lane>,
@@ -46,14 +48,14 @@ impl Engine {
         for item in objects {
             cluster.put(&item.resource.clone(), &item.key.clone(), Some(item));
         }
-        let mut engine = Engine { cluster, revision, lanes: Vec::new() };
+        let mut engine = Engine { cluster, release: config.release, revision, lanes: Vec::new() };
         config.controllers.specs().for_each(|spec| engine.add(spec, config, kinds, now));
         engine
     }
 
     /// Starts a controller, and shows it every object.
     pub fn add(&mut self, spec: &'static Spec, config: &Config, kinds: &dyn Kinds, now: Timestamp) {
-        let context = Context { cluster: &self.cluster, kinds, now, failure: None };
+        let context = Context { cluster: &self.cluster, release: &self.release, kinds, now, failure: None };
         let mut lane = Lane::new(spec, config);
         lane.run(|work| {
             work.controller.start(&mut work.queue);
@@ -71,7 +73,7 @@ impl Engine {
     }
 
     pub fn kinds_changed(&mut self, kinds: &dyn Kinds, now: Timestamp) {
-        let context = Context { cluster: &self.cluster, kinds, now, failure: None };
+        let context = Context { cluster: &self.cluster, release: &self.release, kinds, now, failure: None };
         self.lanes
             .iter_mut()
             .for_each(|lane| lane.run(|work| work.controller.kinds_changed(&context, &mut work.queue)));
@@ -81,7 +83,7 @@ impl Engine {
     pub fn show(&mut self, commit: Commit, kinds: &dyn Kinds, now: Timestamp) {
         let (resource, key, new) = (commit.resource.clone(), commit.key.clone(), commit.into_item());
         let old = self.cluster.put(&resource, &key, new.clone());
-        let context = Context { cluster: &self.cluster, kinds, now, failure: None };
+        let context = Context { cluster: &self.cluster, release: &self.release, kinds, now, failure: None };
         let mut publish = |old: Option<&Item>, new: Option<&Item>| {
             let Some(item) = new.or(old) else { return };
             for lane in &mut self.lanes {
@@ -99,7 +101,7 @@ impl Engine {
 
     /// The actions that can start now.
     pub fn poll(&mut self, kinds: &dyn Kinds, now: Timestamp) -> Vec<Task> {
-        let context = Context { cluster: &self.cluster, kinds, now, failure: None };
+        let context = Context { cluster: &self.cluster, release: &self.release, kinds, now, failure: None };
         let mut tasks = Vec::new();
         for (index, lane) in self.lanes.iter_mut().enumerate() {
             let spec = lane.spec;

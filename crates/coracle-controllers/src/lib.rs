@@ -51,6 +51,7 @@ pub use steering::{Idle, Lag, Steering};
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
+    pub release: coracle_release::Release,
     pub controllers: Controllers,
     /// How many simulated nodes to keep, counting through the groups.
     pub nodes: usize,

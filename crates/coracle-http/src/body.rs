@@ -6,7 +6,7 @@ use bytes::Bytes;
 use coracle_api::{Body, Patch, Request};
 use coracle_object::text::quote;
 use coracle_object::{Status, Value};
-use coracle_schema::{built_in, normalize, protobuf};
+use coracle_schema::{Types, normalize, protobuf};
 use http::header::CONTENT_TYPE;
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Incoming};
@@ -79,7 +79,7 @@ fn format(call: &Call) -> Result<Format, Status> {
 /// The body of a POST or PUT.
 pub(crate) fn object(call: &Call, request: &Request, bytes: Bytes) -> Result<Body, Status> {
     let (api_version, kind) = request.body_type();
-    parse(format(call)?, &bytes, &api_version, kind).map_err(|problem| {
+    parse(call, format(call)?, &bytes, &api_version, kind).map_err(|problem| {
         let sample = sample(&bytes);
         Status::bad_request(format!(
             "the object provided is unrecognized (must be of type {kind}): {problem} ({sample})"
@@ -87,12 +87,14 @@ pub(crate) fn object(call: &Call, request: &Request, bytes: Bytes) -> Result<Bod
     })
 }
 
-fn parse(format: Format, bytes: &Bytes, api_version: &str, kind: &str) -> Result<Body, String> {
+fn parse(call: &Call, format: Format, bytes: &Bytes, api_version: &str, kind: &str) -> Result<Body, String> {
     let untyped = |problem: &str| format!("couldn't get version/kind; json parse error: {problem}");
     let body = match format {
         Format::Json => Body::from_json(bytes.clone()).map_err(|error| untyped(&error.problem))?,
         Format::Yaml => Body::from_yaml(bytes).map_err(|error| format!("yaml: {error}"))?,
-        Format::Protobuf => protobuf::decode_or(bytes, api_version, kind).map_err(|error| error.to_string())?.into(),
+        Format::Protobuf => {
+            protobuf::decode_or(types(call), bytes, api_version, kind).map_err(|error| error.to_string())?.into()
+        }
     };
     if let Some(key) =
         ["apiVersion", "kind"].into_iter().find(|key| !matches!(body.value[*key], Value::String(_) | Value::Null))
@@ -107,6 +109,10 @@ fn parse(format: Format, bytes: &Bytes, api_version: &str, kind: &str) -> Result
             other.type_name()
         ))),
     }
+}
+
+fn types(call: &Call) -> Types {
+    Types::of(call.server.api.release().version())
 }
 
 /// The start of a body, as an error shows it.
@@ -125,14 +131,14 @@ pub(crate) fn delete_options(call: &Call, bytes: Bytes) -> Result<Value, Status>
         return call.query.delete_options();
     }
     let mut options =
-        parse(format(call)?, &bytes, "meta.k8s.io/v1", "DeleteOptions").map_err(Status::unexplained)?.value;
+        parse(call, format(call)?, &bytes, "meta.k8s.io/v1", "DeleteOptions").map_err(Status::unexplained)?.value;
     if !matches!(options["kind"].str(), "" | "DeleteOptions") {
         let [kind, version] = ["kind", "apiVersion"].map(|key| quote(options[key].str()));
         return Err(Status::unexplained(format!(
             "no kind {kind} is registered for version {version} in scheme \"pkg/apis/meta/internalversion/scheme/register.go:27\""
         )));
     }
-    if let Some(shape) = built_in("meta.v1.DeleteOptions") {
+    if let Some(shape) = types(call).named("meta.v1.DeleteOptions") {
         normalize(shape, &mut options, Value::null()).map_err(Status::unexplained)?;
     }
     Ok(options)

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use coracle_api::{Catalog, discovery};
 use coracle_object::{Status, Value, value};
+use coracle_release::{Gate, Release};
 use http::Method;
 
 use crate::accept::{Format, Offer, View};
@@ -34,7 +35,7 @@ pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Statu
             ));
         }
         ["metrics"] => return Ok(call.server.metrics.serve(&call.server.api, &call.server.limits)),
-        ["version"] => Some(version()),
+        ["version"] => Some(version(call.server.api.release())),
         [root @ ("api" | "apis")] if let Some(response) = aggregated(call, *root == "api").await? => {
             return Ok(response);
         }
@@ -93,20 +94,22 @@ fn index(catalog: &Catalog) -> Value {
 }
 
 /// Clients insist on every field. A `+` suffix, unlike a `-` one, satisfies a chart's `kubeVersion`.
-fn version() -> Value {
+fn version(release: &Release) -> Value {
     let architecture = match std::env::consts::ARCH {
         "x86_64" => "amd64",
         "aarch64" => "arm64",
         other => other,
     };
+    let minor = release.version().minor();
+    let if_shown = |number: u8| release.has(Gate::EmulationVersionInfo).then(|| number.to_string());
     value!({
         "major": "1",
-        "minor": "34",
-        "emulationMajor": "1",
-        "emulationMinor": "34",
-        "minCompatibilityMajor": "1",
-        "minCompatibilityMinor": "33",
-        "gitVersion": "v1.34.3+coracle",
+        "minor": minor.to_string(),
+        "emulationMajor": if_shown(1),
+        "emulationMinor": if_shown(minor),
+        "minCompatibilityMajor": if_shown(1),
+        "minCompatibilityMinor": if_shown(minor - 1),
+        "gitVersion": release.version().git_version(),
         "gitCommit": "",
         "gitTreeState": "",
         "buildDate": "1970-01-01T00:00:00Z",

@@ -135,7 +135,9 @@ impl Metrics {
         let by_group =
             counts.map(|(name, count)| (labels([("group", &name.group), ("resource", &name.resource)]), count));
         gauge("apiserver_resource_objects", "Stored objects", by_group.collect());
-        let build = labels([("git_version", "v1.34.3+coracle"), ("major", "1"), ("minor", "34")]);
+        let version = api.release().version();
+        let build =
+            labels([("git_version", &version.git_version()), ("major", "1"), ("minor", &version.minor().to_string())]);
         gauge("kubernetes_build_info", "The version that is served", vec![(build, 1)]);
 
         let mut page = String::new();

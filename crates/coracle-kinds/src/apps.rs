@@ -9,6 +9,7 @@ mod replication_controller;
 mod stateful_set;
 pub(crate) mod workload;
 
+pub(crate) use self::stateful_set::GATED_DEFAULTS;
 use crate::group::Group;
 
 pub(crate) static GROUP: Group = Group {

@@ -5,9 +5,10 @@ mod metrics;
 mod v1;
 
 use coracle_object::{Value, names, value};
+use coracle_release::Gate;
 
 use crate::apps::workload::none_negative;
-use crate::check::{At, metadata};
+use crate::check::{At, metadata, resources};
 use crate::group::Group;
 use crate::{Kind, Part};
 
@@ -25,13 +26,9 @@ static KIND: Kind = Kind {
     api_version: "autoscaling/v2",
     name: "HorizontalPodAutoscaler",
     aliases: &[v1::ALIAS],
-    prepare: |autoscaler, _| {
-        v1::drop_annotations(autoscaler);
-        // The field needs a feature that is off.
-        for path in ["spec.behavior.scaleUp.tolerance", "spec.behavior.scaleDown.tolerance"] {
-            autoscaler.set_at(path, Value::Null);
-        }
-    },
+    generation: &["spec"],
+    generation_gate: Some(Gate::HPAGeneration),
+    prepare: |autoscaler, _| v1::drop_annotations(autoscaler),
     validate_create: |autoscaler, _| {
         metadata::standard(autoscaler, names::dns_subdomain);
         validate_spec(autoscaler.field("spec"));
@@ -86,7 +83,8 @@ fn default_spec(spec: &mut Value) {
 
 fn validate_spec(spec: At) {
     let (least, most) = (spec.field("minReplicas"), spec.field("maxReplicas"));
-    least.ensure(least.int() >= 1, "must be greater than or equal to 1");
+    let floor = i64::from(!spec.has(Gate::HPAScaleToZero) && least.old().as_int() != Some(0));
+    least.ensure(least.int() >= floor, format_args!("must be greater than or equal to {floor}"));
     most.ensure(most.int() >= 1, "must be greater than 0");
     most.ensure(most.int() >= least.int(), "must be greater than or equal to `minReplicas`");
     let target = spec.field("scaleTargetRef");
@@ -105,6 +103,7 @@ fn validate_rules(rules: At) {
     let window = rules.field("stabilizationWindowSeconds");
     window.ensure(window.int() >= 0, "must be greater than or equal to zero");
     window.ensure(window.int() <= 3600, "must be less than or equal to 3600");
+    rules.field("tolerance").if_set().with(resources::non_negative_quantity);
     rules.field("selectPolicy").if_set().one_of(&["Disabled", "Max", "Min"]);
     rules.field("policies").required_because("must specify at least one Policy").each(|policy| {
         policy.field("type").one_of(&["Percent", "Pods"]);

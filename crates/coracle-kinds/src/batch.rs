@@ -11,6 +11,7 @@ mod schedule;
 pub use indexes::Indexes;
 pub use schedule::{Schedule, time_zone};
 
+pub(crate) use self::job::GATED_DEFAULTS;
 use crate::group::Group;
 
 pub(crate) static GROUP: Group =

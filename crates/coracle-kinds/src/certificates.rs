@@ -6,6 +6,7 @@ mod status;
 
 use coracle_object::{Value, conditions, value};
 
+pub(crate) use self::spec::signer_name;
 use crate::check::{At, metadata};
 use crate::group::Group;
 use crate::table::{AGE, Column, NAME, human_duration, or_none};

@@ -3,10 +3,11 @@
 use std::sync::LazyLock;
 
 use coracle_object::Value;
-use coracle_schema::{Shape, built_in, built_in_count};
+use coracle_release::Release;
+use coracle_schema::{Shape, built_in_count, struct_index};
 
-use crate::group::{Fill, TypeDefault};
-use crate::registry::GROUPS;
+use crate::group::{Fill, GatedFill, TypeDefault};
+use crate::registry::{GATED_DEFAULTS, GROUPS};
 
 fn index_of(shape: &Shape) -> Option<usize> {
     if let Shape::Struct(found) = shape { found.index() } else { None }
@@ -16,15 +17,23 @@ fn declared() -> impl Iterator<Item = &'static TypeDefault> {
     GROUPS.iter().flat_map(|group| group.defaults).copied().flatten()
 }
 
-static FILLS: LazyLock<Vec<Option<Fill>>> = LazyLock::new(|| {
-    let mut fills = vec![None; built_in_count()];
+/// By the place of a struct in the type table.
+static FILLS: LazyLock<Vec<Fills>> = LazyLock::new(|| {
+    let mut fills = vec![Fills::default(); built_in_count()];
     for (name, fill) in declared() {
-        if let Some(index) = built_in(name).and_then(index_of) {
-            fills[index] = Some(*fill);
-        }
+        struct_index(name).inspect(|index| fills[*index].always = Some(*fill));
+    }
+    for (name, fill) in GATED_DEFAULTS.iter().copied().flatten() {
+        struct_index(name).inspect(|index| fills[*index].gated = Some(*fill));
     }
     fills
 });
+
+#[derive(Clone, Copy, Default)]
+struct Fills {
+    always: Option<Fill>,
+    gated: Option<GatedFill>,
+}
 
 /// All empty maps are the same, whether defaulted or not.
 fn is_trusted(value: &Value, trusted: &Value) -> bool {
@@ -32,17 +41,18 @@ fn is_trusted(value: &Value, trusted: &Value) -> bool {
 }
 
 /// Defaults a normalised value, skipping the parts that it shares with `trusted`.
-pub fn apply_defaults(shape: &Shape, value: &mut Value, trusted: &Value) {
+pub fn apply_defaults(release: &Release, shape: &Shape, value: &mut Value, trusted: &Value) {
     if value.is_null() || is_trusted(value, trusted) {
         return;
     }
-    if let Some(fill) = index_of(shape).and_then(|index| FILLS[index]) {
-        fill(value);
+    if let Some(fills) = index_of(shape).map(|index| FILLS[index]) {
+        fills.always.inspect(|fill| fill(value));
+        fills.gated.inspect(|fill| fill(value, release));
     }
     match shape {
         Shape::List(list) if matches!(list.item, Shape::Struct(_)) => {
             let mut trusted = trusted.items().iter();
-            value.edit_items(|item| apply_defaults(&list.item, item, trusted.next().unwrap_or(Value::null())));
+            value.edit_items(|item| apply_defaults(release, &list.item, item, trusted.next().unwrap_or(Value::null())));
         }
         Shape::Map(map) if !matches!(map.value, Shape::Struct(_)) => {}
         Shape::Struct(_) | Shape::Map(_) => {
@@ -54,7 +64,7 @@ pub fn apply_defaults(shape: &Shape, value: &mut Value, trusted: &Value) {
                 }
                 let Some(child_shape) = shape.child(key) else { continue };
                 let mut filled = child.clone();
-                apply_defaults(child_shape, &mut filled, &trusted[key]);
+                apply_defaults(release, child_shape, &mut filled, &trusted[key]);
                 if !filled.is_same(child) {
                     let key = key.clone();
                     value.map_mut().insert(key, filled);
@@ -84,9 +94,10 @@ mod tests {
     #[test]
     fn every_default_hangs_on_its_own_known_type() {
         let mut seen = std::collections::BTreeSet::new();
-        for (name, _) in declared() {
-            assert!(built_in(name).is_some(), "{name} is not in the type table");
-            assert!(seen.insert(name), "{name} has two sets of defaults");
+        let gated = GATED_DEFAULTS.iter().copied().flatten().map(|(name, _)| (name, true));
+        for (name, is_gated) in declared().map(|(name, _)| (name, false)).chain(gated) {
+            assert!(struct_index(name).is_some(), "{name} is not in the type table");
+            assert!(seen.insert((name, is_gated)), "{name} has two sets of defaults");
         }
     }
 }

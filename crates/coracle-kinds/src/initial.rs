@@ -5,7 +5,7 @@ use coracle_object::{GroupResource, Value, value};
 use crate::flow_control::{fixed_level, fixed_schema};
 
 /// Each group and version, with the priority of the group and of the version within it.
-const SERVED: [(&str, &str, i64, i64); 21] = [
+const SERVED: &[(&str, &str, i64, i64)] = &[
     ("", "v1", 18000, 1),
     ("apps", "v1", 17800, 15),
     ("events.k8s.io", "v1", 17750, 15),
@@ -27,6 +27,19 @@ const SERVED: [(&str, &str, i64, i64); 21] = [
     ("discovery.k8s.io", "v1", 16200, 15),
     ("resource.k8s.io", "v1", 16200, 21),
     ("flowcontrol.apiserver.k8s.io", "v1", 16100, 21),
+    ("storagemigration.k8s.io", "v1", 15800, 15),
+    ("admissionregistration.k8s.io", "v1beta1", 16700, 12),
+    ("admissionregistration.k8s.io", "v1alpha1", 16700, 9),
+    ("certificates.k8s.io", "v1beta1", 17300, 9),
+    ("certificates.k8s.io", "v1alpha1", 17300, 1),
+    ("networking.k8s.io", "v1beta1", 17200, 9),
+    ("resource.k8s.io", "v1beta2", 16200, 15),
+    ("resource.k8s.io", "v1beta1", 16200, 9),
+    ("resource.k8s.io", "v1alpha3", 16200, 1),
+    ("storage.k8s.io", "v1beta1", 16800, 9),
+    ("storage.k8s.io", "v1alpha1", 16800, 1),
+    ("storagemigration.k8s.io", "v1beta1", 15800, 12),
+    ("storagemigration.k8s.io", "v1alpha1", 15800, 9),
 ];
 
 /// Each with its shares, the percentage of them that it lends, its queues and its hand size.
@@ -39,8 +52,10 @@ const QUEUING_LEVELS: [(&str, i64, i64, i64, i64); 6] = [
     ("workload-low", 100, 90, 128, 6),
 ];
 
-pub fn initial_objects() -> impl Iterator<Item = (GroupResource, Value)> {
-    let services = SERVED.map(|(group, version, of_group, of_version)| {
+/// `is_served` is asked about each group and version.
+pub fn initial_objects(is_served: impl Fn(&str, &str) -> bool) -> impl Iterator<Item = (GroupResource, Value)> {
+    let served = SERVED.iter().copied().filter(move |(group, version, ..)| is_served(group, version));
+    let services = served.map(|(group, version, of_group, of_version)| {
         let labels = value!({ "kube-aggregator.kubernetes.io/automanaged": "onstart" });
         let service = value!({
             "metadata": { "name": format!("{version}.{group}"), "labels": labels },
@@ -61,5 +76,5 @@ pub fn initial_objects() -> impl Iterator<Item = (GroupResource, Value)> {
     });
     let fixed = ["exempt", "catch-all"]
         .map(|name| [level(name, fixed_level(name)), flow_control("flowschemas", name, fixed_schema(name))]);
-    services.into_iter().chain(queuing).chain(fixed.into_iter().flatten())
+    services.chain(queuing).chain(fixed.into_iter().flatten())
 }

@@ -3,8 +3,10 @@
 mod rules;
 
 use coracle_object::{Str, Value};
-use coracle_schema::{Stage, kind_shape, normalize_at};
+use coracle_release::{Gate, Release};
+use coracle_schema::{Stage, Types, normalize_at};
 
+pub use self::rules::BuiltInRules;
 use crate::check::{At, metadata};
 use crate::table::{self, Column};
 use crate::{Traits, Write};
@@ -22,6 +24,8 @@ pub struct Kind {
     pub traits: Traits,
     /// The dotted paths whose changes the generation counts. Empty if the server leaves it alone.
     pub generation: &'static [&'static str],
+    /// The generation is counted only where the release has this.
+    pub generation_gate: Option<Gate>,
     /// An empty list or map in place of none begins a generation too, each time that it is sent.
     pub generation_is_exact: bool,
     /// See [`Rules::ignored_fields`]. If empty, they are the status where that is a subresource.
@@ -29,7 +33,7 @@ pub struct Kind {
     /// A create keeps the status that it was sent, although there is a status subresource.
     pub status_on_create: bool,
     /// Every write to the object sets its status too, although there is a status subresource.
-    pub status_always: bool,
+    pub status_always: fn(&Release) -> bool,
     /// Why an object that has the right shape still cannot be decoded.
     pub unreadable: fn(&Value) -> Option<String>,
     /// Runs on create and update, after the status has been reset and before the generation is counted.
@@ -123,10 +127,11 @@ impl Kind {
         aliases: &[],
         traits: Traits::USUAL,
         generation: &[],
+        generation_gate: None,
         generation_is_exact: false,
         ignored_fields: &[],
         status_on_create: false,
-        status_always: false,
+        status_always: |_| false,
         unreadable: |_| None,
         prepare: |_, _| {},
         validate_create: |_, _| {},
@@ -146,12 +151,12 @@ impl Kind {
     }
 
     /// Converts between any two served versions. The result is normalised but not defaulted, and keeps its empty lists.
-    pub fn convert(&self, object: &Value, api_version: &str) -> Option<Value> {
+    pub fn convert(&self, types: Types, object: &Value, api_version: &str) -> Option<Value> {
         let mut converted = object.clone();
         let mut step = |change: fn(&mut Value), api_version: &str| {
             change(&mut converted);
             converted.set("apiVersion", api_version);
-            normalize_at(Stage::Decoded, kind_shape(api_version, self.name)?, &mut converted, Value::null()).ok()
+            normalize_at(Stage::Decoded, types.kind(api_version, self.name)?, &mut converted, Value::null()).ok()
         };
         if let Some(alias) = self.alias(object["apiVersion"].str()) {
             step(alias.to_stored, self.api_version)?;
@@ -164,9 +169,5 @@ impl Kind {
 
     fn part(&self, name: &str) -> Option<&Part> {
         self.parts.iter().find(|part| part.name == name)
-    }
-
-    fn guards_status(&self) -> bool {
-        !self.status_always && self.part("status").is_some()
     }
 }

@@ -16,6 +16,7 @@ mod registry;
 mod rules;
 pub mod storage;
 pub mod table;
+mod upgrade;
 
 mod admission;
 mod apps;
@@ -37,6 +38,7 @@ pub use cluster::SYSTEM_PRIORITIES;
 pub use custom::{CustomRules, JsonPath};
 pub use defaults::apply_defaults;
 pub use initial::initial_objects;
-pub use kind::{Alias, Kind, Part, Selectable};
+pub use kind::{Alias, BuiltInRules, Kind, Part, Selectable};
 pub use registry::kind_for;
 pub use rules::{FieldReader, Findings, Rules, Scale, Traits, Write};
+pub use upgrade::as_stored_by;

@@ -17,6 +17,7 @@ mod prepare;
 mod profiles;
 mod resize;
 mod resources;
+mod restart;
 mod security;
 mod spec;
 mod spread;
@@ -30,12 +31,15 @@ pub(crate) use annotations::validate as validate_annotations;
 pub use image::image_problem;
 pub use matching::node_selector_matches;
 pub use resources::overhead;
+pub use restart::{Restart, restart_after};
 
 use coracle_object::Value;
 use coracle_object::pods::CONTAINER_LISTS;
+use coracle_release::Release;
 
 use crate::check::{At, labels};
 use crate::group::Group;
+pub(crate) use defaults::GATED_DEFAULTS;
 
 pub(crate) static GROUP: Group =
     Group { kinds: &[&kind::POD, &kind::TEMPLATE], defaults: &[defaults::DEFAULTS, volume::DEFAULTS] };
@@ -59,9 +63,9 @@ pub(crate) fn template_warnings(template: At) {
     warnings::warn(template, true);
 }
 
-/// Drops from a Pod or a `PodTemplateSpec` the fields whose features are off. `old` is what it replaces, or null.
-pub(crate) fn prepare_template(template: &mut Value, old: &Value) {
-    template.edit("spec", |spec| gates::drop_from_spec(spec, &old["spec"]));
+/// Drops from a Pod or a `PodTemplateSpec` what the type table cannot. `old` is what it replaces, or null.
+pub(crate) fn prepare_template(template: &mut Value, old: &Value, release: &Release) {
+    template.edit("spec", |spec| gates::drop_from_spec(spec, &old["spec"], release));
 }
 
 /// Init, regular and ephemeral containers, in that order.

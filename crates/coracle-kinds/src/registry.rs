@@ -1,7 +1,7 @@
 //! Every API group's kinds and defaults.
 
 use crate::Kind;
-use crate::group::Group;
+use crate::group::{GatedDefault, Group};
 
 pub(crate) static GROUPS: &[&Group] = &[
     &crate::admission::GROUP,
@@ -22,6 +22,13 @@ pub(crate) static GROUPS: &[&Group] = &[
     &crate::networking::GROUP,
     &crate::policy::GROUP,
     &crate::service::GROUP,
+];
+
+pub(crate) static GATED_DEFAULTS: &[&[GatedDefault]] = &[
+    crate::apps::GATED_DEFAULTS,
+    crate::batch::GATED_DEFAULTS,
+    crate::pod::GATED_DEFAULTS,
+    crate::storage::GATED_DEFAULTS,
 ];
 
 /// The row of the kind that is stored or served as `api_version`.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use coracle_object::time::Timestamp;
 use coracle_object::{FieldError, Status, Str, User, Value};
+use coracle_release::Release;
 use coracle_schema::{DecodeError, Normalized, Shape, semantic_eq};
 
 /// The write that a hook is part of.
@@ -11,6 +12,7 @@ use coracle_schema::{DecodeError, Normalized, Shape, semantic_eq};
 pub struct Write<'a> {
     /// The object being replaced, or null on create.
     pub old: &'a Value,
+    pub release: &'a Release,
     /// Empty for the object itself, and for its scale.
     pub subresource: &'a str,
     /// The version in the request's URL, which need not be the one that the hook sees.

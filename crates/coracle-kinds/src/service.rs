@@ -11,6 +11,7 @@ mod transitions;
 mod validation;
 
 use coracle_object::{Items, Value, names, value, view};
+use coracle_release::Gate;
 
 use crate::check::metadata;
 use crate::group::{Group, TypeDefault};
@@ -33,7 +34,8 @@ static KIND: Kind = Kind {
         }
     },
     validate_create: |service, _| {
-        metadata::standard(service, names::dns_1035_label);
+        let is_relaxed = service.has(Gate::RelaxedServiceNameValidation);
+        metadata::standard(service, if is_relaxed { names::dns_label } else { names::dns_1035_label });
         validation::validate(service);
     },
     validate_update: |service, _| {

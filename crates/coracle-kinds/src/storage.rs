@@ -13,6 +13,7 @@ mod volume_spec;
 pub(crate) use claim_spec::{claim_spec, claim_spec_warnings};
 pub use naming::{class_of, default_class, is_default_class};
 
+pub(crate) use self::csi::GATED_DEFAULTS;
 use crate::group::Group;
 
 pub(crate) static GROUP: Group = Group {

@@ -3,20 +3,21 @@
 use std::collections::BTreeMap;
 
 use coracle_object::{List, Map, Value, split_api_version, value};
-use coracle_schema::{Field, ListKind, Opaque, Shape, Struct, built_in, zero};
+use coracle_schema::{Field, ListKind, Opaque, Shape, Struct, Types, zero};
 
 use super::dialect::Dialect;
 
 /// Collects each schema that a document refers to.
 pub(super) struct Definitions {
     pub dialect: Dialect,
+    pub types: Types,
     descriptions: Value,
     schemas: BTreeMap<String, Value>,
 }
 
 impl Definitions {
-    pub fn new(dialect: Dialect, descriptions: Value) -> Definitions {
-        Definitions { dialect, descriptions, schemas: BTreeMap::new() }
+    pub fn new(dialect: Dialect, types: Types, descriptions: Value) -> Definitions {
+        Definitions { dialect, types, descriptions, schemas: BTreeMap::new() }
     }
 
     pub fn finish(self) -> Map {
@@ -37,7 +38,7 @@ impl Definitions {
 
     /// A reference to a struct of the table.
     pub fn built_in(&mut self, name: &str) -> Value {
-        self.schema(built_in(name).unwrap_or(&Shape::Any))
+        self.schema(self.types.named(name).unwrap_or(&Shape::Any))
     }
 
     pub fn patch(&mut self) -> Value {
@@ -70,7 +71,7 @@ impl Definitions {
             Shape::Map(map) => value!({ "type": "object", "additionalProperties": self.element(&map.value) }),
             Shape::Struct(found) => {
                 // A field may hold its own variant of a struct, and the definition is that of the table.
-                let found = built_in(&found.name).and_then(Shape::as_struct).unwrap_or(found);
+                let found = self.types.named(&found.name).and_then(Shape::as_struct).unwrap_or(found);
                 self.define(definition_name(&found.name), |this, name| this.object(name, found))
             }
         }
@@ -118,7 +119,7 @@ impl Definitions {
             "type": "object",
             "properties": non_empty(properties),
             "required": non_empty(required),
-            "x-kubernetes-group-version-kind": non_empty(kinds(found)),
+            "x-kubernetes-group-version-kind": non_empty(kinds(found, self.types)),
             "x-kubernetes-map-type": found.atomic.then_some("atomic"),
             "x-kubernetes-unions": found.facts.unions(),
         })
@@ -171,8 +172,9 @@ pub(super) fn definition_name(table_name: &str) -> String {
     format!("io.k8s.{module}.{table_name}")
 }
 
-fn kinds(found: &Struct) -> List {
-    let mut versions: Vec<_> = found.facts.also_in().collect();
+fn kinds(found: &Struct, types: Types) -> List {
+    let is_in_every_group = matches!(found.name.as_str(), "meta.v1.DeleteOptions" | "meta.v1.WatchEvent");
+    let mut versions = if is_in_every_group { types.api_versions() } else { Vec::new() };
     if versions.is_empty() {
         // Status and the discovery kinds are sent as v1.
         versions.extend(found.facts.api_version().map(|own| own.strip_prefix("meta.k8s.io/").unwrap_or(own)));

@@ -1,6 +1,7 @@
 //! How OpenAPI v2 and v3 each spell the same routes and schemas.
 
 use coracle_object::{List, Map, Value, value};
+use coracle_release::Version;
 
 use super::definitions::non_empty;
 use super::operations::{MediaTypes, Operation};
@@ -30,9 +31,9 @@ impl Dialect {
         schema
     }
 
-    pub fn document(self, routes: &[Route], schemas: Map, all_custom: bool) -> Value {
+    pub fn document(self, version: Version, routes: &[Route], schemas: Map, all_custom: bool) -> Value {
         let paths: Map = routes.iter().map(|route| (route.path.as_str(), self.path_item(route))).collect();
-        let info = value!({ "title": "Kubernetes", "version": "1.34" });
+        let info = value!({ "title": "Kubernetes", "version": version.to_string() });
         let schemes = value!({ "BearerToken": { "type": "apiKey", "name": "authorization", "in": "header" } });
         match self {
             Dialect::V2 => value!({

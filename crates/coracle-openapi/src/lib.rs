@@ -21,7 +21,8 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use coracle_object::{Map, Value, json, value};
-use coracle_schema::ResourceInfo;
+use coracle_release::Version;
+use coracle_schema::{ResourceInfo, Types};
 use ring::digest;
 
 use definitions::Definitions;
@@ -43,6 +44,7 @@ pub struct Published {
 
 /// The documents of one set of resources.
 pub struct Documents {
+    version: Version,
     /// By path, such as `apis/apps/v1`.
     parts: BTreeMap<String, Part>,
     descriptions: Option<Descriptions>,
@@ -65,7 +67,11 @@ pub struct Document {
 }
 
 impl Documents {
-    pub fn new(resources: impl IntoIterator<Item = Published>, descriptions: Option<Descriptions>) -> Documents {
+    pub fn new(
+        version: Version,
+        resources: impl IntoIterator<Item = Published>,
+        descriptions: Option<Descriptions>,
+    ) -> Documents {
         let mut parts: BTreeMap<_, _> = discovery::FIXED.map(|path| (path.to_owned(), Part::default())).into();
         for resource in resources {
             let ResourceInfo { group, version, .. } = &resource.info;
@@ -75,7 +81,7 @@ impl Documents {
             }
             parts.entry(format!("{root}/{version}")).or_default().resources.push(resource);
         }
-        Documents { parts, descriptions, v2_json: OnceLock::new(), v2_protobuf: OnceLock::new() }
+        Documents { version, parts, descriptions, v2_json: OnceLock::new(), v2_protobuf: OnceLock::new() }
     }
 
     /// The answer to `/openapi/v3`.
@@ -108,7 +114,7 @@ impl Documents {
 
     fn build<'a>(&self, dialect: Dialect, parts: impl IntoIterator<Item = (&'a str, &'a Part)>) -> Value {
         let descriptions = self.descriptions.and_then(|load| json::from_slice(&load()).ok());
-        let mut definitions = Definitions::new(dialect, descriptions.unwrap_or_default());
+        let mut definitions = Definitions::new(dialect, Types::of(self.version), descriptions.unwrap_or_default());
         let mut routes: Vec<Route> = Vec::new();
         let mut all_custom = true;
         for (path, part) in parts {
@@ -121,13 +127,20 @@ impl Documents {
                 routes.extend(routes::of(path, resource, &mut definitions));
             }
         }
-        dialect.document(&routes, definitions.finish(), all_custom)
+        dialect.document(self.version, &routes, definitions.finish(), all_custom)
     }
 
     /// Hashes what a document is made from, so that the index can be served without building any.
     fn hash(&self, path: &str, part: &Part) -> Arc<str> {
-        let sources =
-            || format!("{} {} {path} {:?}", env!("CARGO_PKG_VERSION"), self.descriptions.is_some(), part.resources);
+        let sources = || {
+            format!(
+                "{} {} {} {path} {:?}",
+                env!("CARGO_PKG_VERSION"),
+                self.version,
+                self.descriptions.is_some(),
+                part.resources
+            )
+        };
         part.hash.get_or_init(|| fingerprint(&sources())).clone()
     }
 }

@@ -1,7 +1,7 @@
 //! What each verb of a resource takes and returns.
 
 use coracle_object::{Str, Value, join_api_version, value};
-use coracle_schema::{Shape, SubresourceInfo, kind_shape};
+use coracle_schema::{Shape, SubresourceInfo, Types};
 
 use super::definitions::{Definitions, group_version_kind};
 use super::discovery;
@@ -43,6 +43,7 @@ pub(super) struct Operation {
 /// A resource or subresource, as its operations see it.
 #[derive(Clone)]
 pub(super) struct Target<'a> {
+    pub types: Types,
     pub is_custom: bool,
     pub returns_deleted: bool,
     /// Operation ids are a verb, this and the noun: `readAppsV1NamespacedDeployment`.
@@ -71,7 +72,7 @@ impl Target<'_> {
             tag: self.tag.into(),
             action: Some(action),
             kind: self.kind.clone(),
-            parameters: [in_query(options), vec![PRETTY]].concat(),
+            parameters: [in_query(self.types, options), vec![PRETTY]].concat(),
             body: Value::Null,
             consumes: if self.is_custom { CUSTOM } else { ANY },
             produces: if self.is_custom { CUSTOM } else { BUILT_IN },
@@ -120,7 +121,7 @@ impl Target<'_> {
         operation.reply = definitions.built_in("meta.v1.Status");
         if !self.is_custom {
             operation.parameters.retain(|parameter| !matches!(parameter.name, "watch" | "allowWatchBookmarks"));
-            operation.parameters.extend(in_query("meta.v1.DeleteOptions"));
+            operation.parameters.extend(in_query(self.types, "meta.v1.DeleteOptions"));
             operation.body = definitions.built_in("meta.v1.DeleteOptions");
         }
         operation
@@ -153,7 +154,7 @@ impl Target<'_> {
             let basic = target.basic("get", "get", "read", "core.v1.PodLogOptions");
             return vec![("", vec![Operation { produces: LOG, reply: definitions.schema(&Shape::String), ..basic }])];
         }
-        let shape = kind_shape(&join_api_version(&info.group, &info.version), &info.kind);
+        let shape = definitions.types.kind(&join_api_version(&info.group, &info.version), &info.kind);
         if let Some(shape) = shape.filter(|_| info.name != "status") {
             target.object = definitions.schema(shape);
         }
@@ -163,7 +164,7 @@ impl Target<'_> {
     fn connections(&self, info: &SubresourceInfo) -> Vec<(&'static str, Vec<Operation>)> {
         let connect = |method: &'static str, suffix: &str| Operation {
             id: format!("connect{}{}{}{suffix}", self.group, discovery::capitalised(method), self.noun),
-            parameters: in_query(&format!("core.v1.{}", info.kind)),
+            parameters: in_query(self.types, &format!("core.v1.{}", info.kind)),
             produces: ANY,
             reply: value!({ "type": "string" }),
             ..self.basic(method, "connect", "", "")

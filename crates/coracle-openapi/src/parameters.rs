@@ -1,6 +1,6 @@
 //! Parameters in a path or query. Those of a query are the fields of an options type.
 
-use coracle_schema::{Shape, built_in};
+use coracle_schema::{Shape, Types};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Parameter {
@@ -18,8 +18,8 @@ pub(super) fn in_path(template: &str) -> impl Iterator<Item = Parameter> {
 }
 
 /// The fields of a struct such as `meta.v1.ListOptions` that a query can hold.
-pub(super) fn in_query(options: &str) -> Vec<Parameter> {
-    let fields = built_in(options).and_then(Shape::as_struct).into_iter().flat_map(|options| &options.fields);
+pub(super) fn in_query(types: Types, options: &str) -> Vec<Parameter> {
+    let fields = types.named(options).and_then(Shape::as_struct).into_iter().flat_map(|options| &options.fields);
     fields
         .filter(|field| !matches!(field.name.as_str(), "apiVersion" | "kind"))
         .filter_map(|field| {

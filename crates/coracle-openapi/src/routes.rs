@@ -1,7 +1,6 @@
 //! The paths of a resource, in neither dialect yet.
 
 use coracle_object::join_api_version;
-use coracle_schema::kind_shape;
 
 use super::definitions::{Definitions, group_version_kind};
 use super::operations::{Operation, Target};
@@ -38,12 +37,13 @@ pub(super) fn of(root: &str, resource: &Published, definitions: &mut Definitions
     let (object, list) = if is_custom {
         custom::define(resource, definitions)
     } else {
-        let mut schema = |kind: &str| kind_shape(&api_version, kind).map(|shape| definitions.schema(shape));
+        let mut schema = |kind: &str| definitions.types.kind(&api_version, kind).map(|shape| definitions.schema(shape));
         (schema(&info.kind).unwrap_or_default(), schema(&info.list_kind).unwrap_or_default())
     };
     let (scope, namespaced) = if info.namespaced { ("namespaces/{namespace}/", "Namespaced") } else { ("", "") };
     let (group, tag) = discovery::names(&info.group, &info.version);
     let whole = Target {
+        types: definitions.types,
         is_custom,
         // Upstream documents a Status for a Namespace, though it answers with the object.
         returns_deleted: resource.returns_deleted && info.kind != "Namespace",

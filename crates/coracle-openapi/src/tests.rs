@@ -3,7 +3,7 @@ use coracle_schema::built_in_resources;
 use super::*;
 
 fn built_ins() -> impl Iterator<Item = Published> {
-    built_in_resources().iter().map(|info| Published {
+    built_in_resources().iter().filter(|info| info.is_in(Version::DEFAULT)).map(|info| Published {
         info: info.clone(),
         crd_version: Value::Null,
         returns_deleted: false,
@@ -21,7 +21,7 @@ fn with_widget(spec: Value) -> Documents {
         ..ResourceInfo::default()
     };
     let crd_version = value!({ "schema": { "openAPIV3Schema": { "type": "object", "properties": { "spec": spec } } } });
-    Documents::new(built_ins().chain([Published { info, crd_version, returns_deleted: false }]), None)
+    Documents::new(Version::DEFAULT, built_ins().chain([Published { info, crd_version, returns_deleted: false }]), None)
 }
 
 fn read(document: Document) -> Value {
@@ -50,7 +50,7 @@ fn every_document_of_the_index_holds_all_that_it_refers_to() {
 
 #[test]
 fn kubectl_finds_field_validation_and_merge_keys() {
-    let document = read(Documents::new(built_ins(), None).v3("apis/apps/v1").unwrap());
+    let document = read(Documents::new(Version::DEFAULT, built_ins(), None).v3("apis/apps/v1").unwrap());
     let patch = &document["paths"]["/apis/apps/v1/namespaces/{namespace}/deployments/{name}"]["patch"];
     assert_eq!(patch["x-kubernetes-group-version-kind"]["kind"], "Deployment");
     assert!(patch["parameters"].items().iter().any(|parameter| parameter["name"] == "fieldValidation"));
@@ -87,7 +87,7 @@ fn v2_loosens_what_old_clients_would_wrongly_refuse() {
 #[test]
 fn descriptions_are_put_beside_a_wrapped_reference() {
     let descriptions = || br#"{"io.k8s.api.core.v1.PodSpec": {"": "a spec", "affinity": "where"}}"#.to_vec();
-    let document = read(Documents::new(built_ins(), Some(descriptions)).v3("api/v1").unwrap());
+    let document = read(Documents::new(Version::DEFAULT, built_ins(), Some(descriptions)).v3("api/v1").unwrap());
     let spec = &document["components"]["schemas"]["io.k8s.api.core.v1.PodSpec"];
     assert_eq!(spec["description"], "a spec");
     let reference = value!({ "$ref": "#/components/schemas/io.k8s.api.core.v1.Affinity" });

@@ -1,5 +1,6 @@
 //! A file of cases, each a list of requests with upstream's answers beside them.
 
+mod needs;
 mod parse;
 mod request;
 mod step;
@@ -7,43 +8,10 @@ mod step;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+pub use needs::Needs;
 pub(crate) use step::{Step, View};
 
 use crate::Answers;
-
-/// What a script asks of its cluster, in its `cluster` line.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Needs {
-    /// Recorded from 1.17, and replayed with the old workload versions served.
-    pub legacy_apis: bool,
-    pub scheduler: bool,
-    pub dual_stack: bool,
-    /// Recorded beside a real kubelet, and replayed beside a simulated node. Either is `$node`.
-    pub kubelet: bool,
-    /// With [`Needs::PLUGINS`] switched on, and configured by [`Needs::PLUGIN_CONFIG`].
-    pub plugins: bool,
-    /// It touches what other cases can see, so it is recorded while no other runs.
-    pub alone: bool,
-}
-
-impl Needs {
-    pub const PLUGINS: &str = "AlwaysPullImages,DenyServiceExternalIPs,EventRateLimit,ExtendedResourceToleration,\
-        LimitPodHardAntiAffinityTopology,NamespaceAutoProvision,NamespaceExists,PodNodeSelector,PodTolerationRestriction";
-    pub const PLUGIN_CONFIG: &str = include_str!("script/admission.yaml");
-
-    pub fn simulated_nodes(self) -> usize {
-        self.kubelet.into()
-    }
-
-    pub fn service_range(self) -> &'static str {
-        if self.dual_stack { "10.96.0.0/12,fd00:10:96::/112" } else { "10.96.0.0/12" }
-    }
-
-    /// Coracle's name for the controllers that upstream runs while it is recorded.
-    pub fn controllers(self) -> &'static str {
-        if self.scheduler { "all,-node-lifecycle" } else { "all,-scheduler,-node-lifecycle" }
-    }
-}
 
 #[derive(Debug)]
 pub struct Script {

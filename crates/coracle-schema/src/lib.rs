@@ -3,6 +3,7 @@
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
 pub mod custom;
+mod disabled;
 mod equality;
 pub mod go;
 mod go_json;
@@ -12,10 +13,13 @@ mod resource;
 mod shape;
 mod table;
 
+pub use disabled::DisabledFields;
 pub use equality::semantic_eq;
 pub use go_json::{go_json, tagged_json};
 pub use normalize::time::normal as normal_time;
 pub use normalize::{DecodeError, Normalized, Stage, normalize, normalize_at, zero};
-pub use resource::{ResourceInfo, SubresourceInfo};
+pub use resource::{Availability, ResourceInfo, SubresourceInfo};
 pub use shape::{Field, ListKind, ListShape, MapShape, Opaque, PatchStrategy, Shape, Struct, StructRef};
-pub use table::{FieldFacts, StructFacts, built_in, built_in_count, built_in_resources, built_in_shapes, kind_shape};
+pub use table::{
+    FieldFacts, StructFacts, Types, built_in, built_in_count, built_in_resources, kind_shape, struct_index,
+};

@@ -10,7 +10,7 @@ use coracle_object::{Str, Value};
 pub use list::ListFrame;
 pub use wire::Writer;
 
-use crate::{Struct, kind_shape};
+use crate::{Struct, Types};
 use wire::Reader;
 
 const MAGIC: &[u8] = b"k8s\0";
@@ -42,20 +42,20 @@ pub enum ProtobufError {
 
 /// Reads an object in its `k8s\0` envelope. The result is normal, and has its apiVersion and kind.
 pub fn decode(bytes: &[u8]) -> Result<Value, ProtobufError> {
-    decode_or(bytes, "", "")
+    decode_or(Types::ALL, bytes, "", "")
 }
 
-/// [`decode`], with the apiVersion and kind to assume where the envelope names none.
-pub fn decode_or(bytes: &[u8], api_version: &str, kind: &str) -> Result<Value, ProtobufError> {
-    decode_at(bytes, [api_version, kind], 0)
+/// [`decode`] as one release does, with the apiVersion and kind to assume where the envelope names none.
+pub fn decode_or(types: Types, bytes: &[u8], api_version: &str, kind: &str) -> Result<Value, ProtobufError> {
+    decode_at(types, bytes, [api_version, kind], 0)
 }
 
-fn decode_at(bytes: &[u8], assumed: [&str; 2], depth: usize) -> Result<Value, ProtobufError> {
+fn decode_at(types: Types, bytes: &[u8], assumed: [&str; 2], depth: usize) -> Result<Value, ProtobufError> {
     let [type_meta, body] = Reader::pick(bytes.strip_prefix(MAGIC).ok_or(ProtobufError::NoPrefix)?)?;
     let [api_version, kind] = Reader::pick(type_meta.bytes()?)?;
     let or = |named: Str, assumed: &str| if named.is_empty() { assumed.into() } else { named };
     let (api_version, kind) = (or(api_version.text()?, assumed[0]), or(kind.text()?, assumed[1]));
-    let found = message_of(&api_version, &kind)?;
+    let found = message_of(types, &api_version, &kind)?;
     let mut object = read::message(found, body.bytes()?, depth)?;
     if found.field("kind").is_some() {
         object.set("apiVersion", api_version);
@@ -66,7 +66,12 @@ fn decode_at(bytes: &[u8], assumed: [&str; 2], depth: usize) -> Result<Value, Pr
 
 /// Writes a normal object in its envelope, as the type that its apiVersion and kind name.
 pub fn encode(object: &Value) -> Result<Vec<u8>, ProtobufError> {
-    let found = message_of(object["apiVersion"].str(), object["kind"].str())?;
+    encode_as(Types::ALL, object)
+}
+
+/// [`encode`], without the zeros of the fields that only other releases have.
+pub fn encode_as(types: Types, object: &Value) -> Result<Vec<u8>, ProtobufError> {
+    let found = message_of(types, object["apiVersion"].str(), object["kind"].str())?;
     let mut out = open_envelope(object);
     out.message(2, |out| write::fields(out, found, object))?;
     Ok(close_envelope(out))
@@ -99,8 +104,8 @@ pub fn watch_frame(event_type: &str, enveloped_object: &[u8]) -> Vec<u8> {
     frame
 }
 
-fn message_of(api_version: &str, kind: &str) -> Result<&'static Struct, ProtobufError> {
+fn message_of(types: Types, api_version: &str, kind: &str) -> Result<&'static Struct, ProtobufError> {
     let unknown = || ProtobufError::UnknownKind { api_version: api_version.into(), kind: kind.into() };
-    let found = kind_shape(api_version, kind).and_then(|shape| shape.as_struct()).ok_or_else(unknown)?;
+    let found = types.kind(api_version, kind).and_then(|shape| shape.as_struct()).ok_or_else(unknown)?;
     if found.facts.numbered.is_empty() { Err(ProtobufError::NoProtobufForm(kind.into())) } else { Ok(found) }
 }

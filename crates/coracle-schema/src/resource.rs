@@ -1,6 +1,7 @@
 //! What discovery says of a resource.
 
 use coracle_object::Str;
+use coracle_release::{Release, Version};
 
 /// One resource in one version.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,6 +20,29 @@ pub struct ResourceInfo {
     pub subresources: Vec<SubresourceInfo>,
     /// Removed from Kubernetes, and served only on request.
     pub legacy: bool,
+    /// An alpha or beta version, which is served only if `--runtime-config` switches it on.
+    pub is_off_by_default: bool,
+    pub availability: Availability,
+}
+
+impl ResourceInfo {
+    pub fn is_in(&self, version: Version) -> bool {
+        version.is_within(self.availability.since, self.availability.until)
+    }
+}
+
+/// The releases that have a built-in resource, and the feature gate that it needs there.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Availability {
+    pub since: Option<&'static str>,
+    pub until: Option<&'static str>,
+    pub gate: Option<&'static str>,
+}
+
+impl Availability {
+    pub fn holds_in(&self, release: &Release) -> bool {
+        release.version().is_within(self.since, self.until) && self.gate.is_none_or(|gate| release.has_named(gate))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,4 +53,5 @@ pub struct SubresourceInfo {
     pub version: Str,
     pub kind: Str,
     pub verbs: Vec<Str>,
+    pub availability: Availability,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use coracle_object::text::order;
 use coracle_object::{Str, Value};
 
-use crate::table::{self, FieldFacts, StructFacts};
+use crate::table::{FieldFacts, StructFacts, Types};
 
 #[derive(Clone, Debug)]
 pub enum Shape {
@@ -134,7 +134,7 @@ pub struct PatchStrategy {
 /// A struct of the type table, which may refer to itself, or one compiled from a CRD.
 #[derive(Clone, Debug)]
 pub enum StructRef {
-    BuiltIn(usize),
+    BuiltIn(Types, u32),
     Custom(Arc<Struct>),
 }
 
@@ -142,7 +142,7 @@ impl StructRef {
     /// The place of a built-in struct in the table, below [`built_in_count`](crate::built_in_count).
     #[inline]
     pub fn index(&self) -> Option<usize> {
-        if let StructRef::BuiltIn(index) = self { Some(*index) } else { None }
+        if let StructRef::BuiltIn(_, index) = self { Some(*index as usize) } else { None }
     }
 }
 
@@ -152,7 +152,7 @@ impl Deref for StructRef {
     #[inline]
     fn deref(&self) -> &Struct {
         match self {
-            StructRef::BuiltIn(index) => table::struct_at(*index),
+            StructRef::BuiltIn(types, index) => types.struct_at(*index as usize),
             StructRef::Custom(shared) => shared,
         }
     }
@@ -188,6 +188,15 @@ impl Shape {
             Shape::Map(map) => Some(&map.value),
             Shape::Any => Some(self),
             _ => None,
+        }
+    }
+
+    /// What lists and maps of this shape hold in the end; any other shape is its own.
+    pub fn innermost(&self) -> &Shape {
+        match self {
+            Shape::List(list) => list.item.innermost(),
+            Shape::Map(map) => map.value.innermost(),
+            _ => self,
         }
     }
 

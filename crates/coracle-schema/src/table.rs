@@ -1,6 +1,8 @@
-//! The built-in types and resources, read from the tables that `tools/typegen` writes.
+//! The built-in types and resources of every release. `tools/typegen` writes the table of types.
 //!
-//! First use only finds where each struct starts; a struct is parsed when something first looks inside it.
+//! A row that is not in every release says `since=` and `until=`. [`Types`] is the table as one release has it, so
+//! whatever is handed one of its shapes is right for that release. First use only finds where each struct starts; a
+//! struct is parsed when something first looks inside it.
 
 mod resources;
 mod row;
@@ -8,6 +10,7 @@ mod structs;
 
 use std::sync::{LazyLock, OnceLock};
 
+use coracle_release::Version;
 use rustc_hash::FxHashMap;
 
 pub use resources::built_in_resources;
@@ -18,17 +21,10 @@ use row::Row;
 
 const META: &str = "meta.k8s.io/v1";
 
-struct Entry {
-    name: &'static str,
-    text: &'static str,
-    shape: Shape,
-    parsed: OnceLock<Box<Struct>>,
-}
-
 #[derive(Default)]
 struct Table {
-    /// Sorted by name.
-    entries: Vec<Entry>,
+    /// Each struct's name and lines, sorted by name.
+    blocks: Vec<(&'static str, &'static str)>,
     kinds: FxHashMap<&'static str, FxHashMap<&'static str, usize>>,
 }
 
@@ -40,28 +36,87 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         if let (Some(api_version), Some((_, kind))) = (head.get("apiVersion"), name.rsplit_once('.')) {
             table.kinds.entry(api_version).or_default().insert(kind, index);
         }
-        let shape = Shape::Struct(StructRef::BuiltIn(index));
-        table.entries.push(Entry { name, text, shape, parsed: OnceLock::new() });
+        table.blocks.push((name, text));
     }
     table
 });
 
-#[inline]
-pub(crate) fn struct_at(index: usize) -> &'static Struct {
-    let entry = &TABLE.entries[index];
-    entry.parsed.get_or_init(|| Box::new(structs::parse(entry.text)))
+struct Entry {
+    shape: Shape,
+    parsed: OnceLock<Box<Struct>>,
 }
 
-/// The struct with a name such as `core.v1.PodSpec`: its Go package's folder, its version and its type.
+/// For each release, and last for their union.
+static ENTRIES: [OnceLock<Vec<Entry>>; Version::COUNT + 1] = [const { OnceLock::new() }; Version::COUNT + 1];
+
+/// The built-in types as one release has them.
+///
+/// A struct that the release lacks is there as in the nearest one that has it, since a kind is stored in the same
+/// version whatever the release serves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Types(Option<Version>);
+
+impl Types {
+    /// Every field that any release has, in its newest form. For code that only reads, or knows of no cluster.
+    pub const ALL: Types = Types(None);
+
+    pub fn of(version: Version) -> Types {
+        Types(Some(version))
+    }
+
+    #[inline]
+    fn entries(self) -> &'static [Entry] {
+        ENTRIES[self.0.map_or(Version::COUNT, Version::index)].get_or_init(|| {
+            let entry =
+                |index| Entry { shape: Shape::Struct(StructRef::BuiltIn(self, index)), parsed: OnceLock::new() };
+            (0..built_in_count() as u32).map(entry).collect()
+        })
+    }
+
+    #[inline]
+    pub(crate) fn struct_at(self, index: usize) -> &'static Struct {
+        self.entries()[index].parsed.get_or_init(|| Box::new(structs::parse(TABLE.blocks[index].1, self)))
+    }
+
+    /// The struct with a name such as `core.v1.PodSpec`: its Go package's folder, its version and its type.
+    pub fn named(self, name: &str) -> Option<&'static Shape> {
+        struct_index(name).map(|index| &self.entries()[index].shape)
+    }
+
+    /// The struct of a built-in kind. Those of `meta.k8s.io/v1`, such as Status, belong to every built-in version.
+    pub fn kind(self, api_version: &str, kind: &str) -> Option<&'static Shape> {
+        let index = TABLE.kinds.get(api_version)?.get(kind).or_else(|| TABLE.kinds.get(META)?.get(kind))?;
+        Some(&self.entries()[*index].shape)
+    }
+
+    /// Every built-in struct, in the order of [`StructRef::index`].
+    pub fn shapes(self) -> impl Iterator<Item = &'static Shape> {
+        self.entries().iter().map(|entry| &entry.shape)
+    }
+
+    /// The apiVersions that the release has kinds in.
+    pub fn api_versions(self) -> Vec<&'static str> {
+        let exists = |index: &usize| self.0.is_none_or(|version| structs::exists_in(TABLE.blocks[*index].1, version));
+        let versions = TABLE.kinds.iter().filter(|(name, kinds)| **name != META && kinds.values().any(exists));
+        let mut versions: Vec<_> = versions.map(|(name, _)| *name).collect();
+        versions.sort_by_key(|name| coracle_object::split_api_version(name));
+        versions
+    }
+}
+
+/// The place of a struct in the table, which is the same in every release.
+pub fn struct_index(name: &str) -> Option<usize> {
+    TABLE.blocks.binary_search_by(|(own, _)| own.cmp(&name)).ok()
+}
+
+/// [`Types::named`] in [`Types::ALL`].
 pub fn built_in(name: &str) -> Option<&'static Shape> {
-    let entries = &TABLE.entries;
-    entries.binary_search_by(|entry| entry.name.cmp(name)).ok().map(|index| &entries[index].shape)
+    Types::ALL.named(name)
 }
 
-/// The struct of a built-in kind. Those of `meta.k8s.io/v1`, such as Status, belong to every built-in version.
+/// [`Types::kind`] in [`Types::ALL`].
 pub fn kind_shape(api_version: &str, kind: &str) -> Option<&'static Shape> {
-    let index = TABLE.kinds.get(api_version)?.get(kind).or_else(|| TABLE.kinds.get(META)?.get(kind))?;
-    Some(&TABLE.entries[*index].shape)
+    Types::ALL.kind(api_version, kind)
 }
 
 /// A CRD's schema, which the opaque unions hold.
@@ -70,12 +125,7 @@ pub(crate) fn schema_props() -> &'static Shape {
 }
 
 pub fn built_in_count() -> usize {
-    TABLE.entries.len()
-}
-
-/// Every built-in struct, in the order of [`StructRef::index`].
-pub fn built_in_shapes() -> impl Iterator<Item = &'static Shape> {
-    TABLE.entries.iter().map(|entry| &entry.shape)
+    TABLE.blocks.len()
 }
 
 #[cfg(test)]
@@ -87,9 +137,48 @@ mod tests {
 
     #[test]
     fn every_struct_parses_and_is_found_by_its_name() {
-        for shape in built_in_shapes() {
-            let name = &shape.as_struct().unwrap().name;
-            assert!(std::ptr::eq(built_in(name).unwrap(), shape), "{name}");
+        for types in Version::all().map(Types::of).chain([Types::ALL]) {
+            for shape in types.shapes() {
+                let found = shape.as_struct().unwrap();
+                assert!(std::ptr::eq(types.named(&found.name).unwrap(), shape), "{}", found.name);
+                assert!(found.fields.is_sorted_by(|a, b| a.name < b.name), "{} has a field twice", found.name);
+            }
+        }
+    }
+
+    #[test]
+    fn a_release_has_only_its_own_fields() {
+        let has = |types: Types, field| types.named("core.v1.PodSpec").unwrap().child(field).is_some();
+        let having =
+            |field| Version::all().filter(|it| has(Types::of(*it), field)).map(Version::minor).collect::<Vec<_>>();
+        assert_eq!(having("workloadRef"), [35]);
+        assert_eq!(having("hostnameOverride").first(), Some(&34));
+        assert!(has(Types::ALL, "workloadRef"));
+    }
+
+    /// Replies are encoded by the union, whatever the release.
+    #[test]
+    fn no_release_gives_a_protobuf_number_another_meaning() {
+        fn check(own: &'static Shape, seen: &mut Vec<&'static str>) {
+            let Some(own) = own.innermost().as_struct().filter(|own| !seen.contains(&own.name.as_str())) else {
+                return;
+            };
+            seen.push(&own.name);
+            let all = built_in(&own.name).unwrap().as_struct().unwrap();
+            for field in own.fields.iter().filter(|field| !field.facts.numbers.is_empty()) {
+                let numbered = all.fields.iter().filter(|other| other.facts.numbers == field.facts.numbers);
+                assert_eq!(Vec::from_iter(numbered.map(|other| &other.name)), [&field.name], "in {}", own.name);
+                check(&field.shape, seen);
+            }
+        }
+        for version in Version::all() {
+            let mut seen = Vec::new();
+            for info in built_in_resources().iter().filter(|info| info.is_in(version)) {
+                check(
+                    Types::of(version).kind(&join_api_version(&info.group, &info.version), &info.kind).unwrap(),
+                    &mut seen,
+                );
+            }
         }
     }
 

@@ -24,7 +24,7 @@ use crate::shape::{self, Shape};
 /// Made by [`Cluster::builder`](crate::Cluster::builder). Unless told otherwise, a cluster lives in memory,
 /// listens on a free loopback port, runs every controller and has three simulated nodes.
 ///
-/// A cluster in a data folder, in etcd or in a snapshot remembers its nodes, its controllers, its ranges and which APIs it
+/// A cluster in a data folder, in etcd or in a snapshot remembers its release and gates, its nodes, its controllers, its ranges and which APIs it
 /// serves. For those, a method that is not called leaves things as they were.
 ///
 /// ```

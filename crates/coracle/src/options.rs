@@ -53,7 +53,7 @@ impl Options {
         let codec = builder.storage.codec()?;
         let shape = builder.given_shape(&codec)?;
         // These two are made again once the stored shape is known.
-        builder.names(builder.settings(&shape.parse()?)?.service_range.first_host())?;
+        builder.names(builder.settings(&shape.without_gates().parse()?)?.service_range.first_host())?;
         Ok(Options {
             shape,
             routes: routes.map_err(invalid("--route-service"))?,

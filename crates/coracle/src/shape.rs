@@ -6,16 +6,20 @@ mod inferred;
 pub(crate) mod record;
 #[cfg(test)]
 mod tests;
+pub(crate) mod upgrade;
 
 use coracle_api::{NodePorts, RuntimeConfig, ServiceRange};
 use coracle_controllers::{ClusterCidr, Config, Controllers, MOST_NODES, NodeGroups};
-use coracle_object::resources::SERVICE_CIDRS;
+use coracle_object::resources::{NAMESPACES, SERVICE_CIDRS};
 use coracle_object::{Map, Value};
+use coracle_release::{Release, Version};
 
 use self::record::Objects;
 use crate::Error;
 use crate::bad_option::invalid;
 
+pub(crate) const KUBERNETES_VERSION: &str = "kubernetes-version";
+pub(crate) const FEATURE_GATES: &str = "feature-gates";
 /// A number of plain nodes, or the text of a file of groups.
 pub(crate) const NODES: &str = "nodes";
 pub(crate) const CONTROLLERS: &str = "controllers";
@@ -27,6 +31,8 @@ pub(crate) const LEGACY_APIS: &str = "legacy-apis";
 /// Whether anything is encrypted at rest. The keys are never stored.
 pub(crate) const ENCRYPTED: &str = "encrypted";
 
+/// What a cluster that was stored without its release is.
+const UNRECORDED_VERSION: &str = "1.34";
 const USUAL_NODES: usize = 3;
 
 /// Options by name, as they were given. One that is missing has its default.
@@ -35,6 +41,7 @@ pub(crate) struct Shape(Map);
 
 /// A [`Shape`], parsed.
 pub(crate) struct Parsed {
+    pub release: Release,
     nodes: usize,
     node_groups: NodeGroups,
     controllers: Controllers,
@@ -79,8 +86,23 @@ impl Shape {
                  give it, and to stop encrypting, start once with `identity` first",
             ));
         }
+        let stored = stored_version(objects)?.unwrap_or(Version::DEFAULT);
+        shape.set(KUBERNETES_VERSION, stored.to_string());
         self.0.iter().for_each(|(option, value)| shape.set(option, value));
         Ok(shape)
+    }
+
+    pub fn release(&self) -> Result<Release, Error> {
+        let version = self.get(KUBERNETES_VERSION).as_str().map_or(Ok(Version::DEFAULT), str::parse);
+        let release = Release::of(version.map_err(invalid("--kubernetes-version"))?);
+        release.with_feature_gates(self.get(FEATURE_GATES).strings()).map_err(invalid("--feature-gates"))
+    }
+
+    /// Without the gates, which can only be checked once it is known which release a stored cluster is.
+    pub fn without_gates(&self) -> Shape {
+        let mut shape = self.clone();
+        shape.0.remove(FEATURE_GATES);
+        shape
     }
 
     pub fn parse(&self) -> Result<Parsed, Error> {
@@ -94,6 +116,7 @@ impl Shape {
             None => ClusterCidr::in_families_of(service_range.blocks()),
         };
         Ok(Parsed {
+            release: self.release()?,
             nodes,
             node_groups,
             controllers: self.parsed(CONTROLLERS).map_err(invalid("--controllers"))?,
@@ -124,6 +147,7 @@ impl Shape {
 impl Parsed {
     pub fn configure(&self, config: Config) -> Config {
         Config {
+            release: self.release,
             controllers: self.controllers.clone(),
             nodes: self.nodes,
             node_groups: self.node_groups.clone(),
@@ -131,6 +155,17 @@ impl Parsed {
             ..config
         }
     }
+}
+
+/// The release that the objects were stored by. A new cluster has none.
+pub(crate) fn stored_version(objects: &impl Objects) -> Result<Option<Version>, Error> {
+    let recorded = record::read(objects)?.map(|record| record.shape.get(KUBERNETES_VERSION).clone());
+    if recorded.is_none() && objects.all(&NAMESPACES).is_empty() {
+        return Ok(None);
+    }
+    let text = recorded.as_ref().and_then(Value::as_str).unwrap_or(UNRECORDED_VERSION);
+    let unknown = |problem| Error::start(format!("this cluster was stored as Kubernetes {text}: {problem}"));
+    text.parse().map(Some).map_err(unknown)
 }
 
 /// That of the ServiceCIDR `kubernetes`, which Services have their addresses from whatever the options say.

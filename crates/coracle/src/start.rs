@@ -20,7 +20,7 @@ use self::identity::Identity;
 use crate::controls::{Controls, MovableClock};
 use crate::kubeconfig::KubeconfigFile;
 use crate::options::Options;
-use crate::shape::record;
+use crate::shape::{record, upgrade};
 use crate::snapshot::Snapshots;
 use crate::{Builder, Cluster, Error, kubeconfig, manifests, records};
 
@@ -45,6 +45,9 @@ impl Builder {
         let (store, keys, remembered) = self.open_store(&options, &clock).await?;
         kubeconfig_file.as_deref().map(KubeconfigFile::remove_stale).transpose()?;
         let shape = remembered.shape.parse()?;
+        for key in shape.runtime_config.unmet(shape.release) {
+            tracing::warn!("--runtime-config switches on {key:?}, which Coracle does not have in this release");
+        }
         let names = self.names(shape.service_range.first_host())?;
 
         let (authority, signing_key) = keys.parse().map_err(Error::start)?;
@@ -92,7 +95,8 @@ impl Builder {
             ..Config::default()
         });
         let coming_up = async {
-            // It goes first, so that objects without it are always those of an earlier release.
+            upgrade::store(api.store(), api.release()).await?;
+            // It goes before any other object, so that objects without it are always those of an earlier release.
             record::keep(api.store(), &remembered, &options.shape).await.map_err(Error::start)?;
             cluster.come_up(address, (names.advertised, address.port()).into(), &config).await
         };

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use coracle_schema::{Shape, built_in_shapes};
+use coracle_schema::{Shape, Types};
 use regex::Regex;
 
 const CRATES: [&str; 7] = ["api", "controllers", "kinds", "kubelet", "object", "outbound", "ownership"];
@@ -63,7 +63,7 @@ fn leads_through(shape: &Shape, keys: &[String]) -> bool {
 
 fn unknown_paths(source: &str) -> BTreeSet<String> {
     // A key with a slash is a label's or an annotation's.
-    let is_known = |keys: &Keys| keys[0].contains('/') || built_in_shapes().any(|shape| leads_through(shape, keys));
+    let is_known = |keys: &Keys| keys[0].contains('/') || Types::ALL.shapes().any(|shape| leads_through(shape, keys));
     let distinct: BTreeSet<_> = paths_in(source).into_iter().collect();
     distinct.into_iter().filter(|keys| !is_known(keys)).map(|keys| keys.join(".")).collect()
 }

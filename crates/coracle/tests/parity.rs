@@ -21,6 +21,9 @@ fn main() -> Result<ExitCode> {
 fn run(case: &Case) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let mut builder = Cluster::builder()
+        .kubernetes_version(case.needs.version().to_string())
+        .feature_gates(case.needs.feature_gates())
+        .runtime_config(case.needs.runtime_config())
         .nodes(case.needs.simulated_nodes())
         .controllers(case.needs.controllers())
         .service_cluster_ip_range(case.needs.service_range())

@@ -43,8 +43,9 @@ impl Coracle {
         let mut flags = vec!["--ephemeral", &nodes, "--controllers", needs.controllers()];
         flags.extend(["--service-cluster-ip-range", needs.service_range()]);
         flags.extend(needs.legacy_apis.then_some("--legacy-apis"));
-        let plugins = super::plugin_flags(needs);
-        flags.extend(plugins.iter().map(String::as_str));
+        let version = format!("--kubernetes-version={}", needs.version());
+        let more = [super::plugin_flags(needs), super::feature_flags(needs).collect(), vec![version]].concat();
+        flags.extend(more.iter().map(String::as_str));
         self.start(&flags)
     }
 

@@ -38,9 +38,9 @@ impl Reference {
         if needs.kubelet {
             return beside_kubelet();
         }
-        let version = if needs.legacy_apis { LEGACY } else { CURRENT };
-        // A running cluster does not tell which plugins it has.
-        if self.upstream_kubeconfig.is_empty() || needs.plugins {
+        let version = &if needs.legacy_apis { LEGACY.to_owned() } else { install::real_server(needs.version())? };
+        // A running cluster does not tell which plugins or gates it has.
+        if self.upstream_kubeconfig.is_empty() || needs.plugins || !needs.feature_gates().is_empty() {
             return start(version, needs, true);
         }
         let minor = version.trim_end_matches(|character: char| character.is_ascii_digit());
@@ -116,7 +116,7 @@ fn start(version: &str, needs: Needs, has_controllers: bool) -> Result<Cluster> 
         "--token-auth-file=tokens.csv",
     ];
     let mut api_server = server(&bin.join("kube-apiserver"), &api_flags, &["--insecure-port=0", LEGACY_APIS]);
-    processes.spawn("api", api_server.args(super::plugin_flags(needs)))?;
+    processes.spawn("api", api_server.args(super::plugin_flags(needs)).args(super::feature_flags(needs)))?;
     // The server writes its certificate first and its key second.
     processes.wait_for("the serving certificate", || folder.join("apiserver.key").exists())?;
     let client = Client::from_file(&kubeconfig)?;
@@ -126,11 +126,12 @@ fn start(version: &str, needs: Needs, has_controllers: bool) -> Result<Cluster> 
         return Ok(Cluster { start_time: began.elapsed(), client, kubeconfig, processes });
     }
 
+    let gates = super::feature_flags(needs).find(|flag| flag.starts_with("--feature-gates"));
     if needs.scheduler {
-        processes.spawn("scheduler", &mut server(&bin.join("kube-scheduler"), &UNTHROTTLED, &["--port=0"]))?;
+        processes.spawn("scheduler", server(&bin.join("kube-scheduler"), &UNTHROTTLED, &["--port=0"]).args(&gates))?;
     }
     let mut controllers = server(&bin.join("kube-controller-manager"), &UNTHROTTLED, &["--port=0"]);
-    controllers.args(["--controllers=*,tokencleaner,-nodelifecycle", "--root-ca-file=apiserver.crt"]);
+    controllers.args(gates).args(["--controllers=*,tokencleaner,-nodelifecycle", "--root-ca-file=apiserver.crt"]);
     controllers.args(["--cluster-signing-cert-file=signer.crt", "--cluster-signing-key-file=accounts.key"]);
     processes.spawn("controllers", controllers.arg("--service-account-private-key-file=accounts.key"))?;
     processes

@@ -2,15 +2,15 @@
 
 use anyhow::{Context, Result, ensure};
 use coracle_object::{Value, join_api_version};
-use coracle_parity::yaml;
-use coracle_schema::{ResourceInfo, Shape, built_in_resources, kind_shape};
+use coracle_parity::{Needs, yaml};
+use coracle_schema::{ResourceInfo, Shape, Types, built_in_resources};
 
 use super::fields::{self, Group, Routes};
 
 pub struct Kind {
     /// Such as `apps/v1 Deployment`.
     pub name: String,
-    pub resource: &'static ResourceInfo,
+    pub resource: ResourceInfo,
     pub shape: &'static Shape,
     pub routes: Routes,
     pub seeds: Vec<Seed>,
@@ -43,7 +43,7 @@ impl Kind {
     }
 
     pub fn collection(&self) -> String {
-        let ResourceInfo { group, version, plural, namespaced, .. } = self.resource;
+        let ResourceInfo { group, version, plural, namespaced, .. } = &self.resource;
         let root = if group.is_empty() { "api" } else { "apis" };
         format!(
             "/{root}/{}{}/{plural}",
@@ -58,11 +58,11 @@ impl Kind {
 }
 
 /// The kinds with these names, or with none, all that can be created.
-pub fn load(names: &[String]) -> Result<Vec<Kind>> {
+pub fn load(names: &[String], needs: Needs) -> Result<Vec<Kind>> {
     let table = yaml::parse(include_str!("../../differ/seeds.yaml"))?;
     let is_named =
         |resource: &ResourceInfo, name: &str| resource.kind.eq_ignore_ascii_case(name) || resource.plural == name;
-    let mut resources: Vec<_> = built_in_resources().iter().filter(|resource| !resource.legacy).collect();
+    let mut resources: Vec<_> = built_in_resources().iter().filter(|resource| needs.serves(resource)).collect();
     resources.retain(|resource| resource.verbs.iter().any(|verb| verb == "create"));
     for name in names {
         ensure!(
@@ -71,14 +71,21 @@ pub fn load(names: &[String]) -> Result<Vec<Kind>> {
         );
     }
     resources.retain(|resource| names.is_empty() || names.iter().any(|name| is_named(resource, name)));
-    resources.into_iter().map(|resource| kind(resource, &table)).collect()
+    resources.into_iter().map(|resource| kind(resource.clone(), &table, needs)).collect()
 }
 
-fn kind(resource: &'static ResourceInfo, table: &Value) -> Result<Kind> {
+fn kind(mut resource: ResourceInfo, table: &Value, needs: Needs) -> Result<Kind> {
+    resource.subresources.retain(|subresource| subresource.availability.holds_in(&needs.release()));
     let api_version = join_api_version(&resource.group, &resource.version);
     let name = format!("{api_version} {}", resource.kind);
-    let entry = table.get(&name).with_context(|| format!("seeds.yaml has no {name}"))?;
-    let shape = kind_shape(&api_version, &resource.kind).with_context(|| format!("{name} has no shape"))?;
+    // Most versions of a kind take the same seeds.
+    let is_sibling =
+        |key: &str| key.starts_with(&format!("{}/", resource.group)) && key.ends_with(&format!(" {}", resource.kind));
+    let sibling = || table.map().iter().find(|(key, _)| is_sibling(key)).map(|(_, entry)| entry);
+    let entry = table.get(&name).or_else(sibling).with_context(|| format!("seeds.yaml has no {name}"))?;
+    let shape = Types::of(needs.version())
+        .kind(&api_version, &resource.kind)
+        .with_context(|| format!("{name} has no shape"))?;
     let mut seeds = Vec::new();
     for (key, is_created, is_updated) in [("seeds", true, true), ("unstored", true, false), ("existing", false, true)] {
         for mut object in entry[key].items().iter().cloned() {

@@ -50,7 +50,7 @@ mod tests {
 
     #[test]
     fn a_full_run_sets_every_field_and_a_third_of_it_updates() {
-        let kinds = kinds::load(&[]).unwrap();
+        let kinds = kinds::load(&[], Default::default()).unwrap();
         let plan = Plan::new(&kinds, 20_000, 1);
         assert_eq!(plan.never_set, BTreeSet::new());
         let trials = plan.trials.concat();
@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn a_seed_repeats_its_run() {
-        let kinds = kinds::load(&["Service".to_owned(), "Job".to_owned()]).unwrap();
+        let kinds = kinds::load(&["Service".to_owned(), "Job".to_owned()], Default::default()).unwrap();
         let run = |seed| Plan::new(&kinds, 50, seed).trials.concat().iter().map(Trial::describe).collect::<Vec<_>>();
         assert_eq!(run(7), run(7));
         assert_ne!(run(7), run(8));

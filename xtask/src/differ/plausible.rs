@@ -122,13 +122,13 @@ fn short_name(owner: &Struct) -> &str {
 
 #[cfg(test)]
 mod tests {
-    use coracle_schema::built_in_shapes;
+    use coracle_schema::Types;
 
     use super::*;
 
     #[test]
     fn the_tables_name_only_types_and_fields_that_exist() {
-        let structs: Vec<&Struct> = built_in_shapes().filter_map(Shape::as_struct).collect();
+        let structs: Vec<&Struct> = Types::ALL.shapes().filter_map(Shape::as_struct).collect();
         let has = |type_name: &str, field: &str| {
             let type_name = type_name.rsplit('.').next().unwrap();
             structs

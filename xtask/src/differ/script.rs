@@ -11,12 +11,13 @@ use crate::shell;
 const HEADER: &str = "# Cases on which `cargo xtask differ` once found Coracle and upstream to disagree.\n";
 
 /// Adds the requests, without answers. A case that the script already has is left as it is.
-pub fn append(topic: &str, findings: &[Finding]) -> Result<()> {
+pub fn append(topic: &str, cluster: &str, findings: &[Finding]) -> Result<()> {
     let is_name =
         |part: &str| !part.is_empty() && part.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
     ensure!(topic.split('/').count() == 2 && topic.split('/').all(is_name), "--write takes AREA/TOPIC, not {topic}");
     let file = suite_folder(&shell::root()).join(topic).with_extension("parity");
-    let mut text = if file.exists() { fs::read_to_string(&file)? } else { HEADER.to_owned() };
+    let header = if cluster.is_empty() { HEADER.to_owned() } else { format!("{HEADER}\ncluster {cluster}\n") };
+    let mut text = if file.exists() { fs::read_to_string(&file)? } else { header };
     for finding in findings {
         let heading = format!("\ncase {}\n", name(finding));
         if !text.contains(&heading) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use coracle_auth::{Access, Decision, MASTERS, node_of};
 use coracle_object::Status;
 use coracle_object::text::aggregate;
+use coracle_release::Release;
 use coracle_store::Store;
 
 use super::node::{NodeAccess, Uses};
@@ -14,14 +15,15 @@ use crate::AuthorizationMode;
 pub struct Authorizer {
     /// A request is allowed if any of these allows it.
     modes: Vec<AuthorizationMode>,
+    release: Release,
     store: Arc<Store>,
     pub(super) rbac: Rbac,
     node_uses: Uses,
 }
 
 impl Authorizer {
-    pub(crate) fn new(modes: Vec<AuthorizationMode>, store: Arc<Store>) -> Authorizer {
-        Authorizer { modes, rbac: Rbac::new(&store), node_uses: Uses::new(&store), store }
+    pub(crate) fn new(modes: Vec<AuthorizationMode>, release: Release, store: Arc<Store>) -> Authorizer {
+        Authorizer { modes, release, rbac: Rbac::new(&store), node_uses: Uses::new(&store), store }
     }
 
     pub(super) fn has_mode(&self, mode: AuthorizationMode) -> bool {
@@ -35,9 +37,15 @@ impl Authorizer {
         }
         let mut reasons = Vec::new();
         if let Some(node) = node_of(access.user).filter(|_| self.has_mode(AuthorizationMode::Node)) {
-            let Err(reason) =
-                (NodeAccess { store: &self.store, uses: &self.node_uses, node, access, selected_node }).judge()
-            else {
+            let Err(reason) = (NodeAccess {
+                release: &self.release,
+                store: &self.store,
+                uses: &self.node_uses,
+                node,
+                access,
+                selected_node,
+            })
+            .judge() else {
                 return Ok(None);
             };
             reasons.extend((!reason.is_empty()).then_some(reason));

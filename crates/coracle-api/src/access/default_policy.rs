@@ -1,14 +1,18 @@
 //! The roles and bindings that every cluster has.
 //!
-//! `default_policy.txt` lists them as v1.34 has them. A line at the margin starts an object: its resource, its
+//! `default_policy.txt` lists those of every release. A line at the margin starts an object: its resource, its
 //! `[namespace/]name`, and `into=ROLE` or `gathers` for aggregation, or `KIND:ROLE` for a binding. An indented line is
 //! a rule, `VERBS GROUPS RESOURCES [NAMES]` or `VERBS /URLS` (`-` is the core group), or a subject,
-//! `KIND [namespace/]name`.
+//! `KIND [namespace/]name`. After ` if `, a line names the gates that it needs, or says `since=` or `until=` a release.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
+use coracle_auth::{Access, rules};
 use coracle_object::{GroupResource, Key, Status, Value, value};
+use coracle_release::Release;
 use futures_util::future::try_join_all;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use super::rbac::GROUP;
 use crate::Api;
@@ -16,20 +20,37 @@ use crate::write::Seed;
 
 const AUTO_UPDATE: &str = "rbac.authorization.kubernetes.io/autoupdate";
 
-/// Parsed once, so that the clusters of one process share it.
-static OBJECTS: LazyLock<Vec<Seed>> = LazyLock::new(|| {
-    parse(include_str!("default_policy.txt"))
-        .into_iter()
-        .map(|(resource, object)| Seed::new(resource, object))
-        .collect()
-});
+/// Parsed once for a release, so that the clusters of one process share it.
+fn objects(release: &Release) -> Arc<[Seed]> {
+    static PARSED: LazyLock<Mutex<FxHashMap<Release, Arc<[Seed]>>>> = LazyLock::new(Mutex::default);
+    let seeds = || parse(lines_of(release)).into_iter().map(|(resource, object)| Seed::new(resource, object)).collect();
+    PARSED.lock().entry(*release).or_insert_with(seeds).clone()
+}
 
-fn parse(text: &'static str) -> Vec<(GroupResource, Value)> {
+/// An object that is left out takes its indented lines with it.
+fn lines_of(release: &Release) -> impl Iterator<Item = &'static str> {
+    let holds = |condition: &str| match condition.split_once('=') {
+        Some(("since", first)) => release.version().is_within(Some(first), None),
+        Some((_, first_without)) => release.version().is_within(None, Some(first_without)),
+        None => release.has_named(condition),
+    };
+    let mut has_object = true;
+    include_str!("default_policy.txt").lines().filter_map(move |line| {
+        let (line, conditions) = line.split_once(" if ").unwrap_or((line, ""));
+        let is_there = conditions.split_whitespace().all(holds);
+        if !line.starts_with(' ') {
+            has_object = is_there;
+        }
+        (has_object && is_there).then_some(line)
+    })
+}
+
+fn parse(lines: impl Iterator<Item = &'static str>) -> Vec<(GroupResource, Value)> {
     let list = |words: &str| words.split(',').map(|word| if word == "-" { "" } else { word }).collect::<Value>();
     let aggregating_to = |role: &str| format!("{GROUP}/aggregate-to-{role}");
     let metadata = value!({ "labels": { "kubernetes.io/bootstrapping": "rbac-defaults" }, "annotations": { (AUTO_UPDATE): "true" } });
     let mut objects: Vec<(GroupResource, Value)> = Vec::new();
-    for line in text.lines() {
+    for line in lines {
         let words: Vec<_> = line.split(' ').collect();
         match (words.as_slice(), objects.last_mut()) {
             (["", kind @ ("User" | "Group" | "ServiceAccount"), key], Some((_, binding))) => {
@@ -61,20 +82,18 @@ fn parse(text: &'static str) -> Vec<(GroupResource, Value)> {
     objects
 }
 
-/// The rules of the role `system:node` as it is shipped, whatever has become of the stored one.
-pub(super) fn node_rules() -> &'static [Value] {
-    static RULES: LazyLock<&[Value]> = LazyLock::new(|| {
-        let role = OBJECTS
-            .iter()
-            .find(|role| role.resource.resource == "clusterroles" && role.object.meta().name() == "system:node");
-        role.map(|role| role.object["rules"].items()).unwrap_or_default()
-    });
-    &RULES
+/// By the role `system:node` as it is shipped, whatever has become of the stored one.
+pub(super) fn allows_nodes(release: &Release, access: &Access) -> bool {
+    let is_for_nodes =
+        |role: &&Seed| role.resource.resource == "clusterroles" && role.object.meta().name() == "system:node";
+    let objects = objects(release);
+    let mut granted = objects.iter().find(is_for_nodes).into_iter().flat_map(|role| role.object["rules"].items());
+    granted.any(|rule| rules::allows(rule, access))
 }
 
 /// Creates what is missing, and gives back the rules and subjects that were taken from the rest.
 pub(crate) async fn restore(api: &Api) -> Result<(), Status> {
-    try_join_all(OBJECTS.iter().map(|seed| restore_one(api, seed))).await.map(drop)
+    try_join_all(objects(api.release()).iter().map(|seed| restore_one(api, seed))).await.map(drop)
 }
 
 async fn restore_one(api: &Api, seed: &Seed) -> Result<(), Status> {

@@ -3,11 +3,12 @@
 mod references;
 mod uses;
 
-use coracle_auth::{Access, Target, rules};
+use coracle_auth::{Access, Target};
 use coracle_object::GroupResource;
 use coracle_object::resources::{PVCS, PVS, SECRETS};
 use coracle_object::text::quote;
 use coracle_object::well_known::LEASE_NAMESPACE;
+use coracle_release::Release;
 use coracle_store::Store;
 
 pub(crate) use self::references::{claim_of, configmaps_in, secrets_in};
@@ -22,6 +23,7 @@ fn require(holds: bool, otherwise: &str) -> Opinion {
 }
 
 pub(super) struct NodeAccess<'a> {
+    pub release: &'a Release,
     pub store: &'a Store,
     pub uses: &'a Uses,
     pub node: &'a str,
@@ -70,7 +72,7 @@ impl NodeAccess<'_> {
             ("resource.k8s.io", "resourceslices") => self.on_slices(),
             ("", "nodes") => self.on_nodes(),
             ("", "pods") => self.on_pods(),
-            _ => require(default_policy::node_rules().iter().any(|rule| rules::allows(rule, self.access)), ""),
+            _ => require(default_policy::allows_nodes(self.release, self.access), ""),
         }
     }
 

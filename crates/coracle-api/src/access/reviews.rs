@@ -54,6 +54,7 @@ pub(crate) fn access(api: &Api, request: &Request, review: Value) -> Result<Repl
     let resource = &request.resource;
     let write = Write {
         old: Value::null(),
+        release: &resource.release,
         subresource: "",
         api_version: &resource.api_version,
         shape: &resource.shape,

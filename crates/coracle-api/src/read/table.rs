@@ -1,12 +1,13 @@
 //! Objects as a Table, or as their metadata alone.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use coracle_kinds::table::{AGE, Column, NAME};
-use coracle_kinds::{Kind, Rules};
+use coracle_kinds::{BuiltInRules, Kind, Rules};
 use coracle_object::text::quote;
 use coracle_object::time::Timestamp;
 use coracle_object::{Status, Value, value};
+use coracle_release::Release;
 use coracle_store::Object;
 
 use crate::Resource;
@@ -69,11 +70,11 @@ impl Table<'_> {
 
     /// The only other kind that a resource shows is its Scale.
     fn rules(&self, object: &Value) -> &dyn Rules {
-        static SCALE_RULES: &Kind = &SCALE;
+        static SCALE_RULES: LazyLock<BuiltInRules> = LazyLock::new(|| BuiltInRules::new(&SCALE, Release::default()));
         if object.is_null() || object["kind"] == *self.resource.info.kind {
             &*self.resource.rules
         } else {
-            &SCALE_RULES
+            &*SCALE_RULES
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use coracle_release::Release;
 use coracle_schema::{ResourceInfo, built_in_resources};
 
 const WIDE: [&str; 4] = ["api/all", "api/ga", "api/beta", "api/alpha"];
@@ -34,22 +35,23 @@ impl RuntimeConfig {
         Ok(RuntimeConfig(config))
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// The narrowest entry decides. Only one that names it brings a removed version back.
-    pub(crate) fn serves(&self, info: &ResourceInfo, usually: bool) -> bool {
+    pub(crate) fn serves(&self, info: &ResourceInfo, legacy_apis: bool) -> bool {
+        let usually = !info.is_off_by_default && (legacy_apis || !info.legacy);
+        if self.0.is_empty() {
+            return usually;
+        }
         let named = keys(info).iter().find_map(|key| self.0.get(key).copied());
-        let maturity = if info.version.contains("beta") { "api/beta" } else { "api/ga" };
-        named.unwrap_or(usually && *self.0.get(maturity).or(self.0.get("api/all")).unwrap_or(&true))
+        let maturity = ["alpha", "beta"].into_iter().find(|stage| info.version.contains(stage)).unwrap_or("ga");
+        let wide = self.0.get(&format!("api/{maturity}")).or(self.0.get("api/all")).copied();
+        named.or(wide.filter(|is_on| !(*is_on && info.legacy))).unwrap_or(usually)
     }
 
     /// The keys that switch on something that Coracle does not have.
-    pub fn unmet(&self) -> impl Iterator<Item = &str> {
-        let is_met = |key: &String| match WIDE.contains(&key.as_str()) {
-            true => key == "api/ga",
-            false => built_in_resources().iter().any(|info| keys(info).contains(key)),
+    pub fn unmet(&self, release: Release) -> impl Iterator<Item = &str> {
+        let is_met = move |key: &String| {
+            let mut own = built_in_resources().iter().filter(|info| info.is_in(release.version()));
+            WIDE.contains(&key.as_str()) || own.any(|info| keys(info).contains(key))
         };
         self.0.iter().filter(move |(key, enabled)| **enabled && !is_met(key)).map(|(key, _)| key.as_str())
     }
@@ -67,7 +69,7 @@ mod tests {
     fn the_narrowest_entry_decides() {
         let config =
             parse("api/all=false,batch/v1,batch/v1/cronjobs=false,v1/pods=true,apps/v1beta1/deployments").unwrap();
-        let served = built_in_resources().iter().filter(|info| config.serves(info, !info.legacy));
+        let served = built_in_resources().iter().filter(|info| config.serves(info, false));
         let mut served: Vec<_> = served.map(|info| keys(info)[0].clone()).collect();
         served.sort();
         assert_eq!(served, ["/v1/pods", "apps/v1beta1/deployments", "batch/v1/jobs"]);
@@ -76,8 +78,8 @@ mod tests {
     #[test]
     fn what_cannot_be_switched_on_is_named_and_nonsense_is_refused() {
         let config =
-            parse("api/all=true,api/v1=true,resource.k8s.io/v1beta1=true,storage.k8s.io/v1alpha1=false").unwrap();
-        assert_eq!(Vec::from_iter(config.unmet()), ["api/all", "resource.k8s.io/v1beta1"]);
+            parse("api/all=true,api/v1=true,coordination.k8s.io/v1beta1=true,storage.k8s.io/v1alpha1=false").unwrap();
+        assert_eq!(Vec::from_iter(config.unmet(Release::default())), ["coordination.k8s.io/v1beta1"]);
         assert!(parse("batch=false").is_err() && parse("batch/v1=maybe").is_err());
     }
 }

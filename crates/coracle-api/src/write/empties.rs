@@ -5,7 +5,7 @@
 use std::sync::atomic::Ordering;
 
 use coracle_object::{Status, Value};
-use coracle_schema::{Stage, kind_shape, normalize_at};
+use coracle_schema::{Stage, normalize_at};
 
 use crate::Request;
 
@@ -21,7 +21,7 @@ impl Request {
     /// The object that is being written, without the empty lists and maps that are lost by `stage`.
     pub(crate) fn at_stage(&self, stage: Stage, mut object: Value) -> Result<Value, Status> {
         if self.has_empties()
-            && let Some(shape) = kind_shape(object["apiVersion"].str(), object["kind"].str())
+            && let Some(shape) = self.resource.types().kind(object["apiVersion"].str(), object["kind"].str())
         {
             normalize_at(stage, shape, &mut object, Value::null()).map_err(Status::internal)?;
         }

@@ -1,9 +1,12 @@
 //! The type that a request's body must have, and decoding into it.
 
-use coracle_kinds::{Kind, Rules};
+use std::sync::LazyLock;
+
+use coracle_kinds::{BuiltInRules, Kind, Rules};
 use coracle_object::text::{quote, unless_empty};
 use coracle_object::{List, Status, Str, Value, split_api_version};
-use coracle_schema::{Shape, kind_shape};
+use coracle_release::Release;
+use coracle_schema::Shape;
 
 use super::{Decoder, Typed};
 use crate::{Body, Request};
@@ -20,7 +23,7 @@ pub(crate) struct Form<'a> {
 
 impl<'a> Form<'a> {
     pub fn of(request: &'a Request) -> Result<Form<'a>, Status> {
-        static PLAIN: &Kind = &Kind::BASE;
+        static PLAIN: LazyLock<BuiltInRules> = LazyLock::new(|| BuiltInRules::new(&Kind::BASE, Release::default()));
         let (resource, (api_version, kind)) = (&request.resource, request.body_type());
         if api_version == resource.api_version && *kind == resource.info.kind {
             return Ok(Form {
@@ -32,8 +35,9 @@ impl<'a> Form<'a> {
                 rules: &*resource.rules,
             });
         }
-        let shape = kind_shape(&api_version, kind).ok_or_else(|| Status::internal(format!("no type for {kind}")))?;
-        Ok(Form { request, api_version, kind, shape, decoder: &Typed, rules: &PLAIN })
+        let shape =
+            resource.types().kind(&api_version, kind).ok_or_else(|| Status::internal(format!("no type for {kind}")))?;
+        Ok(Form { request, api_version, kind, shape, decoder: &Typed, rules: &*PLAIN })
     }
 
     /// What a create is compared with, to find the fields that it sets.

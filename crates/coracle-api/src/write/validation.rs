@@ -25,6 +25,7 @@ pub(super) fn prepare_and_validate(
     let namespace = || store.get(&NAMESPACES, "", &request.namespace).map(|it| it.value.clone()).unwrap_or_default();
     let write = Write {
         old,
+        release: &resource.release,
         subresource: if request.subresource == "scale" || old.is_null() { "" } else { &request.subresource },
         api_version: &resource.api_version,
         shape: &resource.hook_shape,
@@ -75,7 +76,7 @@ fn keep_system_fields(object: &mut Value, old: &Value) {
 }
 
 fn common_errors(object: &Value, write: &Write) -> Vec<FieldError> {
-    let report = Report::new(write.shape, write.namespaced);
+    let report = Report::of(write);
     let root = report.root(object, write.old);
     metadata::universal(root);
 

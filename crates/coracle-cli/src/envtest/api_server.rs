@@ -7,10 +7,11 @@ use std::time::Duration;
 use clap::{CommandFactory as _, FromArgMatches as _, Parser};
 use coracle::Builder;
 use coracle_object::span;
+use coracle_release::Version;
 
 use super::go_flags::Flag;
 use super::storage::Storage;
-use super::{Failure, cert_dir, feature_gates, other_flags};
+use super::{Failure, assets, cert_dir, other_flags};
 use crate::cluster_flags::ClusterFlags;
 
 /// About as long as upstream takes from marking a Pod that has no grace period to removing it.
@@ -25,13 +26,14 @@ Example:
 
 /// Coracle, standing in for kube-apiserver.
 #[derive(Parser)]
-#[command(name = "Kubernetes", bin_name = "kube-apiserver", version = "v1.34.3+coracle")]
+#[command(name = "Kubernetes", bin_name = "kube-apiserver", version = version().unwrap_or(Version::DEFAULT).git_version())]
 #[command(args_override_self = true, after_help = AFTER_HELP)]
 #[command(mut_arg("nodes", |nodes| nodes.default_value("0").help("How many simulated nodes to run; also CORACLE_NODES")))]
 #[command(mut_arg("controllers", |list| list.default_value("none").help("Which controllers to run; also CORACLE_CONTROLLERS")))]
 #[command(mut_arg("authorization_mode", |modes| modes.default_value("AlwaysAllow").help("Any of RBAC, Node, AlwaysAllow and AlwaysDeny")))]
 // As upstream's, it remembers no flag from one start to the next.
 #[command(mut_arg("legacy_apis", |switch| switch.default_value("false")))]
+#[command(mut_arg("feature_gates", |list| list.default_value("").hide_default_value(true)))]
 #[command(mut_arg("runtime_config", |list| list.default_value("").hide_default_value(true)))]
 #[command(mut_arg("service_node_port_range", |ports| ports.default_value("30000-32767").hide_default_value(true)))]
 struct ApiServer {
@@ -54,10 +56,6 @@ struct ApiServer {
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     admission_control: Vec<String>,
 
-    /// NAME=BOOL for each gate; one that differs from its default gets a warning
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    feature_gates: Vec<String>,
-
     /// Make each request wait this long, for a suite that counts on a slower server; also CORACLE_LATENCY
     #[arg(long, default_value = "0s", value_name = "DURATION", value_parser = span::parse)]
     latency: Duration,
@@ -71,6 +69,13 @@ pub async fn run(flags: Vec<Flag>) -> Result<(), Failure> {
     super::suite::note_start();
     let _cluster = server.builder().await?.start().await?;
     std::future::pending().await
+}
+
+/// By the variable, or else by the folder that `coracle envtest` filled.
+fn version() -> Result<Version, String> {
+    let chosen = crate::releases::from_environment().or_else(assets::chosen_version);
+    let parsed = chosen.map_or(Ok(Version::DEFAULT), |text| text.parse());
+    parsed.map_err(|problem| format!("invalid {}: {problem}", crate::releases::VARIABLE))
 }
 
 /// A suite passes its environment on, so these need no change to it. An empty one is not set.
@@ -113,10 +118,8 @@ impl ApiServer {
         Ok(ApiServer::from_arg_matches(&command.get_matches_from(known)).unwrap_or_else(|error| error.exit()))
     }
 
-    async fn builder(self) -> Result<Builder, Failure> {
-        for entry in self.feature_gates.iter().filter(|entry| !entry.trim().is_empty()) {
-            feature_gates::warning(entry)?.into_iter().for_each(|warning| tracing::warn!("{warning}"));
-        }
+    async fn builder(mut self) -> Result<Builder, Failure> {
+        self.cluster.kubernetes_version.get_or_insert(version()?.to_string());
         let has_certificate = self.cluster.api_server.tls_cert_file.is_some();
         // kubeadm switches this on, and so does `up`, but kube-apiserver does not.
         let mut enabled = self.cluster.enable_admission_plugins.iter().chain(&self.admission_control);

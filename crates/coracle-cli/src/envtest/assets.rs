@@ -8,11 +8,19 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use coracle_release::Version;
+
 use super::{Failure, NAMES, suite};
+use crate::releases;
+use crate::run::Signals;
+
+/// It lies beside the stand-ins, if the folder was filled for one release.
+const VERSION_FILE: &str = "kubernetes-version";
 
 const HELP: &str = "The programs read these variables when a suite starts them:
-  CORACLE_CONTROLLERS  none (the default), ownership, all, or a list as for `coracle up --controllers`
-  CORACLE_NODES        how many simulated nodes to run; 0 by default
+  CORACLE_KUBERNETES_VERSION  the release to answer as, in place of --kubernetes-version
+  CORACLE_CONTROLLERS         none (the default), ownership, all, or a list as for `coracle up --controllers`
+  CORACLE_NODES               how many simulated nodes to run; 0 by default
 
 With a command, it says afterwards how many API servers were Coracle, and fails if none was.
 
@@ -29,6 +37,11 @@ pub struct Envtest {
     #[arg(value_name = "DIR", required_unless_present = "command", conflicts_with = "command")]
     folder: Option<PathBuf>,
 
+    /// The Kubernetes release to answer as, such as 1.36. Given several with commas, the command runs once for each
+    /// [default: $CORACLE_KUBERNETES_VERSION, or 1.34]
+    #[arg(long, value_name = "VERSION")]
+    kubernetes_version: Option<String>,
+
     /// The program that runs the suite, and its arguments
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
@@ -36,15 +49,25 @@ pub struct Envtest {
 
 impl Envtest {
     pub async fn run(self) -> Result<(), Failure> {
-        let Some(folder) = self.folder else { std::process::exit(suite::run(&self.command).await?) };
-        let folder = fill(&folder)
+        let Some(folder) = self.folder else {
+            let (versions, mut signals) = (releases::chosen(self.kubernetes_version)?, Signals::listen()?);
+            let run_suite = async |version| suite::run(&self.command, version, &mut signals).await;
+            std::process::exit(releases::run_each(&versions, run_suite).await?)
+        };
+        let version = self.kubernetes_version.map(|text| text.parse::<Version>()).transpose();
+        let folder = fill(&folder, version.map_err(|problem| format!("invalid --kubernetes-version: {problem}"))?)
             .map_err(|error| format!("cannot fill {}: {error}; choose another folder", folder.display()))?;
         Ok(io::stdout().write_all(&[folder.as_os_str().as_bytes(), b"\n"].concat())?)
     }
 }
 
+/// The release that the folder of this stand-in was filled for.
+pub(super) fn chosen_version() -> Option<String> {
+    std::fs::read_to_string(Path::new(&std::env::args_os().next()?).with_file_name(VERSION_FILE)).ok()
+}
+
 /// Returns an absolute path, since `go test` runs each package in its own folder.
-pub(super) fn fill(folder: &Path) -> io::Result<PathBuf> {
+pub(super) fn fill(folder: &Path, version: Option<Version>) -> io::Result<PathBuf> {
     std::fs::create_dir_all(folder)?;
     let (folder, own) = (folder.canonicalize()?, std::env::current_exe()?.canonicalize()?);
     let is_no_link = |name: &&str| folder.join(name).symlink_metadata().is_ok_and(|found| !found.is_symlink());
@@ -53,6 +76,11 @@ pub(super) fn fill(folder: &Path) -> io::Result<PathBuf> {
     }
     for name in NAMES {
         link(&own, &folder, name)?;
+    }
+    match (version, folder.join(VERSION_FILE)) {
+        (Some(version), file) => std::fs::write(file, format!("{version}\n"))?,
+        (None, file) if file.exists() => std::fs::remove_file(file)?,
+        (None, _) => {}
     }
     match kubectl_outside(&folder) {
         Some(kubectl) if !is_no_link(&"kubectl") => link(&kubectl, &folder, "kubectl")?,

@@ -8,6 +8,7 @@ use std::path::Path;
 use std::process::Command;
 
 use coracle_object::text::quote;
+use coracle_release::Version;
 
 use super::{Failure, assets};
 use crate::run::{Signals, scratch_folder, supervise};
@@ -20,14 +21,14 @@ const NEVER_STARTED: &str = "the command never started Coracle, so its result sa
     being empty, or use `USE_EXISTING_CLUSTER=true coracle run --controllers none --nodes 0 -- go test -p 1 ./...`";
 
 /// Gives the exit code.
-pub(super) async fn run(words: &[OsString]) -> Result<i32, Failure> {
-    let signals = Signals::listen()?;
+pub(super) async fn run(words: &[OsString], version: Option<Version>, signals: &mut Signals) -> Result<i32, Failure> {
     let scratch = scratch_folder()?;
-    let folder = assets::fill(scratch.path())?;
+    let folder = assets::fill(scratch.path(), version)?;
     fs::write(folder.join(STARTS), "")?;
 
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).env("KUBEBUILDER_ASSETS", &folder).env_remove("USE_EXISTING_CLUSTER");
+    crate::releases::pass_on(&mut command, version);
     // kubebuilder's Makefile sets KUBEBUILDER_ASSETS itself, and envtest looks at these first.
     command.env("TEST_ASSET_KUBE_APISERVER", folder.join("kube-apiserver")).env("TEST_ASSET_ETCD", folder.join("etcd"));
     let code = supervise(command, signals, Some(&folder), None).await?;

@@ -33,7 +33,7 @@ impl Signals {
 /// Runs the command to its end, and gives the exit code that a shell would.
 pub async fn supervise(
     mut command: Command,
-    mut signals: Signals,
+    signals: &mut Signals,
     scratch: Option<&Path>,
     kubeconfig: Option<Kubeconfig<'_>>,
 ) -> io::Result<i32> {

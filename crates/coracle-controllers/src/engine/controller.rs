@@ -2,6 +2,7 @@
 
 use coracle_object::time::Timestamp;
 use coracle_object::{GroupResource, Key, Status, User, Value};
+use coracle_release::Release;
 
 use super::{Action, Plan, Queue};
 use crate::Config;
@@ -25,6 +26,7 @@ pub trait Controller: Send {
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub cluster: &'a Cluster,
+    pub release: &'a Release,
     pub kinds: &'a dyn Kinds,
     pub now: Timestamp,
     /// Why the previous plan for this key failed, unless it merely lost a race.

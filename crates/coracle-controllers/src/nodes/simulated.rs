@@ -5,6 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use coracle_object::time::Timestamp;
 use coracle_object::well_known::{NOT_READY, SIMULATED_PREFIX};
 use coracle_object::{Key, Value, conditions, value};
+use coracle_release::{Gate, Release};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cluster_cidr::{after, to_number};
@@ -14,7 +15,6 @@ use crate::cluster::Change;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier};
 use coracle_object::resources::NODES;
 
-const VERSION: &str = "v1.34.3+coracle";
 /// The nodes' addresses follow these, and a node has the same place after each.
 const V4_GATEWAY: IpAddr = IpAddr::V4(Ipv4Addr::new(172, 18, 0, 1));
 const V6_GATEWAY: IpAddr = IpAddr::V6(Ipv6Addr::new(0xfd00, 0x172, 0x18, 0, 0, 0, 0, 1));
@@ -114,6 +114,7 @@ impl Controller for Registrar {
                 self.last_place = self.last_place.wrapping_add(1);
                 let mut node = node(key.name(), self.addresses(key.name(), self.last_place), context.now);
                 traits.apply_to(&mut node);
+                report_release(&mut node["status"], context.release);
                 plan.add(Action::create(&NODES, node));
             }
             return;
@@ -137,6 +138,11 @@ impl Controller for Registrar {
                 status.set("addresses", addresses);
                 plan.add(Action::update_status(node, status));
             }
+            Some(_) if node["status"]["nodeInfo"]["kubeletVersion"] != *context.release.version().git_version() => {
+                let mut status = node["status"].clone();
+                report_release(&mut status, context.release);
+                plan.add(Action::update_status(node, status));
+            }
             Some(_) if is_starting(node) => {
                 // `node-lifecycle` would do this, but may be off.
                 let others = node["spec"]["taints"].items().iter().filter(|taint| taint["key"] != NOT_READY);
@@ -154,7 +160,6 @@ fn node(name: &str, addresses: Value, now: Timestamp) -> Value {
             "osImage": "Coracle simulated node",
             "kernelVersion": "simulated",
             "containerRuntimeVersion": "coracle://simulated",
-            "kubeletVersion": VERSION,
         },
     });
     report_healthy(&mut status, now);
@@ -165,6 +170,14 @@ fn node(name: &str, addresses: Value, now: Timestamp) -> Value {
         "spec": { "providerID": format!("{SIMULATED_PREFIX}{name}") },
         "status": status,
     })
+}
+
+/// A simulated node is upgraded with its cluster.
+fn report_release(status: &mut Value, release: &Release) {
+    let version = release.version().git_version();
+    status["nodeInfo"]
+        .set("kubeProxyVersion", if release.has(Gate::DisableNodeKubeProxyVersion) { "" } else { &version });
+    status["nodeInfo"].set("kubeletVersion", version);
 }
 
 /// Sets the conditions that a kubelet keeps on a node where all is well.

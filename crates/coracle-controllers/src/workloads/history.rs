@@ -3,6 +3,7 @@
 use coracle_object::resources::CONTROLLER_REVISIONS;
 use coracle_object::{Str, Value, value};
 use coracle_ownership::controller_reference;
+use coracle_schema::{built_in, normalize};
 
 use super::Owned;
 use super::template::{clipped, hash};
@@ -29,7 +30,9 @@ impl<'a> History<'a> {
         data["spec"]["template"].set("$patch", "replace");
         let next = revisions.last().map_or(1, |last| last["revision"].int().saturating_add(1));
 
-        if let Some(index) = revisions.iter().rposition(|revision| revision["data"] == data) {
+        let identical = revisions.iter().rposition(|revision| revision["data"] == data);
+        let is_equivalent = |revision: &&Item| normal_template(&revision["data"]) == normal_template(&data);
+        if let Some(index) = identical.or_else(|| revisions.iter().rposition(is_equivalent)) {
             let found = revisions[index];
             if index + 1 < revisions.len() {
                 plan.add(Action::patch(found, value!({ "revision": next })));
@@ -83,4 +86,11 @@ impl<'a> History<'a> {
     pub fn surplus(&self, count: usize) -> usize {
         count.saturating_sub(self.owner["spec"]["revisionHistoryLimit"].int().try_into().unwrap_or(usize::MAX))
     }
+}
+
+/// Releases print one template differently, and an upgrade must not look like a change to it.
+fn normal_template(data: &Value) -> Value {
+    let mut template = data["spec"]["template"].clone();
+    let _ = built_in("core.v1.PodTemplateSpec").map(|shape| normalize(shape, &mut template, Value::null()));
+    template
 }

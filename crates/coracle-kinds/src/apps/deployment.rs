@@ -44,7 +44,6 @@ pub(super) static KIND: Kind = Kind {
         prepare: |deployment, write| {
             deployment.set_at("metadata.labels", write.old.at("metadata.labels"));
             ROLLBACK_TO.set(deployment, ROLLBACK_TO.get(write.old));
-            workload::drop_terminating_replicas(deployment);
         },
         validate: |deployment, _| {
             metadata::standard_update(deployment);
@@ -140,7 +139,7 @@ fn validate_status(status: At) {
     const SHARES: &[&str] = &["updatedReplicas", "readyReplicas", "availableReplicas"];
     workload::none_negative(status, &["observedGeneration", "replicas"]);
     workload::none_negative(status, SHARES);
-    workload::none_negative(status, &["unavailableReplicas", "collisionCount"]);
+    workload::none_negative(status, &["unavailableReplicas", "terminatingReplicas", "collisionCount"]);
     workload::within_replicas(status, SHARES, "readyReplicas");
     workload::collisions_only_grow(status);
 }

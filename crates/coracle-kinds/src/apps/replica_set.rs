@@ -31,7 +31,6 @@ pub(super) static KIND: Kind = Kind {
 };
 
 pub(super) const STATUS: Part = Part {
-    prepare: |set, _| workload::drop_terminating_replicas(set),
     validate: |set, _| {
         const SHARES: &[&str] = &["fullyLabeledReplicas", "readyReplicas", "availableReplicas"];
         metadata::standard_update(set);
@@ -39,6 +38,7 @@ pub(super) const STATUS: Part = Part {
         status.field("replicas").non_negative();
         workload::none_negative(status, SHARES);
         status.field("observedGeneration").non_negative();
+        status.when(set["kind"] == "ReplicaSet").with(|status| status.field("terminatingReplicas").non_negative());
         workload::within_replicas(status, SHARES, "readyReplicas");
     },
     ..Part::STATUS

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use coracle_object::selector::Selector;
 use coracle_object::{Value, names, value};
+use coracle_release::Gate;
 
 use super::legacy::{self, BETA_1, BETA_2};
 use super::workload::{self, CONTAINERS, IMAGES};
-use crate::check::{At, labels, metadata};
-use crate::group::TypeDefault;
+use crate::check::{At, labels, metadata, percent};
+use crate::group::{GatedDefault, TypeDefault};
 use crate::table::{AGE, Column, NAME};
 use crate::{Alias, Kind, Part, Write, pod, storage};
 
@@ -19,11 +20,7 @@ pub(super) static KIND: Kind = Kind {
     name: "StatefulSet",
     aliases: &[Alias::same_fields(BETA_1), Alias::same_fields(BETA_2)],
     generation: &["spec"],
-    prepare: |set, write| {
-        // The field needs a feature that is off.
-        set.set_at("spec.updateStrategy.rollingUpdate.maxUnavailable", Value::Null);
-        workload::prepare_template(set, write);
-    },
+    prepare: workload::prepare_template,
     validate_create: |set, write| {
         metadata::standard(set, names::dns_label);
         validate_spec(set.field("spec"), write);
@@ -65,6 +62,12 @@ pub(super) const DEFAULTS: &[TypeDefault] = &[
     ("apps.v1beta1.StatefulSetSpec", |spec| default_spec(spec, value!({ "type": "OnDelete" }))),
 ];
 
+pub(crate) const GATED_DEFAULTS: &[GatedDefault] = &[("apps.v1.StatefulSetUpdateStrategy", |strategy, release| {
+    if release.has(Gate::MaxUnavailableStatefulSet) && strategy["type"] == "RollingUpdate" {
+        strategy.edit("rollingUpdate", |rolling| rolling.set_default("maxUnavailable", 1));
+    }
+})];
+
 fn default_spec(spec: &mut Value, usual_strategy: Value) {
     spec.set_default("replicas", 1);
     spec.set_default("revisionHistoryLimit", 10);
@@ -93,9 +96,17 @@ fn validate_spec(spec: At, write: &Write) {
     policy.ensure(matches!(policy.str(), "OrderedReady" | "Parallel"), "must be 'OrderedReady' or 'Parallel'");
     let strategy = spec.field("updateStrategy");
     let rolling = strategy.field("rollingUpdate").if_set();
+    let may_recreate = spec.has(Gate::StatefulSetRecreateStrategy) || strategy.old()["type"] == "Recreate";
     match strategy["type"].str() {
-        "OnDelete" => rolling.invalid("only allowed for updateStrategy 'RollingUpdate'"),
-        "RollingUpdate" => _ = rolling.field("partition").non_negative(),
+        name if name == "OnDelete" || name == "Recreate" && may_recreate => {
+            rolling.invalid("only allowed for updateStrategy 'RollingUpdate'");
+        }
+        "RollingUpdate" => {
+            rolling.field("partition").non_negative();
+            let limit = rolling.field("maxUnavailable").if_set().with(percent::int_or_percent);
+            limit.ensure(percent::count_or_percentage(&limit) != 0, "cannot be 0").with(percent::at_most_100_percent);
+        }
+        _ if may_recreate => strategy.invalid("must be 'RollingUpdate', 'OnDelete' or 'Recreate'"),
         _ => strategy.invalid("must be 'RollingUpdate' or 'OnDelete'"),
     }
     for moment in ["whenDeleted", "whenScaled"] {

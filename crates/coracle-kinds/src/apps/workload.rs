@@ -41,7 +41,7 @@ pub(crate) fn default_labels(object: &mut Value) {
 
 pub(crate) fn prepare_template(object: &mut Value, write: &Write) {
     object.edit("spec", |spec| {
-        spec.edit("template", |template| pod::prepare_template(template, write.old.at("spec.template")));
+        spec.edit("template", |template| pod::prepare_template(template, write.old.at("spec.template"), write.release));
     });
 }
 
@@ -95,11 +95,6 @@ pub(super) fn collisions_only_grow(status: At) {
     let count = status.field("collisionCount");
     let fell = count.old().is_set() && (count.is_null() || count.int() < count.old().int());
     count.when(fell).invalid_as(count.int(), "cannot be decremented");
-}
-
-/// The field needs a feature that is off.
-pub(super) fn drop_terminating_replicas(object: &mut Value) {
-    object.set_at("status.terminatingReplicas", Value::Null);
 }
 
 pub(crate) fn warn_of_name(object: At, write: &Write) {

@@ -4,12 +4,13 @@ use coracle_object::conditions::any_is_true;
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
 use coracle_object::{Map, Value, names};
+use coracle_release::Gate;
 
 use super::job_spec::{self, is_indexed};
 use super::job_status;
 use crate::apps::workload::{self, CONTAINERS, IMAGES, SELECTOR};
 use crate::check::{At, labels, metadata};
-use crate::group::TypeDefault;
+use crate::group::{GatedDefault, TypeDefault};
 use crate::table::{AGE, Column, NAME, human_duration};
 use crate::{Kind, Part, Selectable, Traits, Write};
 
@@ -78,9 +79,14 @@ fn default_spec(spec: &mut Value) {
     spec.set_default("completionMode", "NonIndexed");
     spec.set_default("suspend", false);
     spec.set_default("manualSelector", false);
-    let replace_when = if spec["podFailurePolicy"].is_set() { "Failed" } else { "TerminatingOrFailed" };
-    spec.set_default("podReplacementPolicy", replace_when);
 }
+
+pub(crate) const GATED_DEFAULTS: &[GatedDefault] = &[("batch.v1.Job", |job, release| {
+    job.edit("spec", |spec| {
+        let replace_when = if spec["podFailurePolicy"].is_set() { "Failed" } else { "TerminatingOrFailed" };
+        spec.set_default("podReplacementPolicy", release.has(Gate::JobPodReplacementPolicy).then_some(replace_when));
+    });
+})];
 
 fn generated_labels(job: &Value) -> [(&'static str, &str); 4] {
     let (uid, name) = (job.meta().uid(), job.meta().name());

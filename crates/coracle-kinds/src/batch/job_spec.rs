@@ -1,6 +1,8 @@
 //! The rules of a JobSpec, in a Job or in a CronJob's template.
 
 use coracle_object::Value;
+use coracle_object::conditions::any_is_true;
+use coracle_release::Gate;
 
 use super::job_policies;
 use crate::apps::workload::none_negative;
@@ -74,19 +76,33 @@ pub(super) fn validate_changes(job: At) {
     }
     spec.field("selector").immutable();
     let template = spec.field("template");
-    if spec.old()["suspend"].bool() && job.old().at("status.startTime").is_null() {
-        template.replacing(&placed_like(template.old(), &template)).immutable();
-    } else {
-        template.immutable();
+    let (status, mut allowed) = (&job.old()["status"], template.old().clone());
+    let never_started = spec.old()["suspend"].bool() && status["startTime"].is_null();
+    let has_stopped = spec.old()["suspend"].bool() && any_is_true(status, "Suspended") && status["active"].int() == 0;
+    if never_started || has_stopped && job.has(Gate::MutableSchedulingDirectivesForSuspendedJobs) {
+        place_like(&mut allowed, &template);
     }
+    if (never_started || has_stopped) && job.has(Gate::MutablePodResourcesForSuspendedJobs) {
+        size_like(&mut allowed["spec"], &template["spec"]);
+    }
+    template.replacing(&allowed).immutable();
     for name in ["completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy"] {
         spec.field(name).immutable();
     }
 }
 
-/// Until a suspended Job first starts, a queue may change where its Pods will go.
-fn placed_like(old: &Value, new: &Value) -> Value {
-    let mut allowed = old.clone();
+/// While a Job is suspended, a queue may change what its containers ask for.
+fn size_like(allowed: &mut Value, new: &Value) {
+    for list in ["containers", "initContainers"] {
+        let mut new = new[list].items().iter();
+        allowed.edit(list, |containers| {
+            containers.edit_items(|container| container.set("resources", new.next().map(|new| &new["resources"])));
+        });
+    }
+}
+
+/// While a Job is suspended, a queue may change where its Pods will go.
+fn place_like(allowed: &mut Value, new: &Value) {
     for path in [
         "metadata.labels",
         "metadata.annotations",
@@ -100,7 +116,6 @@ fn placed_like(old: &Value, new: &Value) -> Value {
     if allowed.at("spec.affinity").is_zero() && new.at("spec.affinity").is_zero() {
         allowed.set_at("spec.affinity", new.at("spec.affinity"));
     }
-    allowed
 }
 
 pub(super) fn warn(spec: At) {

@@ -40,16 +40,17 @@ pub(super) fn validate(spec: At) {
     }
     let mut seen = FxHashSet::default();
     spec.field("usages").required().each(|usage| usage.one_of(USAGES)).each(|usage| usage.unique_in(&mut seen));
-    spec.field("signerName").required().with(signer_name);
+    let signer = spec.field("signerName").required().with(signer_name);
+    signer
+        .ensure(*signer != "kubernetes.io/legacy-unknown", "the legacy signerName is not allowed via this API version");
     let seconds = spec.field("expirationSeconds").if_set();
     seconds.ensure(seconds.int() >= 600, "may not specify a duration less than 600 seconds (10 minutes)");
 }
 
-fn signer_name(name: At) {
+pub(crate) fn signer_name(name: At) {
     let Some((domain, path)) = name.str().split_once('/').filter(|(_, path)| !path.contains('/')) else {
         return name.invalid("must be a fully qualified domain and path of the form 'example.com/signer-name'");
     };
-    name.ensure(*name != "kubernetes.io/legacy-unknown", "the legacy signerName is not allowed via this API version");
     name.when(domain.len() > 253).too_long(253);
     first_bad_label(name, domain, names::dns_label);
     name.when(!domain.contains('.'))

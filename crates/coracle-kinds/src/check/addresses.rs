@@ -1,4 +1,5 @@
-//! Fields that hold addresses. Old ones take the lenient forms, with a warning; new ones only canonical text.
+//! Fields that hold addresses. New ones take only canonical text. Old ones take the lenient forms with a warning, until
+//! StrictIPCIDRValidation refuses those that programs read differently.
 
 use std::fmt;
 use std::net::IpAddr;
@@ -6,6 +7,7 @@ use std::net::IpAddr;
 use coracle_object::ip::{Cidr, parse_ip};
 use coracle_object::names::Problems;
 use coracle_object::text::quote;
+use coracle_release::Gate;
 
 use super::At;
 
@@ -38,33 +40,51 @@ fn canonical(text: &str, wanted: impl ToString) -> Problems {
     (text != wanted).then(|| format!("must be in canonical form ({})", quote(&wanted))).into_iter().collect()
 }
 
-pub(crate) fn legacy_ip(text: &str) -> Problems {
-    parse_ip(text).map_or_else(|| vec![NOT_AN_IP.to_owned()], |_| Problems::new())
+fn ip_problem(text: &str, is_strict: bool) -> Option<&'static str> {
+    match (parse_ip(text), ambiguity(text).filter(|_| is_strict)) {
+        (None, _) => Some(NOT_AN_IP),
+        (_, Some(Ambiguity::LeadingZeros)) => Some("must not have leading 0s"),
+        (_, Some(Ambiguity::Mapped)) => Some("must not be an IPv4-mapped IPv6 address"),
+        (_, None) => None,
+    }
+}
+
+fn cidr_problem(text: &str, is_strict: bool) -> Option<&'static str> {
+    match (Cidr::parse(text), ambiguity(text)) {
+        (None, _) => Some(NOT_A_CIDR),
+        _ if !is_strict => None,
+        (_, Some(Ambiguity::LeadingZeros)) => Some("must not have leading 0s in IP or prefix length"),
+        (_, Some(Ambiguity::Mapped)) => Some("must not have an IPv4-mapped IPv6 address"),
+        (Some(block), None) => (block != block.network()).then_some("must not have bits set beyond the prefix length"),
+    }
+}
+
+/// What the object already had may stay.
+fn legacy(at: At, problem_of: fn(&str, bool) -> Option<&'static str>) {
+    let strict = || problem_of(at.str(), at.has(Gate::StrictIPCIDRValidation)).filter(|_| !at.was_there());
+    problem_of(at.str(), false).or_else(strict).inspect(|problem| at.invalid(problem));
+}
+
+pub(crate) fn legacy_ip(at: At) {
+    legacy(at, ip_problem);
+}
+
+pub(crate) fn legacy_cidr(at: At) {
+    legacy(at, cidr_problem);
 }
 
 pub(crate) fn strict_ip(text: &str) -> Problems {
-    let problem = match (parse_ip(text), ambiguity(text)) {
-        (None, _) => NOT_AN_IP,
-        (_, Some(Ambiguity::LeadingZeros)) => "must not have leading 0s",
-        (_, Some(Ambiguity::Mapped)) => "must not be an IPv4-mapped IPv6 address",
-        (Some(address), None) => return canonical(text, address),
-    };
-    vec![problem.to_owned()]
-}
-
-pub(crate) fn legacy_cidr(text: &str) -> Problems {
-    Cidr::parse(text).map_or_else(|| vec![NOT_A_CIDR.to_owned()], |_| Problems::new())
+    match (ip_problem(text, true), parse_ip(text)) {
+        (None, Some(address)) => canonical(text, address),
+        (problem, _) => problem.into_iter().map(str::to_owned).collect(),
+    }
 }
 
 pub(crate) fn strict_cidr(text: &str) -> Problems {
-    let problem = match (Cidr::parse(text), ambiguity(text)) {
-        (None, _) => NOT_A_CIDR,
-        (_, Some(Ambiguity::LeadingZeros)) => "must not have leading 0s in IP or prefix length",
-        (_, Some(Ambiguity::Mapped)) => "must not have an IPv4-mapped IPv6 address",
-        (Some(block), None) if block != block.network() => "must not have bits set beyond the prefix length",
-        (Some(block), None) => return canonical(text, block),
-    };
-    vec![problem.to_owned()]
+    match (cidr_problem(text, true), Cidr::parse(text)) {
+        (None, Some(block)) => canonical(text, block),
+        (problem, _) => problem.into_iter().map(str::to_owned).collect(),
+    }
 }
 
 /// An address with its prefix length, such as `10.9.8.7/24`.
@@ -75,14 +95,14 @@ pub(crate) fn interface_address(text: &str) -> Problems {
 
 /// For a field that [`legacy_ip`] has passed.
 pub(crate) fn ip_warnings(at: At) {
-    if let Some(address) = parse_ip(at.str()) {
+    if let Some(address) = parse_ip(at.str()).filter(|_| at.has(Gate::AmbiguousAddressWarnings)) {
         form_warning(at, ("IP address", "IPv6 address"), address, address.is_ipv6());
     }
 }
 
 /// For a field that [`legacy_cidr`] has passed.
 pub(crate) fn cidr_warnings(at: At) {
-    let Some(block) = Cidr::parse(at.str()) else { return };
+    let Some(block) = Cidr::parse(at.str()).filter(|_| at.has(Gate::AmbiguousAddressWarnings)) else { return };
     let (network, single) = (block.network(), Cidr { length: block.bits(), ..block });
     if block != network {
         let text = quote(at.str());
@@ -113,7 +133,7 @@ mod tests {
     fn old_fields_read_forms_that_new_fields_refuse() {
         for (text, meaning) in [("010.0.0.1", "10.0.0.1"), ("::ffff:1.2.3.04", "1.2.3.4"), ("00001::A", "1::a")] {
             assert_eq!(parse_ip(text), meaning.parse().ok());
-            assert_eq!((legacy_ip(text).len(), strict_ip(text).len(), strict_ip(meaning).len()), (0, 1, 0));
+            assert_eq!((ip_problem(text, false), strict_ip(text).len(), strict_ip(meaning).len()), (None, 1, 0));
         }
         for text in ["", "1.2.3", "1.2.3.256", "+1.2.3.4", "fe80::1%eth0", "1.2.3.4/8"] {
             assert_eq!(parse_ip(text), None, "{text}");

@@ -12,7 +12,7 @@ use super::At;
 /// A field of a union, and its check.
 pub type Member = (&'static str, fn(At));
 
-/// Gates: what follows them runs only if they let it.
+/// Guards: what follows them runs only if they let it.
 impl<'a> At<'a> {
     pub fn when(self, condition: bool) -> At<'a> {
         At { muted: self.muted || !condition, ..self }

@@ -3,6 +3,7 @@
 use std::ops::Deref;
 
 use coracle_object::{Str, Value};
+use coracle_release::{Gate, Release};
 use coracle_schema::Shape;
 
 use super::report::{Report, Step};
@@ -10,7 +11,7 @@ use super::spelling::KnownType;
 
 /// A value, what stood there before the update, and its path. It dereferences to the value.
 ///
-/// A gate such as [`At::optional`] may mute the cursor; then it and those below it report nothing.
+/// A guard such as [`At::optional`] may mute the cursor; then it and those below it report nothing.
 #[derive(Clone, Copy)]
 pub struct At<'a> {
     pub(super) value: &'a Value,
@@ -50,6 +51,25 @@ impl<'a> At<'a> {
         self.value.items().len() + self.value.map().len()
     }
 
+    pub fn release(self) -> &'a Release {
+        &self.report.release
+    }
+
+    pub fn has(self, gate: Gate) -> bool {
+        self.report.release.has(gate)
+    }
+
+    /// Whether a string that only `gate` makes valid may stand here. It may if the old object has it anywhere, so that
+    /// switching a gate off leaves no object that cannot be updated.
+    pub(crate) fn may_use(self, gate: Gate) -> bool {
+        self.has(gate) || self.was_there()
+    }
+
+    /// Whether the old object has this string anywhere.
+    pub(crate) fn was_there(self) -> bool {
+        self.report.old_has(self.str())
+    }
+
     pub fn path(self) -> String {
         self.report.path(self.place)
     }
@@ -58,7 +78,7 @@ impl<'a> At<'a> {
         self.report.shape(self.place)
     }
 
-    /// Whether nothing more would be reported from here: a gate is shut, or the report is full.
+    /// Whether nothing more would be reported from here: a guard has failed, or the report is full.
     pub fn is_silent(self) -> bool {
         self.muted || self.report.is_full()
     }

@@ -1,14 +1,16 @@
 //! Where a validation's errors gather, and the paths that its cursors have taken.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt::{Display, Write as _};
 
 use coracle_object::{FieldError, Str, Value};
+use coracle_release::Release;
 use coracle_schema::Shape;
+use rustc_hash::FxHashSet;
 
 use super::At;
 use super::spelling::KnownType;
-use crate::Findings;
+use crate::{Findings, Write};
 
 /// A list with a mistake in each item may be quoted whole for each, so the findings need a limit of their own.
 const MOST_BYTES: usize = 16 << 20;
@@ -37,15 +39,45 @@ thread_local! {
 pub struct Report {
     shape: Shape,
     pub(super) namespaced: bool,
+    pub(super) release: Release,
+    old: Value,
+    /// Every string of the old object, gathered when one is first looked for.
+    old_strings: OnceCell<FxHashSet<Str>>,
     steps: RefCell<Steps>,
     pub(super) findings: RefCell<Findings>,
     bytes: Cell<usize>,
 }
 
 impl Report {
+    /// For checks that are the same in every release.
     pub fn new(shape: &Shape, namespaced: bool) -> Report {
-        let steps = RefCell::new(SPARE.take());
-        Report { shape: shape.clone(), namespaced, steps, findings: RefCell::default(), bytes: Cell::new(0) }
+        Report {
+            shape: shape.clone(),
+            namespaced,
+            release: Release::default(),
+            old: Value::Null,
+            old_strings: OnceCell::new(),
+            steps: RefCell::new(SPARE.take()),
+            findings: RefCell::default(),
+            bytes: Cell::new(0),
+        }
+    }
+
+    pub fn of(write: &Write) -> Report {
+        Report { release: *write.release, old: write.old.clone(), ..Report::new(write.shape, write.namespaced) }
+    }
+
+    pub(super) fn old_has(&self, text: &str) -> bool {
+        fn gather(value: &Value, strings: &mut FxHashSet<Str>) {
+            strings.extend(value.as_str().map(|text| text.trim().into()));
+            value.items().iter().chain(value.map().values()).for_each(|child| gather(child, strings));
+        }
+        let strings = self.old_strings.get_or_init(|| {
+            let mut strings = FxHashSet::default();
+            gather(&self.old, &mut strings);
+            strings
+        });
+        strings.contains(text)
     }
 
     /// `old` is null on create.

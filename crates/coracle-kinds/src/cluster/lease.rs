@@ -1,6 +1,6 @@
 //! Lease.
 
-use coracle_object::{Value, names};
+use coracle_object::names;
 
 use crate::check::{At, metadata};
 use crate::table::{AGE, Column, NAME};
@@ -10,10 +10,6 @@ pub(super) static KIND: Kind = Kind {
     api_version: "coordination.k8s.io/v1",
     name: "Lease",
     traits: Traits { create_on_update: true, unconditional_update: false, ..Traits::USUAL },
-    // Coordinated leader election is off.
-    prepare: |lease, _| {
-        ["spec.strategy", "spec.preferredHolder"].iter().for_each(|path| lease.set_at(path, Value::Null))
-    },
     validate_create: |lease, _| {
         metadata::with_any_finalizers(lease, names::dns_subdomain);
         spec(lease.field("spec"));

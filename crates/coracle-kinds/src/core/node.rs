@@ -55,10 +55,26 @@ fn validate(node: At) {
         node.under("metadata.nodeSwapStatus.capacity").invalid_as(swap.int(), "must be greater than zero");
     });
     node.down("spec.podCIDRs").with(pod_ranges);
+    node.down("status.declaredFeatures").with(declared_features);
+}
+
+fn declared_features(features: At) {
+    let is_word = |word: &str| crate::check::syntax::is_made_of(word, b"") && word.starts_with(char::is_alphabetic);
+    let mut previous = "";
+    features.each(|feature| {
+        let (name, before) = (feature.str(), std::mem::replace(&mut previous, feature.str()));
+        let is_well_formed = name.starts_with(char::is_uppercase) && name.splitn(2, '/').all(is_word);
+        feature
+            .at_most_bytes(253)
+            .ensure(is_well_formed, "must be a feature name, such as MyFeature or MyFeature/mySubFeature");
+        feature.when(name == before).duplicate();
+        feature.ensure(name >= before, "list must be sorted alphabetically");
+    });
 }
 
 fn update(node: At) {
     node.with(metadata::standard_update).with(annotations).with(capacity);
+    node.down("status.declaredFeatures").with(declared_features);
     let mut seen = FxHashSet::default();
     node.down("status.addresses").each(|address| {
         address.when(!seen.insert([address.field("type").str(), address.field("address").str()])).duplicate();
@@ -86,7 +102,7 @@ fn capacity(node: At) {
 }
 
 fn pod_ranges(list: At) {
-    list.each(|range| range.is(addresses::legacy_cidr));
+    list.each(|range| range.with(addresses::legacy_cidr));
     if list.len() < 2 {
         return;
     }

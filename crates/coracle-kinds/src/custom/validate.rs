@@ -11,7 +11,7 @@ use crate::{Findings, Write};
 
 impl CustomRules {
     pub(super) fn findings(&self, object: &Value, write: &Write) -> Findings {
-        let report = Report::new(write.shape, write.namespaced);
+        let report = Report::of(write);
         let root = report.root(object, write.old);
         for (key, wanted) in [("kind", &self.kind), ("apiVersion", &self.api_version)] {
             let found = object[key].str();

@@ -1,15 +1,19 @@
 //! IPAddress and ServiceCIDR: the cluster IPs that are taken, and the ranges that they come from.
 
 use coracle_object::{Value, names};
+use coracle_release::Gate;
 
 use super::API_VERSION;
 use crate::check::{At, addresses, metadata};
 use crate::table::{AGE, Column, NAME};
-use crate::{Kind, Part};
+use crate::{Alias, Kind, Part};
+
+const BETA: &[Alias] = &[Alias::same_fields("networking.k8s.io/v1beta1")];
 
 pub(super) static IP_ADDRESS: Kind = Kind {
     api_version: API_VERSION,
     name: "IPAddress",
+    aliases: BETA,
     validate_create: |address, _| validate_address(address),
     validate_update: |address, _| {
         validate_address(address);
@@ -27,7 +31,8 @@ pub(super) static IP_ADDRESS: Kind = Kind {
 pub(super) static SERVICE_CIDR: Kind = Kind {
     api_version: API_VERSION,
     name: "ServiceCIDR",
-    status_always: true,
+    aliases: BETA,
+    status_always: |release| !release.has(Gate::ServiceCIDRStatusFieldWiping),
     validate_create: |range, _| {
         metadata::standard(range, names::dns_subdomain);
         validate_ranges(range.field("spec"));

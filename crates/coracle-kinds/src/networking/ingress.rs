@@ -2,6 +2,7 @@
 
 use coracle_object::Value;
 use coracle_object::names::{self, Problems};
+use coracle_release::Gate;
 
 use super::{API_VERSION, load_balancer, typed_reference};
 use crate::check::{At, metadata, ports};
@@ -120,7 +121,9 @@ fn validate_backend(backend: At) {
         (true, true) => return backend.invalid_as("", "cannot set both resource and service backends"),
         (false, false) => return backend.invalid_as("", "resource or service backend is required"),
         (true, false) => return typed_reference(resource),
-        (false, true) => service.field("name").required().is(names::dns_1035_label),
+        (false, true) => service.field("name").required().with(|name| {
+            name.is(if name.has(Gate::RelaxedServiceNameValidation) { names::dns_label } else { names::dns_1035_label })
+        }),
     };
     let (name, number) = (service.down("port.name"), service.down("port.number"));
     match (name.is_zero(), number.is_zero()) {

@@ -13,7 +13,7 @@ const POINTS: &str = "status.loadBalancer.ingress";
 pub(crate) fn validate(points: At, with_mode: bool) {
     points.each(|point| {
         let (ip, mode) =
-            (point.field("ip").optional().is(addresses::legacy_ip), point.field_if_any("ipMode").when(with_mode));
+            (point.field("ip").optional().with(addresses::legacy_ip), point.field_if_any("ipMode").when(with_mode));
         if ip.is_zero() {
             mode.if_set().forbidden("may not be specified when `ip` is not set");
         } else {

@@ -99,11 +99,11 @@ fn validate_peer(peer: At) {
 }
 
 fn validate_block(block: At) {
-    let Some(outer) = Cidr::parse(block.field("cidr").required().is(addresses::legacy_cidr).str()) else {
+    let Some(outer) = Cidr::parse(block.field("cidr").required().with(addresses::legacy_cidr).str()) else {
         return;
     };
     block.field("except").each(|hole| {
-        if let Some(inner) = Cidr::parse(hole.is(addresses::legacy_cidr).str()) {
+        if let Some(inner) = Cidr::parse(hole.with(addresses::legacy_cidr).str()) {
             hole.ensure(
                 outer.contains(inner.address) && outer.length < inner.length,
                 "must be a strict subset of `cidr`",

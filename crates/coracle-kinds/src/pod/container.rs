@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use coracle_object::{Value, names};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{is_sidecar, names_in, resources, security};
+use super::{is_sidecar, names_in, resources, restart, security};
 use crate::check::{At, ports};
 
 /// What a container's checks need to know of its Pod.
@@ -22,23 +22,24 @@ pub(super) struct Surroundings<'a> {
 }
 
 pub(super) fn all<'a>(spec: At<'a>, pod: &Surroundings<'a>) {
-    let grace = pod.spec["terminationGracePeriodSeconds"].int();
     let mut names = FxHashSet::default();
     let regular = spec.field("containers").required().each(|container| {
         common(container, pod);
         container.field("name").unique_in(&mut names);
-        probes::validate(container, grace);
+        probes::validate(container, pod.spec);
+        restart::of_regular(container);
     });
     let mut host_ports = FxHashSet::default();
     regular.each(|container| unique_host_ports(container, &mut host_ports));
 
     spec.field("initContainers").each(|container| {
         common(container, pod);
+        restart::of_init(container);
         let name = container.field("name");
         name.when(!name.is_zero() || names.contains("")).unique_in(&mut names);
         unique_host_ports(container.named("[0]"), &mut FxHashSet::default());
         if is_sidecar(&container) {
-            probes::validate(container, grace);
+            probes::validate(container, pod.spec);
         } else {
             let fields = ["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"];
             container.forbids(&fields, "may not be set for init containers without restartPolicy=Always");
@@ -70,7 +71,7 @@ fn common(container: At, pod: &Surroundings) {
     container.field("image").required();
     container.field("terminationMessagePolicy").required().one_of(&["File", "FallbackToLogsOnError"]);
     container.field("ports").with(container_ports);
-    container.field("env").each(env::variable);
+    container.field("env").each(|variable| env::variable(variable, &pod.spec["volumes"]));
     container.field("envFrom").each(env::source);
     mounts::validate(container, &pod.volumes);
     container.field("imagePullPolicy").required().one_of(&["Always", "IfNotPresent", "Never"]);
@@ -115,7 +116,15 @@ fn resize_policy(list: At, never_restarts: bool) {
 fn only_for_debugging(container: At) {
     const DETAIL: &str = "cannot be set for an Ephemeral Container";
     container.forbids(&["ports"], DETAIL).field("resources").optional().forbidden(DETAIL);
-    let fields = ["resizePolicy", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle"];
+    let fields = [
+        "resizePolicy",
+        "restartPolicy",
+        "restartPolicyRules",
+        "livenessProbe",
+        "readinessProbe",
+        "startupProbe",
+        "lifecycle",
+    ];
     container.forbids(&fields, DETAIL);
     container.field("volumeMounts").each(|mount| mount.forbids(&["subPath", "subPathExpr"], DETAIL));
 }

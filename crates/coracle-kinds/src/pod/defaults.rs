@@ -1,12 +1,13 @@
 //! The defaults of a Pod and of the types in its spec.
 
 use coracle_object::Value;
+use coracle_release::{Gate, Release};
 
 use super::amounts::{is_pod_level, of_containers};
 use super::image::default_pull_policy;
 use crate::check::resources::{HUGE_PAGES, add_missing, round_up_fields};
 use crate::defaults::first_of_list;
-use crate::group::TypeDefault;
+use crate::group::{GatedDefault, TypeDefault};
 
 /// Init containers were annotations once. Old clients may still send them.
 const RETIRED_ANNOTATIONS: [&str; 4] = [
@@ -38,6 +39,15 @@ pub(super) const DEFAULTS: &[TypeDefault] = &[
         probe.set_default("periodSeconds", 10);
         probe.set_default("successThreshold", 1);
         probe.set_default("failureThreshold", 3);
+    }),
+];
+
+pub(crate) const GATED_DEFAULTS: &[GatedDefault] = &[
+    ("core.v1.Pod", |pod, release| pod.edit("spec", |spec| pod_level_resources(spec, release))),
+    ("core.v1.ImageVolumeSource", |source, release| {
+        if release.has(Gate::ImageVolume) && source["pullPolicy"].is_null() {
+            source.set("pullPolicy", default_pull_policy(source["reference"].str()));
+        }
     }),
 ];
 
@@ -81,9 +91,6 @@ fn pod(pod: &mut Value) {
         for list in ["containers", "initContainers"] {
             spec.edit(list, |list| list.edit_items(|container| derive_in_container(container, on_host_network)));
         }
-        if !spec["resources"]["limits"].is_zero() || !spec["resources"]["requests"].is_zero() {
-            pod_level_resources(spec);
-        }
         spec.set_default("enableServiceLinks", true);
         if spec["terminationGracePeriodSeconds"].int() < 0 {
             spec.set("terminationGracePeriodSeconds", 1);
@@ -106,7 +113,11 @@ fn request_the_limits(resources: &mut Value, applies: fn(&str) -> bool) {
     }
 }
 
-fn pod_level_resources(spec: &mut Value) {
+fn pod_level_resources(spec: &mut Value, release: &Release) {
+    let names_none = spec["resources"]["limits"].is_zero() && spec["resources"]["requests"].is_zero();
+    if names_none || !release.has(Gate::PodLevelResources) {
+        return;
+    }
     let [limits, requests] = ["limits", "requests"].map(|list| of_containers(spec, list));
     spec.edit("resources", |resources| {
         for (name, total) in limits.iter().filter(|(name, _)| name.starts_with(HUGE_PAGES)) {

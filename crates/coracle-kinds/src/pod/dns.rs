@@ -1,6 +1,7 @@
 //! What a Pod's resolver and hosts file are told.
 
 use coracle_object::names::{self, Problems};
+use coracle_release::Gate;
 
 use crate::check::{At, addresses, syntax};
 
@@ -15,15 +16,19 @@ pub(super) fn config(config: At, is_everything: bool) {
     complete.if_set().with(|config| {
         let (servers, searches) = (config.field("nameservers"), config.field("searches"));
         servers.ensure(servers.len() <= 3, "must not have more than 3 nameservers");
-        servers.each(|server| server.is(addresses::legacy_ip));
+        servers.each(|server| server.with(addresses::legacy_ip));
         searches.ensure(searches.len() <= 32, "must not have more than 32 search paths");
         let with_spaces: usize = searches.strings().map(|domain| domain.len() + 1).sum();
         searches.ensure(
             with_spaces <= 2049,
             "must not have more than 2048 characters (including spaces) in the search list",
         );
-        for domain in searches.items().filter(|domain| domain.str() != ".") {
-            domain.text_is(domain.str().strip_suffix('.').unwrap_or(domain.str()), search_domain);
+        for domain in searches.items() {
+            let name = domain.str().strip_suffix('.').unwrap_or(domain.str());
+            match domain.may_use(Gate::RelaxedDNSSearchValidation) {
+                true => domain.when(domain.str() != ".").text_is(name, search_domain),
+                false => domain.text_is(name, names::dns_subdomain),
+            };
         }
         config.field("options").each(|option| option.field("name").unnamed().required_because("must not be empty"));
     });
@@ -36,6 +41,6 @@ fn search_domain(text: &str) -> Problems {
 }
 
 pub(super) fn host_alias(alias: At) {
-    alias.field("ip").is(addresses::legacy_ip);
+    alias.field("ip").with(addresses::legacy_ip);
     alias.field("hostnames").each(|name| name.is(names::dns_subdomain));
 }

@@ -25,7 +25,7 @@ fn prepare(pod: &mut Value, write: &Write) {
     let mut spec = write.old["spec"].clone();
     spec.set("ephemeralContainers", &pod["spec"]["ephemeralContainers"]);
     keep_all_but_spec(pod, write.old, spec);
-    prepare_template(pod, write.old);
+    prepare_template(pod, write.old, write.release);
 }
 
 fn validate(pod: At) {

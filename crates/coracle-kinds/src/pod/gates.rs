@@ -1,40 +1,53 @@
-//! Fields whose feature gates are off by default, and which a write therefore loses.
+//! What a write loses to a feature gate that is off, where that is more than a field, which the type table drops.
 
 use coracle_object::pods::CONTAINER_LISTS;
 use coracle_object::{Str, Value};
+use coracle_release::{Gate, Release};
 use rustc_hash::FxHashSet;
 
 use super::is_sidecar;
 
-const OF_SPEC: &[&str] =
-    &["hostnameOverride", "volumes.projected.sources.clusterTrustBundle", "volumes.projected.sources.podCertificate"];
-const OF_CONTAINER: &[&str] = &["restartPolicyRules", "env.valueFrom.fileKeyRef"];
-
-pub(super) fn drop_from_spec(spec: &mut Value, old: &Value) {
+pub(super) fn drop_from_spec(spec: &mut Value, old: &Value, release: &Release) {
     if spec.is_same(old) {
         return;
     }
-    drop_unused(spec, old, OF_SPEC);
-    let images = drop_image_volumes(spec);
+    // What the old spec uses is spared.
+    let is_off = |gate, is_used: &dyn Fn(&str, &Value) -> bool| {
+        let mut lists = CONTAINER_LISTS.into_iter();
+        !release.has(gate) && !lists.any(|list| old[list].items().iter().any(|container| is_used(list, container)))
+    };
+    let drops_policy = release.has(Gate::ContainerRestartPolicyDropped)
+        && is_off(Gate::ContainerRestartRules, &|list, it| has_own_policy(list, it));
+    let drops_signal = is_off(Gate::ContainerStopSignals, &|_, it| it["lifecycle"]["stopSignal"].is_set());
+    let resets_mount = is_off(Gate::ProcMountType, &|_, it| it["securityContext"]["procMount"] == "Unmasked");
+    let has_images = release.has(Gate::ImageVolume) || old["volumes"].items().iter().any(|it| it["image"].is_set());
+    let images = if has_images { FxHashSet::default() } else { drop_image_volumes(spec) };
+
     for list in CONTAINER_LISTS {
         spec.edit(list, |containers| {
             containers.edit_items(|container| {
-                if !(list == "initContainers" && is_sidecar(container)) {
+                if drops_policy && has_own_policy(list, container) {
                     container.remove("restartPolicy");
+                }
+                if drops_signal {
+                    container.edit("lifecycle", drop_stop_signal);
+                }
+                if resets_mount && container["securityContext"]["procMount"].is_set() {
+                    container["securityContext"].set("procMount", "Default");
                 }
                 if !images.is_empty() {
                     container["volumeMounts"].items_mut().retain(|mount| !images.contains(mount["name"].str()));
                 }
-                if container["volumeMounts"].is_zero() {
+                if !has_images && container["volumeMounts"].is_zero() {
                     container.remove("volumeMounts");
                 }
             });
-            drop_unused(containers, &old[list], OF_CONTAINER);
-            if !is_used(&old[list], "lifecycle.stopSignal") {
-                containers.edit_items(|container| container.edit("lifecycle", drop_stop_signal));
-            }
         });
     }
+}
+
+fn has_own_policy(list: &str, container: &Value) -> bool {
+    container["restartPolicy"].is_set() && !(list == "initContainers" && is_sidecar(container))
 }
 
 /// Returns their names, since their mounts go too.
@@ -53,30 +66,5 @@ fn drop_image_volumes(spec: &mut Value) -> FxHashSet<Str> {
 fn drop_stop_signal(lifecycle: &mut Value) {
     if lifecycle.remove("stopSignal").is_some() && lifecycle.is_zero() {
         *lifecycle = Value::Null;
-    }
-}
-
-pub(super) fn drop_unused(value: &mut Value, old: &Value, paths: &[&str]) {
-    for path in paths {
-        if is_used(value, path) && !is_used(old, path) {
-            edit_along(value, path, &|field| *field = Value::Null);
-        }
-    }
-}
-
-/// A dotted path here passes through every item of a list on its way.
-fn is_used(value: &Value, path: &str) -> bool {
-    match value {
-        Value::List(items) => items.iter().any(|item| is_used(item, path)),
-        Value::Map(_) if let Some((first, rest)) = path.split_once('.') => is_used(&value[first], rest),
-        _ => value[path].is_set(),
-    }
-}
-
-pub(super) fn edit_along(value: &mut Value, path: &str, change: &dyn Fn(&mut Value)) {
-    match (&*value, path.split_once('.')) {
-        (Value::List(_), _) => value.edit_items(|item| edit_along(item, path, change)),
-        (_, Some((first, rest))) => value.edit(first, |child| edit_along(child, rest, change)),
-        (_, None) => value.edit(path, change),
     }
 }

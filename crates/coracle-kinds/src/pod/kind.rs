@@ -1,6 +1,7 @@
 //! Pod and PodTemplate as kinds.
 
 use coracle_object::names;
+use coracle_release::Gate;
 
 use super::{annotations, columns, container, ephemeral, prepare, profiles, resize, spec, status, update, warnings};
 use crate::check::{At, metadata};
@@ -11,6 +12,7 @@ pub(super) static POD: Kind = Kind {
     name: "Pod",
     traits: Traits { returns_deleted: true, ..Traits::USUAL },
     generation: &["spec"],
+    generation_gate: Some(Gate::PodGeneration),
     status_on_create: true,
     prepare: prepare::prepare,
     validate_create: |pod, _| create(pod),
@@ -42,7 +44,7 @@ pub(super) static TEMPLATE: Kind = Kind {
     traits: Traits { returns_deleted: true, ..Traits::USUAL },
     generation: &["template"],
     prepare: |object, write| {
-        object.edit("template", |template| super::prepare_template(template, &write.old["template"]))
+        object.edit("template", |template| super::prepare_template(template, &write.old["template"], write.release))
     },
     validate_create: |object, _| {
         metadata::standard(object, names::dns_subdomain);

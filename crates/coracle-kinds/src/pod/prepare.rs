@@ -2,22 +2,22 @@
 
 use coracle_object::pods::CONTAINER_LISTS;
 use coracle_object::{Value, value};
+use coracle_release::{Gate, Release};
 
 use super::affinity::BETWEEN_PODS;
 use super::defaults::align_service_account;
-use super::gates::edit_along;
 use super::profiles::{self, CONTAINER_APP_ARMOR, annotation_for};
 use super::warnings::USE_APP_ARMOR_FIELD;
 use super::{PREFERRED, REQUIRED, is_windows, prepare_template, qos_class};
 use crate::Write;
 
 pub(super) fn prepare(pod: &mut Value, write: &Write) {
-    prepare_template(pod, write.old);
+    prepare_template(pod, write.old, write.release);
     pod.edit("spec", align_service_account);
     if !write.is_create() {
         return;
     }
-    let class = pod["status"]["qosClass"].as_str().unwrap_or_else(|| qos_class(&pod["spec"]));
+    let class = pod["status"]["qosClass"].as_str().unwrap_or_else(|| qos_class_in(write.release, &pod["spec"]));
     let conditions = (!pod["spec"]["schedulingGates"].is_zero()).then(|| {
         value!([{
             "type": "PodScheduled",
@@ -31,13 +31,13 @@ pub(super) fn prepare(pod: &mut Value, write: &Write) {
     pod.set("status", value!({ "phase": "Pending", "qosClass": class, "conditions": conditions }));
     let metadata = pod["metadata"].clone();
     pod.edit("spec", |spec| {
-        narrow_selectors(spec, &metadata["labels"]);
+        narrow_selectors(spec, &metadata["labels"], write.release);
         app_armor_from_annotations(spec, &metadata["annotations"]);
     });
 }
 
 /// `matchLabelKeys` and `mismatchLabelKeys` take their values from the Pod's labels, once.
-fn narrow_selectors(spec: &mut Value, labels: &Value) {
+fn narrow_selectors(spec: &mut Value, labels: &Value, release: &Release) {
     let narrow = |term: &mut Value| {
         for (keys, operator) in [("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")] {
             for key in term[keys].clone().strings().filter(|key| labels[*key].is_set()) {
@@ -52,11 +52,13 @@ fn narrow_selectors(spec: &mut Value, labels: &Value) {
         for name in BETWEEN_PODS {
             affinity.edit(name, |pods| {
                 pods.edit(REQUIRED, |terms| terms.edit_items(narrow));
-                pods.edit(PREFERRED, |preferences| edit_along(preferences, "podAffinityTerm", &narrow));
+                pods.edit(PREFERRED, |all| all.edit_items(|preference| preference.edit("podAffinityTerm", narrow)));
             });
         }
     });
-    spec.edit("topologySpreadConstraints", |constraints| constraints.edit_items(narrow));
+    if release.has(Gate::MatchLabelKeysInPodTopologySpreadSelectorMerge) {
+        spec.edit("topologySpreadConstraints", |constraints| constraints.edit_items(narrow));
+    }
 }
 
 /// The profile that a container has only by annotation, null if that spells none.
@@ -98,4 +100,14 @@ pub(super) fn keep_all_but_spec(pod: &mut Value, old: &Value, spec: Value) {
     for field in ["deletionTimestamp", "labels", "annotations", "finalizers", "ownerReferences"] {
         pod["metadata"].set(field, &old["metadata"][field]);
     }
+}
+
+/// Pod-level resources decide the class, but with the fix only if they name any.
+pub(super) fn qos_class_in(release: &Release, spec: &Value) -> &'static str {
+    let names_none = spec["resources"]["requests"].is_zero() && spec["resources"]["limits"].is_zero();
+    let mut spec = spec.clone();
+    if names_none && release.has(Gate::PodLevelResourcesFixKubeletQOSClass) {
+        spec.remove("resources");
+    }
+    qos_class(&spec)
 }

@@ -1,6 +1,7 @@
 //! The security contexts of a Pod and of its containers.
 
 use coracle_object::Value;
+use coracle_release::Gate;
 use rustc_hash::FxHashSet;
 
 use super::{containers, os, profiles};
@@ -30,7 +31,9 @@ pub(super) fn of_pod(spec: At) {
     context.field("windowsOptions").if_set().with(os::windows_options);
     context.field("appArmorProfile").if_set().with(profiles::app_armor);
     context.field("supplementalGroupsPolicy").if_set().one_of(&["Merge", "Strict"]);
-    context.field("seLinuxChangePolicy").if_set().one_of(&["Recursive"]);
+    let relabelling = context.field("seLinuxChangePolicy").if_set();
+    let may_mount = relabelling.has(Gate::SELinuxMount) || *relabelling.old() == "MountOption";
+    relabelling.one_of(if may_mount { &["MountOption", "Recursive"] } else { &["Recursive"] });
 }
 
 pub(super) fn of_container(context: At, spec: &Value) {

@@ -1,7 +1,7 @@
 //! A `PodSpec`, in a Pod or in a template.
 
-use coracle_object::names;
 use coracle_object::pods::is_mirror;
+use coracle_object::{Value, names};
 use rustc_hash::FxHashSet;
 
 use super::container::{self, Surroundings};
@@ -36,6 +36,7 @@ pub(super) fn validate(spec: At, pod: Option<At>) {
     spec.field("serviceAccountName").optional().is(names::dns_subdomain);
     spec.field("nodeName").optional().is(names::dns_subdomain);
     spec.field("activeDeadlineSeconds").if_set().between(1, i32::MAX.into());
+    spec.field("hostnameOverride").if_set().with(|name| hostname_override(name, &spec));
     spec.field("hostname").optional().is(names::dns_label);
     spec.field("subdomain").optional().is(names::dns_label);
     spec.field("tolerations").with(placement::tolerations);
@@ -45,6 +46,13 @@ pub(super) fn validate(spec: At, pod: Option<At>) {
     spec.field("preemptionPolicy").if_set().required().one_of(&["PreemptLowerPriority", "Never"]);
     spec.field("overhead").optional().with(resources::overhead);
     spec.when(spec["os"].is_set()).with(os::validate);
+}
+
+fn hostname_override(name: At, spec: &Value) {
+    for field in ["setHostnameAsFQDN", "hostNetwork"].into_iter().filter(|field| spec[*field].bool()) {
+        name.forbidden(format_args!("may not be specified when {field} is true"));
+    }
+    name.at_most_bytes(64).is(names::dns_subdomain);
 }
 
 fn resource_claims(claims: At) {

@@ -1,6 +1,7 @@
 //! Topology spread constraints.
 
 use coracle_object::{Value, names};
+use coracle_release::Gate;
 use rustc_hash::FxHashMap;
 
 use super::affinity::{NEEDS_SELECTOR, selected_only_once};
@@ -10,6 +11,10 @@ const POSITIVE: &str = "must be greater than zero";
 
 fn identity(constraint: &Value) -> (&str, &str) {
     (constraint["topologyKey"].str(), constraint["whenUnsatisfiable"].str())
+}
+
+fn selects_by(selector: &Value, key: &str) -> bool {
+    selector["matchLabels"][key].is_set() || selector["matchExpressions"].items().iter().any(|rule| rule["key"] == key)
 }
 
 pub(super) fn validate(constraints: At) {
@@ -31,7 +36,13 @@ pub(super) fn validate(constraints: At) {
         let (keys, selector) = (constraint.field("matchLabelKeys").optional(), constraint.field("labelSelector"));
         keys.when(selector.is_null()).forbidden(NEEDS_SELECTOR);
         keys.when(selector.is_set()).each(|key| key.is(names::qualified_name));
-        keys.unnamed().with(|keys| selected_only_once(keys, &selector));
+        if keys.has(Gate::MatchLabelKeysInPodTopologySpreadSelectorMerge) {
+            keys.unnamed().with(|keys| selected_only_once(keys, &selector));
+        } else {
+            keys.each(|key| {
+                key.ensure(!selects_by(&selector, key.str()), "exists in both matchLabelKeys and labelSelector")
+            });
+        }
         selector.with(labels::selector);
     }
 }

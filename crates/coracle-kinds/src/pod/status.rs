@@ -2,10 +2,10 @@
 
 use coracle_object::ip::parse_ip;
 use coracle_object::{ErrorKind, Value, names};
+use coracle_release::Gate;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::gates::drop_unused;
-use super::{annotations, is_sidecar, is_windows, names_in, security};
+use super::{Restart, annotations, is_windows, names_in, restart_after};
 use crate::check::{At, addresses, metadata};
 use crate::{Part, Write};
 
@@ -42,10 +42,6 @@ fn prepare(pod: &mut Value, write: &Write) {
                 condition.set_default("observedGeneration", generation);
             });
         });
-        drop_unused(status, old, &["extendedResourceClaimStatus"]);
-        for list in LISTS {
-            status.edit(list, |statuses| drop_unused(statuses, &old[list], &["allocatedResourcesStatus"]));
-        }
     });
 }
 
@@ -59,11 +55,17 @@ fn validate(pod: At) {
     status.field("nominatedNodeName").optional().if_changed().is(names::dns_subdomain);
     observed_generation(status);
     status.field("qosClass").immutable();
-    let policy = spec["restartPolicy"].str();
-    let sidecars = spec["initContainers"].items().iter().filter(|container| is_sidecar(container));
-    stay_terminated(status.field(LISTS[0]), policy, &FxHashSet::default());
-    stay_terminated(status.field(LISTS[1]), policy, &sidecars.map(|container| container["name"].str()).collect());
-    stay_terminated(status.field(LISTS[2]), "Never", &FxHashSet::default());
+    let rules = ["containers", "initContainers"].iter().flat_map(|list| spec[*list].items());
+    let mut rules = rules.flat_map(|container| container["restartPolicyRules"].items());
+    let policy =
+        if rules.any(|rule| rule["action"] == "RestartAllContainers") { "Always" } else { spec["restartPolicy"].str() };
+    stay_terminated(status.field(LISTS[0]), policy, &spec["containers"]);
+    stay_terminated(status.field(LISTS[1]), policy, &spec["initContainers"]);
+    stay_terminated(status.field(LISTS[2]), "Never", Value::null());
+    for (statuses, containers) in LISTS.into_iter().zip(["containers", "initContainers", "ephemeralContainers"]) {
+        status.field(statuses).each(|status| device_health(status, &spec[containers]));
+    }
+    status.field("extendedResourceClaimStatus").if_set().with(|claim| extended_resource_claim(claim, spec));
     status.field("resourceClaimStatuses").with(|list| claim_statuses(list, spec));
     status.field("podIPs").with(one_address_for_each_family);
     let first_host = status.field("hostIPs").optional().index(0).field("ip");
@@ -81,17 +83,64 @@ fn observed_generation(holder: At) {
 }
 
 /// A container that its policy does not restart cannot come back to life.
-fn stay_terminated(statuses: At, policy: &str, sidecars: &FxHashSet<&str>) {
+fn stay_terminated(statuses: At, policy: &str, containers: &Value) {
+    let specs: FxHashMap<_, _> = names_in(containers).zip(containers.items()).collect();
     let alive = statuses.value().items().iter().filter(|status| status["state"]["terminated"].is_null());
     let alive: FxHashSet<_> = alive.map(|status| status["name"].str()).collect();
     for (index, old) in statuses.old().items().iter().enumerate() {
         let (name, end) = (old["name"].str(), &old["state"]["terminated"]);
-        let restarts =
-            policy == "Always" || (policy == "OnFailure" && end["exitCode"].int() != 0) || sidecars.contains(name);
+        let spec = specs.get(name).copied().unwrap_or(Value::null());
+        let restarts = restart_after(spec, policy, end["exitCode"].int()) != Restart::No;
         if end.is_set() && !restarts && alive.contains(name) {
             statuses.index(index).field("state").forbidden("may not be transitioned to non-terminated state");
         }
     }
+}
+
+/// A status names a resource or a claim of its container.
+fn device_health(status: At, containers: &Value) {
+    let container = || containers.items().iter().find(|container| container["name"] == status["name"]);
+    status.field("allocatedResourcesStatus").each(|resource| {
+        let (name, own) = (resource.field("name"), container().map(|container| &container["resources"]));
+        let is_named = |claim: &Value| match claim["request"].as_str() {
+            Some(request) => name.str() == format!("claim:{}/{request}", claim["name"].str()),
+            None => name.str() == format!("claim:{}", claim["name"].str()),
+        };
+        match own {
+            None => {}
+            Some(own) if name.str().starts_with("claim:") => {
+                const DETAIL: &str = "must match one of the container's resource claims in a format 'claim:<claimName>/<request>' or 'claim:<claimName>' if request is empty";
+                name.ensure(own["claims"].items().iter().any(is_named), DETAIL);
+            }
+            Some(own) => {
+                name.ensure(own["requests"][name.str()].is_set(), "must match one of the container's resource requests");
+            }
+        }
+        let mut seen = FxHashSet::default();
+        resource.field("resources").each(|device| {
+            device.field("health").one_of(&["Healthy", "Unhealthy", "Unknown"]);
+            device.field("resourceID").unique_in(&mut seen);
+            device.field("message").at_most_bytes(1024);
+        });
+    });
+}
+
+fn extended_resource_claim(claim: At, spec: &Value) {
+    let containers: FxHashSet<_> = names_in(&spec["containers"]).chain(names_in(&spec["initContainers"])).collect();
+    let (mut resources, mut requests) = (FxHashSet::default(), FxHashSet::default());
+    let mappings = claim.field("requestMappings").required_because("at least one request mapping is required");
+    mappings.each(|mapping| {
+        let [container, resource, request] =
+            ["containerName", "resourceName", "requestName"].map(|it| mapping.field(it));
+        container.ensure(
+            containers.contains(container.str()),
+            "must match the name of an entry in spec.initContainers.name or spec.containers.name",
+        );
+        request.is(names::dns_label);
+        container.when(!resources.insert((container.str(), resource.str()))).duplicate();
+        request.when(!requests.insert((container.str(), request.str()))).duplicate();
+    });
+    claim.field("resourceClaimName").is(names::dns_subdomain);
 }
 
 fn claim_statuses(list: At, spec: &Value) {
@@ -105,7 +154,7 @@ fn claim_statuses(list: At, spec: &Value) {
 }
 
 fn one_address_for_each_family(list: At) {
-    list.each(|entry| entry.field("ip").unnamed().is(addresses::legacy_ip));
+    list.each(|entry| entry.field("ip").unnamed().with(addresses::legacy_ip));
     if list.len() < 2 {
         return;
     }
@@ -123,7 +172,8 @@ fn one_address_for_each_family(list: At) {
 fn linux_user(user: At, spec: &Value) {
     user.when(is_windows(spec)).forbidden("cannot be set for a windows pod");
     let user = user.when(!is_windows(spec));
-    user.field("uid").with(security::identifier);
-    user.field("gid").with(security::identifier);
-    user.field("supplementalGroups").each(security::identifier);
+    let most = if user.has(Gate::LargeUserIdsInStatus) { u32::MAX.into() } else { i32::MAX.into() };
+    user.field("uid").between(0, most);
+    user.field("gid").between(0, i32::MAX.into());
+    user.field("supplementalGroups").each(|group| group.between(0, i32::MAX.into()));
 }

@@ -4,9 +4,11 @@ pub(crate) mod disks;
 mod files;
 pub(crate) mod iscsi;
 pub(super) mod overlaps;
+mod projected_certificates;
 
 use coracle_object::text::quote;
 use coracle_object::{Value, names};
+use coracle_release::Gate;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::check::resources::amount;
@@ -66,6 +68,7 @@ const SOURCES: &[Member] = &[
     ("scaleIO", disks::scale_io),
     ("csi", csi),
     ("ephemeral", |source| _ = source.field("volumeClaimTemplate").required_pointer("").with(claim_template)),
+    ("image", |source| _ = source.field("pullPolicy").required().one_of(&["Always", "IfNotPresent", "Never"])),
 ];
 
 fn readable_by_all(source: &mut Value) {
@@ -117,6 +120,9 @@ fn source(volume: At, pod_name: &str) {
         }
     }
     volume.when(chosen.is_none()).missing("must specify a volume type");
+    if chosen == Some("image") && (!pod_name.is_empty() || volume.has(Gate::ImageVolumeReferenceInTemplates)) {
+        volume.down("image.reference").required();
+    }
     if chosen == Some("ephemeral") && !pod_name.is_empty() {
         let (name, claim) = (volume.field("name").optional(), claim_name(pod_name, &volume));
         names::dns_subdomain(&claim)
@@ -128,6 +134,8 @@ fn source(volume: At, pod_name: &str) {
 fn empty_dir(source: At) {
     let limit = source.field("sizeLimit");
     limit.when(amount(&limit).is_negative()).forbidden("SizeLimit field must be a valid resource quantity");
+    let mode = source.field("mode");
+    mode.ensure((0..=0o1777).contains(&mode.int()), "must be a number between 0 and 01777 (octal), both inclusive");
 }
 
 fn csi(source: At) {

@@ -96,7 +96,7 @@ fn validate_hints(hints: At, rule: metadata::NameRule) -> At {
 fn validate_address(address: At, address_type: &str) {
     let errors = address.error_count();
     match address_type {
-        "IPv4" => address.is(addresses::legacy_ip),
+        "IPv4" => address.with(addresses::legacy_ip),
         "IPv6" => address.is(addresses::strict_ip),
         "FQDN" => return syntax::fully_qualified_domain(address),
         _ => return,

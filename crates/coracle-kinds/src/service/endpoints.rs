@@ -42,7 +42,7 @@ fn validate(endpoints: At) {
         let empty = ADDRESS_LISTS.iter().all(|list| subset[*list].is_zero());
         subset.when(empty).missing("must specify `addresses` or `notReadyAddresses`");
         for address in ADDRESS_LISTS.into_iter().flat_map(|list| subset.field(list).items()) {
-            address.field("ip").is(addresses::legacy_ip);
+            address.field("ip").with(addresses::legacy_ip);
             address.field("hostname").optional().is(names::dns_label);
             address.field("nodeName").if_set().is(names::dns_subdomain);
             not_special(address.field("ip"));
@@ -61,7 +61,7 @@ fn validate(endpoints: At) {
 /// An address that traffic can be sent to from any node.
 pub(super) fn routable_ip(address: At) {
     let errors = address.error_count();
-    address.is(addresses::legacy_ip);
+    address.with(addresses::legacy_ip);
     address.when(address.error_count() == errors).with(not_special);
 }
 

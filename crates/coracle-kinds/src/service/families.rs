@@ -104,7 +104,7 @@ pub(super) fn validate(spec: At) {
     spec.field("ipFamilyPolicy").if_set().one_of(&["PreferDualStack", "RequireDualStack", "SingleStack"]);
     let (count, headless) = (addresses.items().len(), addresses[0] == "None");
     addresses.ensure(!headless || count == 1, "'None' must be the first and only value");
-    addresses.items().skip(headless.into()).for_each(|address| _ = address.is(addresses::legacy_ip));
+    addresses.items().skip(headless.into()).for_each(|address| _ = address.with(addresses::legacy_ip));
     addresses.ensure(count <= 2, "may only hold up to 2 values");
     let Some(found) = addresses.strings().map(family_of).collect::<Option<Vec<_>>>() else { return };
     let dual = found.contains(&IpFamily::V4) && found.contains(&IpFamily::V6);

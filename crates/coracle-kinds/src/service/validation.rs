@@ -1,6 +1,7 @@
 //! The rules and warnings of a Service whose allocations have been made.
 
 use coracle_object::{Value, names, value};
+use coracle_release::Gate;
 use rustc_hash::FxHashSet;
 
 use super::{Port, Spec, endpoints, families};
@@ -52,7 +53,9 @@ pub(super) fn validate(service: At) {
     load_balancer_class(spec);
     external_traffic(spec);
     spec.field("internalTrafficPolicy").if_set().one_of(&["Cluster", "Local"]);
-    spec.field("trafficDistribution").if_set().one_of(&["PreferClose", "PreferSameZone", "PreferSameNode"]);
+    let distribution = spec.field("trafficDistribution").if_set();
+    let known = if distribution.may_use(Gate::PreferSameTrafficDistribution) { 3 } else { 1 };
+    distribution.one_of(&["PreferClose", "PreferSameZone", "PreferSameNode"][..known]);
 }
 
 fn external_name(spec: At) {
@@ -81,7 +84,7 @@ fn distinct_ports(ports: At) {
 }
 
 fn source_ranges(spec: At, annotation: At) {
-    let padded_cidr = |at: At, text: &str| _ = at.holding(&text.trim().into()).is(addresses::legacy_cidr);
+    let padded_cidr = |at: At, text: &str| _ = at.holding(&text.trim().into()).with(addresses::legacy_cidr);
     let field = spec.field("loadBalancerSourceRanges").named("LoadBalancerSourceRanges");
     let given = if field.is_zero() { annotation.if_set() } else { field };
     given.when(!Spec(&spec).is_load_balancer()).forbidden(ONLY_LOAD_BALANCERS);
@@ -130,9 +133,15 @@ pub(super) fn warn(service: At) {
         spec.when(spec["sessionAffinity"] != "None")
             .warn_plainly("spec.SessionAffinity is ignored for headless services");
     }
+    external_ips
+        .when(spec.has(Gate::ExternalIPsDeprecated) && typed.has_address() && !typed.is_headless())
+        .warn_plainly("spec.externalIPs is deprecated and may no longer be implemented in some clusters");
     external_ips.each(addresses::ip_warnings);
     balancer_ip.with(addresses::ip_warnings);
     spec.field("loadBalancerSourceRanges").each(addresses::cidr_warnings);
+    spec.field("trafficDistribution")
+        .when(spec["trafficDistribution"] == "PreferClose" && spec.has(Gate::PreferCloseDeprecated))
+        .warn(r#""PreferClose" is deprecated; use "PreferSameZone""#);
     if typed.has_address() {
         spec.field("externalName")
             .optional()

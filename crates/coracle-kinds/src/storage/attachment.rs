@@ -1,6 +1,6 @@
 //! VolumeAttachment.
 
-use coracle_object::{Value, names};
+use coracle_object::names;
 
 use super::class::{MOST_MAP_BYTES, small_map};
 use super::{csi, volume_spec};
@@ -21,7 +21,7 @@ pub(super) static KIND: Kind = Kind {
         attachment.down("spec.source.persistentVolumeName").if_set().is(names::dns_subdomain);
     },
     validate_update,
-    parts: &[Part { prepare: prepare_status, validate: validate_update, ..Part::STATUS_ONLY }],
+    parts: &[Part { validate: validate_update, ..Part::STATUS_ONLY }],
     columns: &[
         NAME,
         Column {
@@ -35,14 +35,6 @@ pub(super) static KIND: Kind = Kind {
     ],
     ..Kind::BASE
 };
-
-fn prepare_status(attachment: &mut Value, write: &Write) {
-    (Part::STATUS_ONLY.prepare)(attachment, write);
-    // Error codes need a feature that is off.
-    attachment.edit("status", |status| {
-        ERRORS.iter().for_each(|name| status.edit(name, |error| _ = error.remove("errorCode")))
-    });
-}
 
 fn validate_update(attachment: At, _: &Write) {
     validate(attachment);
@@ -68,5 +60,8 @@ fn validate(attachment: At) {
     for message in ERRORS.map(|name| status.field(name).field("message")) {
         // Upstream names another limit than the one that it applies.
         message.when(message.str().len() > 1024).too_long(MOST_MAP_BYTES);
+    }
+    for code in ERRORS.map(|name| status.field(name).field("errorCode")) {
+        code.between(0, i32::MAX.into());
     }
 }

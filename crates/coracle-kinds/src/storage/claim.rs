@@ -1,6 +1,7 @@
 //! PersistentVolumeClaim.
 
 use coracle_object::{Value, names, value};
+use coracle_release::Gate;
 
 use super::claim_spec::{claim_spec, claim_spec_warnings, drop_gated_claim_fields};
 use super::naming::CLASS_ANNOTATION;
@@ -77,7 +78,9 @@ fn prepare(claim: &mut Value, write: &Write) {
             (source["apiGroup"].str(), source["kind"].str()),
             ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot")
         );
-        if reference.is_null() {
+        if reference.is_null() && !write.release.has(Gate::AnyVolumeDataSource) {
+            spec.set("dataSource", (clonable || old["dataSource"].is_set()).then_some(source));
+        } else if reference.is_null() {
             let kept = clonable || old["dataSource"].is_set() || old["dataSourceRef"].is_set();
             spec.set(if kept { "dataSourceRef" } else { "dataSource" }, kept.then_some(source));
         } else if reference["namespace"].is_zero() {
@@ -123,7 +126,11 @@ fn changes(claim: At) {
     let request = spec.down("resources.requests.storage");
     let [wanted, before, capacity] =
         [request.value(), request.old(), old_status.at("capacity.storage")].map(resources::amount);
-    request.when(wanted < before && wanted <= capacity).forbidden("field can not be less than status.capacity");
+    if claim.has(Gate::RecoverVolumeExpansionFailure) || old_status["allocatedResources"].is_set() {
+        request.when(wanted < before && wanted <= capacity).forbidden("field can not be less than status.capacity");
+    } else {
+        request.when(wanted < before).forbidden("field can not be less than previous value");
+    }
     spec.unnamed().field("volumeMode").immutable();
     let attributes = spec.field("volumeAttributesClassName").if_changed();
     attributes.when(attributes.is_zero() && old_status["currentVolumeAttributesClassName"].is_set()).forbidden(

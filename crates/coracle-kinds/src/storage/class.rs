@@ -9,7 +9,7 @@ use super::naming::is_default_class;
 use crate::check::{At, metadata, retired};
 use crate::group::TypeDefault;
 use crate::table::{AGE, Column, NAME};
-use crate::{Kind, Traits};
+use crate::{Alias, Kind, Traits};
 
 const MOST_PARAMETERS: usize = 512;
 /// Upstream reports every pair of equal terms, which would grow with the square of the list.
@@ -61,6 +61,7 @@ pub(super) static STORAGE_CLASS: Kind = Kind {
 pub(super) static ATTRIBUTES_CLASS: Kind = Kind {
     api_version: "storage.k8s.io/v1",
     name: "VolumeAttributesClass",
+    aliases: &[Alias::same_fields("storage.k8s.io/v1beta1"), Alias::same_fields("storage.k8s.io/v1alpha1")],
     traits: Traits { returns_deleted: true, ..Traits::USUAL },
     validate_create: |class, _| attributes_class(class),
     validate_update: |class, _| {

@@ -1,10 +1,11 @@
 //! What CSI drivers publish: CSIDriver, CSINode and CSIStorageCapacity.
 
 use coracle_object::{Value, names, value};
+use coracle_release::Gate;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::check::{At, labels, metadata, resources, retired};
-use crate::group::TypeDefault;
+use crate::group::{GatedDefault, TypeDefault};
 use crate::pod::volume::disks::csi_driver_name;
 use crate::table::{AGE, Column, NAME, joined, or_none};
 use crate::{Kind, Traits, Write};
@@ -13,13 +14,18 @@ pub(super) const TRAITS: Traits = Traits { returns_deleted: true, unconditional_
 
 pub(super) const DEFAULTS: &[TypeDefault] = &[("storage.v1.CSIDriverSpec", |spec| {
     spec.set_default("attachRequired", true);
-    for flag in ["podInfoOnMount", "storageCapacity", "requiresRepublish", "seLinuxMount"] {
+    for flag in ["podInfoOnMount", "storageCapacity", "requiresRepublish"] {
         spec.set_default(flag, false);
     }
     spec.set_default("fsGroupPolicy", "ReadWriteOnceWithFSType");
     if spec["volumeLifecycleModes"].is_zero() {
         spec.set("volumeLifecycleModes", value!(["Persistent"]));
     }
+})];
+
+pub(crate) const GATED_DEFAULTS: &[GatedDefault] = &[("storage.v1.CSIDriverSpec", |spec, release| {
+    spec.set_default("seLinuxMount", release.has(Gate::SELinuxMountReadWriteOncePod).then_some(false));
+    spec.set_default("preventPodSchedulingIfMissing", release.has(Gate::VolumeLimitScaling).then_some(false));
 })];
 
 pub(super) static DRIVER: Kind = Kind {
@@ -36,6 +42,12 @@ pub(super) static DRIVER: Kind = Kind {
         let spec = driver.field("spec").with(driver_spec);
         spec.field("attachRequired").named("attachedRequired").immutable();
         spec.field("volumeLifecycleModes").immutable();
+    },
+    warn: |driver, _| {
+        let (spec, has_choice) = (driver.field("spec").if_changed(), driver.has(Gate::CSIServiceAccountTokenSecrets));
+        spec.when(has_choice && !spec["tokenRequests"].is_zero() && spec["serviceAccountTokenInSecrets"].is_null()).warn_plainly(
+            "spec.serviceAccountTokenInSecrets is unset; if supported by this CSI driver, set to true to prevent possible logging of tokens in volume attributes",
+        );
     },
     columns: &[
         NAME,
@@ -74,11 +86,13 @@ pub(super) static NODE: Kind = Kind {
         let mut by_name = FxHashMap::<_, Vec<_>>::default();
         drivers.items().for_each(|driver| by_name.entry(driver.value()["name"].str()).or_default().push(driver));
         for old in drivers.old().items() {
-            by_name
-                .get(old["name"].str())
-                .into_iter()
-                .flatten()
-                .for_each(|new| _ = new.unnamed().replacing(old).immutable());
+            for new in by_name.get(old["name"].str()).into_iter().flatten() {
+                let mut allowed = old.clone();
+                if node.has(Gate::MutableCSINodeAllocatableCount) {
+                    allowed.set("allocatable", &new["allocatable"]);
+                }
+                new.unnamed().replacing(&allowed).immutable();
+            }
         }
     },
     columns: &[
@@ -109,7 +123,6 @@ pub(super) static CAPACITY: Kind = Kind {
 };
 
 fn prepare_driver(driver: &mut Value, write: &Write) {
-    driver.set_at("spec.nodeAllocatableUpdatePeriodSeconds", Value::Null);
     // Only updates are counted.
     if !write.is_create() && write.changes(driver, "spec") {
         driver.set_at("metadata.generation", write.old.meta().generation().saturating_add(1));
@@ -118,6 +131,12 @@ fn prepare_driver(driver: &mut Value, write: &Write) {
 
 fn driver_spec(spec: At) {
     spec.field("fsGroupPolicy").one_of(&["File", "None", "ReadWriteOnceWithFSType"]);
+    let period = spec.field("nodeAllocatableUpdatePeriodSeconds").if_set();
+    period.ensure(period.int() >= 10, "must be greater than or equal to 10 seconds");
+    spec.field("serviceAccountTokenInSecrets").if_set().ensure(
+        !spec["tokenRequests"].is_zero(),
+        "serviceAccountTokenInSecrets is set but no tokenRequests are specified",
+    );
     let mut audiences = FxHashSet::default();
     for request in spec.field("tokenRequests").items() {
         let (audience, seconds) = (request.field("audience"), request.field("expirationSeconds").if_set());

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Case, Needs, Statement, Step};
+use super::{Case, Statement, Step};
 
 /// A line in the first column, the indented lines under it, and the answer under those.
 pub(super) struct Block<'a> {
@@ -49,26 +49,13 @@ fn add(cases: &mut Vec<Case>, block: &Block) -> Result<()> {
     let case = cases.last_mut().context("no case")?;
     case.requests += &format!("{}\n{}\n", block.head, block.body.join("\n"));
     match word {
-        "cluster" => rest.split_whitespace().try_for_each(|need| add_need(&mut case.needs, need))?,
+        "cluster" => rest.split_whitespace().try_for_each(|need| case.needs.add(need))?,
         "let" => {
             let (name, start) = rest.split_once('=').context("expected `let NAME = VALUE`")?;
             let value = format!("{}\n{}", start.trim(), block.body.join("\n"));
             case.statements.push(Statement::Let { line: block.line, name: name.trim().to_owned(), value });
         }
         _ => case.statements.push(Statement::Step(Box::new(Step::parse(block)?))),
-    }
-    Ok(())
-}
-
-fn add_need(needs: &mut Needs, need: &str) -> Result<()> {
-    match need {
-        "legacy-apis" => needs.legacy_apis = true,
-        "scheduler" => needs.scheduler = true,
-        "kubelet" => needs.kubelet = true,
-        "dual-stack" => needs.dual_stack = true,
-        "plugins" => needs.plugins = true,
-        "alone" => needs.alone = true,
-        _ => bail!("`{need}` is not one of legacy-apis, scheduler, kubelet, dual-stack, plugins, alone"),
     }
     Ok(())
 }

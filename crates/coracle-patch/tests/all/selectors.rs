@@ -1,7 +1,7 @@
 //! Two writers must never merge into a selector that neither meant.
 
 use coracle_object::{Value, value};
-use coracle_schema::{Field, Shape, Struct, built_in, built_in_shapes};
+use coracle_schema::{Field, Shape, Struct, Types, built_in};
 
 use crate::object::{Object, conflicts};
 
@@ -31,7 +31,7 @@ fn assert_type_atomic(name: &str, first: Value, second: Value) {
     let is_it = |shape: &Shape| shape.as_struct().is_some_and(|found| found.name == name);
     assert_atomic(holder_of(&Field::new("it", built_in(name).unwrap().clone())), "it", first.clone(), second.clone());
     let mut uses = 0;
-    for field in built_in_shapes().filter_map(Shape::as_struct).flat_map(|parent| &parent.fields) {
+    for field in Types::ALL.shapes().filter_map(Shape::as_struct).flat_map(|parent| &parent.fields) {
         let [first, second] = match field.shape.item() {
             Some(item) if is_it(item) => [&first, &second].map(|item| value!([item])),
             _ if is_it(&field.shape) => [first.clone(), second.clone()],

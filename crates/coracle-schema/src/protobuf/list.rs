@@ -3,6 +3,7 @@
 use coracle_object::Value;
 
 use super::{MAGIC, ProtobufError, Reader, Writer, close_envelope, message_of, open_envelope, write};
+use crate::Types;
 
 /// What goes around a list's items.
 pub struct ListFrame {
@@ -15,7 +16,7 @@ pub struct ListFrame {
 impl ListFrame {
     /// `list` has no items.
     pub fn of(list: &Value) -> Result<ListFrame, ProtobufError> {
-        let found = message_of(list["apiVersion"].str(), list["kind"].str())?;
+        let found = message_of(Types::ALL, list["apiVersion"].str(), list["kind"].str())?;
         let items = found.fields.iter().find(|field| field.name == "items");
         let items_number = items.and_then(|items| items.facts.numbers.first().copied());
         let items_number = items_number.ok_or_else(|| ProtobufError::NoProtobufForm(list["kind"].str().into()))?;

@@ -8,7 +8,7 @@ use super::wire::{Reader, Record};
 use super::{MAGIC, ProtobufError};
 use crate::normalize::{absent, is_omitted, time};
 use crate::table::schema_props;
-use crate::{Field, Opaque, Shape, Stage, Struct, normalize};
+use crate::{Field, Opaque, Shape, Stage, Struct, Types, normalize};
 
 /// The most collections around a value: whatever is accepted here must be readable again as JSON.
 const DEEPEST: usize = 120;
@@ -164,7 +164,7 @@ fn raw(bytes: &[u8], depth: usize) -> Read {
         return Ok(Value::Null);
     }
     if bytes.starts_with(MAGIC) {
-        return super::decode_at(bytes, ["", ""], depth);
+        return super::decode_at(Types::ALL, bytes, ["", ""], depth);
     }
     let value = json::from_slice(bytes).map_err(|error| ProtobufError::BadValue(error.to_string()))?;
     if fits(&value, DEEPEST.saturating_sub(depth)) { Ok(value) } else { Err(ProtobufError::TooDeep) }

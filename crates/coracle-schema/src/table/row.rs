@@ -1,6 +1,7 @@
 //! The syntax of the tables: blocks of lines, all but the first indented, and each a row of words.
 
 use coracle_object::{Str, Value, json};
+use coracle_release::Version;
 
 /// The blocks of a table, after its opening comment.
 pub(crate) fn blocks(table: &'static str) -> impl Iterator<Item = &'static str> {
@@ -33,6 +34,15 @@ impl Row {
 
     pub fn get(self, key: &str) -> Option<&'static str> {
         self.0.split(' ').find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
+    }
+
+    pub fn is_in(self, version: Version) -> bool {
+        version.is_within(self.get("since"), self.get("until"))
+    }
+
+    /// Of two forms of one row, whether this one came later.
+    pub fn is_newer_than(self, other: Row) -> bool {
+        self.get("since") > other.get("since")
     }
 
     pub fn items(self, key: &str) -> impl Iterator<Item = &'static str> + use<> {

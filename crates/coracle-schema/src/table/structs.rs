@@ -1,11 +1,16 @@
 //! The table of structs: `name …`, and below it `jsonName shape GoName protobufNumber …` for each field.
+//!
+//! A row named `=` is the first line as earlier releases have it.
 
 use std::sync::Arc;
 
 use coracle_object::{Str, Value};
 
+use coracle_release::Version;
+
+use super::Types;
 use super::row::Row;
-use crate::{Field, ListKind, ListShape, MapShape, Opaque, PatchStrategy, Shape, Struct, built_in};
+use crate::{Field, ListKind, ListShape, MapShape, Opaque, PatchStrategy, Shape, Struct};
 
 /// What only a built-in struct has.
 #[derive(Clone, Debug, Default)]
@@ -23,9 +28,10 @@ impl StructFacts {
         self.row.get("apiVersion")
     }
 
-    /// The apiVersions that OpenAPI lists for a kind that has many.
-    pub fn also_in(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.row.items("alsoIn")
+    /// The releases that deprecate and remove this kind, and the apiVersion that replaces it, if any does.
+    pub fn deprecation(&self) -> Option<(&'static str, &'static str, Option<&'static str>)> {
+        let mut words = self.row.items("deprecated");
+        Some((words.next()?, words.next()?, words.next()))
     }
 
     /// The fields of the internal type where they differ: each a Go name, perhaps followed by `:` and its zero.
@@ -73,16 +79,44 @@ impl FieldFacts {
         self.row.get("patch")
     }
 
+    /// The feature gates that must all be on, or else a write loses the field.
+    pub fn gates(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.row.items("gate")
+    }
+
     /// The Go type of the field, or of its elements `depth` levels down, where the shape does not tell it.
     pub fn go_type(&self, depth: usize) -> Option<&'static str> {
         self.row.items("go").nth(depth)
     }
 }
 
-pub(super) fn parse(block: &'static str) -> Struct {
+/// The forms of a struct's first line, the newest first.
+fn heads(block: &'static str) -> impl Iterator<Item = Row> {
     let mut rows = block.lines().map(Row::new);
-    let head = rows.next().unwrap_or_default();
-    let fields: Vec<Field> = rows.map(field).collect();
+    rows.next().into_iter().chain(rows.take_while(|row| row.word(0) == "="))
+}
+
+pub(super) fn exists_in(block: &'static str, version: Version) -> bool {
+    heads(block).any(|head| head.is_in(version))
+}
+
+/// The first line and the fields that count for `types`.
+fn rows_for(block: &'static str, types: Types) -> (Row, Vec<Row>) {
+    let mut fields: Vec<_> = block.lines().skip(heads(block).count()).map(Row::new).collect();
+    let Some(wanted) = types.0 else {
+        let all = fields.clone();
+        fields.retain(|row| !all.iter().any(|other| other.word(0) == row.word(0) && other.is_newer_than(*row)));
+        return (heads(block).next().unwrap_or_default(), fields);
+    };
+    let having = Version::all().filter(|version| exists_in(block, *version));
+    let version = having.min_by_key(|version| version.minor().abs_diff(wanted.minor())).unwrap_or(wanted);
+    fields.retain(|row| row.is_in(version));
+    (heads(block).find(|head| head.is_in(version)).unwrap_or_default(), fields)
+}
+
+pub(super) fn parse(block: &'static str, types: Types) -> Struct {
+    let (head, rows) = rows_for(block, types);
+    let fields: Vec<Field> = rows.into_iter().map(|row| field(row, types)).collect();
     let names: Vec<Str> = fields.iter().map(|field| field.name.clone()).collect();
 
     let mut parsed = Struct::new(fields);
@@ -90,13 +124,13 @@ pub(super) fn parse(block: &'static str) -> Struct {
     let declared = names.iter().map(|name| fields.partition_point(|field| field.name < *name)).collect();
     let mut numbered: Vec<usize> = (0..fields.len()).filter(|&at| !fields[at].facts.numbers.is_empty()).collect();
     numbered.sort_by_key(|&at| &fields[at].facts.numbers);
-    parsed.name = Str::from_static_str(head.word(0));
+    parsed.name = Str::from_static_str(block.split([' ', '\n']).next().unwrap_or_default());
     parsed.atomic = head.has("atomic");
     parsed.facts = StructFacts { row: head, declared, numbered };
     parsed
 }
 
-fn field(line: Row) -> Field {
+fn field(line: Row, types: Types) -> Field {
     let row = line.after(4);
     let strategy = |name| row.items("patch").any(|strategy| strategy == name);
     let patch = PatchStrategy {
@@ -115,7 +149,7 @@ fn field(line: Row) -> Field {
     };
     Field {
         name: Str::from_static_str(line.word(0)),
-        shape: shape(line.word(1), list_kind, row.get("map").map(|map_type| map_type == "atomic")),
+        shape: shape(types, line.word(1), list_kind, row.get("map").map(|map_type| map_type == "atomic")),
         pointer: row.has("pointer"),
         omit_empty: row.has("omitempty"),
         required: row.has("required"),
@@ -131,8 +165,8 @@ fn field(line: Row) -> Field {
     }
 }
 
-fn shape(text: &str, kind: ListKind, atomic: Option<bool>) -> Shape {
-    let element = |text| shape(text, ListKind::Atomic, None);
+fn shape(types: Types, text: &str, kind: ListKind, atomic: Option<bool>) -> Shape {
+    let element = |text| shape(types, text, ListKind::Atomic, None);
     if let Some(item) = text.strip_prefix("[]") {
         return Shape::List(Arc::new(ListShape { item: element(item), kind }));
     }
@@ -157,7 +191,7 @@ fn shape(text: &str, kind: ListKind, atomic: Option<bool>) -> Shape {
         "schemaOrArray" => Shape::Opaque(Opaque::SchemaOrArray),
         "schemaOrBool" => Shape::Opaque(Opaque::SchemaOrBool),
         "schemaOrStrings" => Shape::Opaque(Opaque::SchemaOrStrings),
-        name => match (built_in(name).expect("the table defines each struct that it names"), atomic) {
+        name => match (types.named(name).expect("the table defines each struct that it names"), atomic) {
             (Shape::Struct(shared), Some(atomic)) => Struct { atomic, ..Struct::clone(shared) }.into(),
             (shared, _) => shared.clone(),
         },

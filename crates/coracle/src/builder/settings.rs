@@ -2,6 +2,7 @@
 
 use coracle_api::{AuthorizationMode, Settings};
 use coracle_controllers::NodeGroups;
+use coracle_release::Version;
 use coracle_store::Codec;
 
 use super::Builder;
@@ -9,7 +10,36 @@ use crate::Error;
 use crate::bad_option::{invalid, read};
 use crate::shape::{self, Parsed, Shape};
 
+/// Names the release of every cluster that is not given one.
+const VERSION_VARIABLE: &str = "CORACLE_KUBERNETES_VERSION";
+
 impl Builder {
+    /// The Kubernetes release to answer as, such as `1.36`, `v1.36.2` or `1.36.x`. Without it, that is
+    /// `CORACLE_KUBERNETES_VERSION`, or else what a stored cluster was, or else 1.34. A later one upgrades a stored cluster.
+    ///
+    /// ```
+    /// let builder = coracle::Cluster::builder().kubernetes_version("1.36");
+    /// ```
+    pub fn kubernetes_version(self, version: impl Into<String>) -> Builder {
+        self.shaped(shape::KUBERNETES_VERSION, version.into())
+    }
+
+    /// Sets feature gates. May be called again. The entries replace all that a stored cluster remembers, so an empty
+    /// one alone brings the defaults back.
+    ///
+    /// ```
+    /// let builder = coracle::Cluster::builder().feature_gates("ImageVolume=true,WatchList=false");
+    /// ```
+    pub fn feature_gates(self, entries: impl Into<String>) -> Builder {
+        self.listed(shape::FEATURE_GATES, entries.into())
+    }
+
+    fn listed(self, option: &str, entry: String) -> Builder {
+        let mut entries = self.shape.get(option).items().to_vec();
+        entries.push(entry.into());
+        self.shaped(option, entries)
+    }
+
     /// The IPv4 or IPv6 block that Services' addresses come from, instead of `10.96.0.0/12`. For dual-stack, give one of
     /// each with a comma, the primary first.
     ///
@@ -33,9 +63,7 @@ impl Builder {
     /// let without_cron_jobs = coracle::Cluster::builder().runtime_config("batch/v1/cronjobs=false");
     /// ```
     pub fn runtime_config(self, entry: impl Into<String>) -> Builder {
-        let mut entries = self.shape.get(shape::RUNTIME_CONFIG).items().to_vec();
-        entries.push(entry.into().into());
-        self.shaped(shape::RUNTIME_CONFIG, entries)
+        self.listed(shape::RUNTIME_CONFIG, entry.into())
     }
 
     /// The most objects of one resource, instead of 200,000. Past it, a create is refused as by a quota.
@@ -54,16 +82,17 @@ impl Builder {
         if self.storage.has_encryption_file() {
             given.set(shape::ENCRYPTED, codec.encrypts_any());
         }
-        for key in given.parse()?.runtime_config.unmet() {
-            tracing::warn!(
-                "--runtime-config switches on {key:?}, but Coracle has only the APIs that are on by default"
-            );
-        }
+        let variable = std::env::var(VERSION_VARIABLE).ok().filter(|text| !text.is_empty());
+        let version = match given.get(shape::KUBERNETES_VERSION).as_str() {
+            Some(text) => Some(text.parse::<Version>().map_err(invalid("--kubernetes-version"))?),
+            None => variable.map(|text| text.parse()).transpose().map_err(invalid(VERSION_VARIABLE))?,
+        };
+        version.inspect(|version| given.set(shape::KUBERNETES_VERSION, version.to_string()));
         Ok(given)
     }
 
     pub(crate) fn settings(&self, shape: &Parsed) -> Result<Settings, Error> {
-        let mut settings = Settings::default();
+        let mut settings = Settings { release: shape.release, ..Settings::default() };
         if let modes @ [_, ..] = self.access.modes()?.as_slice() {
             settings.authorization = modes.to_vec();
         }

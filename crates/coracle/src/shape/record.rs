@@ -6,7 +6,7 @@ use coracle_object::time::{SignedDuration, Timestamp};
 use coracle_object::{GroupResource, Key, Value, value};
 use coracle_store::{CommitError, Entry, Object, Proposal, Snapshot, Store};
 
-use super::Shape;
+use super::{KUBERNETES_VERSION, Shape};
 use crate::Error;
 
 static SHAPES: GroupResource = GroupResource::of("internal.coracle", "shapes");
@@ -98,6 +98,9 @@ pub(crate) async fn keep(store: &Store, whole: &Record, given: &Shape) -> Result
             record.clone_from(whole);
         }
         given.0.iter().for_each(|(option, value)| record.shape.set(option, value));
+        if record.shape.get(KUBERNETES_VERSION).is_null() {
+            record.shape.set(KUBERNETES_VERSION, whole.shape.get(KUBERNETES_VERSION));
+        }
     };
     match edit(store, change).await {
         // A full etcd is emptied through a server, so one must be able to start on it.

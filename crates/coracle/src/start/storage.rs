@@ -8,6 +8,7 @@ use coracle_store::Store;
 use crate::controls::MovableClock;
 use crate::options::Options;
 use crate::shape::record::{self, Record};
+use crate::shape::upgrade;
 use crate::{Builder, Error, clock, data_folder};
 
 impl Builder {
@@ -19,14 +20,15 @@ impl Builder {
     ) -> Result<(Store, ClusterKeys, Record), Error> {
         let (now, codec) = (clock.real_now(), &options.codec);
         let mut restored = self.storage.restored(codec, now)?;
-        match &mut restored {
-            Some(restored) if self.is_stored() => {
-                let shape = options.shape.over(&restored.objects)?;
-                let record = Record { shape, clock_offset: clock::lead(restored.taken, now) };
-                restored.objects = record.put_into(&restored.objects);
+        if let Some(restored) = &mut restored {
+            let shape = options.shape.over(&restored.objects)?;
+            upgrade::snapshot(&mut restored.objects, &shape.release()?)?;
+            let mut record = Record { shape, clock_offset: SignedDuration::ZERO };
+            match self.is_stored() {
+                true => record.clock_offset = clock::lead(restored.taken, now),
+                false => clock.raise_offset(restored.taken.duration_since(now)),
             }
-            Some(restored) => clock.raise_offset(restored.taken.duration_since(now)),
-            None => {}
+            restored.objects = record.put_into(&restored.objects);
         }
         let (store, keys) = match (&self.data_dir, restored) {
             #[cfg(feature = "etcd")]
@@ -38,6 +40,7 @@ impl Builder {
             (None, None) => (Store::in_memory(), ClusterKeys::generate(now).map_err(Error::start)?),
         };
         let shape = options.shape.over(&store)?;
+        upgrade::refuse_going_back(&store, &shape.release()?)?;
         let clock_offset = if self.is_stored() { record::clock_offset(&store, now)? } else { SignedDuration::ZERO };
         clock.raise_offset(clock_offset);
         if !clock_offset.is_zero() && self.obstacle_to_test_controls().is_some() {

@@ -83,8 +83,11 @@ impl Subject {
 
 pub fn built_in() -> Result<Vec<Subject>> {
     let mut subjects: Vec<Subject> = Vec::new();
-    for kind in kinds::load(&[])?.into_iter().filter(|kind| !CONFIGURATION.contains(&kind.resource.kind.as_str())) {
-        let (resource, weight) = (kind.resource, kind.weight() as usize);
+    for kind in kinds::load(&[], Default::default())?
+        .into_iter()
+        .filter(|kind| !CONFIGURATION.contains(&kind.resource.kind.as_str()))
+    {
+        let (resource, weight) = (kind.resource.clone(), kind.weight() as usize);
         let version = Version {
             api_version: join_api_version(&resource.group, &resource.version),
             subresources: resource.subresources.iter().map(|subresource| subresource.name.clone()).collect(),

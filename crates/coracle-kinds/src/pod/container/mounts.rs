@@ -1,6 +1,7 @@
 //! Where a container mounts volumes, as folders or as block devices.
 
 use coracle_object::Value;
+use coracle_release::Gate;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::check::{At, paths};
@@ -45,6 +46,11 @@ fn mounts(list: At, container: &Value, volumes: &Volumes) {
         path.required();
         path.ensure(seen.insert(path.str()), "must be unique");
         devices.excludes(name, path);
+        if !mount.has(Gate::ImageVolumeSubPath) && volumes.get(name.str()).is_some_and(|it| it["image"].is_set()) {
+            for field in ["subPath", "subPathExpr"] {
+                mount.field(field).optional().invalid("not allowed in image volume sources");
+            }
+        }
         let unindexed = mount.unnamed();
         unindexed.field("subPath").optional().with(paths::descending);
         let both = mount["subPath"].is_set();

@@ -1,0 +1,144 @@
+//! Everything that differs between releases, by name.
+//!
+//! A history lists the minor versions at which a gate's default changed: `33:off 35:on 37:on! 40:gone`. With `!` it is
+//! locked. Before its first entry it does not exist, and counts as off. Once it is gone, it stays as it last was.
+
+macro_rules! gates {
+    (
+        upstream { $($gate:ident $history:literal)* }
+        ungated { $($(#[$doc:meta])+ $change:ident $since:literal)* }
+    ) => {
+        /// One of upstream's feature gates, or a behaviour that a release changed without one.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Gate {
+            $($gate,)*
+            $($(#[$doc])+ $change,)*
+        }
+
+        /// Those that `--feature-gates` can name, with their histories.
+        pub(crate) const UPSTREAM: &[(Gate, &str, &str)] = &[$((Gate::$gate, stringify!($gate), $history),)*];
+
+        /// The others, with the minor version that brought each.
+        pub(crate) const UNGATED: &[(Gate, &str, u8)] = &[$((Gate::$change, stringify!($change), $since),)*];
+    };
+}
+
+gates! {
+    upstream {
+        AllowUnsafeMalformedObjectDeletion "32:off 37:on"
+        AnyVolumeDataSource "32:on 33:on! 37:gone"
+        AtomicWriteVolumeUserFields "37:off 38:on"
+        AuthorizePodWebsocketUpgradeCreatePermission "35:on 38:on!"
+        ClearingNominatedNodeNameAfterBinding "34:off 35:on"
+        ClusterTrustBundle "32:off 37:on"
+        ClusterTrustBundleProjection "32:off 37:on"
+        ComponentFlagz "32:off 36:on"
+        ComponentStatusz "32:off 36:on"
+        ConstrainedImpersonation "35:off 36:on"
+        ContainerRestartRules "34:off 35:on"
+        ContainerStopSignals "33:off 38:on"
+        CRDObservedGenerationTracking "35:off 36:on"
+        CSIServiceAccountTokenSecrets "35:on 36:on!"
+        DeploymentReplicaSetTerminatingReplicas "33:off 35:on"
+        DisableNodeKubeProxyVersion "32:off 33:on 36:on!"
+        DRAAdminAccess "32:off 34:on 36:on!"
+        DRAConsumableCapacity "34:off 36:on"
+        DRADeviceBindingConditions "34:off 36:on 38:on!"
+        DRADeviceTaintRules "35:off 37:on 38:on!"
+        DRADeviceTaints "33:off 36:on 38:on!"
+        DRAExtendedResource "34:off 36:on 37:on!"
+        DRAFractionalCapacityRange "37:off 38:on"
+        DRAPartitionableDevices "33:off 36:on 38:on!"
+        DRAPrioritizedList "33:off 34:on 37:on!"
+        DRAResourceClaimDeviceStatus "32:off 33:on 37:on!"
+        DRAResourceClaimGranularStatusAuthorization "36:on"
+        DynamicResourceAllocation "32:off 34:on 35:on! 38:gone"
+        EmptyDirVolumeMode "37:off 38:on"
+        EnvFiles "34:off 35:on 38:on!"
+        ExcludeAdmissionWebhookVirtualResources "37:on"
+        HostnameOverride "34:off 35:on 37:on!"
+        HPAConfigurableTolerance "33:off 35:on 37:on!"
+        HPAGeneration "37:on 38:on!"
+        HPAScaleToZero "32:off 37:on"
+        ImageVolume "32:off 35:on 36:on!"
+        InPlacePodLevelResourcesVerticalScaling "35:off 36:on 38:on!"
+        InPlacePodVerticalScaling "32:off 33:on 35:on! 38:gone"
+        InPlacePodVerticalScalingInitContainers "36:on 37:on!"
+        InPlacePodVerticalScalingMemoryBackedVolumes "37:off 38:on"
+        JobBackoffLimitPerIndex "32:on 33:on! 38:gone"
+        JobManagedBy "32:on 35:on! 38:gone"
+        JobPodReplacementPolicy "32:on 34:on! 38:gone"
+        JobSuccessPolicy "32:on 33:on! 38:gone"
+        KubeletFineGrainedAuthz "32:off 33:on 36:on!"
+        ManifestBasedAdmissionControlConfig "36:off 37:on"
+        MatchLabelKeysInPodAffinity "32:on 33:on! 38:gone"
+        MatchLabelKeysInPodTopologySpread "32:on"
+        MatchLabelKeysInPodTopologySpreadSelectorMerge "34:on"
+        MaxUnavailableStatefulSet "32:off 37:on"
+        MultiCIDRServiceAllocator "32:off 33:on 34:on! 38:gone"
+        MutableCSINodeAllocatableCount "33:off 35:on 36:on!"
+        MutablePodResourcesForSuspendedJobs "35:off 36:on"
+        MutableSchedulingDirectivesForSuspendedJobs "35:off 36:on"
+        MutatingAdmissionPolicy "32:off 36:on"
+        NodeDeclaredFeatures "35:off 36:on 37:on!"
+        NodeInclusionPolicyInPodTopologySpread "32:on 33:on!"
+        NominatedNodeNameForExpectation "34:off 35:on"
+        OrderedNamespaceDeletion "32:off 33:on 34:on! 38:gone"
+        PersistentVolumeClaimUnusedSinceTime "36:off 37:on"
+        PodCertificateRequest "34:off 37:on"
+        PodLevelResources "32:off 34:on 38:on!"
+        PodLevelResourcesFixDefaulting "37:on 38:on!"
+        PodLevelResourcesFixKubeletQOSClass "37:on 38:on!"
+        PodLifecycleSleepActionAllowZero "32:off 33:on 34:on! 38:gone"
+        PodObservedGenerationTracking "33:off 34:on 35:on!"
+        PodTopologyLabelsAdmission "33:off 35:on"
+        PreferSameTrafficDistribution "33:off 34:on 35:on! 38:gone"
+        ProbeHostPodSecurityStandards "34:on! 38:gone"
+        ProcMountType "32:off 33:on 36:on!"
+        RecoverVolumeExpansionFailure "32:on 34:on! 38:gone"
+        RecursiveReadOnlyMounts "32:on 33:on! 38:gone"
+        RelaxedDNSSearchValidation "32:off 33:on 34:on! 38:gone"
+        RelaxedEnvironmentVariableValidation "32:on 34:on!"
+        RelaxedServiceNameValidation "34:off 36:on 37:on!"
+        ResourceHealthStatus "32:off 36:on"
+        ResourceHealthStatusMessage "36:on"
+        RestartAllContainersOnContainerExits "35:off 36:on"
+        SELinuxChangePolicy "32:off 33:on 36:on!"
+        SELinuxMount "32:off 37:on"
+        SELinuxMountReadWriteOncePod "32:on 36:on!"
+        ServiceCIDRStatusFieldWiping "36:on"
+        ServiceTrafficDistribution "32:on 33:on! 38:gone"
+        ShardedListAndWatch "36:off 38:on"
+        StatefulSetRecreateStrategy "37:off 38:on"
+        StorageVersionMigrator "32:off 37:on"
+        StrictIPCIDRValidation "33:off 36:on 38:on!"
+        SupplementalGroupsPolicy "32:off 33:on 35:on! 38:gone"
+        TokenRequestServiceAccountUIDValidation "34:on"
+        UserNamespacesSupport "32:off 33:on 36:on!"
+        VolumeAttributesClass "32:off 34:on 36:on!"
+        VolumeLimitScaling "35:off 37:on"
+        WatchList "32:on 33:off 34:on"
+    }
+    ungated {
+        /// `/version` shows the emulated and the minimum compatible version.
+        EmulationVersionInfo 33
+        /// A request for Endpoints gets a deprecation warning.
+        EndpointsDeprecated 33
+        /// A Pod counts changes to its spec in `metadata.generation`.
+        PodGeneration 33
+        /// An IP address or block in a form that programs read differently gets a warning.
+        AmbiguousAddressWarnings 33
+        /// An image volume may be mounted with a `subPath`.
+        ImageVolumeSubPath 33
+        /// Without ContainerRestartRules, a container's `restartPolicy` is dropped instead of refused.
+        ContainerRestartPolicyDropped 34
+        /// `trafficDistribution: PreferClose` gets a deprecation warning.
+        PreferCloseDeprecated 35
+        /// `spec.externalIPs` gets a deprecation warning.
+        ExternalIPsDeprecated 36
+        /// An image volume needs its `reference` in a template too.
+        ImageVolumeReferenceInTemplates 37
+        /// A container's status may report user IDs up to 2^32 - 1.
+        LargeUserIdsInStatus 37
+    }
+}
