@@ -3,7 +3,7 @@
 import os
 import subprocess
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -59,6 +59,7 @@ class Cluster:
         controllers: str | None = None,
         manifests: AnyPath | Sequence[AnyPath] = (),
         snapshot: AnyPath | None = None,
+        programs: Mapping[str, AnyPath] | None = None,
         flags: Sequence[str] = (),
     ) -> Iterator["Cluster"]:
         """Runs a cluster for the length of a `with` block. `flags` are any others of `coracle run`."""
@@ -66,12 +67,18 @@ class Cluster:
         options = [("nodes", nodes), ("controllers", controllers), ("from", snapshot), *(("apply", m) for m in applied)]
         options.append(("kubernetes-version", kubernetes_version))
         given = [f"--{name}={value}" for name, value in options if value is not None]
+        given += [f"--program={image}={path}" for image, path in (programs or {}).items()]
         with running([*given, *([flags] if isinstance(flags, str) else flags)]) as kubeconfig:
             yield cls(kubeconfig)
 
     def settle(self, *, quiet_time: Duration | None = None, timeout: Duration | None = None) -> None:
         """Waits until the built-in controllers are idle and writes have stopped, or says what keeps changing."""
         self._routes.call("POST", "settle", quietTime=_text(quiet_time), timeout=_text(timeout))
+
+    def permissions(self, service_account: str, namespace: str = "default") -> dict[str, Any]:
+        """What `coracle permissions -o json` prints: `refused`, `allowed`, `unused` and `smallestRoles`."""
+        account = f"{quote(namespace, safe='')}/{quote(service_account, safe='')}"
+        return dict(self._routes.call("GET", f"permissions/{account}"))
 
     def now(self) -> datetime:
         """The cluster's time."""

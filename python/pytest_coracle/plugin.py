@@ -9,7 +9,7 @@ import pytest
 from .clients import aim_at
 from .cluster import Cluster
 
-_OPTIONS = ("kubernetes_version", "nodes", "controllers", "manifests", "snapshot", "flags")
+_OPTIONS = ("kubernetes_version", "nodes", "controllers", "manifests", "snapshot", "programs", "flags")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -39,6 +39,11 @@ def cluster(request: pytest.FixtureRequest, cluster_options: dict[str, Any]) -> 
     ]
     if options.get("snapshot") is not None:
         options["snapshot"] = root / options["snapshot"]
+    # A bare name that is no file of the project is looked up in PATH.
+    options["programs"] = {
+        image: root / path if os.path.dirname(path) or (root / path).exists() else path
+        for image, path in (options.get("programs") or {}).items()
+    }
 
     with Cluster.start(**options) as started, pytest.MonkeyPatch.context() as patch:
         aim_at(started.kubeconfig, patch)

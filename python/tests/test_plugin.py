@@ -6,7 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from kubernetes import client, config
+from kubernetes import client, config, watch
 from kubernetes.aio import config as aio_config
 from kubernetes_asyncio import config as asyncio_config
 
@@ -127,3 +127,13 @@ def test_a_helm_test_that_never_ran_is_an_assumption(cluster, core):
     cluster.settle()
     assert [(it.kind, it.namespace, it.name) for it in cluster.assumptions()] == [("Hook", "default", "smoke")]
     assert cluster.command("assumptions").startswith("Hook default/smoke is taken to have succeeded")
+
+
+@pytest.mark.cluster(programs={"shell": "/bin/sh"})
+def test_a_program_really_runs_and_its_account_has_a_report(cluster, core):
+    spec = {"restartPolicy": "Never", "containers": [{"name": "a", "image": "shell:1", "args": ["-c", "exit 3"]}]}
+    core.create_namespaced_pod("default", {"metadata": {"name": "job"}, "spec": spec})
+    events = watch.Watch().stream(core.list_namespaced_pod, "default", timeout_seconds=60)
+    failed = next(event["object"] for event in events if event["object"].status.phase == "Failed")
+    assert failed.status.container_statuses[0].state.terminated.exit_code == 3
+    assert cluster.permissions("default")["refused"] == []

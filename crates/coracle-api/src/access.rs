@@ -8,11 +8,13 @@ mod issuer;
 pub(crate) mod node;
 mod rbac;
 pub(crate) mod reviews;
+mod tally;
 pub(crate) mod token_request;
 mod tokens;
 
 pub use authorization::Authorizer;
 pub use impersonation::Impersonation;
 pub use issuer::Issuer;
-pub use rbac::HeldRule;
+pub use rbac::{BoundRole, HeldRule};
+pub use tally::{Count, Decided, Decisions, Tally};
 pub use tokens::{Authenticator, Tokens};

@@ -30,7 +30,9 @@ mod subresource;
 mod write;
 mod writers;
 
-pub use access::{Authenticator, Authorizer, HeldRule, Impersonation, Issuer, Tokens};
+pub use access::{
+    Authenticator, Authorizer, BoundRole, Count, Decided, Decisions, HeldRule, Impersonation, Issuer, Tally, Tokens,
+};
 pub use admission::{AdmissionConfig, Chain, DynamicAdmission, type_warnings};
 pub use aggregation::{Aggregator, Extension, ExtensionWatch, SimulatedMetrics, vouch_for};
 pub use api::{Api, Config};

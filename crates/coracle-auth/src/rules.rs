@@ -79,7 +79,7 @@ pub fn uncovered(user: &User, held: &[Value], wanted: &[Value]) -> Vec<String> {
 }
 
 /// Each group, resource and name that a rule is about.
-fn objects(rule: &Value) -> impl Iterator<Item = (&str, &str, Option<&str>)> {
+pub fn objects(rule: &Value) -> impl Iterator<Item = (&str, &str, Option<&str>)> {
     let names = || rule["resourceNames"].strings().map(Some).chain(rule["resourceNames"].is_zero().then_some(None));
     let of_group = move |group| {
         rule["resources"].strings().flat_map(move |resource| names().map(move |name| (group, resource, name)))

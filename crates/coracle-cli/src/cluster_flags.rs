@@ -25,6 +25,9 @@ pub struct ClusterFlags {
     #[command(flatten)]
     pod_rules: crate::controls::PodRuleFlags,
 
+    #[command(flatten)]
+    pub program_flags: crate::program_flags::ProgramFlags,
+
     /// Fail where only a running image could tell, instead of assuming that all goes well; see `coracle assumptions`
     #[arg(long)]
     assume_nothing: bool,
@@ -51,7 +54,7 @@ pub struct ClusterFlags {
 
     /// Admission plugins to switch off
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    disable_admission_plugins: Vec<String>,
+    pub disable_admission_plugins: Vec<String>,
 
     /// Append an audit event for each request to this file
     #[arg(long, value_name = "FILE")]
@@ -91,6 +94,7 @@ impl ClusterFlags {
         builder = self.node_flags.configure(builder);
         builder = self.name_flags.configure(builder);
         builder = self.pod_rules.configure(builder).assume_nothing(self.assume_nothing);
+        builder = self.program_flags.configure(builder);
         builder = self.api_server.configure(builder);
         builder = self.storage.configure(builder);
         builder = self.apply.into_iter().fold(builder, Builder::apply);

@@ -4,6 +4,7 @@ mod assumptions;
 mod clock;
 mod fault;
 mod node;
+mod permissions;
 mod pod_rule;
 mod settle;
 
@@ -14,6 +15,7 @@ use clap::Subcommand;
 use coracle_object::span;
 
 pub use self::assumptions::summarize;
+pub use self::permissions::name_refusals;
 pub use self::pod_rule::PodRuleFlags;
 
 type Outcome = Result<(), Box<dyn Error>>;
@@ -26,6 +28,7 @@ pub enum Control {
     PodRule(pod_rule::PodRule),
     Node(node::Node),
     Assumptions(assumptions::Assumptions),
+    Permissions(permissions::Permissions),
 }
 
 impl Control {
@@ -37,6 +40,7 @@ impl Control {
             Control::PodRule(rule) => rule.run().await,
             Control::Node(node) => node.run().await,
             Control::Assumptions(assumptions) => assumptions.run().await,
+            Control::Permissions(permissions) => permissions.run().await,
         }
     }
 }

@@ -15,6 +15,7 @@ mod kill_cleanup;
 mod name_flags;
 mod node_flags;
 mod open_files;
+mod program_flags;
 mod releases;
 mod run;
 mod snapshot;
@@ -102,6 +103,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
 }
 
 fn main() -> ExitCode {
+    coracle_sandbox::act_as_helper_if_asked();
     let arguments = Arguments::try_parse_from(envtest::arguments()).unwrap_or_else(|error| tips::add(error).exit());
     match run(arguments) {
         Ok(()) => ExitCode::SUCCESS,

@@ -2,6 +2,7 @@
 
 mod child;
 mod environment;
+mod summary;
 
 use std::error::Error;
 use std::ffi::OsString;
@@ -25,6 +26,7 @@ const EXAMPLES: &str = "The exit code is the command's, or 128 and the number of
 Examples:
   coracle run -- kubectl get nodes
   coracle run --nodes 1 --apply config/crds -- go test ./e2e/...
+  coracle run --program example.com/operator=bin/manager -- ./e2e.sh
   coracle run --kubernetes-version 1.32,1.36,1.38 -- make e2e";
 
 /// Run a command against a fresh cluster, with KUBECONFIG set, and leave nothing behind
@@ -100,6 +102,10 @@ impl Invocation {
         }
         let code = supervise(command, signals, Some(scratch.path()), Some((&kubeconfig, cluster.kubeconfig()))).await?;
         crate::controls::summarize(&cluster.assumptions());
+        summary::of_programs(&cluster, code != 0);
+        if code != 0 {
+            crate::controls::name_refusals(&cluster.refusals());
+        }
         cluster.stop().await;
         Ok(code)
     }

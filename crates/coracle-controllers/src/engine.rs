@@ -79,6 +79,11 @@ impl Engine {
             .for_each(|lane| lane.run(|work| work.controller.kinds_changed(&context, &mut work.queue)));
     }
 
+    pub fn hear(&mut self, report: coracle_kubelet::Report) {
+        let mut report = Some(report);
+        self.lanes.iter_mut().for_each(|lane| lane.run(|work| work.controller.hear(&mut report, &mut work.queue)));
+    }
+
     /// Puts a change into the view. One from an aggregated API has a revision of that server's.
     pub fn show(&mut self, commit: Commit, kinds: &dyn Kinds, now: Timestamp) {
         let (resource, key, new) = (commit.resource.clone(), commit.key.clone(), commit.into_item());

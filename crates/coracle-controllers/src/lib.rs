@@ -67,5 +67,7 @@ pub struct Config {
     /// What signs the tokens that go into Secrets.
     pub tokens: Option<std::sync::Arc<coracle_api::Tokens>>,
     pub steering: std::sync::Arc<Steering>,
+    /// What really runs the containers that a program stands for.
+    pub runtime: Option<coracle_kubelet::Runtime>,
     pub csr_authority: Option<std::sync::Arc<CsrAuthority>>,
 }

@@ -15,6 +15,7 @@ pub mod makers;
 mod outage;
 pub mod pod_ranges;
 mod pod_status;
+mod programs;
 pub mod resource_slices;
 pub mod simulated;
 mod stopwatch;

@@ -31,6 +31,10 @@ pub async fn answer(api: &Api, user: Arc<User>, manager: &str, about: &Key, ques
             makers::remember(api, about).await;
             Ok(Value::Null)
         }
+        Question::Run(runtime, orders) => {
+            runtime.carry_out(orders).await;
+            Ok(Value::Null)
+        }
         Question::Assume(assumption) => {
             api.assumptions().add(assumption).await;
             Ok(Value::Null)

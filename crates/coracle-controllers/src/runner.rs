@@ -13,6 +13,7 @@ use coracle_object::resources::{API_SERVICES, NODES, SERVICE_ACCOUNTS};
 use coracle_object::time::Timestamp;
 use coracle_store::Premise;
 use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use rustc_hash::FxHashMap;
 use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
@@ -72,10 +73,12 @@ async fn drive(api: Arc<Api>, config: &Config, steering: &SteeringReceiver) {
         }
         let (mut change, mut finished, mut news) = (None, None, None);
         let alarm = next_wake.map_or_else(|| std::future::pending().boxed(), |time| api.clock().sleep_until(time));
+        let report = OptionFuture::from(config.runtime.as_ref().map(|runtime| runtime.next_report()));
         tokio::select! {
             next = feed.recv() => change = next,
             Some(next) = running.join_next() => finished = Some(next),
             Some(next) = elsewhere.recv() => news = Some(next),
+            Some(report) = report => engine.hear(report),
             () = alarm => {}
             () = steering.changed() => {}
         }

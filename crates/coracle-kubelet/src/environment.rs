@@ -15,6 +15,8 @@ pub(crate) type Variables = FxHashMap<String, String>;
 const UNKNOWN: &str = "unknown";
 /// Variables that refer to one another can double in length at each step.
 const LONGEST_VALUE: usize = 4096;
+/// For all of a container's variables. No system gives a process more.
+pub(crate) const ROOM: usize = 6 << 20;
 
 /// The first source that is missing.
 pub(crate) fn refusal(pod: &Value, container: &Value, objects: &dyn Objects) -> Option<Refusal> {
@@ -37,13 +39,40 @@ pub(crate) fn unknown_container(pod: &Value, selector: &Value) -> Option<String>
     containers.all(|container| container["name"] != name).then(|| format!("container {name} not found"))
 }
 
+/// As far as they are known before the container is made, and with long values cut off.
 pub(crate) fn variables(pod: &Value, container: &Value, objects: &dyn Objects) -> Variables {
-    let (namespace, mut variables) = (pod.meta().namespace(), Variables::default());
+    let known = |source: &Value| match source.at("fieldRef.fieldPath").as_str() {
+        Some(path) => field(pod, path).to_owned(),
+        None => UNKNOWN.to_owned(),
+    };
+    let mut variables = Variables::default();
+    add_variables(&mut variables, pod, container, objects, &known, LONGEST_VALUE);
+    variables
+}
+
+/// `downward` gives the value of a `valueFrom` that names the Pod itself. False if they take more than [`ROOM`].
+pub(crate) fn add_variables(
+    variables: &mut Variables,
+    pod: &Value,
+    container: &Value,
+    objects: &dyn Objects,
+    downward: &dyn Fn(&Value) -> String,
+    longest: usize,
+) -> bool {
+    let namespace = pod.meta().namespace();
     let data = |source: &Reference| objects.get(source.resource, namespace, &source.name).map(|found| &found["data"]);
+    let mut size = 0;
+    let mut add = |variables: &mut Variables, name: String, value: String| {
+        size += name.len() + value.len();
+        variables.insert(name, value);
+        size <= ROOM
+    };
     for source in container["envFrom"].items() {
         let Some((reference, _)) = of_env_from(source) else { continue };
         for (key, value) in data(&reference).unwrap_or(Value::null()).map().iter() {
-            variables.insert(format!("{}{key}", source["prefix"].str()), text_of(&reference, value));
+            if !add(variables, format!("{}{key}", source["prefix"].str()), text_of(&reference, value)) {
+                return false;
+            }
         }
     }
     for variable in container["env"].items() {
@@ -55,12 +84,14 @@ pub(crate) fn variables(pod: &Value, container: &Value, objects: &dyn Objects) -
                     None => UNKNOWN.to_owned(),
                 }
             }
-            (None, Some(source)) => field(pod, source.at("fieldRef.fieldPath").str()).to_owned(),
-            (None, None) => expand(variable["value"].str(), |name| variables.get(name).cloned()),
+            (None, Some(source)) => downward(source),
+            (None, None) => expand_up_to(longest, variable["value"].str(), |name| variables.get(name).cloned()),
         };
-        variables.insert(variable["name"].str().to_owned(), value);
+        if !add(variables, variable["name"].str().to_owned(), value) {
+            return false;
+        }
     }
-    variables
+    true
 }
 
 fn text_of(source: &Reference, value: &Value) -> String {
@@ -80,9 +111,13 @@ fn field<'a>(pod: &'a Value, path: &str) -> &'a str {
 }
 
 /// Replaces each `$(NAME)` that has a value, and `$$` by `$`.
-pub(crate) fn expand(text: &str, mut value_of: impl FnMut(&str) -> Option<String>) -> String {
+pub(crate) fn expand(text: &str, value_of: impl FnMut(&str) -> Option<String>) -> String {
+    expand_up_to(LONGEST_VALUE, text, value_of)
+}
+
+pub(crate) fn expand_up_to(longest: usize, text: &str, mut value_of: impl FnMut(&str) -> Option<String>) -> String {
     let (mut expanded, mut rest) = (String::new(), text);
-    while expanded.len() < LONGEST_VALUE
+    while expanded.len() < longest
         && let Some((before, after)) = rest.split_once('$')
     {
         expanded.push_str(before);
@@ -98,6 +133,6 @@ pub(crate) fn expand(text: &str, mut value_of: impl FnMut(&str) -> Option<String
         }
     }
     expanded.push_str(rest);
-    expanded.truncate(expanded.floor_char_boundary(LONGEST_VALUE));
+    expanded.truncate(expanded.floor_char_boundary(longest));
     expanded
 }

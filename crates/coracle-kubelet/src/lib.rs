@@ -5,15 +5,24 @@
 //! [`refusals`], which goes through a kubelet's stages in order: admission, volumes, the sandbox, and each container.
 //! Whether the Pod fits its node is not judged here.
 //!
+//! For a container that is really run, [`launch`] and [`files`] give its arguments, variables and volumes, and
+//! [`ContainerRuntime`] is what runs it.
+//!
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
 mod admission;
 mod container;
 mod devices;
+mod downward;
 mod environment;
+mod files;
+mod images;
+mod launch;
 mod probes;
 mod references;
+mod runtime;
 mod sandbox;
+mod service_variables;
 #[cfg(test)]
 mod tests;
 mod volumes;
@@ -24,10 +33,14 @@ use coracle_object::pods::all_containers;
 use coracle_object::{GroupResource, Value};
 pub use devices::device_refusal;
 pub use devices::{RESOURCE_CLAIMS, device_claim_name};
-pub use probes::{Probe, unknown_port};
+pub use files::{File, Files, files, token_projections};
+pub use images::{image_matches, repository};
+pub use launch::{Launch, VolumeMount, launch, probe_command};
+pub use probes::{Probe, port_number, unknown_port};
 pub use references::{Reference, references};
-pub use sandbox::{is_starved, sandbox_refusal};
-pub use volumes::{CSI_DRIVERS, claim_name, mount_refusals, mounted_volumes, persistent_volume};
+pub use runtime::{ContainerRuntime, Exit, News, Order, Orders, PROGRAM_PREFIX, Report, Runtime};
+pub use sandbox::{host_names, is_starved, sandbox_refusal};
+pub use volumes::{CSI_DRIVERS, claim_name, files_refusal, mount_refusals, mounted_volumes, persistent_volume};
 
 /// The objects that a Pod may name.
 pub trait Objects {

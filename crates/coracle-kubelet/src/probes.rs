@@ -34,3 +34,13 @@ pub fn unknown_port(container: &Value, probe: Probe) -> Option<Refusal> {
         _ => Refusal::new("Unhealthy", format!("{title} probe errored and resulted in unknown state: {problem}")),
     })
 }
+
+/// A handler's `port`, which is a number or the name of one of the container's ports.
+pub fn port_number(container: &Value, port: &Value) -> Option<u16> {
+    let named = |name: &str| container["ports"].items().iter().find(|declared| declared["name"] == name);
+    let number = match port.as_str() {
+        Some(name) => &named(name)?["containerPort"],
+        None => port,
+    };
+    number.int().try_into().ok()
+}

@@ -19,6 +19,15 @@ pub fn is_starved(container: &Value) -> bool {
     container.at("resources.limits.memory").quantity().is_some_and(|limit| (1..LEAST_MEMORY).contains(&limit.value()))
 }
 
+/// The Pod's own name for itself, and its full name if it has a subdomain.
+pub fn host_names(pod: &Value) -> (&str, Option<String>) {
+    let (spec, name) = (&pod["spec"], pod.meta().name());
+    let shortened = name[..name.floor_char_boundary(LONGEST_HOSTNAME - 1)].trim_end_matches(['-', '.']);
+    let host = spec["hostname"].as_str().unwrap_or(shortened);
+    let full = |subdomain| format!("{host}.{subdomain}.{}.svc.cluster.local", pod.meta().namespace());
+    (host, spec["subdomain"].as_str().map(full))
+}
+
 fn long_hostname(pod: &Value) -> Option<String> {
     let spec = &pod["spec"];
     let subdomain = spec["subdomain"].as_str().filter(|_| spec["setHostnameAsFQDN"].bool())?;

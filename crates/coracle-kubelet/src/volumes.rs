@@ -52,7 +52,7 @@ fn failed(step: &str, volume: &str, problem: &str) -> Refusal {
 }
 
 /// Each source of a projection reports its first problem.
-fn files_refusal(pod: &Value, volume: &Value, objects: &dyn Objects) -> Option<Refusal> {
+pub fn files_refusal(pod: &Value, volume: &Value, objects: &dyn Objects) -> Option<Refusal> {
     let (mut problems, mut missing) = (Vec::new(), None);
     for source in sources(volume) {
         let unmet = |reference: Reference| Some((reference.complaint(pod.meta().namespace(), objects)?, reference));

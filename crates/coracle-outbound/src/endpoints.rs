@@ -1,5 +1,5 @@
 //! Where a Service's port is really served. Cluster IPs and the addresses of simulated Pods and nodes are made up,
-//! and may belong to strangers: they are never dialled.
+//! and may belong to strangers: they are never dialled from the host.
 
 use std::sync::Arc;
 
@@ -148,14 +148,15 @@ impl Outbound {
 
     fn is_real(&self, namespace: &str, endpoint: &Endpoint) -> bool {
         let pods = &self.directory.pods;
+        let has_address = |pod: &Value| pod.at("status.podIPs").items().iter().any(|own| own["ip"] == *endpoint.host);
+        let serves_nothing = |pod: &Value| {
+            self.is_simulated_pod(pod) && !(has_address(pod) && self.route_to_program(pod, endpoint.port))
+        };
         if !endpoint.pod.is_empty() {
-            return pods.get(&Key::new(namespace, &endpoint.pod)).is_some_and(|pod| !self.is_simulated_pod(&pod.value));
+            return pods.get(&Key::new(namespace, &endpoint.pod)).is_some_and(|pod| !serves_nothing(&pod.value));
         }
         // Written by hand, so perhaps copied from something simulated.
-        let is_its_pod = |pod: &Value| {
-            let mut addresses = pod.at("status.podIPs").items().iter();
-            addresses.any(|address| address["ip"] == *endpoint.host) && self.is_simulated_pod(pod)
-        };
+        let is_its_pod = |pod: &Value| has_address(pod) && serves_nothing(pod);
         let is_its_node = |node: &Value| {
             let mut addresses = node.at("status.addresses").items().iter();
             is_simulated_node(node) && addresses.any(|address| address["address"] == *endpoint.host)

@@ -6,6 +6,7 @@
 
 mod endpoints;
 mod peer;
+mod programs;
 mod redirect;
 mod reply;
 mod route;
@@ -25,6 +26,8 @@ use self::endpoints::Directory;
 pub use self::endpoints::{Endpoint, Unserved, is_simulated_node};
 pub use self::peer::Address;
 pub use self::peer::{Outgoing, Peer, outgoing};
+pub use self::programs::ProgramNetwork;
+use self::programs::{Dialer, Programs};
 pub use self::reply::bare_refusal;
 pub use self::reply::read as read_reply;
 pub use self::route::ServiceRoute;
@@ -36,12 +39,16 @@ pub use self::webhook::CallError;
 /// Beyond so many servers the kept connections are dropped, since nothing says when a webhook has gone.
 const MOST_PEERS: usize = 200;
 
+/// With whether it is a program.
+type PeerKey = (Address, Trust, bool);
+
 pub struct Outbound {
     directory: Directory,
     identities: OnceLock<Identities>,
     turns: AtomicUsize,
     routes: RwLock<FxHashMap<Key, ServiceRoute>>,
-    peers: Mutex<FxHashMap<(Address, Trust), Arc<Peer>>>,
+    programs: Programs,
+    peers: Mutex<FxHashMap<PeerKey, Arc<Peer>>>,
 }
 
 impl Outbound {
@@ -51,6 +58,7 @@ impl Outbound {
             identities: OnceLock::new(),
             turns: AtomicUsize::new(0),
             routes: RwLock::default(),
+            programs: Programs::default(),
             peers: Mutex::default(),
         }
     }
@@ -76,11 +84,12 @@ impl Outbound {
     }
 
     pub fn peer(&self, address: Address, trust: Trust) -> Result<Arc<Peer>, String> {
-        let key = (address, trust);
+        let dialer = self.dialer_for(&address.host);
+        let key = (address, trust, matches!(dialer, Dialer::Program(..)));
         if let Some(known) = self.peers.lock().get(&key) {
             return Ok(known.clone());
         }
-        let peer = Arc::new(Peer::new(key.0.clone(), key.1.connector(self.identities.get())?, key.1.advice()));
+        let peer = Arc::new(Peer::new(key.0.clone(), dialer, key.1.connector(self.identities.get())?, key.1.advice()));
         let mut peers = self.peers.lock();
         if peers.len() >= MOST_PEERS {
             peers.clear();

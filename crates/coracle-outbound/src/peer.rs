@@ -14,8 +14,9 @@ use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
+
+use crate::programs::{Dialer, alive};
 
 const MOST_IDLE: usize = 25;
 /// Room for the conversion of a long list.
@@ -37,6 +38,7 @@ pub struct Address {
 /// Each call has a connection to itself, so one that hangs delays no other.
 pub struct Peer {
     address: Address,
+    dialer: Dialer,
     tls: Option<TlsConnector>,
     /// What to do about a certificate that is not accepted.
     advice: &'static str,
@@ -48,8 +50,8 @@ pub fn outgoing(bytes: impl Into<Bytes>) -> Outgoing {
 }
 
 impl Peer {
-    pub(super) fn new(address: Address, tls: Option<TlsConnector>, advice: &'static str) -> Peer {
-        Peer { address, tls, advice, idle: Mutex::default() }
+    pub(super) fn new(address: Address, dialer: Dialer, tls: Option<TlsConnector>, advice: &'static str) -> Peer {
+        Peer { address, dialer, tls, advice, idle: Mutex::default() }
     }
 
     /// `host:port`.
@@ -116,7 +118,10 @@ impl Peer {
 
     async fn connect(&self) -> Result<Connection, String> {
         let Address { name, host, port } = &self.address;
-        let socket = TcpStream::connect((host.as_str(), *port)).await.map_err(|error| match error.kind() {
+        if let Dialer::Kubelet(network) = &self.dialer {
+            return speak_http(alive(network).map_err(|error| error.to_string())?.connect_to_kubelet()).await;
+        }
+        let socket = self.dialer.connect(host, *port).await.map_err(|error| match error.kind() {
             ErrorKind::ConnectionRefused => format!("dial tcp {}: connect: connection refused", self.authority()),
             _ => format!("dial tcp {}: {error}", self.authority()),
         })?;

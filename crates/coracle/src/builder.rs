@@ -3,6 +3,7 @@
 mod access;
 mod controls;
 mod outbound;
+mod programs;
 mod settings;
 mod storage;
 
@@ -19,6 +20,7 @@ use coracle_openapi::Descriptions;
 
 pub(crate) use self::access::OwnTls;
 pub(crate) use self::names::Names;
+pub use self::programs::Isolation;
 use crate::shape::{self, Shape};
 
 /// Made by [`Cluster::builder`](crate::Cluster::builder). Unless told otherwise, a cluster lives in memory,
@@ -52,6 +54,7 @@ pub struct Builder {
     nodes_file: Option<PathBuf>,
     pub(crate) name_options: names::NameOptions,
     pub(crate) controls: controls::Controls,
+    pub(crate) programs: programs::ProgramOptions,
     pub(crate) manifests: Vec<PathBuf>,
     pub(crate) access: access::Access,
     pub(crate) enabled_plugins: Vec<String>,
@@ -79,6 +82,7 @@ impl Default for Builder {
             nodes_file: None,
             name_options: names::NameOptions::default(),
             controls: controls::Controls::default(),
+            programs: programs::ProgramOptions::default(),
             manifests: Vec::new(),
             access: access::Access::default(),
             enabled_plugins: Vec::new(),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use coracle_api::Api;
+use coracle_programs::Programs;
 use tokio::task::JoinSet;
 
 use crate::Builder;
@@ -23,6 +24,7 @@ pub struct Cluster {
     /// The kubeconfig file of a cluster that lives in memory, which goes with it.
     pub(crate) passing_file: Option<Arc<KubeconfigFile>>,
     pub(crate) snapshots: Arc<Snapshots>,
+    pub(crate) programs: Option<Arc<Programs>>,
 }
 
 impl Cluster {
@@ -65,6 +67,12 @@ impl Cluster {
         }
     }
 
+    /// The runtime of the cluster's programs, if it has any.
+    #[doc(hidden)]
+    pub fn programs(&self) -> Option<&Arc<Programs>> {
+        self.programs.as_ref()
+    }
+
     fn remove_kubeconfig(&self) {
         if let Some(file) = &self.passing_file {
             file.remove();
@@ -75,6 +83,7 @@ impl Cluster {
 impl Drop for Cluster {
     fn drop(&mut self) {
         self.tasks.abort_all();
+        self.programs.iter().for_each(|programs| programs.close());
         self.remove_kubeconfig();
         // The tasks end a little later, and the data folder must be free at once.
         self.api.store().close();

@@ -7,6 +7,7 @@ mod fault;
 mod faults;
 mod movable_clock;
 mod nodes;
+mod permissions;
 mod pod_rule;
 mod pod_rules;
 mod settle;
@@ -24,6 +25,7 @@ pub use self::assumptions::Assumption;
 pub use self::fault::Fault;
 pub use self::faults::FaultReport;
 pub(crate) use self::movable_clock::MovableClock;
+pub use self::permissions::Refusal;
 pub use self::pod_rule::PodRule;
 pub use self::settle::Settle;
 use crate::Error;
@@ -45,11 +47,12 @@ pub(crate) struct Controls {
 
 type Handler = for<'a> fn(&'a Controls, ControlRequest<'a>) -> BoxFuture<'a, Result<Value, Status>>;
 
-const ROUTES: [(&str, Handler); 6] = [
+const ROUTES: [(&str, Handler); 7] = [
     ("assumptions", |controls, request| async move { assumptions::serve(controls, &request) }.boxed()),
     ("settle", |controls, request| settle::serve(controls, request).boxed()),
     ("clock", |controls, request| clock::serve(controls, request).boxed()),
     ("faults", |controls, request| async move { faults::serve(controls, &request) }.boxed()),
+    ("permissions", |controls, request| async move { permissions::serve(controls, &request) }.boxed()),
     ("pod-rules", |controls, request| pod_rules::serve(controls, request).boxed()),
     ("nodes", |controls, request| nodes::serve(controls, request).boxed()),
 ];

@@ -40,8 +40,8 @@ mod snapshot;
 mod start;
 mod wait;
 
-pub use builder::Builder;
+pub use builder::{Builder, Isolation};
 pub use cluster::Cluster;
-pub use controls::{Assumption, Fault, FaultReport, PodRule, Settle};
+pub use controls::{Assumption, Fault, FaultReport, PodRule, Refusal, Settle};
 pub use error::Error;
 pub use snapshot::Snapshot;

@@ -27,6 +27,7 @@ pub(crate) struct Options {
     pub tls: OwnTls,
     pub kubelet_authority: Option<Vec<u8>>,
     pub pod_rules: Vec<ImageRule>,
+    pub programs: Vec<coracle_programs::Program>,
     pub codec: Codec,
     pub audit_log: Option<AuditLog>,
 }
@@ -65,6 +66,7 @@ impl Options {
             tls: builder.access.tls()?,
             kubelet_authority: builder.outbound.read_kubelet_authority()?,
             pod_rules: builder.controls.pod_rules()?,
+            programs: builder.checked_programs()?,
             codec,
             audit_log: open_audit_log(builder)?,
         })

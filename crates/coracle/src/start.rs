@@ -1,6 +1,7 @@
 //! Wiring a cluster together, from the store upwards.
 
 mod identity;
+mod programs;
 mod storage;
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -67,7 +68,15 @@ impl Builder {
         options.routes.into_iter().for_each(|route| api.outbound().add_route(route));
         api.outbound().identify_as(identity.outbound);
 
+        // A certificate that was brought need not name the `kubernetes` Service, so Pods then get a port of their own.
+        let for_pods = identity.tls_for_pods.map(|tls| listen((Ipv4Addr::LOCALHOST, 0).into()).map(|own| (own, tls)));
+        let for_pods = for_pods.transpose()?;
+        let address_for_pods = for_pods.as_ref().map_or(address, |((_, address), _)| *address);
+        let root_ca_pem = identity.renewal.server_roots.clone();
+        let programs = self.start_programs(options.programs, api.clone(), address_for_pods, root_ca_pem).await?;
+
         let mut cluster = Cluster {
+            programs: programs.clone(),
             api: api.clone(),
             controls: Controls::new(api.clone(), clock, self.obstacle_to_test_controls(), self.is_stored()),
             snapshots: Arc::new(Snapshots {
@@ -91,6 +100,7 @@ impl Builder {
             root_ca_pem: identity.renewal.server_roots.clone(),
             client_ca_pem: identity.client_roots,
             front_proxy_ca_pem: identity.front_proxy_root,
+            runtime: programs.map(|programs| coracle_kubelet::Runtime(programs)),
             csr_authority: Some(Arc::new(CsrAuthority { api: api.clone(), authority, server_names })),
             ..Config::default()
         });
@@ -110,6 +120,9 @@ impl Builder {
         let server = cluster.with_own_routes(Server::new(api, identity.clients, address.to_string()));
         let server = Arc::new(server.described_by(self.descriptions).audited_in(options.audit_log));
         cluster.server = Some(server.clone());
+        if let Some(((listener, _), tls)) = for_pods {
+            cluster.tasks.spawn(coracle_http::serve(listener, tls, server.clone()));
+        }
         // Connections have been waiting in the backlog, so the first answer already comes from a usable cluster.
         cluster.tasks.spawn(coracle_http::serve(listener, identity.tls, server));
         if let Some(file) = kubeconfig_file {

@@ -10,6 +10,7 @@ use coracle_store::Store;
 
 use super::node::{NodeAccess, Uses};
 use super::rbac::{Grant, Rbac};
+use super::tally::Tally;
 use crate::AuthorizationMode;
 
 pub struct Authorizer {
@@ -19,11 +20,19 @@ pub struct Authorizer {
     store: Arc<Store>,
     pub(super) rbac: Rbac,
     node_uses: Uses,
+    pub tally: Tally,
 }
 
 impl Authorizer {
     pub(crate) fn new(modes: Vec<AuthorizationMode>, release: Release, store: Arc<Store>) -> Authorizer {
-        Authorizer { modes, release, rbac: Rbac::new(&store), node_uses: Uses::new(&store), store }
+        Authorizer {
+            modes,
+            release,
+            rbac: Rbac::new(&store),
+            node_uses: Uses::new(&store),
+            tally: Tally::default(),
+            store,
+        }
     }
 
     pub(super) fn has_mode(&self, mode: AuthorizationMode) -> bool {
@@ -74,6 +83,17 @@ impl Authorizer {
     /// `node` is the `spec.nodeName` that the request's field selector asks for, which is the only part of a
     /// selector that any authorizer looks at.
     pub fn permit_selecting(&self, access: &Access, node: Option<&str>) -> Result<(), Status> {
+        let outcome = self.check(access, node);
+        self.tally.add(access, outcome.is_ok());
+        outcome
+    }
+
+    /// For one of several ways to be allowed something, so that a no is not counted as a refusal.
+    pub fn would_permit(&self, access: &Access) -> bool {
+        self.check(access, None).inspect(|()| self.tally.add(access, true)).is_ok()
+    }
+
+    fn check(&self, access: &Access, node: Option<&str>) -> Result<(), Status> {
         if access.user.is_in(MASTERS) || (self.has_mode(AuthorizationMode::Rbac) && self.rbac.allows(access)) {
             return Ok(());
         }

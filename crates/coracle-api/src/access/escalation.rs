@@ -17,7 +17,7 @@ impl Authorizer {
         {
             return Ok(());
         }
-        let may = |verb, target| self.permit(&Access { user: &request.user, verb, path: None, target }).is_ok();
+        let may = |verb, target| self.would_permit(&Access { user: &request.user, verb, path: None, target });
         if object["roleRef"].is_null() {
             if may("escalate", request.target()) {
                 return Ok(());
@@ -50,6 +50,7 @@ impl Authorizer {
     fn check_held(&self, request: &Request, object: &Value, wanted: &Value, instead: &str) -> Result<(), Status> {
         let user = &request.user;
         let (held, problems) = self.rbac.rules(user, &request.namespace);
+        self.tally.add_granting(user, &request.namespace, wanted.items(), &held);
         let missing = rules::uncovered(user, &held, wanted.items());
         if missing.is_empty() {
             return Ok(());

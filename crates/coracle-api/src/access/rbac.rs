@@ -90,7 +90,30 @@ pub struct HeldRule {
     pub is_local: bool,
 }
 
+/// A role that a user holds.
+pub struct BoundRole {
+    pub role: Arc<Object>,
+    /// Where it holds. Empty for everywhere.
+    pub namespace: Str,
+    /// Whether every ServiceAccount holds it.
+    pub is_everyones: bool,
+}
+
 impl Authorizer {
+    /// In order of namespace.
+    pub fn roles_of(&self, user: &User) -> Vec<BoundRole> {
+        let mut roles = Vec::new();
+        for namespace in self.rbac.index().keys().collect::<BTreeSet<_>>() {
+            for grant in self.rbac.grants(user, namespace).filter(|it| it.binding.meta().namespace() == *namespace) {
+                let subject = &grant.binding.value["subjects"][grant.subject];
+                let is_everyones = subject["kind"] == "Group"
+                    && matches!(subject["name"].str(), "system:authenticated" | "system:serviceaccounts");
+                roles.extend(grant.role.map(|role| BoundRole { role, namespace: namespace.clone(), is_everyones }));
+            }
+        }
+        roles
+    }
+
     /// The rules that hold for a user in a namespace.
     pub fn rules_in(&self, user: &User, namespace: &str) -> Vec<HeldRule> {
         let mut held = Vec::new();

@@ -49,7 +49,7 @@ fn check_signer(attempt: &Attempt, request: &Value, verb: &str) -> Verdict {
     let whole_domain = format!("{}/*", signer.split('/').next().unwrap_or_default());
     let may = |name| {
         let target = Target { group: GROUP, version: "*", resource: "signers", name, ..Target::default() };
-        attempt.api.authorizer.permit(&Access { user: &attempt.request.user, verb, path: None, target }).is_ok()
+        attempt.api.authorizer.would_permit(&Access { user: &attempt.request.user, verb, path: None, target })
     };
     if may(signer) || may(&whole_domain) {
         return Ok(());

@@ -20,8 +20,9 @@ fn check(attempt: &Attempt, object: &Value) -> Verdict {
         return Ok(());
     }
     let permit = |verb, target| {
-        let decision =
-            api.authorizer.authorize_selecting(&Access { user: &request.user, verb, path: None, target }, None);
+        let access = Access { user: &request.user, verb, path: None, target };
+        let decision = api.authorizer.authorize_selecting(&access, None);
+        api.authorizer.tally.add(&access, decision.allowed);
         if decision.allowed { Ok(()) } else { Err(format!("{}, <nil>", decision.reason)) }
     };
     if attempt.operation == Operation::Update {

@@ -79,17 +79,19 @@ fn version() -> Result<Version, String> {
 }
 
 /// A suite passes its environment on, so these need no change to it. An empty one is not set.
-fn from_environment() -> Result<[Flag; 3], String> {
-    let [nodes, controllers, latency] =
-        ["CORACLE_NODES", "CORACLE_CONTROLLERS", "CORACLE_LATENCY"].map(|name| std::env::var(name).unwrap_or_default());
+fn from_environment() -> Result<Vec<Flag>, String> {
+    let [nodes, controllers, latency, programs] =
+        ["CORACLE_NODES", "CORACLE_CONTROLLERS", "CORACLE_LATENCY", "CORACLE_PROGRAMS"]
+            .map(|name| std::env::var(name).unwrap_or_default());
     if !nodes.is_empty() && nodes.parse::<usize>().is_err() {
         return Err(format!("invalid CORACLE_NODES: {nodes:?} is not a number of nodes, such as 3"));
     }
     if !latency.is_empty() {
         span::parse(&latency).map_err(|problem| format!("invalid CORACLE_LATENCY: {problem}"))?;
     }
-    Ok([("nodes", nodes), ("controllers", controllers), ("latency", latency)]
-        .map(|(name, value)| Flag { name: name.into(), value: Some(value) }))
+    let programs = programs.split(',').map(|program| ("program", program.to_owned()));
+    let flags = [("nodes", nodes), ("controllers", controllers), ("latency", latency)].into_iter().chain(programs);
+    Ok(flags.map(|(name, value)| Flag { name: name.into(), value: Some(value) }).collect())
 }
 
 impl ApiServer {
@@ -115,11 +117,22 @@ impl ApiServer {
                 (Some(_), None) => known.push(format!("--{name}")),
             }
         }
+        // A program needs a node, and the controllers that put a Pod on it.
+        let has = |known: &[String], start: &str| known.iter().any(|flag| flag.starts_with(start));
+        for (start, usual) in [("--nodes", "--nodes=1"), ("--controllers", "--controllers=all")] {
+            if has(&known, "--program=") && !has(&known, start) {
+                known.push(usual.to_owned());
+            }
+        }
         Ok(ApiServer::from_arg_matches(&command.get_matches_from(known)).unwrap_or_else(|error| error.exit()))
     }
 
     async fn builder(mut self) -> Result<Builder, Failure> {
         self.cluster.kubernetes_version.get_or_insert(version()?.to_string());
+        // envtest switches it off for lack of a controller, and without it a program would have no token.
+        if !self.cluster.program_flags.programs.is_empty() {
+            self.cluster.disable_admission_plugins.retain(|name| name != "ServiceAccount");
+        }
         let has_certificate = self.cluster.api_server.tls_cert_file.is_some();
         // kubeadm switches this on, and so does `up`, but kube-apiserver does not.
         let mut enabled = self.cluster.enable_admission_plugins.iter().chain(&self.admission_control);

@@ -21,6 +21,7 @@ const HELP: &str = "The programs read these variables when a suite starts them:
   CORACLE_KUBERNETES_VERSION  the release to answer as, in place of --kubernetes-version
   CORACLE_CONTROLLERS         none (the default), ownership, all, or a list as for `coracle up --controllers`
   CORACLE_NODES               how many simulated nodes to run; 0 by default
+  CORACLE_PROGRAMS            IMAGE=PATH for each image to really run, with commas; then the defaults are all and 1
 
 With a command, it says afterwards how many API servers were Coracle, and fails if none was.
 

@@ -182,3 +182,24 @@ fn a_suite_is_run_on_coracle_whatever_its_makefile_sets_and_fails_if_it_never_st
     );
     assert_eq!(suite("exit 3").0, Some(3));
 }
+
+#[test]
+fn a_program_gets_a_node_controllers_and_a_token_although_the_suite_asks_for_none() {
+    let harness = Harness::new();
+    let (_etcd, mut command) = (harness.etcd("data"), harness.api_server());
+    command.arg("--disable-admission-plugins=ServiceAccount").envs(std::env::var_os("PATH").map(|it| ("PATH", it)));
+    let (_server, admin) = harness.start(command.env("CORACLE_PROGRAMS", "a=/bin/sh,b=/bin/sh"));
+    // The suite's certificate does not name the `kubernetes` Service, so the answer shows that another is served.
+    let script = r#"
+        [ -n "$KUBECONFIG" ] || { export KUBECONFIG=/config; own=/var/run/secrets/kubernetes.io/serviceaccount
+            echo "{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}], users: [{name: a, user: {tokenFile: $own/token}}],
+                clusters: [{name: a, cluster: {server: 'https://kubernetes.default.svc', certificate-authority: $own/ca.crt}}]}" > /config; }
+        exec "$0" assumptions"#;
+    let container = value!({ "name": "a", "image": "b", "args": ["-c", script, env!("CARGO_BIN_EXE_coracle")] });
+    let pod = value!({ "metadata": { "name": "it" }, "spec": { "restartPolicy": "Never", "containers": [container] } });
+    let path = "/api/v1/namespaces/default/pods";
+    admin.expect(&Request::new("POST", path).json(&pod)).unwrap();
+    admin.wait_for(&format!("{path}/it"), PATIENCE, |pod| pod["status"]["phase"] == "Failed").unwrap();
+    let log = admin.get(&format!("{path}/it/log")).unwrap().body;
+    assert!(log.str().contains("system:serviceaccount:default:default"), "{log}");
+}

@@ -18,6 +18,7 @@ mod large;
 mod manifests;
 mod mistakes;
 mod process;
+mod programs;
 mod records;
 mod replicas;
 mod running;

@@ -99,7 +99,7 @@ fn approve_client(csr_authority: &CsrAuthority, user: &User, asked: &Certificate
             subresource,
             ..Target::default()
         };
-        csr_authority.api.authorizer().permit(&Access { user, verb: "create", path: None, target }).is_ok()
+        csr_authority.api.authorizer().would_permit(&Access { user, verb: "create", path: None, target })
     };
     if user.name == asked.common_name && may("selfnodeclient") {
         return Some("Auto approving self kubelet client certificate after SubjectAccessReview.");

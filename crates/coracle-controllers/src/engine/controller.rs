@@ -16,6 +16,9 @@ pub trait Controller: Send {
     /// Hears that an aggregated resource has been listed whole, or is no longer served.
     fn kinds_changed(&mut self, _context: &Context, _queue: &mut Queue) {}
 
+    /// Takes what the container runtime has reported, if it is this controller's business.
+    fn hear(&mut self, _report: &mut Option<coracle_kubelet::Report>, _queue: &mut Queue) {}
+
     /// Sees each change once, in order, and names the keys that it affects. At the start, each object is a creation.
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue);
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use coracle_api::Assumption;
-use coracle_kubelet::Reference;
+use coracle_kubelet::{Orders, Reference, Runtime};
 use coracle_object::time::Timestamp;
 use coracle_object::{Status, Value};
 
@@ -25,6 +25,8 @@ pub enum Question {
     WouldBeMade(Reference),
     /// Of a Pod that has run to its end: remembers what it may have made, since its rights may not outlast it.
     RememberMaker,
+    /// Of a Pod: starts and stops its programs.
+    Run(Runtime, Orders),
     /// Adds to the list of assumptions.
     Assume(Assumption),
     /// A GET in the best version of an aggregated group.

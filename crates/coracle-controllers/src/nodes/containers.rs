@@ -1,15 +1,16 @@
 //! The life of a simulated container: from its status and the time, its next status.
 
 mod back_off;
+mod real;
 mod report;
 
 use std::time::Duration;
 
 use coracle_kubelet::{Objects, Probe, container_refusal, is_starved, unknown_port};
-use coracle_object::Value;
-pub use report::repository;
+use coracle_object::{Value, conditions};
 
 use super::behaviour::{Behaviour, Ending};
+use super::programs::Program;
 use super::stopwatch::Stopwatch;
 use crate::cluster::Item;
 
@@ -38,6 +39,7 @@ pub struct Container<'a> {
     pub objects: &'a dyn Objects,
     /// How a container ends that something waits for, unless it is told otherwise.
     pub awaited_end: Ending,
+    pub program: Program<'a>,
 }
 
 /// An order to stop.
@@ -46,6 +48,12 @@ pub struct Stop {
     /// `None` leaves a slow container no time, and still does not count as killing it.
     pub grace: Option<Duration>,
     pub code: i64,
+}
+
+impl Stop {
+    pub fn now(code: i64) -> Stop {
+        Stop { since: Value::Null, grace: None, code }
+    }
 }
 
 /// Whether a Pod is a Job's, or a Helm hook.
@@ -79,9 +87,21 @@ impl Container<'_> {
         })
     }
 
-    /// Whether its startup probe can pass.
-    pub fn can_start_up(&self) -> bool {
-        unknown_port(self.spec, Probe::Startup).is_none()
+    /// Whether its startup probe has passed, if it runs.
+    fn can_start_up(&self) -> bool {
+        match self.is_real() {
+            true => self.observed().is_some_and(|run| run.has_started),
+            false => unknown_port(self.spec, Probe::Startup).is_none(),
+        }
+    }
+
+    /// Whether the containers after this sidecar may start. Its later restarts do not hold them back.
+    pub fn has_made_way(&self, status: &Value) -> bool {
+        if !self.program.is_wanted {
+            return status["containerID"].is_set() && unknown_port(self.spec, Probe::Startup).is_none();
+        }
+        self.program.latest.is_some_and(|run| run.has_ever_started)
+            || conditions::is_true(&self.pod["status"], "Initialized")
     }
 
     /// Its status while it has yet to be made.
@@ -101,7 +121,10 @@ impl Container<'_> {
         let has_new_image = self.previous["image"] != self.spec["image"];
         if state["running"].is_set() {
             return match self.ending() {
+                _ if self.is_real() => self.follow_runtime(watch),
                 _ if has_new_image => self.create(turn, &self.exit(0, watch.now), watch),
+                // It was simulated until the server was started again, with a program for it.
+                _ if self.program.is_wanted => self.start(&self.exit(KILLED, watch.now), watch),
                 Some(end) if watch.has_passed(state.at("running.startedAt"), end.after) => {
                     self.terminated(self.exit(end.code, watch.now))
                 }
@@ -122,6 +145,8 @@ impl Container<'_> {
         if state["running"].is_null() {
             let end = state.get("terminated").or(self.previous["lastState"].get("terminated"));
             self.terminated(end.cloned().unwrap_or_else(|| report::never_started(KILLED, watch.now)))
+        } else if self.is_real() {
+            self.follow_runtime(watch)
         } else if watch.has_passed(&stop.since, slowness.min(stop.grace.unwrap_or_default())) {
             let is_killed = stop.grace.is_some_and(|grace| slowness > grace);
             self.terminated(self.exit(if is_killed { KILLED } else { stop.code }, watch.now))
@@ -146,8 +171,15 @@ impl Container<'_> {
         if let Some(refusal) = container_refusal(self.pod, self.spec, self.objects) {
             return self.waiting(&refusal.reason, &refusal.message, last);
         }
+        // The runtime needs an address that no failed write can take back.
+        if self.program.is_wanted && self.pod["status"]["podIP"].is_null() {
+            return self.creating(last);
+        }
         let status = self.started(last, watch.now);
         let started = Container { previous: &status, behaviour: self.behaviour.clone(), ..*self };
+        if started.is_real() {
+            return started.follow_runtime(watch);
+        }
         // An ordinary Pod is up in one write, whatever init containers it has.
         if self.role == Role::Init && self.ending() == Some(Ending::QUICK_SUCCESS) {
             return started.terminated(started.exit(0, watch.now));

@@ -2,7 +2,7 @@
 //!
 //! A Pod goes through a kubelet's stages: it is admitted, its volumes are attached and mounted, and its containers are
 //! made. `coracle-kubelet` says what would be refused at each. Unless one refuses or a Pod is told otherwise, it
-//! starts at once and stops at once.
+//! starts at once and stops at once. A container that a program stands for is really run: see `programs`.
 
 mod admission;
 mod announcements;
@@ -12,7 +12,7 @@ mod missing;
 
 use std::time::Duration;
 
-use coracle_kubelet::{CSI_DRIVERS, RESOURCE_CLAIMS, Refusal, device_refusal, mount_refusals, sandbox_refusal};
+use coracle_kubelet::{CSI_DRIVERS, RESOURCE_CLAIMS, Refusal, Report, device_refusal, mount_refusals, sandbox_refusal};
 use coracle_object::resources::{CONFIG_MAPS, NODES, PODS, PVCS, PVS};
 use coracle_object::time::add_seconds;
 use coracle_object::{Key, Str, Value, conditions, value};
@@ -26,6 +26,7 @@ use super::behaviour::{Ending, ImageRule, Script};
 use super::containers::{Stop, TERMINATED};
 use super::failure::has_failed;
 use super::pod_status::{self, Circumstances};
+use super::programs::Programs;
 use super::simulated::{is_simulated, kubelet_spec};
 use super::stopwatch::Stopwatch;
 use crate::cluster::{Change, Cluster, Item};
@@ -35,7 +36,8 @@ use crate::volumes::stock::CSI_NODES;
 
 pub static SPEC: Spec = kubelet_spec(|config| {
     let addresses = Addresses::outside(&config.cluster_cidr);
-    Box::new(Kubelet { addresses, assume_nothing: config.assume_nothing, ..Kubelet::default() })
+    let programs = Programs::new(config.runtime.clone());
+    Box::new(Kubelet { addresses, programs, assume_nothing: config.assume_nothing, ..Kubelet::default() })
 });
 
 #[derive(Default)]
@@ -45,9 +47,10 @@ struct Kubelet {
     assume_nothing: bool,
     admitted: Admitted,
     missing: MissingObjects,
+    programs: Programs,
     /// The Pods that have no sandbox yet, with what was last said to be in their way.
     blocked: FxHashMap<Key, Vec<Refusal>>,
-    /// By UID, and only for Pods that have a script.
+    /// By UID, and only for Pods that have a script or a program.
     memories: FxHashMap<Str, Memory>,
 }
 
@@ -94,10 +97,20 @@ impl Controller for Kubelet {
         }
     }
 
+    fn hear(&mut self, report: &mut Option<Report>, queue: &mut Queue) {
+        if let Some(report) = report.take() {
+            queue.add(&report.pod);
+            self.programs.hear(report);
+        }
+    }
+
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         let cluster = context.cluster;
         let Some(pod) = cluster.get(&PODS, key) else { return self.missing.plan(key, context, plan) };
-        let Some(node) = working_node(pod, cluster) else { return };
+        let Some(node) = working_node(pod, cluster) else {
+            // Programs die with their node.
+            return self.programs.give_orders(pod, Value::null(), None, context.now, plan);
+        };
         if Pod(pod).is_finished() {
             return finish_deletion(pod, plan);
         }
@@ -107,16 +120,20 @@ impl Controller for Kubelet {
         let deadline = pod["status"]["startTime"].time().zip(pod["spec"]["activeDeadlineSeconds"].as_int());
         let overdue = !pod.is_terminating()
             && deadline.is_some_and(|(start, seconds)| plan.has_reached(add_seconds(start, seconds), context.now));
-        let stop = deletion(pod).or(overdue.then_some(Stop { since: Value::Null, grace: None, code: TERMINATED }));
+        let has_programs = self.programs.runs_any_of(pod);
+        let is_over = has_programs && pod_status::has_run_its_course(pod);
+        let stop = deletion(pod).or(overdue.then_some(Stop::now(TERMINATED))).or(is_over.then_some(Stop::now(0)));
         let Some(mut status) = self.next_status(pod, stop.as_ref(), context, plan) else { return };
-        if overdue {
+        self.programs.give_orders(pod, &status, stop.as_ref(), context.now, plan);
+        if overdue && !pod_status::runs_any_container(&status) {
             status.set("phase", "Failed");
             status.set("reason", "DeadlineExceeded");
             status.set("message", "Pod was active on the node longer than the specified deadline");
         }
         if pod.is_terminating() && matches!(status["phase"].str(), "Succeeded" | "Failed") {
-            // Without a finalizer the Pod is gone before anyone could read how it ended.
-            plan.extend((!pod.meta().finalizers().is_empty()).then(|| Action::update_status(pod, status)));
+            // Without a finalizer a simulated Pod is gone before anyone could read how it ended.
+            let is_worth_telling = has_programs || !pod.meta().finalizers().is_empty();
+            plan.then().extend(is_worth_telling.then(|| Action::update_status(pod, status)));
             return finish_deletion(pod, plan);
         }
         if status["podIP"].is_null() {
@@ -141,7 +158,10 @@ impl Kubelet {
         }
         match change.new {
             Some(_) => queue.add(&pod.key),
-            None => drop(self.memories.remove(&pod.uid)),
+            None => {
+                self.memories.remove(&pod.uid);
+                self.programs.forget(pod);
+            }
         }
     }
 
@@ -156,13 +176,16 @@ impl Kubelet {
     fn next_status(&mut self, pod: &Item, stop: Option<&Stop>, context: &Context, plan: &mut Plan) -> Option<Value> {
         let (cluster, now) = (context.cluster, context.now);
         let mut lookup = Lookup::new(pod, cluster, self.assume_nothing);
+        // A program would find nothing in a Secret that is only taken as made.
+        let has_programs = self.programs.runs_any_of(pod);
         if stop.is_none() {
-            lookup.assumed = self.missing.assumed(pod, &lookup, plan)?;
+            lookup.assumed = self.missing.assumed(pod, &lookup, !has_programs, plan)?;
         }
         let has_sandbox = has_sandbox(pod) || (stop.is_none() && self.make_sandbox(pod, &lookup, context, plan));
 
         let (script, mut blank) = (Script::of(pod, &self.rules), Memory::default());
-        let memory = if script.is_empty() { &mut blank } else { self.memories.entry(pod.uid.clone()).or_default() };
+        let is_plain = script.is_empty() && !has_programs;
+        let memory = if is_plain { &mut blank } else { self.memories.entry(pod.uid.clone()).or_default() };
         if !script.is_empty() {
             announcements::problems(pod, &mut memory.problems, plan);
         }
@@ -171,9 +194,10 @@ impl Kubelet {
             announcements::stopping(pod, plan);
         }
         let fraction = *memory.fraction.get_or_insert(Duration::new(0, now.subsec_nanosecond().unsigned_abs()));
-        let hook = assumptions::untold_hook(pod, &script, cluster);
+        let hook = assumptions::untold_hook(pod, &script, &self.programs, cluster);
         let awaited_end = Ending::quick((self.assume_nothing && hook.is_some()).into());
-        let given = Circumstances { script: &script, objects: &lookup, has_sandbox, awaited_end, stop };
+        let programs = &self.programs;
+        let given = Circumstances { script: &script, objects: &lookup, has_sandbox, awaited_end, stop, programs };
         let status = pod_status::status(pod, &given, &mut Stopwatch { now, fraction, plan });
         announcements::changes(pod, &script, &status, plan);
         if stop.is_none() {

@@ -20,6 +20,7 @@ use rustc_hash::FxHashSet;
 
 use self::maker::Maker;
 use super::pod_status::CONTAINER_LISTS;
+use super::programs::is_real;
 
 /// Pods that have ended. Helm deletes a hook, and its roles, before the Pods that need its work are made.
 static PAST_MAKERS: GroupResource = GroupResource::of("internal.coracle", "makers");
@@ -120,6 +121,6 @@ pub fn has_started(pod: &Value) -> bool {
     statuses.any(|status| {
         let is_at_work = status["ready"].bool() || status.at("state.terminated.exitCode").as_int() == Some(0);
         let is_starting = status.at("state.running").is_set() && status["restartCount"].int() == 0;
-        status["containerID"].str().starts_with(SIMULATED_PREFIX) && (is_at_work || is_starting)
+        status["containerID"].str().starts_with(SIMULATED_PREFIX) && !is_real(status) && (is_at_work || is_starting)
     })
 }

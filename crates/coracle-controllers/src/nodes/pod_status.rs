@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::behaviour::{Ending, Script};
 use super::containers::{Container, Role, Stop};
+use super::programs::{Programs, is_running};
 use super::stopwatch::Stopwatch;
 use crate::cluster::Item;
 use crate::pod::is_sidecar;
@@ -39,6 +40,7 @@ pub struct Circumstances<'a> {
     /// How the containers of a Job or a hook end, unless they are told otherwise.
     pub awaited_end: Ending,
     pub stop: Option<&'a Stop>,
+    pub programs: &'a Programs,
 }
 
 /// A container and its new status.
@@ -64,9 +66,13 @@ pub fn status(pod: &Item, given: &Circumstances, watch: &mut Stopwatch) -> Value
         turn = turn.filter(|_| !is_in_the_way(&member)).map(|turn| made_way_at(&member).cloned().unwrap_or(turn));
         members.push(member);
     }
-    let phase = if stop.is_some() { phase_while_stopping(pod, &members) } else { phase(&members) };
+    let mut phase = if stop.is_some() { phase_while_stopping(pod, &members) } else { phase(&members) };
     if matches!(phase, "Succeeded" | "Failed") {
         dismiss_helpers(&mut members, watch);
+        // A real sidecar takes its time.
+        if members.iter().any(|(_, status)| is_running(status)) {
+            phase = pod["status"]["phase"].str();
+        }
     }
     status.set("phase", phase);
     readiness::set_conditions(pod, &members, given.has_sandbox, &mut status, watch.now);
@@ -82,6 +88,24 @@ pub fn status(pod: &Item, given: &Circumstances, watch: &mut Stopwatch) -> Value
     status
 }
 
+/// Whether the stored status shows that only sidecars and ephemeral containers are left to stop.
+pub fn has_run_its_course(pod: &Item) -> bool {
+    let (status, policy) = (&pod["status"], pod["spec"]["restartPolicy"].str());
+    let is_final = |code: i64| policy == "Never" || (policy == "OnFailure" && code == 0);
+    let init_statuses = by_name(&status["initContainerStatuses"]);
+    let has_failed = |spec: &Value| {
+        let code = init_statuses.get(spec["name"].str()).and_then(|status| exit_code(status));
+        !is_sidecar(spec) && code.is_some_and(|code| code != 0 && is_final(code))
+    };
+    let main = status["containerStatuses"].items();
+    pod["spec"]["initContainers"].items().iter().any(has_failed)
+        || (!main.is_empty() && main.iter().all(|status| exit_code(status).is_some_and(is_final)))
+}
+
+pub fn runs_any_container(status: &Value) -> bool {
+    CONTAINER_LISTS.iter().flat_map(|(_, statuses)| status[*statuses].items()).any(is_running)
+}
+
 /// In the order in which they start.
 fn containers<'a>(pod: &'a Item, given: &'a Circumstances) -> impl Iterator<Item = Container<'a>> {
     CONTAINER_LISTS.into_iter().flat_map(move |(list, statuses)| {
@@ -95,7 +119,8 @@ fn containers<'a>(pod: &'a Item, given: &'a Circumstances) -> impl Iterator<Item
             };
             let previous = previous.get(spec["name"].str()).copied().unwrap_or(Value::null());
             let behaviour = given.script.behaviour(spec, role == Role::Main);
-            Container { pod, spec, role, behaviour, previous, objects: given.objects, awaited_end: given.awaited_end }
+            let Circumstances { objects, awaited_end, programs, .. } = *given;
+            Container { pod, spec, role, behaviour, previous, objects, awaited_end, program: programs.of(pod, spec) }
         })
     })
 }
@@ -108,7 +133,7 @@ fn exit_code(status: &Value) -> Option<i64> {
 fn is_in_the_way((container, status): &Member) -> bool {
     match container.role {
         Role::Init => exit_code(status) != Some(0),
-        Role::Sidecar => status["containerID"].is_null() || !container.can_start_up(),
+        Role::Sidecar => !container.has_made_way(status),
         Role::Main | Role::Ephemeral => false,
     }
 }
@@ -149,7 +174,7 @@ fn outcome(members: &[Member]) -> &'static str {
 
 /// Sidecars and ephemeral containers end with the Pod.
 fn dismiss_helpers(members: &mut [Member], watch: &mut Stopwatch) {
-    let stop = Stop { since: Value::Null, grace: None, code: 0 };
+    let stop = Stop::now(0);
     for (container, status) in members.iter_mut().filter(|(_, status)| status["state"]["running"].is_set()) {
         *status = Container { previous: status, behaviour: Default::default(), ..*container }.stop(&stop, watch);
     }

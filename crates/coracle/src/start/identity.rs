@@ -16,6 +16,8 @@ use crate::renewal::Renewal;
 
 pub(super) struct Identity {
     pub tls: rustls::ServerConfig,
+    /// With the cluster's own certificate, if there are programs and `tls` has another.
+    pub tls_for_pods: Option<rustls::ServerConfig>,
     /// Every name that its certificate is good for.
     pub server_names: Vec<String>,
     pub clients: Arc<ClientCertificates>,
@@ -37,9 +39,12 @@ impl Identity {
         now: Timestamp,
     ) -> Result<Identity, Error> {
         let (brought, names) = (options.tls.serving.as_ref(), &names.certified);
+        let issue = || authority.issue_for_server(names.clone(), now).and_then(|own| ServingCertificate::new(&own));
+        let for_pods =
+            (brought.is_some() && !options.programs.is_empty()).then(issue).transpose().map_err(Error::start)?;
         let serving = match brought {
             Some(own) => ServingCertificate::new(own),
-            None => authority.issue_for_server(names.clone(), now).and_then(|own| ServingCertificate::new(&own)),
+            None => issue(),
         };
         let (serving, client_roots) =
             (serving.map_err(Error::start)?, options.tls.client_roots(authority.certificate()));
@@ -64,6 +69,7 @@ impl Identity {
         let brought_names = brought.and_then(|own| certified_names(&own.certificate));
         Ok(Identity {
             tls: server_config(serving, clients.clone()).map_err(Error::start)?,
+            tls_for_pods: for_pods.map(|own| server_config(own, clients.clone())).transpose().map_err(Error::start)?,
             server_names: [names.clone(), brought_names.unwrap_or_default()].concat(),
             front_proxy_root: front_proxy.certificate().to_owned(),
             kubeconfig: renewal.kubeconfig(now)?,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use coracle_object::pods::all_containers;
 use coracle_object::resources::NODES;
 use coracle_object::{Status, Value};
 use coracle_outbound::{Address, Peer, Trust, is_simulated_node};
@@ -39,25 +40,32 @@ impl Connector {
         self.outbound.peer(address, Trust::Kubelet { verified }).map_err(Status::internal)
     }
 
+    /// For a Pod on a simulated node, if this container is a program, or any is.
+    pub(super) fn programs_kubelet(&self, pod: &Value, container: Option<&str>) -> Option<Arc<Peer>> {
+        let mut meant = all_containers(&pod["spec"]).filter(|each| container.is_none_or(|name| each["name"] == name));
+        meant.find(|each| self.outbound.is_program(each))?;
+        self.outbound.programs_kubelet(pod["spec"]["nodeName"].str())
+    }
+
     pub(super) fn stream_destination(&self, request: &Request, options: &Value) -> Result<Destination, Status> {
         let (pod, key) = (&request.live()?.value, request.key());
-        let path = match request.subresource.as_str() {
-            "portforward" => format!("/portForward/{key}"),
-            verb => format!("/{verb}/{key}/{}", container_of(pod, options["container"].str())?),
-        };
+        let verb = request.subresource.as_str();
+        let container = (verb != "portforward").then(|| container_of(pod, options["container"].str())).transpose()?;
+        let path = container.map_or_else(|| format!("/portForward/{key}"), |name| format!("/{verb}/{key}/{name}"));
         if pod.at("spec.nodeName").is_zero() {
             return Err(Status::bad_request(format!("pod {} does not have a host assigned", request.name)));
         }
         let node = self.node_of(request, pod)?;
-        if is_simulated_node(&node.value) {
-            return Err(nothing_runs(request, node.meta().name()));
-        }
+        let peer = match is_simulated_node(&node.value) {
+            true => self.programs_kubelet(pod, container).ok_or_else(|| nothing_runs(request, node.meta().name()))?,
+            false => self.kubelet(address_of(&node.value)?, true)?,
+        };
         let switches = [("stderr", "error"), ("stdin", "input"), ("stdout", "output"), ("tty", "tty")];
         let switches = switches.into_iter().filter(|(option, _)| options[*option].bool());
         let ports: Vec<_> = options["ports"].items().iter().map(Value::to_string).collect();
         let parameters = (options["command"].strings().map(|word| ("command", word.to_owned())))
             .chain(switches.map(|(_, parameter)| (parameter, "1".to_owned())))
             .chain((!ports.is_empty()).then(|| ("port", ports.join(","))));
-        Ok(Destination { peer: self.kubelet(address_of(&node.value)?, true)?, path, parameters: parameters.collect() })
+        Ok(Destination { peer, path, parameters: parameters.collect() })
     }
 }

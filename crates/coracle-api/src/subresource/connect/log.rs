@@ -5,6 +5,7 @@ use coracle_object::{FieldError, Status, Value};
 use coracle_outbound::is_simulated_node;
 use futures_util::stream::BoxStream;
 
+use super::simulated_log::check_started;
 use super::{Connector, Destination, container_of, kubelet};
 use crate::Request;
 
@@ -31,13 +32,18 @@ impl Connector {
             return Ok(Log::None);
         }
         let node = &self.node_of(request, pod)?.value;
-        if is_simulated_node(node) {
+        let peer = if !is_simulated_node(node) {
+            self.kubelet(kubelet::address_of(node)?, !options["insecureSkipTLSVerifyBackend"].bool())?
+        } else if let Some(peer) = self.programs_kubelet(pod, Some(container)) {
+            check_started(pod, container, options["previous"].bool()).map_err(Status::bad_request)?;
+            peer
+        } else {
             return self.simulated_log(request, pod, container, options).await.map(Log::Simulated);
-        }
+        };
         let given = PASSED_ON.into_iter().filter(|name| options[*name].is_set());
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         Ok(Log::AtKubelet(Destination {
-            peer: self.kubelet(kubelet::address_of(node)?, !options["insecureSkipTLSVerifyBackend"].bool())?,
+            peer,
             path: format!("/containerLogs/{}/{container}", request.key()),
             parameters: given.map(|name| (name, text(&options[name]))).collect(),
         }))

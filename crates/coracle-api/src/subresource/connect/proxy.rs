@@ -41,20 +41,19 @@ impl Connector {
 
     fn pod_peer(&self, wanted: &Wanted) -> Result<Arc<Peer>, Status> {
         let pod = &wanted.object()?.value;
-        if self.outbound.is_simulated_pod(pod) {
+        let mut declared = pod.at("spec.containers").items().iter().flat_map(|container| container["ports"].items());
+        let first = declared.next().and_then(|port| port["containerPort"].int().try_into().ok());
+        let port =
+            wanted.number().map(|port| port.or(first).unwrap_or(if wanted.scheme == "https" { 443 } else { 80 }));
+        let is_program = || port.as_ref().is_ok_and(|port| self.outbound.route_to_program(pod, *port));
+        if self.outbound.is_simulated_pod(pod) && !is_program() {
             return Err(kubelet::nothing_runs(wanted.request, pod.at("spec.nodeName").str()));
         }
         let host = pod.at("status.podIP").to_str();
         if !host.parse().is_ok_and(is_global_unicast) {
             return Err(not_allowed());
         }
-        let mut declared = pod.at("spec.containers").items().iter().flat_map(|container| container["ports"].items());
-        let first = declared.next().and_then(|port| port["containerPort"].int().try_into().ok());
-        self.workload(
-            wanted,
-            host,
-            wanted.number()?.or(first).unwrap_or(if wanted.scheme == "https" { 443 } else { 80 }),
-        )
+        self.workload(wanted, host, port?)
     }
 
     fn service_peer(&self, wanted: &Wanted) -> Result<Arc<Peer>, Status> {

@@ -42,7 +42,7 @@ fn status_of<'a>(pod: &'a Value, container: &str) -> &'a Value {
     statuses.find(|status| status["name"] == container).unwrap_or(Value::null())
 }
 
-fn check_started(pod: &Value, container: &str, previous: bool) -> Result<(), String> {
+pub(super) fn check_started(pod: &Value, container: &str, previous: bool) -> Result<(), String> {
     let status = status_of(pod, container);
     let (state, has_ended_before) = (&status["state"], status.at("lastState.terminated").is_set());
     let subject = format!("container {} in pod {}", quote(container), quote(pod.meta().name()));

@@ -1,11 +1,11 @@
 //! Behaviours for every container of an image. They are stored in a ConfigMap, so that they last as objects do.
 
+use coracle_kubelet::image_matches;
 use coracle_object::text::quote;
-use coracle_object::{Key, Map, Str, Value, json, value, wildcard};
+use coracle_object::{Key, Map, Str, Value, json, value};
 use coracle_store::Collection;
 
 use super::Behaviour;
-use crate::nodes::containers::repository;
 
 const FIELD: &str = "rules.json";
 const VERSION: i64 = 1;
@@ -48,9 +48,8 @@ impl ImageRule {
         rule
     }
 
-    /// A pattern without a tag is for every tag.
     pub(super) fn apply(&self, image: &str, behaviour: &mut Behaviour) {
-        if wildcard::matches(&self.image, image) || wildcard::matches(&self.image, repository(image)) {
+        if image_matches(&self.image, image) {
             self.settings.iter().for_each(|(setting, text)| drop(behaviour.set(setting, text.str())));
         }
     }

@@ -2,8 +2,10 @@
 
 use std::hash::BuildHasher;
 
+use coracle_kubelet::{PROGRAM_PREFIX, repository};
 use coracle_object::text::unless_empty;
 use coracle_object::time::Timestamp;
+use coracle_object::well_known::SIMULATED_PREFIX;
 use coracle_object::{Value, value};
 use rustc_hash::FxBuildHasher;
 
@@ -37,7 +39,8 @@ impl Container<'_> {
         status.set("restartCount", restarts);
         status.set("imageID", format!("{}@sha256:{}", repository(image), digest(image)));
         let run = (self.pod.uid.as_str(), self.spec["name"].str(), restarts);
-        status.set("containerID", format!("coracle://{}", digest(run)));
+        let prefix = if self.program.is_wanted { PROGRAM_PREFIX } else { SIMULATED_PREFIX };
+        status.set("containerID", format!("{prefix}{}", digest(run)));
         status
     }
 
@@ -74,12 +77,6 @@ pub(super) fn never_started(code: i64, now: Timestamp) -> Value {
         "startedAt": now,
         "finishedAt": now,
     })
-}
-
-/// An image without its tag and digest.
-pub fn repository(image: &str) -> &str {
-    let image = image.split_once('@').map_or(image, |(name, _)| name);
-    image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(image, |(name, _)| name)
 }
 
 /// As long as a SHA-256, which is all that readers of these fields expect of it.

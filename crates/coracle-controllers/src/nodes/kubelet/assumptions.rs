@@ -12,17 +12,18 @@ use crate::engine::{Context, Plan, Question};
 use crate::events::Event;
 use crate::nodes::behaviour::Script;
 use crate::nodes::containers::{HELM_HOOK, is_awaited};
+use crate::nodes::programs::{Programs, is_real};
 use crate::pod::Pod;
 use crate::volumes::single_node;
 
 /// The Helm hook or test, which is the Pod or its Job, if nothing says how one of its containers ends.
-pub fn untold_hook<'a>(pod: &'a Item, script: &Script, cluster: &'a Cluster) -> Option<&'a Item> {
+pub fn untold_hook<'a>(pod: &'a Item, script: &Script, programs: &Programs, cluster: &'a Cluster) -> Option<&'a Item> {
     if !is_awaited(pod) {
         return None;
     }
     let mut candidates = cluster.controller_of(pod).into_iter().chain([pod]);
     let hook = candidates.find(|candidate| candidate.meta().annotation(HELM_HOOK).is_some())?;
-    let is_told = |container| script.behaviour(container, true).is_told_how_to_end();
+    let is_told = |container| programs.runs(container) || script.behaviour(container, true).is_told_how_to_end();
     (!Pod(pod).containers().iter().all(is_told)).then_some(hook)
 }
 
@@ -41,7 +42,7 @@ pub fn about_run(
                            a Pod rule such as exit-code=0 says how it ends";
             plan.event_once_reported(Event::warning(pod, "NotAssumed", message));
         }
-    } else if status["phase"] == "Succeeded" {
+    } else if status["phase"] == "Succeeded" && !status["containerStatuses"].items().iter().all(is_real) {
         plan.ask(pod, Question::RememberMaker, now);
         if let Some(hook) = hook {
             let (kind, events) = (hook["kind"].str(), hook.meta().annotation(HELM_HOOK).unwrap_or_default());

@@ -77,13 +77,22 @@ impl MissingObjects {
     }
 
     /// What the Pod misses that is taken as made. If that is not known yet, it is planned again once it is.
-    pub fn assumed(&mut self, pod: &Item, lookup: &Lookup, plan: &mut Plan) -> Option<Vec<Reference>> {
+    pub fn assumed(
+        &mut self,
+        pod: &Item,
+        lookup: &Lookup,
+        may_assume: bool,
+        plan: &mut Plan,
+    ) -> Option<Vec<Reference>> {
         let (mut assumed, mut is_known) = (Vec::new(), true);
         let is_missing = |reference: &Reference| !is_root_ca(reference) && !reference.exists(pod.namespace(), lookup);
         for reference in references(&pod["spec"]).filter(is_missing) {
             let key = key_of(pod.namespace(), reference.resource, &reference.name);
             let missing = self.objects.entry(key.clone()).or_default();
             missing.pods.insert(pod.key.clone());
+            if !may_assume {
+                continue;
+            }
             match missing.verdicts.entry(reference.clone()).or_default() {
                 Some(is_made) => assumed.extend(is_made.then_some(reference)),
                 None => {
