@@ -4,6 +4,7 @@ mod crds;
 mod density;
 mod generator;
 mod objects;
+mod program;
 mod report;
 mod requests;
 pub mod scale;
@@ -77,11 +78,21 @@ pub struct Options {
     /// Leave upstream out, while tuning
     #[arg(long, conflicts_with = "chart")]
     only_coracle: bool,
+    /// Measure only what `--program` adds to an operator's start
+    #[arg(long, conflicts_with_all = ["chart", "only_coracle", "crds"])]
+    only_program: bool,
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let crds = options.crds.as_deref().map_or_else(|| Ok(crds::generate()), crds::read)?;
-    let (generator, coracle) = (Generator::find()?, Coracle::find(Profile::Release)?);
+    let coracle = Coracle::find(Profile::Release)?;
+    let (program_table, is_program_quick) = program::measure(&coracle, options.runs)?;
+    println!("{program_table}");
+    let program_verdict = if is_program_quick { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    if options.only_program {
+        return Ok(program_verdict);
+    }
+    let generator = Generator::find()?;
     let measure = |server: Server, rows: &[Row]| -> Result<Vec<Figure>> {
         let mut side = Side::start(server, &coracle, &generator, &crds)?;
         rows.iter().map(|(name, _, row)| row(&mut side).with_context(|| format!("{server:?}: {name}"))).collect()
@@ -103,7 +114,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     println!("median of {} runs\n\n{}", options.runs, report::table(&lines));
     println!("{}\n{}", requests::floors(&generator)?, density::measure(&coracle, &generator)?);
     options.chart.as_ref().map(|file| std::fs::write(file, report::chart(&lines))).transpose()?;
-    Ok(if options.only_coracle { ExitCode::SUCCESS } else { report::verdict(&lines) })
+    let verdict = if options.only_coracle { ExitCode::SUCCESS } else { report::verdict(&lines) };
+    Ok(if is_program_quick { verdict } else { program_verdict })
 }
 
 fn median(runs: &[Vec<Figure>], row: usize) -> Figure {

@@ -10,6 +10,7 @@ mod nodes;
 mod operators;
 mod ownership;
 mod page;
+mod programs;
 pub mod real_node;
 mod several;
 mod tool;
@@ -62,6 +63,10 @@ const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
     mistakes::each_is_found_beside_an_operator_that_may_write_every_secret,
     page::a_browser_explores_the_owner_graph,
     nodes::kubectl_drains_a_node_as_far_as_a_budget_allows,
+    programs::the_kube_rs_operator_passes_and_fails_by_name_without_one_verb,
+    programs::the_kopf_operator_passes,
+    programs::the_controller_runtime_operator_admits_and_converts_without_namespaces,
+    programs::two_replicas_share_a_port_and_hand_the_lead_over_in_a_restart,
     upstream_controllers::they_complete_a_rollout_and_a_cascade,
     ownership::every_command_explains_coracle,
     several::suites::the_store_suite_passes_on_etcd,

@@ -4,6 +4,7 @@ mod bench;
 mod cluster;
 mod crash;
 mod differ;
+mod example_operators;
 mod growth;
 mod install;
 mod interop;

@@ -17,6 +17,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 )
 
+var (
+	healthAddress = flag.String("health-address", "0", "where to serve /readyz; 0 is nowhere")
+	leaderElect   = flag.Bool("leader-elect", false, "reconcile only while this replica leads")
+)
+
 func init() {
 	ctrl.SetLogger(klog.NewKlogr())
 	scheme.Scheme.AddKnownTypes(groupVersion, &Site{}, &SiteList{})
@@ -26,7 +31,8 @@ func init() {
 }
 
 func main() {
-	hooks := webhook.Options{Host: "127.0.0.1"}
+	var hooks webhook.Options
+	flag.StringVar(&hooks.Host, "webhook-host", "127.0.0.1", "the address of the webhooks")
 	flag.IntVar(&hooks.Port, "webhook-port", 9443, "the port of the webhooks")
 	flag.StringVar(&hooks.CertDir, "cert-dir", ".", "the folder with tls.crt and tls.key")
 	flag.Parse()
@@ -36,9 +42,18 @@ func main() {
 }
 
 func run(ctx context.Context, config *rest.Config, hooks webhook.Options) error {
-	options := ctrl.Options{WebhookServer: webhook.NewServer(hooks), Metrics: server.Options{BindAddress: "0"}}
-	manager, err := ctrl.NewManager(config, options)
+	manager, err := ctrl.NewManager(config, ctrl.Options{
+		WebhookServer:                 webhook.NewServer(hooks),
+		Metrics:                       server.Options{BindAddress: "0"},
+		HealthProbeBindAddress:        *healthAddress,
+		LeaderElection:                *leaderElect,
+		LeaderElectionID:              "site-operator",
+		LeaderElectionReleaseOnCancel: true,
+	})
 	if err != nil {
+		return err
+	}
+	if err = manager.AddReadyzCheck("webhooks", manager.GetWebhookServer().StartedChecker()); err != nil {
 		return err
 	}
 	err = ctrl.NewControllerManagedBy(manager).For(&Site{}).Owns(&appsv1.Deployment{}).Complete(reconciler{manager.GetClient()})

@@ -1,7 +1,6 @@
 //! The operators in `examples/operators`.
 
 use std::net::TcpListener;
-use std::process::Command;
 
 use anyhow::{Result, ensure};
 use coracle_object::text::to_base64;
@@ -9,32 +8,22 @@ use coracle_parity::wait_until;
 
 use super::tool::Tool;
 use crate::cluster::{Cluster, Coracle, Processes, Profile};
-use crate::shell;
+use crate::{example_operators, shell};
 
 const SITE: &str = "examples/operators/site.yaml";
 const STATUS: &str = "get site blog -o jsonpath={.status.observedGeneration}/{.status.readyReplicas}";
 const LISTINGS: &str = "get configmap default.blog -n kube-public --ignore-not-found -o jsonpath={.data.image}";
 
 pub fn a_kube_rs_operator_reconciles_and_cleans_up(cluster: &Cluster) -> Result<()> {
-    let target = shell::root().join("target/interop/kube-rs");
-    let mut cargo = shell::cargo();
-    cargo.current_dir(shell::root().join("examples/operators/kube-rs"));
-    shell::output(cargo.args(["build", "--locked", "--target-dir"]).arg(&target))?;
-
     let (kubectl, mut operator) = (with_definition(cluster)?, Processes::new()?);
-    operator.spawn("operator", &mut Tool::new(target.join("debug/site-operator"), cluster)?.command(""))?;
+    operator.spawn("operator", &mut Tool::new(example_operators::kube_rs()?, cluster)?.command(""))?;
     let outcome = a_site_lives_and_goes(&kubectl, 1);
     operator.check_alive().and(outcome)
 }
 
 /// On a cluster of its own, because a route is given at the start.
 pub fn a_controller_runtime_operator_admits_reconciles_and_cleans_up(_: &Cluster) -> Result<()> {
-    let (source, program) = (
-        shell::root().join("examples/operators/controller-runtime"),
-        shell::root().join("target/interop/site-operator"),
-    );
-    shell::output(Command::new("go").current_dir(&source).args(["build", "-o"]).arg(&program))?;
-
+    let (source, program) = (example_operators::path("controller-runtime"), example_operators::controller_runtime()?);
     let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
     let route = format!("--route-service=default/site-operator=127.0.0.1:{port}");
     let cluster = Coracle::find(Profile::Debug)?.start(&["--ephemeral", &route])?;
@@ -56,7 +45,7 @@ pub fn a_controller_runtime_operator_admits_reconciles_and_cleans_up(_: &Cluster
     operator.check_alive().and(outcome)
 }
 
-fn with_definition(cluster: &Cluster) -> Result<Tool> {
+pub fn with_definition(cluster: &Cluster) -> Result<Tool> {
     let kubectl = Tool::kubectl(cluster)?;
     kubectl.write("crd.yaml", &shell::read("examples/operators/crd.yaml")?)?;
     kubectl.write("site.yaml", &shell::read(SITE)?)?;
@@ -66,7 +55,7 @@ fn with_definition(cluster: &Cluster) -> Result<Tool> {
 }
 
 /// `replicas` is what a Site gets that asks for none.
-fn a_site_lives_and_goes(kubectl: &Tool, replicas: usize) -> Result<()> {
+pub fn a_site_lives_and_goes(kubectl: &Tool, replicas: usize) -> Result<()> {
     kubectl.run("apply -f site.yaml")?;
     kubectl.comes_to(STATUS, &format!("1/{replicas}"))?;
     kubectl.comes_to(LISTINGS, "nginx:1.27")?;
@@ -77,11 +66,11 @@ fn a_site_lives_and_goes(kubectl: &Tool, replicas: usize) -> Result<()> {
     kubectl.fails_with(r#"patch site blog --type=merge -p {"spec":{"replicas":9}}"#, &["may grow by at most 5"])?;
     kubectl.run("delete deployment blog")?;
     kubectl.comes_to(
-        "get deployments -o jsonpath={.items[*].metadata.ownerReferences[0].kind}/{.items[*].status.readyReplicas}",
+        "get deployment blog --ignore-not-found -o jsonpath={.metadata.ownerReferences[0].kind}/{.status.readyReplicas}",
         "Site/3",
     )?;
 
     kubectl.run("delete site blog --timeout=60s")?;
     kubectl.comes_to(LISTINGS, "")?;
-    kubectl.comes_to("get sites,deployments,replicasets,pods -o name", "")
+    kubectl.comes_to("get sites,deployments,replicasets,pods -l app!=site-operator -o name", "")
 }
