@@ -19,8 +19,10 @@ mod namespace_presence;
 mod node_restriction;
 mod owner_permissions;
 mod pod_node_selector;
+mod pod_resize;
 mod pod_security;
 mod pod_tolerations;
+mod pod_topology_labels;
 mod priority;
 mod resource_quota;
 mod runtime_class;
@@ -66,6 +68,8 @@ static PLUGINS: &[&Plugin] = &[
     &certificates::SUBJECT_RESTRICTION,
     &default_ingress_class::PLUGIN,
     &external_ips::PLUGIN,
+    &pod_topology_labels::PLUGIN,
+    &pod_resize::PLUGIN,
     &dynamic::MUTATING_WEBHOOKS,
     &dynamic::POLICIES,
     &dynamic::VALIDATING_WEBHOOKS,

@@ -7,6 +7,7 @@ use futures_util::future::{try_join, try_join_all};
 use crate::access::default_policy;
 use crate::{Api, services};
 
+const AUTOMANAGED: &str = "kube-aggregator.kubernetes.io/automanaged";
 const NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
 /// Creates those of the system's objects that are missing, all at once so that they share an fsync.
@@ -23,6 +24,16 @@ pub async fn bootstrap(api: &Api, port: u16) -> Result<(), Status> {
     };
     let wanted = namespaces.into_iter().chain(classes).chain(initial_objects(is_served));
     try_join_all(wanted.map(|(resource, object)| async move { ensure(api, &resource, object).await })).await?;
+    // An earlier start may have been of another release, or have had other APIs switched on.
+    for (resource, object) in initial_objects(|group, version| !is_served(group, version)) {
+        let stored = api.stored(&resource, "", object.meta().name());
+        if stored.is_some_and(|stored| stored.value.meta().label(AUTOMANAGED) == Some("onstart")) {
+            match api.delete_admitted(&api.own_request(&resource, "", object.meta().name())?, &Default::default()).await {
+                Err(error) if !error.is_not_found() => return Err(error),
+                _ => {}
+            }
+        }
+    }
     try_join(services::start(api, port), default_policy::restore(api)).await.map(drop)
 }
 

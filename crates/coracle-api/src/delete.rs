@@ -123,9 +123,7 @@ impl Api {
         }
         let group = Some(&resource.name.group).filter(|group| !group.is_empty());
         let details = value!({ "name": &request.name, "group": group, "kind": &resource.name.resource, "uid": last.meta().uid() });
-        let status =
-            value!({ "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "details": details });
-        Ok(Some(Reply { code: 200, object: Object::unstored(status), revision }))
+        Ok(Some(Reply::success(request, 200, value!({ "details": details }), revision)))
     }
 
     /// Answers with the objects as they were listed. The first refusal spares those that come after it.

@@ -4,6 +4,7 @@ mod continuation;
 mod list;
 mod options;
 mod selection;
+mod shard;
 pub mod table;
 mod watch;
 

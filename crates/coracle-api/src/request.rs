@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
+use coracle_release::Gate;
 use coracle_auth::Target;
 use coracle_object::{FieldError, Key, Status, Str, User, Value, join_api_version, value};
 use coracle_patch::validate_field_manager;
@@ -65,9 +66,18 @@ impl Reply {
     }
 
     /// The answer of a subresource that only acts.
-    pub(crate) fn done(revision: u64) -> Reply {
-        let status = value!({ "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "code": 201 });
-        Reply { code: 201, object: Object::unstored(status), revision }
+    pub(crate) fn done(request: &Request, revision: u64) -> Reply {
+        Reply::success(request, 201, value!({ "code": 201 }), revision)
+    }
+
+    /// A Status that says all went well, with the fields of `status`.
+    pub(crate) fn success(request: &Request, code: u16, mut status: Value, revision: u64) -> Reply {
+        let shows_revision = request.resource.release.has(Gate::ResourceVersionInStatus) && !request.options.dry_run;
+        status.set("metadata", value!({ "resourceVersion": shows_revision.then(|| revision.to_string()) }));
+        for (field, text) in [("kind", "Status"), ("apiVersion", "v1"), ("status", "Success")] {
+            status.set(field, text);
+        }
+        Reply { code, object: Object::unstored(status), revision }
     }
 }
 

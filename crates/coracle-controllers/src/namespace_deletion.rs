@@ -4,6 +4,7 @@ mod aggregated;
 
 use std::collections::BTreeMap;
 
+use coracle_release::Gate;
 use coracle_object::resources::{API_SERVICES, NAMESPACES, PODS};
 use coracle_object::time::{SignedDuration, Timestamp};
 use coracle_object::{Key, Str, Value, conditions};
@@ -58,7 +59,8 @@ impl Controller for Namespaces {
             return;
         }
         // Pods go first, so that none outlives the policies that confine it.
-        let mut content: Vec<_> = cluster.within(&PODS, key.name()).collect();
+        let is_ordered = context.release.has(Gate::OrderedNamespaceDeletion);
+        let mut content: Vec<_> = cluster.within(&PODS, key.name()).filter(|_| is_ordered).collect();
         let has_pods = !content.is_empty();
         if !has_pods {
             content.extend(

@@ -10,7 +10,7 @@ use http::Method;
 use crate::accept::{Format, Offer, View};
 use crate::call::Call;
 use crate::response::{self, Response};
-use crate::{encode, health, openapi, refusals};
+use crate::{encode, health, openapi, refusals, zpages};
 
 pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Status> {
     let catalog = call.server.api.catalog();
@@ -35,6 +35,8 @@ pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Statu
             ));
         }
         ["metrics"] => return Ok(call.server.metrics.serve(&call.server.api, &call.server.limits)),
+        ["statusz"] if call.server.api.release().has(Gate::ComponentStatusz) => return Ok(zpages::status(call.server)),
+        ["flagz"] if call.server.api.release().has(Gate::ComponentFlagz) => return Ok(zpages::flags(&call.server.api)),
         ["version"] => Some(version(call.server.api.release())),
         [root @ ("api" | "apis")] if let Some(response) = aggregated(call, *root == "api").await? => {
             return Ok(response);
@@ -51,7 +53,7 @@ pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Statu
         },
         _ => None,
     };
-    let Some(document) = found else { return Ok(response::no_such_page()) };
+    let Some(document) = found else { return refusals::unknown_path(call) };
     if !matches!(call.head.method, Method::GET | Method::HEAD) {
         return Err(refusals::wrong_method());
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use coracle_api::Impersonation;
-use coracle_auth::anonymous;
+use coracle_auth::{Access, anonymous};
 use coracle_object::time::Timestamp;
 use coracle_object::{Status, Str, User, Value};
 use http::HeaderMap;
@@ -54,9 +54,9 @@ impl Server {
     }
 
     /// The user that the caller asks to act as, if any.
-    pub(crate) fn impersonated(&self, caller: &User, headers: &HeaderMap) -> Result<Option<Arc<User>>, Status> {
+    pub(crate) fn impersonated(&self, doing: &Access, headers: &HeaderMap) -> Result<Option<Arc<User>>, Status> {
         impersonation(headers)?
-            .map(|wanted| self.api.authorizer().impersonate(caller, wanted).map(Arc::new))
+            .map(|wanted| self.api.authorizer().impersonate(doing, wanted).map(Arc::new))
             .transpose()
     }
 }

@@ -29,6 +29,7 @@ mod server;
 mod verbs;
 mod watch;
 mod write;
+mod zpages;
 
 pub use audit::{AuditLog, AuditPolicy};
 pub use control::{Control, ControlReply, ControlRequest};

@@ -65,6 +65,7 @@ impl<'a> Query<'a> {
             continue_token: self.text("continue").into(),
             bookmarks: self.flag("allowWatchBookmarks").unwrap_or_default(),
             send_initial_events: self.flag("sendInitialEvents"),
+            shard_selector: self.text("shardSelector").into(),
         })
     }
 

@@ -1,6 +1,10 @@
 //! The refusals that come from routing, before any resource is involved.
 
 use coracle_object::{Status, Value};
+use coracle_release::Gate;
+
+use crate::call::Call;
+use crate::response::{self, Response};
 
 fn routing(code: u16, reason: &str, message: &str) -> Status {
     let mut status = Status::new(code, reason, message);
@@ -33,4 +37,12 @@ pub(crate) fn unknown_format(media_types: &str) -> Status {
     let message =
         format!("the body of the request was in an unknown format - accepted media types include: {media_types}");
     Status::new(415, "UnsupportedMediaType", message)
+}
+
+/// For a path that no API group claims.
+pub(crate) fn unknown_path(call: &Call) -> Result<Response, Status> {
+    match call.server.api.release().has(Gate::StatusForUnknownPaths) {
+        true => Err(no_such_resource()),
+        false => Ok(response::no_such_page()),
+    }
 }

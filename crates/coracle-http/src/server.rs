@@ -3,8 +3,10 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use coracle_release::Gate;
 use coracle_api::Api;
 use coracle_auth::{Access, ClientCertificates, Target};
+use coracle_object::time::Timestamp;
 use coracle_object::{Status, Str};
 use coracle_openapi::Descriptions;
 use futures_util::FutureExt;
@@ -33,6 +35,7 @@ pub struct Server {
     /// `host:port`, as discovery tells it to clients.
     pub(crate) address: String,
     pub(crate) descriptions: Option<Descriptions>,
+    pub(crate) started: Timestamp,
     pub(crate) limits: Limits,
     pub(crate) metrics: Metrics,
     pub(crate) controls: Vec<(&'static str, Arc<dyn Control>)>,
@@ -46,6 +49,7 @@ pub struct Server {
 impl Server {
     pub fn new(api: Arc<Api>, certificates: Arc<ClientCertificates>, address: String) -> Server {
         Server {
+            started: api.clock().real_now(),
             api,
             certificates,
             address,
@@ -160,11 +164,12 @@ impl Server {
         if let (Some(log), None) = (&self.audit_log, &exchange.audit) {
             exchange.audit = Trail::begin(log, &self.api, exchange);
         }
-        exchange.impersonated = self.impersonated(&caller, &head.headers)?;
-        let user = exchange.impersonated.clone().unwrap_or(caller);
         let (verb, target) = (exchange.verb, exchange.target);
-        let access =
-            Access { user: &user, verb, path: target.is_none().then_some(path), target: target.unwrap_or_default() };
+        let own =
+            Access { user: &caller, verb, path: target.is_none().then_some(path), target: target.unwrap_or_default() };
+        exchange.impersonated = self.impersonated(&own, &head.headers)?;
+        let user = exchange.impersonated.as_ref().unwrap_or(&caller).clone();
+        let access = Access { user: &user, ..own };
         let node = crate::path::selected_node(verb, query);
         let permitted = self.api.authorizer().permit_selecting(&access, node.as_deref());
         if exchange.audit.is_some() {
@@ -172,6 +177,11 @@ impl Server {
         }
         exchange.allowed = Some(permitted.is_ok());
         permitted?;
+        // A WebSocket opens with a GET, which by itself would let whoever can read a Pod run commands in it.
+        let opens_a_session = matches!(access.target.subresource, "attach" | "exec" | "portforward") && access.target.group.is_empty();
+        if opens_a_session && verb == "get" && self.api.release().has(Gate::AuthorizePodWebsocketUpgradeCreatePermission) {
+            self.api.authorizer().permit(&Access { verb: "create", ..access })?;
+        }
         let class = match verb {
             "watch" => Class::Watch,
             _ if target.is_some_and(|target| coracle_api::is_connecting(target.subresource)) => Class::Stream,

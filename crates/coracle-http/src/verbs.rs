@@ -26,7 +26,7 @@ pub(crate) async fn serve(
     let (catalog, target) = (call.server.api.catalog(), path.target);
     let Some(resource) = catalog.find(target.group, target.version, target.resource) else {
         let is_built_in = catalog.is_built_in_group(target.group);
-        return if is_built_in { Err(refusals::no_such_resource()) } else { Ok(response::no_such_page()) };
+        return if is_built_in { Err(refusals::no_such_resource()) } else { refusals::unknown_path(call) };
     };
     if resource.is_custom
         && resource.info.namespaced != path.is_scoped

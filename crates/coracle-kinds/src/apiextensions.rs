@@ -12,6 +12,7 @@ mod version;
 
 use std::collections::BTreeSet;
 
+use coracle_release::Gate;
 use coracle_object::text::quote;
 use coracle_object::{Value, conditions, names, value};
 use coracle_schema::custom::is_known_format;
@@ -115,6 +116,7 @@ fn warn_of_formats(definition: At, write: &Write) {
         let formats = nodes.filter(|node| node["type"] == "string").filter_map(|node| node["format"].as_str());
         formats.filter(|format| !is_known_format(format)).collect()
     }
+    let definition = definition.when(definition.has(Gate::UnrecognizedFormatWarning));
     for format in unknown_formats(&definition).difference(&unknown_formats(write.old)) {
         definition.warn_plainly(format_args!("unrecognized format {}", quote(format)));
     }

@@ -10,6 +10,7 @@ pub use self::json_path::JsonPath;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use coracle_release::{Gate, Release};
 use coracle_cel::Rules as CelRules;
 
 use coracle_object::time::Timestamp;
@@ -37,6 +38,7 @@ pub struct CustomRules {
     shape: OnceLock<Shape>,
     cel: Lazy<CelRules>,
     has_status: bool,
+    status_owns_metadata: bool,
     has_other_versions: bool,
     scale: Option<ScalePaths>,
     columns: Columns,
@@ -46,7 +48,7 @@ pub struct CustomRules {
 
 impl CustomRules {
     /// `version` is an entry of the definition's `spec.versions`.
-    pub fn compile(definition: &Value, version: &Value) -> CustomRules {
+    pub fn compile(release: &Release, definition: &Value, version: &Value) -> CustomRules {
         let source = version.at("schema.openAPIV3Schema");
         let selectable = version["selectableFields"].items().iter();
         CustomRules {
@@ -57,6 +59,7 @@ impl CustomRules {
             shape: OnceLock::new(),
             cel: lazily(CelRules::compile, source),
             has_status: version.at("subresources.status").is_set(),
+            status_owns_metadata: !release.has(Gate::CustomStatusOwnsNoMetadata),
             has_other_versions: definition.at("spec.versions").items().len() > 1,
             scale: version["subresources"].get("scale").map(ScalePaths::new),
             columns: Columns::compile(version["additionalPrinterColumns"].items()),
@@ -93,7 +96,8 @@ impl Rules for CustomRules {
 
     fn ignored_fields(&self, subresource: &str) -> &[&'static str] {
         match subresource {
-            "status" => &["spec"],
+            "status" if self.status_owns_metadata => &["spec"],
+            "status" => &["metadata", "spec"],
             _ if self.has_status => &["status"],
             _ => &[],
         }

@@ -36,6 +36,13 @@ impl Release {
         Ok(self)
     }
 
+    /// `NAME=BOOL` for each gate that is not at its default.
+    pub fn changed_gates(&self) -> impl Iterator<Item = String> {
+        let usual = Release::of(self.version);
+        let changed = UPSTREAM.iter().filter(move |(gate, ..)| self.has(*gate) != usual.has(*gate));
+        changed.map(|(gate, name, _)| format!("{name}={}", self.has(*gate)))
+    }
+
     fn with_feature_gate(self, name: &str, is_on: bool) -> Result<Release, String> {
         let (own, other) = (UPSTREAM.iter().find(|(_, known, _)| *known == name), other(name));
         let history = own.map(|(.., history)| *history).or(other.as_ref().map(|gate| gate.history));

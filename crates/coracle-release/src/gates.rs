@@ -25,7 +25,6 @@ macro_rules! gates {
 
 gates! {
     upstream {
-        AllowUnsafeMalformedObjectDeletion "32:off 37:on"
         AnyVolumeDataSource "32:on 33:on! 37:gone"
         AtomicWriteVolumeUserFields "37:off 38:on"
         AuthorizePodWebsocketUpgradeCreatePermission "35:on 38:on!"
@@ -70,7 +69,6 @@ gates! {
         JobPodReplacementPolicy "32:on 34:on! 38:gone"
         JobSuccessPolicy "32:on 33:on! 38:gone"
         KubeletFineGrainedAuthz "32:off 33:on 36:on!"
-        ManifestBasedAdmissionControlConfig "36:off 37:on"
         MatchLabelKeysInPodAffinity "32:on 33:on! 38:gone"
         MatchLabelKeysInPodTopologySpread "32:on"
         MatchLabelKeysInPodTopologySpreadSelectorMerge "34:on"
@@ -82,7 +80,6 @@ gates! {
         MutatingAdmissionPolicy "32:off 36:on"
         NodeDeclaredFeatures "35:off 36:on 37:on!"
         NodeInclusionPolicyInPodTopologySpread "32:on 33:on!"
-        NominatedNodeNameForExpectation "34:off 35:on"
         OrderedNamespaceDeletion "32:off 33:on 34:on! 38:gone"
         PersistentVolumeClaimUnusedSinceTime "36:off 37:on"
         PodCertificateRequest "34:off 37:on"
@@ -93,7 +90,6 @@ gates! {
         PodObservedGenerationTracking "33:off 34:on 35:on!"
         PodTopologyLabelsAdmission "33:off 35:on"
         PreferSameTrafficDistribution "33:off 34:on 35:on! 38:gone"
-        ProbeHostPodSecurityStandards "34:on! 38:gone"
         ProcMountType "32:off 33:on 36:on!"
         RecoverVolumeExpansionFailure "32:on 34:on! 38:gone"
         RecursiveReadOnlyMounts "32:on 33:on! 38:gone"
@@ -130,12 +126,60 @@ gates! {
         AmbiguousAddressWarnings 33
         /// An image volume may be mounted with a `subPath`.
         ImageVolumeSubPath 33
+        /// A StatefulSet's `serviceName` must be a DNS label.
+        StatefulSetServiceNameValidated 33
+        /// A write to the status of a Pod or a Node loses the fields whose gates are off.
+        StatusDropsDisabledFields 33
+        /// A write to `ephemeralcontainers` comes to own them.
+        EphemeralContainersOwned 33
+        /// Addresses are checked in one way for every kind, which moved some causes and took others away.
+        CommonAddressValidation 33
+        /// An ephemeral container's status may have `allocatedResourcesStatus`.
+        EphemeralContainerDeviceHealth 33
+        /// The cause for a changed driver of a CSINode is at `spec.drivers`.
+        CSINodeDriversPath 33
+        /// A StatefulSet's Pod template and claim templates are validated, and not only the Pods and claims made of them.
+        StatefulSetTemplatesValidated 34
+        /// An update to a DaemonSet or a ReplicaSet reports each cause once.
+        WorkloadUpdatesValidatedOnce 34
+        /// An autoscaler's references need a valid `apiVersion`.
+        AutoscalerApiVersionValidated 34
+        /// A format that a CustomResourceDefinition names and the server does not know gets a warning.
+        UnrecognizedFormatWarning 34
+        /// A Pod in a user namespace cannot have `volumeDevices`.
+        NoDevicesInUserNamespaces 34
+        /// A Pod's AppArmor profiles are no longer copied to its annotations.
+        NoAppArmorAnnotations 34
+        /// The path of a cause in a claim's `allocatedResourceStatuses` is spelled as the field is.
+        ClaimStatusesPath 34
         /// Without ContainerRestartRules, a container's `restartPolicy` is dropped instead of refused.
         ContainerRestartPolicyDropped 34
         /// `trafficDistribution: PreferClose` gets a deprecation warning.
         PreferCloseDeprecated 35
         /// `spec.externalIPs` gets a deprecation warning.
         ExternalIPsDeprecated 36
+        /// A custom resource's number must fit its format, such as `int32`.
+        CustomNumberFormatRanges 36
+        /// A write to a custom resource's status comes to own nothing in its metadata.
+        CustomStatusOwnsNoMetadata 36
+        /// A resize that the Pod's node could never fit is refused.
+        PodResizeValidator 36
+        /// An autoscaler brings a workload back from zero only if it took it there, as its `ScaledToZero` condition says.
+        ScaledToZeroCondition 36
+        /// An object may be updated although its namespace is gone.
+        UpdatesOutliveNamespace 37
+        /// A Binding's target must be a valid node name.
+        BindingValidatesNodeName 37
+        /// A StatefulSet's `currentRevision` catches up under `OnDelete` too.
+        OnDeleteCompletesRollout 37
+        /// A parallel StatefulSet replaces an outdated Pod that is unavailable, whatever `maxUnavailable` says.
+        UnavailableOutdatedPodsReplaced 37
+        /// A kubelet allows `net.ipv4.tcp_notsent_lowat` and `net.ipv4.tcp_slow_start_after_idle`.
+        TcpTuningSysctls 37
+        /// The Status of a delete, a binding or an eviction has the resourceVersion that it led to.
+        ResourceVersionInStatus 38
+        /// An unknown path under `/apis` gets a Status, and not a line of text.
+        StatusForUnknownPaths 38
         /// An image volume needs its `reference` in a template too.
         ImageVolumeReferenceInTemplates 37
         /// A container's status may report user IDs up to 2^32 - 1.

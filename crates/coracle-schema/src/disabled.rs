@@ -5,8 +5,8 @@ use coracle_release::Release;
 
 use crate::Shape;
 
-/// Upstream leaves what is in these as it was sent, and drops the fields only from the claims that are made of them.
-const CLAIM_TEMPLATES: [&str; 2] = ["volumeClaimTemplate", "volumeClaimTemplates"];
+/// Upstream leaves what is in these as it was sent, and drops the fields only from the objects that are made of them.
+const EMBEDDED: [&str; 3] = ["volumeClaimTemplate", "volumeClaimTemplates", "inlineVolumeSpec"];
 
 /// The ways from one kind's root to the fields that a release has switched off.
 #[derive(Debug, Default)]
@@ -34,7 +34,7 @@ impl DisabledFields {
         };
         above.push(found.name.clone());
         let mut branches = Vec::new();
-        for field in found.fields.iter().filter(|field| !CLAIM_TEMPLATES.contains(&field.name.as_str())) {
+        for field in found.fields.iter().filter(|field| !EMBEDDED.contains(&field.name.as_str())) {
             let gate = field.facts.gates().find(|gate| !release.has_named(gate));
             let below = match gate {
                 Some(_) => DisabledFields::default(),

@@ -16,7 +16,7 @@ use crate::AuthorizationMode;
 pub struct Authorizer {
     /// A request is allowed if any of these allows it.
     modes: Vec<AuthorizationMode>,
-    release: Release,
+    pub(super) release: Release,
     store: Arc<Store>,
     pub(super) rbac: Rbac,
     node_uses: Uses,

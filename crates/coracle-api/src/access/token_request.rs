@@ -1,5 +1,6 @@
 //! A ServiceAccount's `token` subresource.
 
+use coracle_release::Gate;
 use coracle_auth::service_account_user;
 use coracle_object::resources::{NODES, PODS, SECRETS};
 use coracle_object::text::quote;
@@ -29,7 +30,7 @@ pub(crate) async fn issue(api: &Api, request: &Request, mut body: Value) -> Resu
     }
     let account = request.live()?;
     let (wanted_uid, uid) = (body.meta().uid(), account.meta().uid());
-    if !wanted_uid.is_empty() && wanted_uid != uid {
+    if !wanted_uid.is_empty() && wanted_uid != uid && api.release().has(Gate::TokenRequestServiceAccountUIDValidation) {
         let why = format!(
             "the UID in the token request ({wanted_uid}) does not match the UID of the service account ({uid})"
         );

@@ -38,9 +38,10 @@ impl<'a> Attempt<'a> {
 
     /// Whether this writes the object itself, of a resource such as `pods` or `ingresses.networking.k8s.io`.
     pub fn is_about(&self, resource: &str) -> bool {
+        let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
         let (stored, (plural, group)) =
             (self.request.resource.stored_name(), resource.split_once('.').unwrap_or((resource, "")));
-        stored.resource == plural && stored.group == group && self.request.subresource.is_empty()
+        stored.resource == plural && stored.group == group && self.request.subresource == subresource
     }
 
     pub fn creates(&self, resource: &str) -> bool {

@@ -11,7 +11,7 @@ pub struct Chain {
 }
 
 /// Upstream has these on, and they do nothing behind its default feature gates.
-const GATED_OFF: [&str; 3] = ["ClusterTrustBundleAttest", "MutatingAdmissionPolicy", "PodTopologyLabels"];
+const GATED_OFF: [&str; 3] = ["ClusterTrustBundleAttest", "MutatingAdmissionPolicy", "NodeDeclaredFeatureValidator"];
 
 const OFF_BY_DEFAULT: [&str; 11] = [
     "AlwaysDeny",

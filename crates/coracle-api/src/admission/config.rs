@@ -46,6 +46,9 @@ impl AdmissionConfig {
             "PodSecurity" => self.pod_security = pod_security::Config::parse(settings)?,
             "PodTolerationRestriction" => self.tolerations = pod_tolerations::Config::parse(settings)?,
             "ResourceQuota" => self.quota = resource_quota::Config::parse(settings)?,
+            _ if !settings["staticManifestsDir"].is_zero() => {
+                return Err("Coracle does not read staticManifestsDir; create those objects with --apply".into());
+            }
             _ if !settings["kubeConfigFile"].is_zero() => {
                 return Err("Coracle sends webhooks no credentials; leave kubeConfigFile out".into());
             }

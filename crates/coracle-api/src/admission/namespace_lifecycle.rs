@@ -1,5 +1,6 @@
 //! NamespaceLifecycle: objects need a namespace that exists and is not on its way out.
 
+use coracle_release::Gate;
 use coracle_object::resources::NAMESPACES;
 use coracle_object::{Cause, Status, Value};
 use coracle_ownership::IMMORTAL_NAMESPACES;
@@ -19,6 +20,9 @@ fn admit(attempt: &Attempt, object: &mut Value) -> Verdict {
     if attempt.operation == Operation::Delete {
         let is_immortal = attempt.is_about("namespaces") && IMMORTAL_NAMESPACES.contains(&request.name.as_str());
         return if is_immortal { Err(attempt.forbid(object, "this namespace may not be deleted")) } else { Ok(()) };
+    }
+    if attempt.operation == Operation::Update && attempt.api.release().has(Gate::UpdatesOutliveNamespace) {
+        return Ok(());
     }
     // An access review must not tell whether a namespace exists.
     if request.namespace.is_empty() || attempt.is_about("localsubjectaccessreviews.authorization.k8s.io") {

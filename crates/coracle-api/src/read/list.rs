@@ -29,6 +29,7 @@ pub(super) async fn list(store: &Store, request: &Request, options: &ListOptions
     if let (Some(name), None) = (options.fields.pinned("metadata.name"), revision)
         && resource.info.namespaced != selection.namespace.is_empty()
         && after.is_none()
+        && selection.shard.is_none()
         && !selection.needs_served()
     {
         // The revision is read first, so that a watch from it misses nothing.
@@ -51,8 +52,12 @@ pub(super) async fn list(store: &Store, request: &Request, options: &ListOptions
     let remaining = Some(page.remaining).filter(|_| next.is_some() && count_remaining);
     resource.serve_all(&mut page.objects).await?;
     page.objects.retain(|object| selection.matches_served(&object.value));
-    let metadata =
-        value!({ "resourceVersion": page.revision.to_string(), "continue": next, "remainingItemCount": remaining });
+    let metadata = value!({
+        "resourceVersion": page.revision.to_string(),
+        "continue": next,
+        "remainingItemCount": remaining,
+        "shardInfo": selection.shard.as_ref().map(|_| value!({ "selector": &options.shard_selector })),
+    });
     Ok(Listing { objects: page.objects, metadata })
 }
 

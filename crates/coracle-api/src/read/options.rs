@@ -1,5 +1,6 @@
 //! `metav1.ListOptions`.
 
+use coracle_release::{Gate, Release};
 use coracle_object::selector::{FieldSelector, Selector};
 use coracle_object::text::quote;
 use coracle_object::{FieldError, Status, Str};
@@ -17,6 +18,7 @@ pub struct ListOptions {
     pub continue_token: Str,
     pub bookmarks: bool,
     pub send_initial_events: Option<bool>,
+    pub shard_selector: Str,
 }
 
 /// 0 for none.
@@ -56,7 +58,7 @@ impl ListOptions {
         invalid_options("ListOptions", &errors.into_iter().flatten().collect::<Vec<_>>())
     }
 
-    pub(super) fn check_for_watch(&self) -> Result<(), Status> {
+    pub(super) fn check_for_watch(&self, release: &Release) -> Result<(), Status> {
         let (streams, mode) = (self.send_initial_events.is_some(), self.resource_version_match.as_str());
         let errors = [
             forbid(
@@ -70,6 +72,10 @@ impl ListOptions {
             (!matches!(mode, "" | "NotOlderThan"))
                 .then(|| FieldError::not_supported("resourceVersionMatch", mode, &["NotOlderThan"])),
             self.forbid_match_with_continue(),
+            (streams && !release.has(Gate::WatchList)).then(|| {
+                let detail = "sendInitialEvents is forbidden for watch unless the WatchList feature gate is enabled";
+                FieldError::forbidden("sendInitialEvents", detail)
+            }),
         ];
         invalid_options("ListOptions", &errors.into_iter().flatten().collect::<Vec<_>>())
     }

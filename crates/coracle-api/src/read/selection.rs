@@ -1,16 +1,19 @@
 //! Which objects a list or watch is about.
 
+use coracle_release::Gate;
 use coracle_kinds::FieldReader;
 use coracle_object::selector::{FieldTerm, Selector};
 use coracle_object::{Status, Str, Value};
 use coracle_store::Interest;
 
+use super::shard::Shard;
 use crate::{ListOptions, Request};
 
 pub(super) struct Selection {
     /// From the URL, or else from the field selector.
     pub namespace: Str,
     labels: Selector,
+    pub shard: Option<Shard>,
     fields: Vec<(FieldReader, FieldTerm)>,
     /// A custom resource's own fields, which mean something only in the request's version.
     served_fields: Vec<(FieldReader, FieldTerm)>,
@@ -34,11 +37,13 @@ impl Selection {
             .pinned("metadata.namespace")
             .filter(|_| resource.info.namespaced && request.namespace.is_empty());
         let namespace = pinned.map_or_else(|| request.namespace.clone(), Str::from);
-        Ok(Selection { namespace, labels: options.labels.clone(), fields, served_fields })
+        let is_sharded = !options.shard_selector.is_empty() && resource.release.has(Gate::ShardedListAndWatch);
+        let shard = is_sharded.then(|| options.shard_selector.parse()).transpose().map_err(Status::bad_request)?;
+        Ok(Selection { namespace, shard, labels: options.labels.clone(), fields, served_fields })
     }
 
     pub fn is_everything(&self) -> bool {
-        self.labels.selects_everything() && self.fields.is_empty() && self.served_fields.is_empty()
+        self.labels.selects_everything() && self.fields.is_empty() && self.served_fields.is_empty() && self.shard.is_none()
     }
 
     pub fn goes_by_name(&self) -> bool {
@@ -60,6 +65,7 @@ impl Selection {
         (self.namespace.is_empty() || object.meta().namespace() == self.namespace)
             && (self.labels.selects_everything() || self.labels.matches(object.meta().labels()))
             && all_hold(&self.fields, object)
+            && self.shard.as_ref().is_none_or(|shard| shard.holds(object))
     }
 
     pub fn needs_served(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use coracle_release::Gate;
 use coracle_object::{Status, Value, value};
 use coracle_store::{Change, Cursor, Expired, Object, Scan, Store};
 
@@ -31,7 +32,7 @@ pub struct Watch {
 }
 
 pub(crate) async fn watch(store: &Store, request: &Request, options: &ListOptions) -> Result<Watch, Status> {
-    options.check_for_watch()?;
+    options.check_for_watch(&request.resource.release)?;
     let (resource, selection) = (request.resource.clone(), Selection::new(request, options)?);
     let asked = parse_revision(&options.resource_version).map_err(Status::unexplained)?;
     let sends_initial = options.send_initial_events.unwrap_or(asked == 0);
@@ -50,7 +51,7 @@ pub(crate) async fn watch(store: &Store, request: &Request, options: &ListOption
     let oldest = resource.scheme.crd().map_or(0, |crd| crd.revision);
     let expired = (after < oldest && !sends_initial).then_some(Expired { asked: after, oldest });
     let cursor = Cursor::new(resource.collection.clone(), after, selection.interest(options));
-    let initial_end = (sends_initial && options.bookmarks).then_some(after);
+    let initial_end = (sends_initial && options.bookmarks && resource.release.has(Gate::WatchList)).then_some(after);
     Ok(Watch { resource, selection, cursor, started_after: after, initial: initial.into_iter(), initial_end, expired })
 }
 

@@ -1,8 +1,9 @@
 //! Putting a Pod on a node.
 
+use coracle_release::Gate;
 use coracle_object::resources::PODS;
 use coracle_object::text::{aggregate, quote};
-use coracle_object::{FieldError, GroupResource, Status, Value, conditions, value};
+use coracle_object::{FieldError, GroupResource, Status, Value, conditions, names, value};
 
 use super::{amend, approve};
 use crate::write::check_uid;
@@ -17,6 +18,9 @@ pub(super) async fn bind(api: &Api, request: &Request, binding: Value) -> Result
         (!matches!(target["kind"].str(), "" | "Node"))
             .then(|| FieldError::not_supported("target.kind", &target["kind"], &["Node", "<empty>"])),
         target["name"].is_zero().then(|| FieldError::required("target.name", "")),
+        (names::dns_subdomain(target["name"].str()).first())
+            .filter(|_| !target["name"].is_zero() && api.release().has(Gate::BindingValidatesNodeName))
+            .map(|problem| FieldError::invalid("target.name", &target["name"], problem)),
     ];
     if errors.iter().any(Option::is_some) {
         return Err(Status::unexplained(aggregate(errors.iter().flatten())));
@@ -37,10 +41,16 @@ pub(super) async fn bind(api: &Api, request: &Request, binding: Value) -> Result
         for (key, annotation) in meta.annotations().iter() {
             pod.at_mut("metadata.annotations").set(key, annotation);
         }
+        for (key, label) in meta.labels().iter().filter(|_| api.release().has(Gate::PodTopologyLabelsAdmission)) {
+            pod.at_mut("metadata.labels").set(key, label);
+        }
+        if api.release().has(Gate::ClearingNominatedNodeNameAfterBinding) {
+            pod["status"].remove("nominatedNodeName");
+        }
         conditions::set(&mut pod["status"], value!({ "type": "PodScheduled", "status": "True" }), api.now());
         Ok(())
     });
-    assigned.await.map(Reply::done)
+    assigned.await.map(|revision| Reply::done(request, revision))
 }
 
 fn obstacle(pod: &Value, binding: &Value) -> Option<String> {

@@ -38,7 +38,7 @@ pub(super) async fn evict(api: &Api, request: &Request, eviction: Value) -> Resu
     // The condition has just moved the version that a precondition would name.
     let resource_version = options.resource_version.clone().filter(|_| of_pod.options.dry_run);
     let deleted = api.delete_admitted(&of_pod, &DeleteOptions { resource_version, ..options }).await?;
-    Ok(Reply::done(deleted.revision))
+    Ok(Reply::done(request, deleted.revision))
 }
 
 /// Takes one disruption from the Pod's budget, if it has one and the Pod counts against it.

@@ -113,13 +113,11 @@ fn an_unknown_flag_gets_a_warning_unless_ignoring_it_would_weaken_security() {
     let (mut server, _) = harness.start(harness.api_server().args(flags).stderr(Stdio::piped()));
     server.0.kill().unwrap();
     let warnings = std::io::read_to_string(server.0.stderr.take().unwrap()).unwrap();
-    assert!(
-        warnings.lines().count() == 2 && warnings.contains("--event-ttl") && warnings.contains("ImageVolume"),
-        "{warnings}"
-    );
+    assert!(warnings.lines().count() == 1 && warnings.contains("--event-ttl"), "{warnings}");
 
     for (flag, named) in [
         ("--authorization-mode=Webhook", "Webhook"),
+        ("--feature-gates=CBORServingAndStorage=true", "CBORServingAndStorage"),
         ("--authorization-config=chain.yaml", "--authorization-config"),
         ("--enable-admission-plugins=ImagePolicyWebhook", "ImagePolicyWebhook"),
         ("--client-ca-file=apiserver.key", "no PEM certificate"),

@@ -27,6 +27,7 @@ fn assert_is_the_kept_cluster(up: &Up) {
     assert_eq!(up.get("/api/v1/namespaces/default/configmaps/greeting").at("data.text"), "héllo <world>\n");
     assert_eq!(up.get("/api/v1/namespaces/default/pods")["items"].items().len(), 3);
     assert_eq!(up.get("/api/v1/nodes")["items"].items().len(), 1);
+    assert_eq!(up.get("/version")["minor"], "34");
 
     let path = "/apis/example.com/v1/namespaces/default/widgets/small";
     let widget = up.get(path);

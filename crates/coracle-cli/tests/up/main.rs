@@ -20,6 +20,7 @@ mod mistakes;
 mod process;
 mod programs;
 mod records;
+mod releases;
 mod replicas;
 mod running;
 mod settings;

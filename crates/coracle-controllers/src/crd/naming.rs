@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use coracle_release::Gate;
 use coracle_kinds::apiextensions::{APPROVAL_ANNOTATION, Approval};
 use coracle_object::resources::CRDS;
 use coracle_object::text::{aggregate, quote};
@@ -96,6 +97,11 @@ fn status<'a>(definition: &'a Item, taken: &mut Taken<'a>, context: &Context) ->
     };
     for condition in [approval(&definition.value), Some(accepted), established].into_iter().flatten() {
         conditions::set(&mut status, condition, context.now);
+    }
+    if context.release.has(Gate::CRDObservedGenerationTracking) {
+        let generation = definition.meta().generation();
+        status.set("observedGeneration", generation);
+        status.edit("conditions", |all| all.edit_items(|condition| condition.set("observedGeneration", generation)));
     }
     status
 }

@@ -13,6 +13,7 @@ pub const NO_PODS: &str = "no pods returned by selector while calculating replic
 
 /// What is scaled.
 pub struct Target<'a> {
+    pub behavior: &'a Value,
     pub namespace: &'a str,
     pub pods: &'a [&'a Item],
     /// The replicas in its spec, and in its status.
@@ -39,8 +40,12 @@ type Items = Result<Vec<Value>, String>;
 /// The replicas, the metric's name, and its `current` value.
 type Found = Result<(i64, String, Value), String>;
 
-pub fn is_tolerable(ratio: f64) -> bool {
-    (1.0 - 0.1..=1.0 + 0.1).contains(&ratio)
+impl Target<'_> {
+    /// Whether a metric is near enough to its goal to be left alone.
+    pub fn tolerates(&self, ratio: f64) -> bool {
+        let tolerance = |direction: &str| self.behavior[direction]["tolerance"].quantity().map_or(0.1, |it| it.nanos() as f64 / 1e9);
+        (1.0 - tolerance("scaleDown")..=1.0 + tolerance("scaleUp")).contains(&ratio)
+    }
 }
 
 pub fn scaled(ratio: f64, replicas: i64) -> i64 {
@@ -135,12 +140,13 @@ fn of_total(items: &[Value], goal: &Value, is_average: bool, target: &Target) ->
     let ratio =
         total as f64 / amount(&goal[if is_average { "averageValue" } else { "value" }]).unwrap_or_default() as f64;
     if is_average {
-        let replicas = if is_tolerable(ratio / target.existing as f64) { target.existing } else { scaled(ratio, 1) };
+        let replicas = if target.tolerates(ratio / target.existing as f64) { target.existing } else { scaled(ratio, 1) };
         let average = (total as f64 / target.existing.max(1) as f64).ceil() as i64;
         return Ok((replicas, value!({ "averageValue": quantity(average) })));
     }
     let ready = target.pods.iter().filter(|pod| Pod(pod).phase() == "Running" && Pod(pod).is_ready()).count();
-    let replicas = match is_tolerable(ratio) {
+    let replicas = match target.tolerates(ratio) {
+        _ if target.wanted == 0 => scaled(ratio, 1),
         true => target.wanted,
         false if target.pods.is_empty() => return Err(format!("unable to calculate ready pods: {NO_PODS}")),
         false => scaled(ratio, ready as i64),

@@ -4,7 +4,7 @@ use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{Str, Value, conditions};
 use rustc_hash::FxHashMap;
 
-use super::metrics::{NO_PODS, Target, is_tolerable, scaled};
+use super::metrics::{NO_PODS, Target, scaled};
 use super::sources::{Sample, Samples, amount};
 use crate::cluster::Item;
 use crate::pod::{Pod, is_sidecar};
@@ -130,13 +130,13 @@ pub fn replicas(
         _ => Vec::new(),
     };
     if assumed.is_empty() {
-        return outcome(if is_tolerable(ratio) { target.wanted } else { scaled(ratio, ready) });
+        return outcome(if target.tolerates(ratio) { target.wanted } else { scaled(ratio, ready) });
     }
     samples.extend(assumed.into_iter().map(|(pod, amount)| (pod.into(), Sample { amount, since: target.now })));
     let damped = goal.measure(&samples)?.ratio;
     let proposed = scaled(damped, samples.len() as i64);
     outcome(match damped > 1.0 {
-        _ if is_tolerable(damped) || (damped > 1.0) != (ratio > 1.0) => target.wanted,
+        _ if target.tolerates(damped) || (damped > 1.0) != (ratio > 1.0) => target.wanted,
         true => proposed.max(target.wanted),
         false => proposed.min(target.wanted),
     })

@@ -1,5 +1,6 @@
 //! One look at an autoscaler: what it decides, and the status and Events that say so.
 
+use coracle_release::{Gate, Release};
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
 use coracle_object::{Value, conditions};
@@ -12,11 +13,13 @@ use crate::events::Event;
 
 const ABLE: &str = "AbleToScale";
 const ACTIVE: &str = "ScalingActive";
+const SCALED_TO_ZERO: &str = "ScaledToZero";
 
 pub struct Round {
     pub item: Item,
     pub status: Value,
     scale: Value,
+    release: Release,
     now: Timestamp,
 }
 
@@ -26,8 +29,12 @@ pub struct Decision {
 }
 
 impl Round {
-    pub fn new(item: &Item, now: Timestamp) -> Round {
-        Round { item: item.clone(), status: item["status"].clone(), scale: Value::Null, now }
+    pub fn new(item: &Item, release: Release, now: Timestamp) -> Round {
+        let mut status = item["status"].clone();
+        if release.has(Gate::HPAGeneration) {
+            status.set("observedGeneration", item.meta().generation());
+        }
+        Round { item: item.clone(), status, scale: Value::Null, release, now }
     }
 
     pub fn current(&self) -> i64 {
@@ -64,8 +71,12 @@ impl Round {
     /// What holds whatever the metrics say.
     pub fn forced(&mut self) -> Option<Decision> {
         let (least, most) = (self.item.at("spec.minReplicas").int(), self.item.at("spec.maxReplicas").int());
+        let may_leave_zero = match self.release.has(Gate::ScaledToZeroCondition) {
+            true => conditions::is_true(&self.status, SCALED_TO_ZERO),
+            false => least == 0,
+        };
         let (replicas, reason) = match self.current() {
-            0 => {
+            0 if !may_leave_zero => {
                 self.say(
                     ACTIVE,
                     false,
@@ -116,7 +127,9 @@ impl Round {
         plan: &mut Plan,
     ) -> Option<Decision> {
         let (specs, current) = (self.item.at("spec.metrics").clone(), self.current());
+        let behavior = self.item.at("spec.behavior").clone();
         let target = Target {
+            behavior: &behavior,
             namespace: self.item.namespace(),
             pods,
             wanted: current,
@@ -193,6 +206,12 @@ impl Round {
                 &format!("the HPA controller was able to update the target scale to {replicas}"),
             );
             self.status.set("lastScaleTime", self.now);
+            if self.release.has(Gate::ScaledToZeroCondition) && self.release.has(Gate::HPAScaleToZero) {
+                match replicas {
+                    0 => self.say(SCALED_TO_ZERO, true, "ScaledToZero", "the HPA controller scaled the workload to zero"),
+                    _ => self.say(SCALED_TO_ZERO, false, "NotScaledToZero", "the HPA controller did not scale the workload to zero"),
+                }
+            }
             self.settle_on(*replicas);
         }
         written.is_ok()

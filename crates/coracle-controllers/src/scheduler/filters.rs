@@ -77,6 +77,10 @@ fn volumes(pod: &PendingPod, node: &NodeInfo) -> Option<Rejection> {
     if pod.pod_info.claims.is_empty() {
         return None;
     }
+    if pod.storage.lacks_driver(&node.node) {
+        let reasons = vec![Str::from_static_str("CSI driver is not installed on the node")];
+        return Some(Rejection { reasons, is_crowded: false, remedy: News::STORAGE });
+    }
     if pod.storage.exceeds_limit(&node.name, node.pod_infos.values().flat_map(|pod_info| &pod_info.claims)) {
         return Some(Rejection::crowded("node(s) exceed max volume count").until(News::STORAGE));
     }

@@ -1,8 +1,9 @@
 //! Holds a PersistentVolumeClaim while a Pod uses it, a PersistentVolume while it is bound, and a
 //! VolumeAttributesClass while either names it.
 
+use coracle_release::Gate;
 use coracle_object::resources::{ATTRIBUTES_CLASSES, PODS, PVCS, PVS};
-use coracle_object::{GroupResource, Key};
+use coracle_object::{GroupResource, Key, conditions};
 use coracle_ownership::protection::{
     ATTRIBUTES_FINALIZER, CLAIM_FINALIZER, VOLUME_FINALIZER, attributes_classes, holds_claim,
 };
@@ -47,11 +48,11 @@ struct Protection {
 }
 
 impl Controller for Protection {
-    fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
+    fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let item = change.item;
         if change.is(self.resource) {
             queue.add(&item.key);
-        } else if *self.resource == PVCS && change.is(&PODS) && (change.new.is_none() || item.is_terminating()) {
+        } else if *self.resource == PVCS && change.is(&PODS) && may_change_use(change, context) {
             Pod(item).claims().for_each(|claim| queue.add(&item.sibling(&claim)));
         } else if *self.resource == ATTRIBUTES_CLASSES && (change.is(&PVCS) || change.is(&PVS)) {
             change
@@ -69,8 +70,29 @@ impl Controller for Protection {
             (true, true) if !(self.is_in_use)(item, context.cluster) => {
                 plan.add(Action::remove_finalizer(item, self.finalizer))
             }
+            (false, true) if *self.resource == PVCS && context.release.has(Gate::PersistentVolumeClaimUnusedSinceTime) => {
+                report_use(item, context, plan);
+            }
             _ => {}
         }
+    }
+}
+
+fn may_change_use(pod: &Change, context: &Context) -> bool {
+    let is_reported = context.release.has(Gate::PersistentVolumeClaimUnusedSinceTime);
+    pod.new.is_none() || pod.item.is_terminating() || is_reported && pod.touches(&["status.phase"])
+}
+
+/// The `Unused` condition of a bound claim.
+fn report_use(claim: &Item, context: &Context, plan: &mut Plan) {
+    let condition = match context.cluster.pods_claiming(&claim.key).all(|pod| Pod(pod).is_finished()) {
+        true => conditions::new("Unused", true, "NoPodsUsingPVC", "No pods are currently referencing this PVC"),
+        false => conditions::new("Unused", false, "PodUsingPVC", "A pod is currently referencing this PVC"),
+    };
+    let mut status = claim["status"].clone();
+    if status["phase"] == "Bound" && conditions::find(&status, "Unused")["status"] != condition["status"] {
+        conditions::set(&mut status, condition, context.now);
+        plan.add(Action::update_status(claim, status));
     }
 }
 

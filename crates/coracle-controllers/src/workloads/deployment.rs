@@ -6,6 +6,7 @@ mod rollback;
 mod scaling;
 mod strategy;
 
+use coracle_release::Gate;
 use coracle_object::resources::{DEPLOYMENTS, PODS, REPLICA_SETS};
 use coracle_object::time::Timestamp;
 use coracle_object::well_known::OVERLAP;
@@ -50,7 +51,7 @@ impl Workload for Deployments {
     }
 
     fn plan(&self, owned: &Owned, context: &Context, plan: &mut Plan) {
-        let mut rollout = Rollout::new(owned, context.now);
+        let mut rollout = Rollout::new(owned, context);
         let deployment = rollout.deployment;
         rollout.annotate(OVERLAP, Value::Null);
         if deployment.is_terminating() {
@@ -76,17 +77,19 @@ struct Rollout<'a> {
     /// The Deployment, as it is to be written through its status subresource.
     report: Value,
     now: Timestamp,
+    counts_terminating: bool,
 }
 
 impl<'a> Rollout<'a> {
-    fn new(owned: &Owned<'a>, now: Timestamp) -> Rollout<'a> {
+    fn new(owned: &Owned<'a>, context: &Context) -> Rollout<'a> {
         let (deployment, mut old) = (owned.owner, owned.of(&REPLICA_SETS).to_vec());
         old.sort_by_cached_key(|&set| revisions::age_order(set));
         // The choice among twins must not depend on their revisions, since being chosen changes the revision.
         let twins = old.iter().copied().filter(|set| revisions::has_template_of(set, deployment));
         let new = twins.min_by_key(|&set| (set.meta().created(), set.name()));
         old.retain(|set| new.is_none_or(|new| new.uid != set.uid));
-        Rollout { deployment, new, old, report: deployment.value.clone(), now }
+        let counts_terminating = context.release.has(Gate::DeploymentReplicaSetTerminatingReplicas);
+        Rollout { deployment, new, old, report: deployment.value.clone(), now: context.now, counts_terminating }
     }
 
     fn advance(&mut self, context: &Context, plan: &mut Plan) {

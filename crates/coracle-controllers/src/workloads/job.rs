@@ -10,6 +10,7 @@ pub mod tracking;
 pub mod ttl;
 mod verdict;
 
+use coracle_release::Gate;
 use coracle_object::resources::{JOBS, NODES, PODS};
 use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{GroupResource, Str, Value, conditions, view};
@@ -121,7 +122,7 @@ impl Workload for Jobs {
             None => {
                 let backoff = self.backoffs.get(&owner.uid).copied().unwrap_or_default();
                 scaling::plan(owner, &tally, backoff, now, plan);
-                follow_suspension(owner, &mut status, now, plan);
+                follow_suspension(owner, &mut status, context, plan);
             }
             Some(verdict) if stored.is_none() => verdict.announce(&mut status, now),
             Some(_) if !tally.active.is_empty() => {
@@ -145,10 +146,14 @@ fn set_condition(status: &mut Value, kind: &str, holds: bool, reason: &str, mess
     conditions::set(status, condition, now);
 }
 
-fn follow_suspension(job: &Item, status: &mut Value, now: Timestamp, plan: &mut Plan) {
+fn follow_suspension(job: &Item, status: &mut Value, context: &Context, plan: &mut Plan) {
+    let now = context.now;
     match (Job(job).is_suspended(), conditions::is_true(status, "Suspended")) {
         (true, false) => {
             set_condition(status, "Suspended", true, "JobSuspended", "Job suspended", now);
+            if context.release.has(Gate::MutableSchedulingDirectivesForSuspendedJobs) {
+                status.remove("startTime");
+            }
             plan.event_once_reported(Event::normal(job, "Suspended", "Job suspended"));
         }
         (false, true) => {

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use coracle_release::Gate;
 use coracle_object::resources::{PODS, REPLICA_SETS, REPLICATION_CONTROLLERS};
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
@@ -59,7 +60,11 @@ fn status(set: &Item, pods: &[&Item], context: &Context, plan: &mut Plan) -> Val
     let template_labels = Selector::from_map(set["spec"]["template"].meta().labels());
     let min_ready = set["spec"]["minReadySeconds"].int();
     let available = pods.iter().filter_map(|pod| Pod(pod).available_from(min_ready));
+    let reports_terminating = set.resource == REPLICA_SETS && context.release.has(Gate::DeploymentReplicaSetTerminatingReplicas);
+    let is_terminating = |pod: &&Item| pod.is_terminating() && !Pod(pod).is_finished();
+    let terminating = reports_terminating.then(|| context.cluster.controlled(set, &PODS).filter(is_terminating).count());
     let mut status = value!({
+        "terminatingReplicas": terminating,
         "observedGeneration": nonzero(set.meta().generation()),
         "replicas": pods.len(),
         "fullyLabeledReplicas": nonzero(pods.iter().filter(|pod| template_labels.matches(pod.meta().labels())).count()),

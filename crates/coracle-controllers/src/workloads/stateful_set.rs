@@ -7,10 +7,11 @@ mod steps;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use coracle_release::{Gate, Release};
 use coracle_object::resources::{CONTROLLER_REVISIONS, PODS, PVCS, STATEFUL_SETS};
 use coracle_object::time::Timestamp;
 use coracle_object::well_known::REVISION_LABEL;
-use coracle_object::{GroupResource, Value, value};
+use coracle_object::{GroupResource, Value, conditions, value};
 
 use super::history::History;
 use super::{Owned, Workload, drive, nonzero};
@@ -54,7 +55,7 @@ impl Workload for StatefulSets {
         let set = Set::new(owned, &history, context);
         let replaced = set.take_step(plan);
         set.trim_history(plan);
-        let status = set.status(replaced.filter(|_| context.failure.is_none()), plan);
+        let status = set.status(if context.failure.is_none() { &replaced } else { &[] }, plan);
         plan.report(owned.owner, status);
     }
 }
@@ -81,6 +82,7 @@ struct Set<'a> {
     /// The revision of the Pods that an update has not reached.
     current: &'a str,
     cluster: &'a Cluster,
+    release: &'a Release,
     now: Timestamp,
 }
 
@@ -96,12 +98,21 @@ impl<'a> Set<'a> {
             history,
             current: current.unwrap_or(&history.latest),
             cluster: context.cluster,
+            release: context.release,
             now: context.now,
         }
     }
 
     fn rolls(&self) -> bool {
         self.item["spec"]["updateStrategy"]["type"] == "RollingUpdate"
+    }
+
+    fn recreates(&self) -> bool {
+        self.item["spec"]["updateStrategy"]["type"] == "Recreate"
+    }
+
+    fn is_outdated(&self, pod: &Item) -> bool {
+        revision_of(pod) != self.history.latest
     }
 
     fn is_available(&self, pod: &Item, plan: &mut Plan) -> bool {
@@ -119,15 +130,16 @@ impl<'a> Set<'a> {
         }
     }
 
-    /// The Pod that is being `replaced` no longer counts towards its revision. Without a partition, that count decides
+    /// A Pod that is being `replaced` no longer counts towards its revision. Without a partition, that count decides
     /// the revision of its successor, and a Pod without a grace period is never seen terminating.
-    fn status(&self, replaced: Option<i64>, plan: &mut Plan) -> Value {
-        let staying = self.pods.iter().filter(|&(&ordinal, pod)| !pod.is_terminating() && Some(ordinal) != replaced);
+    fn status(&self, replaced: &[i64], plan: &mut Plan) -> Value {
+        let staying = self.pods.iter().filter(|&(&ordinal, pod)| !pod.is_terminating() && replaced.binary_search(&ordinal).is_err());
         let at = |revision: &str| staying.clone().filter(|(_, pod)| revision_of(pod) == revision).count();
         let (latest, wanted) = (self.history.latest.as_str(), self.wanted.clone().count());
         let ready = self.pods.values().filter(|pod| is_running_and_ready(pod)).count();
-        let current = if self.rolls() && at(latest).min(ready) >= wanted { latest } else { self.current };
-        value!({
+        let completes = self.rolls() || self.recreates() || self.release.has(Gate::OnDeleteCompletesRollout);
+        let current = if completes && at(latest).min(ready) >= wanted { latest } else { self.current };
+        let mut status = value!({
             "observedGeneration": nonzero(self.item.meta().generation()),
             "replicas": self.pods.len(),
             "readyReplicas": nonzero(ready),
@@ -137,6 +149,15 @@ impl<'a> Set<'a> {
             "updateRevision": latest,
             "updatedReplicas": nonzero(at(latest)),
             "collisionCount": self.item["status"]["collisionCount"].int(),
-        })
+        });
+        if self.recreates() && (current != latest || self.item["status"]["conditions"].is_set()) {
+            let (reason, message) = match current == latest {
+                true => ("RecreateComplete", "All Pods have been recreated"),
+                false => ("RecreateInProgress", "Pods are being recreated"),
+            };
+            status.set("conditions", &self.item["status"]["conditions"]);
+            conditions::set(&mut status, conditions::new("Progressing", true, reason, message), self.now);
+        }
+        status
     }
 }

@@ -54,7 +54,7 @@ fn check(default: At, schema: &Schema, in_meta: &[Option<&str>]) {
         return default.invalid_as(value, format_args!("must result in valid metadata: {problem}"));
     }
     if errors.is_empty() {
-        errors = schema.validate(&default, None, &default.path());
+        errors = schema.validate(default.release(), &default, None, &default.path());
     }
     errors.into_iter().for_each(|error| default.add(error));
 }

@@ -1,5 +1,6 @@
 //! DaemonSet.
 
+use coracle_release::Gate;
 use coracle_object::selector::Selector;
 use coracle_object::{Value, names};
 use coracle_schema::{Shape, semantic_eq};
@@ -33,11 +34,9 @@ pub(super) static KIND: Kind = Kind {
         workload::prepare_template(set, write);
         count_templates(set, write);
     },
-    validate_create: |set, _| {
-        metadata::standard(set, names::dns_subdomain);
-        validate_spec(set.field("spec"));
-    },
+    validate_create: |set, _| validate(set),
     validate_update: |set, write| {
+        set.when(!set.has(Gate::WorkloadUpdatesValidatedOnce)).with(validate);
         metadata::standard_update(set);
         legacy::fixed_selector(set, write);
         validate_spec(set.field("spec"));
@@ -125,6 +124,11 @@ fn count_templates(set: &mut Value, write: &Write) {
         TEMPLATE_GENERATION.get(write.old).unwrap_or_default().saturating_add(changed.into())
     };
     TEMPLATE_GENERATION.set(set, Some(generation));
+}
+
+fn validate(set: At) {
+    metadata::standard(set, names::dns_subdomain);
+    validate_spec(set.field("spec"));
 }
 
 fn validate_spec(spec: At) {

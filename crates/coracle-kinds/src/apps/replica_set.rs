@@ -1,5 +1,6 @@
 //! ReplicaSet.
 
+use coracle_release::Gate;
 use coracle_object::{Value, names};
 
 use super::legacy::{self, BETA_2, EXTENSIONS};
@@ -15,11 +16,9 @@ pub(super) static KIND: Kind = Kind {
     aliases: &[Alias::same_fields(EXTENSIONS), Alias::same_fields(BETA_2)],
     generation: &["spec"],
     prepare: workload::prepare_template,
-    validate_create: |set, _| {
-        metadata::standard(set, names::dns_subdomain);
-        validate_spec(set.field("spec"));
-    },
+    validate_create: |set, _| validate(set),
     validate_update: |set, write| {
+        set.when(!set.has(Gate::WorkloadUpdatesValidatedOnce)).with(validate);
         metadata::standard_update(set);
         validate_spec(set.field("spec"));
         legacy::fixed_selector(set, write);
@@ -60,6 +59,11 @@ pub(super) const DEFAULTS: &[TypeDefault] = &[
 
 pub(super) fn default_spec(spec: &mut Value) {
     spec.set_default("replicas", 1);
+}
+
+fn validate(set: At) {
+    metadata::standard(set, names::dns_subdomain);
+    validate_spec(set.field("spec"));
 }
 
 fn validate_spec(spec: At) {

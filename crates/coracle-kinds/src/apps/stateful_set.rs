@@ -114,10 +114,11 @@ fn validate_spec(spec: At, write: &Write) {
     }
     // What cannot change is checked once.
     let created = spec.when(write.is_create());
-    created.field("volumeClaimTemplates").each(|claim| storage::claim_spec(claim.field("spec")));
+    let claims = created.field("volumeClaimTemplates").when(spec.has(Gate::StatefulSetTemplatesValidated));
+    claims.each(|claim| storage::claim_spec(claim.field("spec")));
     workload::none_negative(spec, &["replicas", "minReadySeconds"]);
     spec.down("ordinals.start").non_negative();
-    created.field("serviceName").optional().is(names::dns_label);
+    created.field("serviceName").when(spec.has(Gate::StatefulSetServiceNameValidated)).optional().is(names::dns_label);
     let selector = spec.field("selector");
     selector.required_pointer("").with(|selector| workload::narrow_selector(selector, "statefulset"));
     match Selector::from_label_selector(&selector) {
@@ -131,7 +132,7 @@ fn validate_spec(spec: At, write: &Write) {
 }
 
 fn validate_template(template: At) {
-    pod::template(template);
+    template.when(template.has(Gate::StatefulSetTemplatesValidated)).with(pod::template);
     let meta = template.field("metadata").unnamed();
     meta.field("labels").with(labels::labels);
     meta.field("annotations").with(labels::annotations);

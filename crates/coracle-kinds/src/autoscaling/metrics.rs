@@ -1,5 +1,6 @@
 //! The rules of what an autoscaler measures.
 
+use coracle_release::Gate;
 use coracle_object::{names, split_api_version};
 
 use crate::check::{At, resources};
@@ -19,7 +20,7 @@ const TYPES: &[&str] = &["ContainerResource", "External", "Object", "Pods", "Res
 pub(super) fn reference(reference: At, needs_group: bool) {
     reference.field("kind").required().is(names::path_segment);
     reference.field("name").required().is(names::path_segment);
-    let api_version = reference.field("apiVersion");
+    let api_version = reference.field("apiVersion").when(reference.has(Gate::AutoscalerApiVersionValidated));
     match split_api_version(api_version.str()) {
         (_, version) if version.contains('/') => {
             api_version.invalid(format_args!("unexpected GroupVersion string: {}", api_version.str()));

@@ -64,8 +64,8 @@ impl CustomRules {
     fn schema_errors(&self, object: &Value, write: &Write) -> Vec<FieldError> {
         let whole = write.subresource.is_empty();
         let mut errors = match (self.schema.property("status"), object.get("status")) {
-            _ if whole => self.schema.validate(object, Some(write.old).filter(|old| old.is_set()), ""),
-            (Some(schema), Some(status)) => schema.validate(status, write.old.get("status"), "status"),
+            _ if whole => self.schema.validate(write.release, object, Some(write.old).filter(|old| old.is_set()), ""),
+            (Some(schema), Some(status)) => schema.validate(write.release, status, write.old.get("status"), "status"),
             _ => Vec::new(),
         };
         errors.extend(self.scale.iter().flat_map(|paths| paths.validate(object, whole)));

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
 use coracle_object::{Status, Str, Value, value};
-use coracle_release::Release;
+use coracle_release::{Gate, Release};
 use coracle_schema::{
     DecodeError, DisabledFields, Normalized, Shape, Stage, built_in_resources, kind_shape, normalize_at, zero,
 };
@@ -79,6 +79,7 @@ impl Rules for BuiltInRules {
 
     fn ignored_fields(&self, subresource: &str) -> &[&'static str] {
         match self.kind.part(subresource) {
+            Some(_) if subresource == "ephemeralcontainers" && !self.release.has(Gate::EphemeralContainersOwned) => &["spec"],
             Some(part) => part.ignored_fields,
             None if !self.kind.ignored_fields.is_empty() => self.kind.ignored_fields,
             None if self.guards_status() => &["status"],
@@ -91,7 +92,10 @@ impl Rules for BuiltInRules {
     }
 
     fn prepare(&self, object: &mut Value, write: &Write) {
-        self.disabled.get_or_init(|| DisabledFields::of(write.shape, &self.release)).drop_from(object, write.old);
+        let is_kubelets = write.subresource == "status" && matches!(self.kind.name, "Pod" | "Node");
+        if !is_kubelets || self.release.has(Gate::StatusDropsDisabledFields) {
+            self.disabled.get_or_init(|| DisabledFields::of(write.shape, &self.release)).drop_from(object, write.old);
+        }
         let part = self.kind.part(write.subresource);
         if write.subresource == "status" {
             let sent = std::mem::replace(object, write.old.clone());

@@ -43,7 +43,12 @@ pub(super) const DEFAULTS: &[TypeDefault] = &[
 ];
 
 pub(crate) const GATED_DEFAULTS: &[GatedDefault] = &[
-    ("core.v1.Pod", |pod, release| pod.edit("spec", |spec| pod_level_resources(spec, release))),
+    ("core.v1.Pod", |pod, release| {
+        // With the fix, it waits for admission, which may add containers.
+        if !release.has(Gate::PodLevelResourcesFixDefaulting) {
+            pod.edit("spec", |spec| pod_level_resources(spec, release));
+        }
+    }),
     ("core.v1.ImageVolumeSource", |source, release| {
         if release.has(Gate::ImageVolume) && source["pullPolicy"].is_null() {
             source.set("pullPolicy", default_pull_policy(source["reference"].str()));
@@ -113,7 +118,7 @@ fn request_the_limits(resources: &mut Value, applies: fn(&str) -> bool) {
     }
 }
 
-fn pod_level_resources(spec: &mut Value, release: &Release) {
+pub(super) fn pod_level_resources(spec: &mut Value, release: &Release) {
     let names_none = spec["resources"]["limits"].is_zero() && spec["resources"]["requests"].is_zero();
     if names_none || !release.has(Gate::PodLevelResources) {
         return;

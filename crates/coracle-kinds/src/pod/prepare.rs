@@ -5,7 +5,7 @@ use coracle_object::{Value, value};
 use coracle_release::{Gate, Release};
 
 use super::affinity::BETWEEN_PODS;
-use super::defaults::align_service_account;
+use super::defaults::{align_service_account, pod_level_resources};
 use super::profiles::{self, CONTAINER_APP_ARMOR, annotation_for};
 use super::warnings::USE_APP_ARMOR_FIELD;
 use super::{PREFERRED, REQUIRED, is_windows, prepare_template, qos_class};
@@ -14,6 +14,13 @@ use crate::Write;
 pub(super) fn prepare(pod: &mut Value, write: &Write) {
     prepare_template(pod, write.old, write.release);
     pod.edit("spec", align_service_account);
+    if write.release.has(Gate::PodLevelResourcesFixDefaulting) {
+        match write.is_create() {
+            true => pod.edit("spec", |spec| pod_level_resources(spec, write.release)),
+            // A client that does not know the field must not lose it.
+            false => pod.edit("spec", |spec| spec.set_default("resources", &write.old["spec"]["resources"])),
+        }
+    }
     if !write.is_create() {
         return;
     }
@@ -34,6 +41,9 @@ pub(super) fn prepare(pod: &mut Value, write: &Write) {
         narrow_selectors(spec, &metadata["labels"], write.release);
         app_armor_from_annotations(spec, &metadata["annotations"]);
     });
+    if !write.release.has(Gate::NoAppArmorAnnotations) {
+        annotations_from_app_armor(pod);
+    }
 }
 
 /// `matchLabelKeys` and `mismatchLabelKeys` take their values from the Pod's labels, once.
@@ -90,6 +100,24 @@ fn app_armor_from_annotations(spec: &mut Value, annotations: &Value) {
                 }
             });
         });
+    }
+}
+
+fn annotations_from_app_armor(pod: &mut Value) {
+    let spec = pod["spec"].clone();
+    for container in CONTAINER_LISTS.iter().flat_map(|list| spec[*list].items()).filter(|_| !is_windows(&spec)) {
+        let own = container.at("securityContext.appArmorProfile");
+        let profile = if own.is_set() { own } else { spec.at("securityContext.appArmorProfile") };
+        let text = match profile["type"].str() {
+            "Unconfined" => "unconfined".to_owned(),
+            "RuntimeDefault" => "runtime/default".to_owned(),
+            "Localhost" if profile["localhostProfile"].is_set() => format!("localhost/{}", profile["localhostProfile"].str()),
+            _ => continue,
+        };
+        let (key, annotations) = (format!("{CONTAINER_APP_ARMOR}{}", container["name"].str()), pod.at_mut("metadata.annotations"));
+        if annotations.get(&key).is_none() {
+            annotations.set(&key, text);
+        }
     }
 }
 

@@ -68,7 +68,8 @@ pub(super) fn user_namespace(spec: At) {
         for (field, label) in [("hostNetwork", "hostNetwork"), ("hostPID", "HostPID"), ("hostIPC", "HostIPC")] {
             spec.field(field).optional().named(label).forbidden(DETAIL);
         }
-        containers(spec).for_each(|container| container.field("volumeDevices").optional().forbidden(DETAIL));
+        let checked = containers(spec).filter(|_| spec.has(Gate::NoDevicesInUserNamespaces));
+        checked.for_each(|container| container.field("volumeDevices").optional().forbidden(DETAIL));
     }
 }
 

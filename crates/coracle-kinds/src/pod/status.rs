@@ -53,6 +53,9 @@ fn validate(pod: At) {
         condition.field("type").named("Type").is(names::qualified_name);
     });
     status.field("nominatedNodeName").optional().if_changed().is(names::dns_subdomain);
+    let was_bound = !pod.old()["spec"]["nodeName"].is_zero() && pod.has(Gate::ClearingNominatedNodeNameAfterBinding);
+    let nominated = status.field("nominatedNodeName").optional().if_changed();
+    nominated.when(was_bound).forbidden("may not be set on pods that are already bound to a node");
     observed_generation(status);
     status.field("qosClass").immutable();
     let rules = ["containers", "initContainers"].iter().flat_map(|list| spec[*list].items());
@@ -65,6 +68,9 @@ fn validate(pod: At) {
     for (statuses, containers) in LISTS.into_iter().zip(["containers", "initContainers", "ephemeralContainers"]) {
         status.field(statuses).each(|status| device_health(status, &spec[containers]));
     }
+    status.field(LISTS[2]).when(!pod.has(Gate::EphemeralContainerDeviceHealth)).each(|status| {
+        status.field("allocatedResourcesStatus").optional().forbidden("must not be specified in container status");
+    });
     status.field("extendedResourceClaimStatus").if_set().with(|claim| extended_resource_claim(claim, spec));
     status.field("resourceClaimStatuses").with(|list| claim_statuses(list, spec));
     status.field("podIPs").with(one_address_for_each_family);
@@ -167,6 +173,8 @@ fn one_address_for_each_family(list: At) {
         );
     }
     list.ensure(addresses::is_dual_stack(texts().map(parse_ip)), "may specify no more than one IP for each IP family");
+    let mut seen = FxHashSet::default();
+    list.when(!list.has(Gate::CommonAddressValidation)).each(|entry| _ = entry.field("ip").unnamed().unique_in(&mut seen));
 }
 
 fn linux_user(user: At, spec: &Value) {

@@ -1,5 +1,6 @@
 //! EndpointSlice.
 
+use coracle_release::Gate;
 use coracle_object::ip::parse_ip;
 use coracle_object::well_known::SLICE_MANAGER;
 use coracle_object::{Value, names};
@@ -103,7 +104,10 @@ fn validate_address(address: At, address_type: &str) {
     };
     if let Some(ip) = parse_ip(address.str()).filter(|_| address.error_count() == errors) {
         let right_family = super::IpFamily::of(ip).name() == address_type;
-        address.unnamed().ensure(right_family, format_args!("must be an {address_type} address"));
+        match address.has(Gate::CommonAddressValidation) {
+            true => address.unnamed().ensure(right_family, format_args!("must be an {address_type} address")),
+            false => address.ensure(right_family, format_args!("must be a valid {address_type} address")),
+        };
         not_special(address);
     }
 }

@@ -1,5 +1,6 @@
 //! What a claim asks for, in a PersistentVolumeClaim and in the templates of Pods and StatefulSets.
 
+use coracle_release::Gate;
 use coracle_object::{Value, names};
 
 use crate::check::resources::{fractional_bytes, positive_quantity, round_up_fields};
@@ -45,7 +46,8 @@ pub(crate) fn claim_spec(spec: At) {
     } else if ["apiGroup", "kind", "name"].iter().any(|name| source[*name] != reference[*name]) {
         both.invalid_as(Value::empty_map(), "must match dataSourceRef");
     }
-    spec.field("volumeAttributesClassName").optional().is(names::dns_subdomain);
+    let attributes = spec.field("volumeAttributesClassName");
+    attributes.when(spec.has(Gate::VolumeAttributesClass) || attributes.old().is_set()).optional().is(names::dns_subdomain);
 }
 
 /// The warnings about a `PersistentVolumeClaimSpec`.

@@ -91,7 +91,8 @@ pub(super) static NODE: Kind = Kind {
                 if node.has(Gate::MutableCSINodeAllocatableCount) {
                     allowed.set("allocatable", &new["allocatable"]);
                 }
-                new.unnamed().replacing(&allowed).immutable();
+                let place = if node.has(Gate::CSINodeDriversPath) { new.unnamed() } else { node.under("CSINodeDriver").holding(new.value()) };
+                place.replacing(&allowed).immutable();
             }
         }
     },

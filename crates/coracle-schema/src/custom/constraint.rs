@@ -19,6 +19,8 @@ pub(super) enum Constraint {
         pattern: Option<Arc<Pattern>>,
     },
     Format(Str, Format),
+    /// The largest magnitude that a number's format holds, and the format.
+    Fits(f64, Str),
     MultipleOf(f64),
     Minimum {
         bound: f64,
@@ -80,6 +82,11 @@ impl Constraint {
         }
         let format = &source["format"];
         all.extend(format_named(format.str()).map(|check| Constraint::Format(format.to_str(), check)));
+        match (source["type"].str(), format.str()) {
+            ("integer", "int32") => all.push(Constraint::Fits(i32::MAX.into(), format.to_str())),
+            ("number", "float") => all.push(Constraint::Fits(f32::MAX.into(), format.to_str())),
+            _ => {}
+        }
         all.extend(source["multipleOf"].as_float().map(Constraint::MultipleOf));
         let bound = |key: &str, flag: &str| source[key].as_float().map(|bound| (bound, source[flag].bool()));
         all.extend(
@@ -120,6 +127,10 @@ impl Constraint {
             }
             (Constraint::Format(name, is_valid), Value::String(text)) if !is_valid(text) => {
                 Some(Breach::Type(name.clone(), text.clone()))
+            }
+            (Constraint::Fits(most, format), _) => {
+                value.as_float().filter(|number| !(-most - 1.0..=*most).contains(number))?;
+                invalid(format!("must be within the range of the format {format}"))
             }
             (Constraint::MultipleOf(factor), Value::Int(_) | Value::Float(_)) => multiple_of(value, *factor, path),
             (&Constraint::Minimum { bound, exclusive }, _) => beyond(value, bound, exclusive, "greater"),

@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 
+use coracle_release::{Gate, Release};
 use coracle_object::text::{go_type, go_value, quote};
 use coracle_object::{ErrorKind, FieldError, Value};
 
@@ -14,8 +15,8 @@ use crate::normalize::trail::{Step, Trail};
 
 impl Schema {
     /// `old` is what stood in the value's place before an update. `root` is the value's own path, if it has one.
-    pub fn validate(&self, value: &Value, old: Option<&Value>, root: &str) -> Vec<FieldError> {
-        let mut walk = Walk { root, errors: Vec::new(), reach: 0 };
+    pub fn validate(&self, release: &Release, value: &Value, old: Option<&Value>, root: &str) -> Vec<FieldError> {
+        let mut walk = Walk { release, root, errors: Vec::new(), reach: 0 };
         walk.visit(self, value, old, &Trail::ROOT);
         let mut seen = HashSet::new();
         walk.errors.retain(|error| seen.insert(error.to_string()));
@@ -52,6 +53,7 @@ impl Schema {
 }
 
 struct Walk<'a> {
+    release: &'a Release,
     root: &'a str,
     errors: Vec<FieldError>,
     /// How much of the value the schema spoke of. Of alternatives that all fail, the one that got furthest explains.
@@ -97,6 +99,7 @@ impl Walk<'_> {
     fn constraint(&mut self, constraint: &Constraint, value: &Value, trail: &Trail) {
         match (constraint, value) {
             (Constraint::Junctor(..), Value::Null) => {}
+            (Constraint::Fits(..), _) if !self.release.has(Gate::CustomNumberFormatRanges) => {}
             (Constraint::Junctor(junctor, parts), _) => self.junctor(*junctor, parts, value, trail),
             (Constraint::Required(names), Value::Map(map)) => {
                 for name in names.strings().filter(|name| !map.contains_key(name)) {
@@ -110,7 +113,7 @@ impl Walk<'_> {
     fn junctor(&mut self, junctor: Junctor, parts: &[Schema], value: &Value, trail: &Trail) {
         let (mut failures, mut passed) = (Vec::new(), 0);
         for part in parts {
-            let mut attempt = Walk { root: self.root, errors: Vec::new(), reach: 0 };
+            let mut attempt = Walk { errors: Vec::new(), reach: 0, ..*self };
             attempt.visit(part, value, None, trail);
             if attempt.errors.is_empty() {
                 passed += 1;

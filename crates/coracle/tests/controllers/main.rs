@@ -8,6 +8,7 @@ mod faults;
 mod makers;
 mod nodes;
 mod refusals;
+mod releases;
 mod rig;
 mod settling;
 #[path = "../shared/mod.rs"]

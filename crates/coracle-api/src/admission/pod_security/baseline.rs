@@ -25,7 +25,8 @@ pub(super) const CHECKS: &[Check] = &[
         ))
     },
     |pod| {
-        let found = pod.in_setting("procMount", |mount| mount != "Default");
+        let is_exempt = pod.has_own_users() && !pod.is_restricted;
+        let found = pod.in_setting("procMount", |mount| mount != "Default" && !is_exempt);
         Some(("procMount", format!("{} must not set securityContext.procMount to {}", found.who()?, found.what())))
     },
     se_linux,
@@ -41,7 +42,7 @@ const CAPABILITIES: &str =
     "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID SYS_CHROOT";
 
 /// Each with the release that first allowed it.
-const SAFE_SYSCTLS: [(&str, u32); 12] = [
+const SAFE_SYSCTLS: [(&str, u32); 14] = [
     ("kernel.shm_rmid_forced", 0),
     ("net.ipv4.ip_local_port_range", 0),
     ("net.ipv4.ip_unprivileged_port_start", 0),
@@ -54,6 +55,8 @@ const SAFE_SYSCTLS: [(&str, u32); 12] = [
     ("net.ipv4.tcp_keepalive_time", 29),
     ("net.ipv4.tcp_rmem", 32),
     ("net.ipv4.tcp_wmem", 32),
+    ("net.ipv4.tcp_notsent_lowat", 37),
+    ("net.ipv4.tcp_slow_start_after_idle", 37),
 ];
 
 fn is_unconfined(profile_type: &Value) -> bool {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use coracle_release::Version;
 use coracle_object::{FieldError, Value};
 
 use super::subject::{Subject, Violation};
@@ -36,9 +37,9 @@ impl Standard {
         self.level == Level::Privileged
     }
 
-    /// `pod` is a Pod or a template.
-    pub fn violations(self, pod: &Value) -> Vec<Violation> {
-        let subject = Subject { pod, minor: self.minor, is_restricted: self.level == Level::Restricted };
+    /// `pod` is a Pod or a template. A server knows no standard that is newer than itself.
+    pub fn violations(self, pod: &Value, server: Version) -> Vec<Violation> {
+        let subject = Subject { pod, minor: self.minor.min(server.minor().into()), is_restricted: self.level == Level::Restricted };
         let checks = match self.level {
             Level::Privileged => [&[][..], &[]],
             Level::Baseline => [baseline::CHECKS, &[]],

@@ -35,6 +35,11 @@ impl<'a> Subject<'a> {
         all_containers(self.spec())
     }
 
+    /// Root in a user namespace is nobody on the node, so the standards of 1.35 allow it.
+    pub fn has_own_users(&self) -> bool {
+        self.minor >= 35 && self.spec()["hostUsers"].as_bool() == Some(false)
+    }
+
     /// `find` gives the forbidden values of one container.
     pub fn in_containers<I: IntoIterator<Item = &'a Value>>(&self, find: impl Fn(&'a Value) -> I) -> Offence {
         let mut offence = Offence::default();

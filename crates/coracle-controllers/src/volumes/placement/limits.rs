@@ -1,12 +1,14 @@
 //! How many volumes of a CSI driver one node can have.
 
 use coracle_kinds::storage::class_of;
+use coracle_kubelet::CSI_DRIVERS;
 use coracle_object::resources::{PVCS, PVS, STORAGE_CLASSES};
 use coracle_object::{Key, Value};
 use rustc_hash::FxHashSet;
 
 use super::Storage;
 use crate::cluster::Item;
+use crate::is_simulated;
 use crate::volumes::plugins::external_name;
 use crate::volumes::stock::CSI_NODES;
 
@@ -34,6 +36,14 @@ impl<'a> Storage<'a> {
         wanted.difference(&there).any(|(driver, _)| {
             Some(wanted.union(&there).filter(|(other, _)| other == driver).count() as i64) > limit(driver)
         })
+    }
+
+    /// Whether the Pod needs a driver that asks for this to be checked, and that the node has not registered.
+    pub fn lacks_driver(&self, node: &Value) -> bool {
+        let registered = self.cluster.named(&CSI_NODES, node.meta().name()).map_or(&[][..], |it| it["spec"]["drivers"].items());
+        let insists = |name| self.cluster.named(&CSI_DRIVERS, name).is_some_and(|it| it["spec"]["preventPodSchedulingIfMissing"].bool());
+        let mut needed = self.claims.iter().filter_map(|claim| self.of_claim(claim));
+        needed.any(|(name, _)| insists(name) && !is_simulated(node) && registered.iter().all(|it| it["name"] != name))
     }
 
     /// A claim without a volume counts for the one that its class would make.

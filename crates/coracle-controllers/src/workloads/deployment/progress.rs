@@ -99,6 +99,7 @@ impl Rollout<'_> {
             "readyReplicas": nonzero(self.total(Counts::ready)),
             "availableReplicas": nonzero(available),
             "unavailableReplicas": nonzero((self.total(Counts::wanted) - available).clamp(0, i32::MAX.into())),
+            "terminatingReplicas": self.terminating(),
             "collisionCount": &old["collisionCount"],
             "conditions": &old["conditions"],
         });
@@ -107,6 +108,12 @@ impl Rollout<'_> {
             false => (false, "MinimumReplicasUnavailable", "Deployment does not have minimum availability."),
         };
         self.set_condition(conditions::new("Available", holds, reason, message), false);
+    }
+
+    /// Unknown while a ReplicaSet has reported without this count.
+    fn terminating(&self) -> Option<i64> {
+        let count = |status: &Value| status["terminatingReplicas"].as_int().or(status["observedGeneration"].is_zero().then_some(0));
+        self.counts_terminating.then(|| self.sets().map(|set| count(&set["status"])).sum())?
     }
 
     pub(super) fn is_complete(&self) -> bool {
