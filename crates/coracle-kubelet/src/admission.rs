@@ -1,5 +1,6 @@
 //! A kubelet's own admission, as far as it needs no other Pod. A Pod that it rejects has failed for good.
 
+use coracle_release::{Gate, Release};
 use coracle_object::Value;
 use coracle_object::text::quote;
 
@@ -21,11 +22,15 @@ const SAFE_SYSCTLS: [&str; 12] = [
     "net.ipv4.tcp_wmem",
 ];
 
-/// `os` is the node's, such as `linux`.
-pub fn admission_refusal(pod: &Value, os: &str) -> Option<Refusal> {
+const TCP_TUNING_SYSCTLS: [&str; 2] = ["net.ipv4.tcp_notsent_lowat", "net.ipv4.tcp_slow_start_after_idle"];
+
+/// `os` is the node's, such as `linux`, and `version` its `kubeletVersion`.
+pub fn admission_refusal(pod: &Value, os: &str, version: &str) -> Option<Refusal> {
+    let tunes_tcp = || version.parse().is_ok_and(|version| Release::of(version).has(Gate::TcpTuningSysctls));
+    let is_safe = |name: &str| SAFE_SYSCTLS.contains(&name) || (TCP_TUNING_SYSCTLS.contains(&name) && tunes_tcp());
     let sysctls = pod.at("spec.securityContext.sysctls").items().iter();
     let mut names = sysctls.map(|sysctl| with_dots(sysctl["name"].str()));
-    if let Some(name) = names.find(|name| !SAFE_SYSCTLS.contains(&name.as_str())) {
+    if let Some(name) = names.find(|name| !is_safe(name)) {
         return Some(Refusal::new("SysctlForbidden", format!("forbidden sysctl: {} not allowlisted", quote(&name))));
     }
     if pod.meta().label("kubernetes.io/os").is_some_and(|label| label != os) {

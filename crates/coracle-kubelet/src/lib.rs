@@ -81,7 +81,7 @@ impl Refusal {
 /// All that would keep the Pod from becoming ready on a node with this operating system, in a kubelet's order.
 /// A container is refused for its first problem only; [`references`] leads to the rest.
 pub fn refusals(pod: &Value, os: &str, objects: &dyn Objects) -> Vec<Refusal> {
-    let mut found = Vec::from_iter(admission_refusal(pod, os));
+    let mut found = Vec::from_iter(admission_refusal(pod, os, ""));
     found.extend(mount_refusals(pod, objects));
     found.extend(device_refusal(pod, objects));
     found.extend(sandbox_refusal(pod));

@@ -6,6 +6,7 @@ mod report;
 
 use std::time::Duration;
 
+use coracle_kinds::pod::{Restart, restart_after};
 use coracle_kubelet::{Objects, Probe, container_refusal, is_starved, unknown_port};
 use coracle_object::{Value, conditions};
 
@@ -66,9 +67,9 @@ pub fn is_awaited(pod: &Item) -> bool {
 impl Container<'_> {
     pub fn restarts_after(&self, code: i64) -> bool {
         match (self.role, self.pod["spec"]["restartPolicy"].str()) {
-            (Role::Sidecar, _) | (Role::Main, "Always") => true,
-            (Role::Main | Role::Init, "Always" | "OnFailure") => code != 0,
-            _ => false,
+            (Role::Ephemeral, _) => false,
+            (Role::Init, "Always") => restart_after(self.spec, "OnFailure", code) != Restart::No,
+            (_, policy) => restart_after(self.spec, policy, code) != Restart::No,
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod readiness;
 
+use coracle_kinds::pod::{Restart, restart_after};
 use coracle_kubelet::Objects;
 use coracle_object::{Value, value};
 use rustc_hash::FxHashMap;
@@ -91,15 +92,17 @@ pub fn status(pod: &Item, given: &Circumstances, watch: &mut Stopwatch) -> Value
 /// Whether the stored status shows that only sidecars and ephemeral containers are left to stop.
 pub fn has_run_its_course(pod: &Item) -> bool {
     let (status, policy) = (&pod["status"], pod["spec"]["restartPolicy"].str());
-    let is_final = |code: i64| policy == "Never" || (policy == "OnFailure" && code == 0);
+    let is_final = |spec: &Value, code: i64| restart_after(spec, policy, code) == Restart::No;
     let init_statuses = by_name(&status["initContainerStatuses"]);
     let has_failed = |spec: &Value| {
         let code = init_statuses.get(spec["name"].str()).and_then(|status| exit_code(status));
-        !is_sidecar(spec) && code.is_some_and(|code| code != 0 && is_final(code))
+        !is_sidecar(spec) && code.is_some_and(|code| code != 0 && is_final(spec, code))
     };
-    let main = status["containerStatuses"].items();
-    pod["spec"]["initContainers"].items().iter().any(has_failed)
-        || (!main.is_empty() && main.iter().all(|status| exit_code(status).is_some_and(is_final)))
+    let main_statuses = by_name(&status["containerStatuses"]);
+    let is_done = |spec: &Value| {
+        main_statuses.get(spec["name"].str()).and_then(|status| exit_code(status)).is_some_and(|code| is_final(spec, code))
+    };
+    pod["spec"]["initContainers"].items().iter().any(has_failed) || pod["spec"]["containers"].items().iter().all(is_done)
 }
 
 pub fn runs_any_container(status: &Value) -> bool {

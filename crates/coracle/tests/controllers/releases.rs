@@ -155,3 +155,29 @@ fn statusz_and_flagz_are_served() {
     let codes = before_and_since(36, |rig| ["/statusz", "/flagz"].map(|path| rig.get(path).code));
     assert_eq!(codes, [[404, 404], [200, 200]]);
 }
+
+#[test]
+fn a_container_restarts_by_its_own_policy_and_rules() {
+    let rig = Rig::of(Cluster::builder().kubernetes_version("1.35").nodes(1));
+    for (name, code) in [("retried", 42), ("failed", 1)] {
+        let rule = value!({ "action": "Restart", "exitCodes": { "operator": "In", "values": [42] } });
+        let container =
+            value!({ "name": "main", "image": "web:1", "restartPolicy": "Never", "restartPolicyRules": [rule] });
+        let metadata = value!({ "name": name, "annotations": { "simulate.coracle/exit-code": code.to_string() } });
+        rig.create(PODS, value!({ "metadata": metadata, "spec": { "containers": [container] } }));
+    }
+    rig.settle();
+    assert_eq!([rig.phase("retried"), rig.phase("failed")], ["Running", "Failed"]);
+}
+
+#[test]
+fn a_kubelet_allows_more_sysctls() {
+    let phases = before_and_since(37, |rig| {
+        let context = value!({ "sysctls": [{ "name": "net.ipv4.tcp_notsent_lowat", "value": "1" }] });
+        let spec = value!({ "securityContext": context, "containers": [{ "name": "main", "image": "web:1" }] });
+        rig.create(PODS, value!({ "metadata": { "name": "web" }, "spec": spec }));
+        rig.settle();
+        rig.phase("web")
+    });
+    assert_eq!(phases, ["Failed", "Running"]);
+}

@@ -68,7 +68,7 @@ impl Admitted {
         let (demands, idle) = (Demands::of(pod), Load::default());
         let load = self.nodes.get(node.name()).unwrap_or(&idle);
         let os = node.meta().label("kubernetes.io/os").unwrap_or("linux");
-        let refusal = admission_refusal(pod, os)
+        let refusal = admission_refusal(pod, os, node["status"]["nodeInfo"]["kubeletVersion"].str())
             .or_else(|| shortage(&demands.requests, load, node))
             .or_else(|| mismatch(pod, &demands, load, node));
         if let Some(refusal) = refusal {
