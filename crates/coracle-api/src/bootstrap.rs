@@ -28,7 +28,8 @@ pub async fn bootstrap(api: &Api, port: u16) -> Result<(), Status> {
     for (resource, object) in initial_objects(|group, version| !is_served(group, version)) {
         let stored = api.stored(&resource, "", object.meta().name());
         if stored.is_some_and(|stored| stored.value.meta().label(AUTOMANAGED) == Some("onstart")) {
-            match api.delete_admitted(&api.own_request(&resource, "", object.meta().name())?, &Default::default()).await {
+            match api.delete_admitted(&api.own_request(&resource, "", object.meta().name())?, &Default::default()).await
+            {
                 Err(error) if !error.is_not_found() => return Err(error),
                 _ => {}
             }

@@ -4,10 +4,10 @@ use std::fmt::Display;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use coracle_release::Gate;
 use coracle_auth::Target;
 use coracle_object::{FieldError, Key, Status, Str, User, Value, join_api_version, value};
 use coracle_patch::validate_field_manager;
+use coracle_release::Gate;
 use coracle_store::Object;
 use parking_lot::Mutex;
 

@@ -63,7 +63,9 @@ impl Controller for HpaController {
         state.stage = match state.stage {
             Stage::Resting { until } if !plan.has_reached(until, now) => Stage::Resting { until },
             Stage::Resting { .. } => Stage::ReadingScale(plan.ask(item, Question::Scale { target }, now)),
-            Stage::ReadingScale(scale) => self.begin(Round::new(item, *context.release, now), scale.answer(), history, context, plan),
+            Stage::ReadingScale(scale) => {
+                self.begin(Round::new(item, *context.release, now), scale.answer(), history, context, plan)
+            }
             Stage::ReadingMetrics { mut round, readings } => {
                 let pods = self.pods(item, context);
                 let decision = round.weigh(&readings, &pods, history, plan);

@@ -4,11 +4,11 @@ mod aggregated;
 
 use std::collections::BTreeMap;
 
-use coracle_release::Gate;
 use coracle_object::resources::{API_SERVICES, NAMESPACES, PODS};
 use coracle_object::time::{SignedDuration, Timestamp};
 use coracle_object::{Key, Str, Value, conditions};
 use coracle_ownership::{NAMESPACE_FINALIZER, Propagation, needs_sweeping};
+use coracle_release::Gate;
 use rustc_hash::FxHashMap;
 
 use self::aggregated::{Sweeps, Swept};

@@ -55,9 +55,7 @@ impl Server {
 
     /// The user that the caller asks to act as, if any.
     pub(crate) fn impersonated(&self, doing: &Access, headers: &HeaderMap) -> Result<Option<Arc<User>>, Status> {
-        impersonation(headers)?
-            .map(|wanted| self.api.authorizer().impersonate(doing, wanted).map(Arc::new))
-            .transpose()
+        impersonation(headers)?.map(|wanted| self.api.authorizer().impersonate(doing, wanted).map(Arc::new)).transpose()
     }
 }
 

@@ -3,12 +3,12 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use coracle_release::Gate;
 use coracle_api::Api;
 use coracle_auth::{Access, ClientCertificates, Target};
 use coracle_object::time::Timestamp;
 use coracle_object::{Status, Str};
 use coracle_openapi::Descriptions;
+use coracle_release::Gate;
 use futures_util::FutureExt;
 use http::Method;
 use http::request::Parts;
@@ -178,8 +178,12 @@ impl Server {
         exchange.allowed = Some(permitted.is_ok());
         permitted?;
         // A WebSocket opens with a GET, which by itself would let whoever can read a Pod run commands in it.
-        let opens_a_session = matches!(access.target.subresource, "attach" | "exec" | "portforward") && access.target.group.is_empty();
-        if opens_a_session && verb == "get" && self.api.release().has(Gate::AuthorizePodWebsocketUpgradeCreatePermission) {
+        let opens_a_session =
+            matches!(access.target.subresource, "attach" | "exec" | "portforward") && access.target.group.is_empty();
+        if opens_a_session
+            && verb == "get"
+            && self.api.release().has(Gate::AuthorizePodWebsocketUpgradeCreatePermission)
+        {
             self.api.authorizer().permit(&Access { verb: "create", ..access })?;
         }
         let class = match verb {

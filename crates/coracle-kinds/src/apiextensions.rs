@@ -12,9 +12,9 @@ mod version;
 
 use std::collections::BTreeSet;
 
-use coracle_release::Gate;
 use coracle_object::text::quote;
 use coracle_object::{Value, conditions, names, value};
+use coracle_release::Gate;
 use coracle_schema::custom::is_known_format;
 
 pub use self::approval::{APPROVAL_ANNOTATION, Approval};

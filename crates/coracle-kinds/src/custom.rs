@@ -10,8 +10,8 @@ pub use self::json_path::JsonPath;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use coracle_release::{Gate, Release};
 use coracle_cel::Rules as CelRules;
+use coracle_release::{Gate, Release};
 
 use coracle_object::time::Timestamp;
 use coracle_object::{Status, Str, Value, value};

@@ -54,7 +54,8 @@ fn one_question(spec: At) {
 }
 
 fn no_metadata(review: At, allowed: &str) {
-    let is_empty = review["metadata"].map().iter().all(|(key, value)| key == "managedFields" || key == allowed || value.is_null());
+    let is_empty =
+        review["metadata"].map().iter().all(|(key, value)| key == "managedFields" || key == allowed || value.is_null());
     review
         .field("metadata")
         .ensure(is_empty, if allowed.is_empty() { "must be empty" } else { "must be empty except for namespace" });

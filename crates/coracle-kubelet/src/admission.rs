@@ -1,8 +1,8 @@
 //! A kubelet's own admission, as far as it needs no other Pod. A Pod that it rejects has failed for good.
 
-use coracle_release::{Gate, Release};
 use coracle_object::Value;
 use coracle_object::text::quote;
+use coracle_release::{Gate, Release};
 
 use crate::Refusal;
 

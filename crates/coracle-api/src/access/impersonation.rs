@@ -1,8 +1,8 @@
 //! Acting as somebody else.
 
-use coracle_release::Gate;
 use coracle_auth::{AUTHENTICATED, Access, MASTERS, Target, service_account_of, service_account_user};
 use coracle_object::{Status, Str, User};
+use coracle_release::Gate;
 
 use crate::Authorizer;
 
@@ -17,7 +17,8 @@ pub struct Impersonation(pub User);
 impl Authorizer {
     /// `doing` is the caller's own request. A constrained permission allows only that; `impersonate` allows anything.
     pub fn impersonate(&self, doing: &Access, Impersonation(mut wanted): Impersonation) -> Result<User, Status> {
-        let constrained = self.release.has(Gate::ConstrainedImpersonation).then(|| self.constrained_mode(doing, &wanted));
+        let constrained =
+            self.release.has(Gate::ConstrainedImpersonation).then(|| self.constrained_mode(doing, &wanted));
         match constrained.flatten() {
             Some(ASSOCIATED_NODE | ARBITRARY_NODE) => wanted.groups = vec![Str::from_static_str("system:nodes")],
             Some(_) => {}

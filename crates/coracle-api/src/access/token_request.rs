@@ -1,11 +1,11 @@
 //! A ServiceAccount's `token` subresource.
 
-use coracle_release::Gate;
 use coracle_auth::service_account_user;
 use coracle_object::resources::{NODES, PODS, SECRETS};
 use coracle_object::text::quote;
 use coracle_object::time::add_seconds;
 use coracle_object::{FieldError, GroupResource, Status, Value, split_api_version, value};
+use coracle_release::Gate;
 use coracle_store::Object;
 
 use crate::{Api, Reply, Request};

@@ -8,8 +8,8 @@ mod webhook;
 
 use std::sync::Arc;
 
-use coracle_release::Gate;
 use coracle_object::{GroupResource, Str, Value};
+use coracle_release::Gate;
 use coracle_store::{Collection, Derived, Store};
 use rustc_hash::FxHashMap;
 
@@ -109,7 +109,8 @@ impl<T> Compiled<T> {
 
     /// The configuration itself is exempt, so that a broken one can always be mended.
     fn applies_to(&self, attempt: &Attempt) -> bool {
-        let is_review = || attempt.api.release().has(Gate::ExcludeAdmissionWebhookVirtualResources) && policy::is_exempt(attempt);
+        let is_review =
+            || attempt.api.release().has(Gate::ExcludeAdmissionWebhookVirtualResources) && policy::is_exempt(attempt);
         attempt.request.resource.info.group != GROUP && !self.current().is_empty() && !is_review()
     }
 }

@@ -1,9 +1,9 @@
 //! NamespaceLifecycle: objects need a namespace that exists and is not on its way out.
 
-use coracle_release::Gate;
 use coracle_object::resources::NAMESPACES;
 use coracle_object::{Cause, Status, Value};
 use coracle_ownership::IMMORTAL_NAMESPACES;
+use coracle_release::Gate;
 
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
 use crate::Request;

@@ -18,11 +18,15 @@ fn check(attempt: &Attempt, pod: &Value) -> Verdict {
     let node = attempt.api.stored(&NODES, "", pod.at("spec.nodeName").str());
     let Some(node) = node.filter(|_| pod["spec"] != attempt.old["spec"]) else { return Ok(()) };
     if let Some(os) = node.meta().label("kubernetes.io/os").filter(|os| *os != "linux") {
-        return Err(attempt.forbid(pod, format_args!("pod resize is only supported on linux nodes, and this one is {os}")));
+        return Err(
+            attempt.forbid(pod, format_args!("pod resize is only supported on linux nodes, and this one is {os}"))
+        );
     }
     for (name, asked) in requests(&pod["spec"]).into_iter().filter(|(name, _)| name == "cpu" || name == "memory") {
         if let Some(most) = node.value.at("status.allocatable")[&name].quantity().filter(|most| asked > *most) {
-            let why = format!("node didn't have enough allocatable resources: {name}, requested: {asked}, allocatable: {most}");
+            let why = format!(
+                "node didn't have enough allocatable resources: {name}, requested: {asked}, allocatable: {most}"
+            );
             return Err(attempt.forbid(pod, why));
         }
     }

@@ -50,8 +50,11 @@ fn judge(attempt: &Attempt, object: &Value) -> Verdict {
     }
     let Policies { enforce, audit, warn, .. } = Policies::of(&namespace.value, &config.defaults);
     let breach = |standard: Standard| {
-        let found: Vec<_> =
-            standard.violations(template, attempt.api.release().version()).iter().map(|(reason, detail)| format!("{reason} ({detail})")).collect();
+        let found: Vec<_> = standard
+            .violations(template, attempt.api.release().version())
+            .iter()
+            .map(|(reason, detail)| format!("{reason} ({detail})"))
+            .collect();
         (!found.is_empty()).then(|| format!("PodSecurity \"{standard}\": {}", found.join(", ")))
     };
     if is_pod {
@@ -120,7 +123,12 @@ fn judge_namespace(attempt: &Attempt, namespace: &Value) -> Verdict {
     }
     let mut by_reasons: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for pod in pods.iter().take(MOST_PODS_CHECKED) {
-        let reasons: Vec<_> = new.enforce.violations(&pod.value, attempt.api.release().version()).into_iter().map(|(reason, _)| reason).collect();
+        let reasons: Vec<_> = new
+            .enforce
+            .violations(&pod.value, attempt.api.release().version())
+            .into_iter()
+            .map(|(reason, _)| reason)
+            .collect();
         if !reasons.is_empty() {
             by_reasons.entry(reasons.join(", ")).or_default().push(pod.meta().name());
         }

@@ -32,7 +32,8 @@ impl CustomScheme {
     pub fn new(stored: &Object, crds: Arc<Collection>, api: &Api) -> CustomScheme {
         let crd = &stored.value;
         let api_version = |version: &Value| join_api_version(crd.at("spec.group").str(), version["name"].str());
-        let compile = |version: &Value| (api_version(version), Arc::new(CustomRules::compile(api.release(), crd, version)));
+        let compile =
+            |version: &Value| (api_version(version), Arc::new(CustomRules::compile(api.release(), crd, version)));
         CustomScheme {
             versions: crd.at("spec.versions").items().iter().map(compile).collect(),
             stored_version: api_version(storage_version(crd)),

@@ -1,9 +1,9 @@
 //! `metav1.ListOptions`.
 
-use coracle_release::{Gate, Release};
 use coracle_object::selector::{FieldSelector, Selector};
 use coracle_object::text::quote;
 use coracle_object::{FieldError, Status, Str};
+use coracle_release::{Gate, Release};
 
 use crate::request::invalid_options;
 

@@ -1,9 +1,9 @@
 //! Which objects a list or watch is about.
 
-use coracle_release::Gate;
 use coracle_kinds::FieldReader;
 use coracle_object::selector::{FieldTerm, Selector};
 use coracle_object::{Status, Str, Value};
+use coracle_release::Gate;
 use coracle_store::Interest;
 
 use super::shard::Shard;
@@ -43,7 +43,10 @@ impl Selection {
     }
 
     pub fn is_everything(&self) -> bool {
-        self.labels.selects_everything() && self.fields.is_empty() && self.served_fields.is_empty() && self.shard.is_none()
+        self.labels.selects_everything()
+            && self.fields.is_empty()
+            && self.served_fields.is_empty()
+            && self.shard.is_none()
     }
 
     pub fn goes_by_name(&self) -> bool {

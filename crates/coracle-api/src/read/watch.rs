@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use coracle_release::Gate;
 use coracle_object::{Status, Value, value};
+use coracle_release::Gate;
 use coracle_store::{Change, Cursor, Expired, Object, Scan, Store};
 
 use super::options::parse_revision;

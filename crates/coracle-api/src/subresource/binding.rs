@@ -1,9 +1,9 @@
 //! Putting a Pod on a node.
 
-use coracle_release::Gate;
 use coracle_object::resources::PODS;
 use coracle_object::text::{aggregate, quote};
 use coracle_object::{FieldError, GroupResource, Status, Value, conditions, names, value};
+use coracle_release::Gate;
 
 use super::{amend, approve};
 use crate::write::check_uid;

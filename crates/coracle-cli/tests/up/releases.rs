@@ -29,7 +29,8 @@ fn workloads_and_pods(up: &Up) -> Vec<(String, i64)> {
     let of_apps = ["deployments", "replicasets", "statefulsets", "daemonsets", "controllerrevisions"];
     let lists = of_apps.map(|plural| up.get(&format!("/apis/apps/v1/{plural}")));
     let pods = up.get("/api/v1/pods");
-    let owners = lists.iter().flat_map(|list| list["items"].items()).map(|it| (it.meta().uid(), it.meta().generation()));
+    let owners =
+        lists.iter().flat_map(|list| list["items"].items()).map(|it| (it.meta().uid(), it.meta().generation()));
     let pods = pods["items"].items().iter().map(|pod| (pod.meta().uid(), 0));
     owners.chain(pods).map(|(uid, generation)| (uid.to_owned(), generation)).collect()
 }

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use coracle_release::Gate;
 use coracle_kinds::apiextensions::{APPROVAL_ANNOTATION, Approval};
 use coracle_object::resources::CRDS;
 use coracle_object::text::{aggregate, quote};
 use coracle_object::{Key, Str, Value, conditions};
+use coracle_release::Gate;
 use rustc_hash::FxHashSet;
 
 use crate::cluster::{Change, Item};

@@ -43,7 +43,9 @@ type Found = Result<(i64, String, Value), String>;
 impl Target<'_> {
     /// Whether a metric is near enough to its goal to be left alone.
     pub fn tolerates(&self, ratio: f64) -> bool {
-        let tolerance = |direction: &str| self.behavior[direction]["tolerance"].quantity().map_or(0.1, |it| it.nanos() as f64 / 1e9);
+        let tolerance = |direction: &str| {
+            self.behavior[direction]["tolerance"].quantity().map_or(0.1, |it| it.nanos() as f64 / 1e9)
+        };
         (1.0 - tolerance("scaleDown")..=1.0 + tolerance("scaleUp")).contains(&ratio)
     }
 }
@@ -140,7 +142,8 @@ fn of_total(items: &[Value], goal: &Value, is_average: bool, target: &Target) ->
     let ratio =
         total as f64 / amount(&goal[if is_average { "averageValue" } else { "value" }]).unwrap_or_default() as f64;
     if is_average {
-        let replicas = if target.tolerates(ratio / target.existing as f64) { target.existing } else { scaled(ratio, 1) };
+        let replicas =
+            if target.tolerates(ratio / target.existing as f64) { target.existing } else { scaled(ratio, 1) };
         let average = (total as f64 / target.existing.max(1) as f64).ceil() as i64;
         return Ok((replicas, value!({ "averageValue": quantity(average) })));
     }

@@ -1,9 +1,9 @@
 //! One look at an autoscaler: what it decides, and the status and Events that say so.
 
-use coracle_release::{Gate, Release};
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
 use coracle_object::{Value, conditions};
+use coracle_release::{Gate, Release};
 
 use super::history::History;
 use super::metrics::{self, Proposal, Target};
@@ -208,8 +208,15 @@ impl Round {
             self.status.set("lastScaleTime", self.now);
             if self.release.has(Gate::ScaledToZeroCondition) && self.release.has(Gate::HPAScaleToZero) {
                 match replicas {
-                    0 => self.say(SCALED_TO_ZERO, true, "ScaledToZero", "the HPA controller scaled the workload to zero"),
-                    _ => self.say(SCALED_TO_ZERO, false, "NotScaledToZero", "the HPA controller did not scale the workload to zero"),
+                    0 => {
+                        self.say(SCALED_TO_ZERO, true, "ScaledToZero", "the HPA controller scaled the workload to zero")
+                    }
+                    _ => self.say(
+                        SCALED_TO_ZERO,
+                        false,
+                        "NotScaledToZero",
+                        "the HPA controller did not scale the workload to zero",
+                    ),
                 }
             }
             self.settle_on(*replicas);

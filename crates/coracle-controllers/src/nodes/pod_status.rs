@@ -100,9 +100,13 @@ pub fn has_run_its_course(pod: &Item) -> bool {
     };
     let main_statuses = by_name(&status["containerStatuses"]);
     let is_done = |spec: &Value| {
-        main_statuses.get(spec["name"].str()).and_then(|status| exit_code(status)).is_some_and(|code| is_final(spec, code))
+        main_statuses
+            .get(spec["name"].str())
+            .and_then(|status| exit_code(status))
+            .is_some_and(|code| is_final(spec, code))
     };
-    pod["spec"]["initContainers"].items().iter().any(has_failed) || pod["spec"]["containers"].items().iter().all(is_done)
+    pod["spec"]["initContainers"].items().iter().any(has_failed)
+        || pod["spec"]["containers"].items().iter().all(is_done)
 }
 
 pub fn runs_any_container(status: &Value) -> bool {

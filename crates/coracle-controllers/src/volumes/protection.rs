@@ -1,12 +1,12 @@
 //! Holds a PersistentVolumeClaim while a Pod uses it, a PersistentVolume while it is bound, and a
 //! VolumeAttributesClass while either names it.
 
-use coracle_release::Gate;
 use coracle_object::resources::{ATTRIBUTES_CLASSES, PODS, PVCS, PVS};
 use coracle_object::{GroupResource, Key, conditions};
 use coracle_ownership::protection::{
     ATTRIBUTES_FINALIZER, CLAIM_FINALIZER, VOLUME_FINALIZER, attributes_classes, holds_claim,
 };
+use coracle_release::Gate;
 
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier};
@@ -70,7 +70,9 @@ impl Controller for Protection {
             (true, true) if !(self.is_in_use)(item, context.cluster) => {
                 plan.add(Action::remove_finalizer(item, self.finalizer))
             }
-            (false, true) if *self.resource == PVCS && context.release.has(Gate::PersistentVolumeClaimUnusedSinceTime) => {
+            (false, true)
+                if *self.resource == PVCS && context.release.has(Gate::PersistentVolumeClaimUnusedSinceTime) =>
+            {
                 report_use(item, context, plan);
             }
             _ => {}

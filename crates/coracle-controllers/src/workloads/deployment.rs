@@ -6,11 +6,11 @@ mod rollback;
 mod scaling;
 mod strategy;
 
-use coracle_release::Gate;
 use coracle_object::resources::{DEPLOYMENTS, PODS, REPLICA_SETS};
 use coracle_object::time::Timestamp;
 use coracle_object::well_known::OVERLAP;
 use coracle_object::{GroupResource, Value, view};
+use coracle_release::Gate;
 
 use super::{Owned, Round, Workload, drive, scaled};
 use crate::cluster::{Change, Item};

@@ -10,10 +10,10 @@ pub mod tracking;
 pub mod ttl;
 mod verdict;
 
-use coracle_release::Gate;
 use coracle_object::resources::{JOBS, NODES, PODS};
 use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{GroupResource, Str, Value, conditions, view};
+use coracle_release::Gate;
 use rustc_hash::FxHashMap;
 
 use self::backoff::Backoff;

@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 
-use coracle_release::Gate;
 use coracle_object::resources::{PODS, REPLICA_SETS, REPLICATION_CONTROLLERS};
 use coracle_object::selector::Selector;
 use coracle_object::time::Timestamp;
 use coracle_object::well_known::DELETION_COST;
 use coracle_object::{GroupResource, Value, conditions, value};
+use coracle_release::Gate;
 use rustc_hash::FxHashMap;
 
 use super::template::{create_pod, delete_pod, pod_from};
@@ -60,9 +60,11 @@ fn status(set: &Item, pods: &[&Item], context: &Context, plan: &mut Plan) -> Val
     let template_labels = Selector::from_map(set["spec"]["template"].meta().labels());
     let min_ready = set["spec"]["minReadySeconds"].int();
     let available = pods.iter().filter_map(|pod| Pod(pod).available_from(min_ready));
-    let reports_terminating = set.resource == REPLICA_SETS && context.release.has(Gate::DeploymentReplicaSetTerminatingReplicas);
+    let reports_terminating =
+        set.resource == REPLICA_SETS && context.release.has(Gate::DeploymentReplicaSetTerminatingReplicas);
     let is_terminating = |pod: &&Item| pod.is_terminating() && !Pod(pod).is_finished();
-    let terminating = reports_terminating.then(|| context.cluster.controlled(set, &PODS).filter(is_terminating).count());
+    let terminating =
+        reports_terminating.then(|| context.cluster.controlled(set, &PODS).filter(is_terminating).count());
     let mut status = value!({
         "terminatingReplicas": terminating,
         "observedGeneration": nonzero(set.meta().generation()),

@@ -7,11 +7,11 @@ mod steps;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use coracle_release::{Gate, Release};
 use coracle_object::resources::{CONTROLLER_REVISIONS, PODS, PVCS, STATEFUL_SETS};
 use coracle_object::time::Timestamp;
 use coracle_object::well_known::REVISION_LABEL;
 use coracle_object::{GroupResource, Value, conditions, value};
+use coracle_release::{Gate, Release};
 
 use super::history::History;
 use super::{Owned, Workload, drive, nonzero};
@@ -133,7 +133,10 @@ impl<'a> Set<'a> {
     /// A Pod that is being `replaced` no longer counts towards its revision. Without a partition, that count decides
     /// the revision of its successor, and a Pod without a grace period is never seen terminating.
     fn status(&self, replaced: &[i64], plan: &mut Plan) -> Value {
-        let staying = self.pods.iter().filter(|&(&ordinal, pod)| !pod.is_terminating() && replaced.binary_search(&ordinal).is_err());
+        let staying = self
+            .pods
+            .iter()
+            .filter(|&(&ordinal, pod)| !pod.is_terminating() && replaced.binary_search(&ordinal).is_err());
         let at = |revision: &str| staying.clone().filter(|(_, pod)| revision_of(pod) == revision).count();
         let (latest, wanted) = (self.history.latest.as_str(), self.wanted.clone().count());
         let ready = self.pods.values().filter(|pod| is_running_and_ready(pod)).count();

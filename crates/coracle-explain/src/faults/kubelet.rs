@@ -43,7 +43,8 @@ impl Objects for Lenient<'_> {
 pub(super) fn faults(model: &Model, object: &Object, pod: &Value) -> Vec<Fault> {
     let objects = Lenient(model);
     let newest = model.list(&NODES, "").map(|node| node.at("status.nodeInfo.kubeletVersion").str()).max();
-    let rejection = admission_refusal(pod, os_of_node(model, pod), newest.unwrap_or_default()).filter(|_| !was_admitted(model, object, pod));
+    let rejection = admission_refusal(pod, os_of_node(model, pod), newest.unwrap_or_default())
+        .filter(|_| !was_admitted(model, object, pod));
     let reported = || {
         let message = pod.at("status.message").str().trim_start_matches("Pod was rejected: ");
         was_rejected(object).then(|| Refusal::new(pod.at("status.reason").str(), message))

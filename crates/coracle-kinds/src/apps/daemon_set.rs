@@ -1,8 +1,8 @@
 //! DaemonSet.
 
-use coracle_release::Gate;
 use coracle_object::selector::Selector;
 use coracle_object::{Value, names};
+use coracle_release::Gate;
 use coracle_schema::{Shape, semantic_eq};
 
 use super::legacy::{self, BETA_2, Carried, EXTENSIONS};

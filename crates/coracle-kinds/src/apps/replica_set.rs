@@ -1,7 +1,7 @@
 //! ReplicaSet.
 
-use coracle_release::Gate;
 use coracle_object::{Value, names};
+use coracle_release::Gate;
 
 use super::legacy::{self, BETA_2, EXTENSIONS};
 use super::workload::{self, CONTAINERS, IMAGES, SELECTOR};

@@ -1,7 +1,7 @@
 //! The rules of what an autoscaler measures.
 
-use coracle_release::Gate;
 use coracle_object::{names, split_api_version};
+use coracle_release::Gate;
 
 use crate::check::{At, resources};
 

@@ -79,7 +79,9 @@ impl Rules for BuiltInRules {
 
     fn ignored_fields(&self, subresource: &str) -> &[&'static str] {
         match self.kind.part(subresource) {
-            Some(_) if subresource == "ephemeralcontainers" && !self.release.has(Gate::EphemeralContainersOwned) => &["spec"],
+            Some(_) if subresource == "ephemeralcontainers" && !self.release.has(Gate::EphemeralContainersOwned) => {
+                &["spec"]
+            }
             Some(part) => part.ignored_fields,
             None if !self.kind.ignored_fields.is_empty() => self.kind.ignored_fields,
             None if self.guards_status() => &["status"],

@@ -111,10 +111,13 @@ fn annotations_from_app_armor(pod: &mut Value) {
         let text = match profile["type"].str() {
             "Unconfined" => "unconfined".to_owned(),
             "RuntimeDefault" => "runtime/default".to_owned(),
-            "Localhost" if profile["localhostProfile"].is_set() => format!("localhost/{}", profile["localhostProfile"].str()),
+            "Localhost" if profile["localhostProfile"].is_set() => {
+                format!("localhost/{}", profile["localhostProfile"].str())
+            }
             _ => continue,
         };
-        let (key, annotations) = (format!("{CONTAINER_APP_ARMOR}{}", container["name"].str()), pod.at_mut("metadata.annotations"));
+        let (key, annotations) =
+            (format!("{CONTAINER_APP_ARMOR}{}", container["name"].str()), pod.at_mut("metadata.annotations"));
         if annotations.get(&key).is_none() {
             annotations.set(&key, text);
         }

@@ -174,7 +174,8 @@ fn one_address_for_each_family(list: At) {
     }
     list.ensure(addresses::is_dual_stack(texts().map(parse_ip)), "may specify no more than one IP for each IP family");
     let mut seen = FxHashSet::default();
-    list.when(!list.has(Gate::CommonAddressValidation)).each(|entry| _ = entry.field("ip").unnamed().unique_in(&mut seen));
+    list.when(!list.has(Gate::CommonAddressValidation))
+        .each(|entry| _ = entry.field("ip").unnamed().unique_in(&mut seen));
 }
 
 fn linux_user(user: At, spec: &Value) {

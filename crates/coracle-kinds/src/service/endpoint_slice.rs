@@ -1,9 +1,9 @@
 //! EndpointSlice.
 
-use coracle_release::Gate;
 use coracle_object::ip::parse_ip;
 use coracle_object::well_known::SLICE_MANAGER;
 use coracle_object::{Value, names};
+use coracle_release::Gate;
 use rustc_hash::FxHashSet;
 
 use super::columns::first_few;

@@ -145,7 +145,8 @@ fn status(claim: At) {
     metadata::standard_update(claim);
     let status = claim.field("status");
     status.field("capacity").entries().for_each(|(_, amount)| countable(amount));
-    let label = if claim.has(Gate::ClaimStatusesPath) { "allocatedResourceStatuses" } else { "allocatedResourceStatus" };
+    let label =
+        if claim.has(Gate::ClaimStatusesPath) { "allocatedResourceStatuses" } else { "allocatedResourceStatus" };
     for (name, state) in status.field("allocatedResourceStatuses").named(label).entries() {
         let resource = Value::from(name);
         let resource = state.unnamed().holding(&resource).with(claimable);

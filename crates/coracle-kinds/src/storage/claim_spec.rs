@@ -1,7 +1,7 @@
 //! What a claim asks for, in a PersistentVolumeClaim and in the templates of Pods and StatefulSets.
 
-use coracle_release::Gate;
 use coracle_object::{Value, names};
+use coracle_release::Gate;
 
 use crate::check::resources::{fractional_bytes, positive_quantity, round_up_fields};
 use crate::check::{At, labels};
@@ -47,7 +47,10 @@ pub(crate) fn claim_spec(spec: At) {
         both.invalid_as(Value::empty_map(), "must match dataSourceRef");
     }
     let attributes = spec.field("volumeAttributesClassName");
-    attributes.when(spec.has(Gate::VolumeAttributesClass) || attributes.old().is_set()).optional().is(names::dns_subdomain);
+    attributes
+        .when(spec.has(Gate::VolumeAttributesClass) || attributes.old().is_set())
+        .optional()
+        .is(names::dns_subdomain);
 }
 
 /// The warnings about a `PersistentVolumeClaimSpec`.

@@ -91,7 +91,11 @@ pub(super) static NODE: Kind = Kind {
                 if node.has(Gate::MutableCSINodeAllocatableCount) {
                     allowed.set("allocatable", &new["allocatable"]);
                 }
-                let place = if node.has(Gate::CSINodeDriversPath) { new.unnamed() } else { node.under("CSINodeDriver").holding(new.value()) };
+                let place = if node.has(Gate::CSINodeDriversPath) {
+                    new.unnamed()
+                } else {
+                    node.under("CSINodeDriver").holding(new.value())
+                };
                 place.replacing(&allowed).immutable();
             }
         }

@@ -5,9 +5,9 @@
 
 use std::collections::HashSet;
 
-use coracle_release::{Gate, Release};
 use coracle_object::text::{go_type, go_value, quote};
 use coracle_object::{ErrorKind, FieldError, Value};
+use coracle_release::{Gate, Release};
 
 use super::constraint::{Breach, Constraint, Junctor};
 use super::{Others, Schema};

@@ -33,8 +33,7 @@ fn a_custom_number_must_fit_its_format_and_a_definition_has_an_observed_generati
     let answers = before_and_since(36, |rig| {
         rig.apply(WIDGETS);
         rig.settle();
-        let widget =
-            value!({ "apiVersion": "example.com/v1", "kind": "Widget", "metadata": { "name": "a" }, "size": 1_i64 << 31 });
+        let widget = value!({ "apiVersion": "example.com/v1", "kind": "Widget", "metadata": { "name": "a" }, "size": 1_i64 << 31 });
         let definition = rig.get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.example.com").body;
         let code = rig.send("POST", "/apis/example.com/v1/namespaces/default/widgets", widget).code;
         (code, definition.at("status.observedGeneration").as_int())
@@ -45,7 +44,8 @@ fn a_custom_number_must_fit_its_format_and_a_definition_has_an_observed_generati
 #[test]
 fn a_resize_beyond_the_node_is_refused() {
     let codes = before_and_since(36, |rig| {
-        let with_cpu = |cpu: &str| value!([{ "name": "main", "image": "web:1", "resources": { "requests": { "cpu": cpu } } }]);
+        let with_cpu =
+            |cpu: &str| value!([{ "name": "main", "image": "web:1", "resources": { "requests": { "cpu": cpu } } }]);
         rig.create(PODS, value!({ "metadata": { "name": "web" }, "spec": { "containers": with_cpu("1") } }));
         rig.settle();
         let mut pod = rig.get(&format!("{PODS}/web")).body;
@@ -79,7 +79,9 @@ fn a_stateful_set_that_recreates_waits_for_every_old_pod() {
     let sets = "/apis/apps/v1/namespaces/default/statefulsets";
     let images = || {
         rig.settle();
-        Vec::from_iter(rig.get(PODS).body["items"].items().iter().map(|pod| pod["spec"]["containers"][0]["image"].to_str()))
+        Vec::from_iter(
+            rig.get(PODS).body["items"].items().iter().map(|pod| pod["spec"]["containers"][0]["image"].to_str()),
+        )
     };
     let patch = |path: &str, patch: Value| rig.client.expect(&Request::new("PATCH", path).json(&patch)).unwrap();
     let spec = value!({
@@ -163,7 +165,7 @@ fn a_container_restarts_by_its_own_policy_and_rules() {
         let rule = value!({ "action": "Restart", "exitCodes": { "operator": "In", "values": [42] } });
         let container =
             value!({ "name": "main", "image": "web:1", "restartPolicy": "Never", "restartPolicyRules": [rule] });
-        let metadata = value!({ "name": name, "annotations": { "simulate.coracle/exit-code": code.to_string() } });
+        let metadata = value!({ "name": name, "annotations": { "simulated.coracle/exit-code": code.to_string() } });
         rig.create(PODS, value!({ "metadata": metadata, "spec": { "containers": [container] } }));
     }
     rig.settle();

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use coracle_release::Version;
 use coracle_object::{FieldError, Value};
+use coracle_release::Version;
 
 use super::subject::{Subject, Violation};
 use super::{baseline, restricted};
@@ -39,7 +39,11 @@ impl Standard {
 
     /// `pod` is a Pod or a template. A server knows no standard that is newer than itself.
     pub fn violations(self, pod: &Value, server: Version) -> Vec<Violation> {
-        let subject = Subject { pod, minor: self.minor.min(server.minor().into()), is_restricted: self.level == Level::Restricted };
+        let subject = Subject {
+            pod,
+            minor: self.minor.min(server.minor().into()),
+            is_restricted: self.level == Level::Restricted,
+        };
         let checks = match self.level {
             Level::Privileged => [&[][..], &[]],
             Level::Baseline => [baseline::CHECKS, &[]],

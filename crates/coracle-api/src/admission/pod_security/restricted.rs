@@ -15,7 +15,8 @@ pub(super) const CHECKS: &[Check] = &[
     volume_types,
     |pod| non_root(pod).filter(|_| !pod.has_own_users()),
     |pod| {
-        let who = pod.in_setting("runAsUser", Value::is_zero).who().filter(|_| pod.minor >= 23 && !pod.has_own_users())?;
+        let who =
+            pod.in_setting("runAsUser", Value::is_zero).who().filter(|_| pod.minor >= 23 && !pod.has_own_users())?;
         Some(("runAsUser=0", format!("{who} must not set runAsUser=0")))
     },
     |pod| seccomp(pod).or_else(|| seccomp_unset(pod)).filter(|_| applies_on_linux_since(pod, 19)),

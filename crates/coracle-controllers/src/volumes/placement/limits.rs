@@ -40,8 +40,11 @@ impl<'a> Storage<'a> {
 
     /// Whether the Pod needs a driver that asks for this to be checked, and that the node has not registered.
     pub fn lacks_driver(&self, node: &Value) -> bool {
-        let registered = self.cluster.named(&CSI_NODES, node.meta().name()).map_or(&[][..], |it| it["spec"]["drivers"].items());
-        let insists = |name| self.cluster.named(&CSI_DRIVERS, name).is_some_and(|it| it["spec"]["preventPodSchedulingIfMissing"].bool());
+        let registered =
+            self.cluster.named(&CSI_NODES, node.meta().name()).map_or(&[][..], |it| it["spec"]["drivers"].items());
+        let insists = |name| {
+            self.cluster.named(&CSI_DRIVERS, name).is_some_and(|it| it["spec"]["preventPodSchedulingIfMissing"].bool())
+        };
         let mut needed = self.claims.iter().filter_map(|claim| self.of_claim(claim));
         needed.any(|(name, _)| insists(name) && !is_simulated(node) && registered.iter().all(|it| it["name"] != name))
     }

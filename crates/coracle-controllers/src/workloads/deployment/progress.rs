@@ -112,7 +112,9 @@ impl Rollout<'_> {
 
     /// Unknown while a ReplicaSet has reported without this count.
     fn terminating(&self) -> Option<i64> {
-        let count = |status: &Value| status["terminatingReplicas"].as_int().or(status["observedGeneration"].is_zero().then_some(0));
+        let count = |status: &Value| {
+            status["terminatingReplicas"].as_int().or(status["observedGeneration"].is_zero().then_some(0))
+        };
         self.counts_terminating.then(|| self.sets().map(|set| count(&set["status"])).sum())?
     }
 

@@ -100,7 +100,8 @@ impl Set<'_> {
 
     /// From the highest ordinal down, as long as no more than `limit` of the set's Pods are unavailable.
     fn replace_several(&self, updated: Range<i64>, limit: &Value, plan: &mut Plan) -> Vec<i64> {
-        let healthy = self.pods.iter().filter(|(ordinal, pod)| self.wanted.contains(ordinal) && self.is_healthy(pod, plan));
+        let healthy =
+            self.pods.iter().filter(|(ordinal, pod)| self.wanted.contains(ordinal) && self.is_healthy(pod, plan));
         let healthy: BTreeSet<i64> = healthy.map(|(ordinal, _)| *ordinal).collect();
         let replicas = self.wanted.end - self.wanted.start;
         let room = scaled(limit, replicas, Round::Down).max(1) - (replicas - healthy.len() as i64);
@@ -117,9 +118,15 @@ impl Set<'_> {
     }
 
     /// The last `most` of those that are outdated, and not yet terminating.
-    fn delete_outdated(&self, ordinals: impl DoubleEndedIterator<Item = i64>, most: usize, plan: &mut Plan) -> Vec<i64> {
+    fn delete_outdated(
+        &self,
+        ordinals: impl DoubleEndedIterator<Item = i64>,
+        most: usize,
+        plan: &mut Plan,
+    ) -> Vec<i64> {
         let pods = ordinals.rev().filter_map(|ordinal| Some((ordinal, *self.pods.get(&ordinal)?)));
-        let doomed: Vec<_> = pods.filter(|(_, pod)| self.is_outdated(pod) && !pod.is_terminating()).take(most).collect();
+        let doomed: Vec<_> =
+            pods.filter(|(_, pod)| self.is_outdated(pod) && !pod.is_terminating()).take(most).collect();
         plan.extend(doomed.iter().map(|(_, pod)| self.delete_member(pod)));
         doomed.iter().rev().map(|(ordinal, _)| *ordinal).collect()
     }
