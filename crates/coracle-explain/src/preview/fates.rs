@@ -37,11 +37,14 @@ impl Rehearsal<'_> {
             None => self.overlay.changed.contains_key(owner),
         };
         let loses_an_owner = after.meta().owners().any(|owner| is_doomed(owner.uid()));
+        // The collector unblocks an object to break a cycle. If its delete then loses to that write, and the owner
+        // stops waiting but is held by something else, the object is left as it is.
+        let is_edited = after.at("metadata.ownerReferences") != before.at("metadata.ownerReferences");
         match after.meta().is_terminating() {
             _ if self.refused.contains_key(uid) => Some(Fate::Blocked),
             true if self.deleted_via.contains_key(uid) || loses_an_owner => Some(Fate::Blocked),
             _ if has < had && has == 0 => Some(Fate::Orphaned),
-            _ if has < had || loses_an_owner || self.refused_edits.contains_key(uid) => Some(Fate::Kept),
+            _ if is_edited || loses_an_owner || self.refused_edits.contains_key(uid) => Some(Fate::Kept),
             _ => None,
         }
     }

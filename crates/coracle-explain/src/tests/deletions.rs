@@ -38,6 +38,18 @@ fn a_fate_that_depends_on_a_race_is_given_both_ways() {
 }
 
 #[test]
+fn an_object_that_is_unblocked_to_break_a_cycle_may_be_kept_for_an_owner_that_is_held() {
+    let mut model = model();
+    let top = add(&mut model, "ConfigMap/top", value!({}));
+    let below = add(&mut model, "ConfigMap/below", value!({ "metadata.ownerReferences": [to(&top)] }));
+    let closing = value!({ "metadata.ownerReferences": [to(&below)], "metadata.finalizers": ["a/b"] });
+    let top = add(&mut model, "ConfigMap/top", closing);
+    let effects = preview(&model, &top, Some(Propagation::Foreground), NOW).effects;
+    let below = effects.iter().find(|it| it.object.name == "below").unwrap();
+    assert_eq!((below.fate, &below.or_else[..]), (Fate::Blocked, &[Fate::Kept][..]));
+}
+
+#[test]
 fn a_pod_on_a_dead_node_keeps_the_rest_of_its_namespace_only_since_1_33() {
     let mut model = model();
     let shop = add(&mut model, "Namespace/shop", value!({ "spec.finalizers": ["kubernetes"] }));
