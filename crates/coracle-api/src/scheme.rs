@@ -64,6 +64,11 @@ pub(crate) trait Scheme: Send + Sync {
     /// Returns whether that did what upstream leaves to a later read.
     fn finish(&self, object: &mut Value, live: &Value, finished: Finished) -> Result<bool, Status>;
 
+    /// Whether storing this again is a write all the same, because upstream compares it with how it is read.
+    fn is_always_written(&self, _stored: &Value) -> bool {
+        false
+    }
+
     /// The bytes that upstream would store.
     fn stored_size(&self, object: &Value) -> usize;
 

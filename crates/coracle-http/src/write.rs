@@ -1,7 +1,7 @@
 //! A create, update, patch or delete of one object.
 
 use bytes::Bytes;
-use coracle_api::{Body, DeleteOptions, RULES, Reply, Request};
+use coracle_api::{DeleteOptions, RULES, Reply, Request};
 use coracle_object::Status;
 use coracle_store::Premise;
 use http::header::USER_AGENT;
@@ -54,7 +54,7 @@ async fn once(
             request.options = query.write_options("PatchOptions", body::media_type(call) == body::APPLY)?;
             let patch = body::patch(call, body.clone())?;
             if let Some(audit) = &call.audit {
-                audit.sent(|| Body::from_yaml(body).ok().map(|body| body.value));
+                audit.sent(|| Some(patch.body().value.clone()));
             }
             api.patch(request, &patch).await
         }

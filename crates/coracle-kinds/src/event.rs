@@ -29,6 +29,7 @@ static KIND: Kind = Kind {
         api_version: "events.k8s.io/v1",
         to_stored: |event| RENAMED.iter().for_each(|(new, old)| rename(event, new, old)),
         from_stored: |event| RENAMED.iter().for_each(|(new, old)| rename(event, old, new)),
+        onto_stored: |_, _| {},
         selectable: &[
             ("metadata.name", "metadata.name"),
             ("metadata.namespace", "metadata.namespace"),

@@ -2,6 +2,7 @@
 
 mod rules;
 
+use coracle_object::time::Timestamp;
 use coracle_object::{Str, Value};
 use coracle_release::{Gate, Release};
 use coracle_schema::{Stage, Types, normalize_at};
@@ -36,6 +37,8 @@ pub struct Kind {
     pub status_always: fn(&Release) -> bool,
     /// Why an object that has the right shape still cannot be decoded.
     pub unreadable: fn(&Value) -> Option<String>,
+    /// See [`Rules::default_times`].
+    pub default_times: fn(&mut Value, Timestamp),
     /// Runs on create and update, after the status has been reset and before the generation is counted.
     pub prepare: Prepare,
     pub validate_create: Check,
@@ -62,6 +65,8 @@ pub struct Alias {
     pub api_version: &'static str,
     pub to_stored: fn(&mut Value),
     pub from_stored: fn(&mut Value),
+    /// See [`Rules::convert_onto`].
+    pub onto_stored: fn(&mut Value, &Value),
     /// Field-selector names in this version, with their names in the stored one. If empty, they are the same.
     pub selectable: &'static [(&'static str, &'static str)],
 }
@@ -116,7 +121,7 @@ impl Part {
 impl Alias {
     /// A version that needs no conversion.
     pub const fn same_fields(api_version: &'static str) -> Alias {
-        Alias { api_version, to_stored: |_| {}, from_stored: |_| {}, selectable: &[] }
+        Alias { api_version, to_stored: |_| {}, from_stored: |_| {}, onto_stored: |_, _| {}, selectable: &[] }
     }
 }
 
@@ -133,6 +138,7 @@ impl Kind {
         status_on_create: false,
         status_always: |_| false,
         unreadable: |_| None,
+        default_times: |_, _| {},
         prepare: |_, _| {},
         validate_create: |_, _| {},
         validate_update: |_, _| {},

@@ -100,6 +100,12 @@ pub trait Rules: Send + Sync {
         self.decode(shape, object, trusted).map(drop)
     }
 
+    /// Fills in the defaults that are the present time.
+    fn default_times(&self, _object: &mut Value, _now: Timestamp) {}
+
+    /// Upstream converts what webhooks made in `api_version` onto the object as it was `before`, which may leave traces.
+    fn convert_onto(&self, _api_version: &str, _converted: &mut Value, _before: &Value) {}
+
     /// The dotted paths that a write through `subresource` cannot change, and so does not come to own.
     fn ignored_fields(&self, subresource: &str) -> &[&'static str];
 

@@ -42,7 +42,14 @@ pub(crate) fn plan(
     marked.set_at("metadata.deletionTimestamp", now);
     if *resource == NAMESPACES {
         marked.set_at("status.phase", "Terminating");
-        if let Deletion::Mark(held) = plan_deletion(object, request, DefaultPolicy::Delete, Some(1), now) {
+        // Only here does the old option mean a foreground deletion.
+        let request = match request.orphan_dependents {
+            Some(false) => {
+                DeleteRequest { propagation: Some(Propagation::Foreground), orphan_dependents: None, ..*request }
+            }
+            _ => *request,
+        };
+        if let Deletion::Mark(held) = plan_deletion(object, &request, DefaultPolicy::Delete, Some(1), now) {
             marked.set_at("metadata.finalizers", held.at("metadata.finalizers"));
         }
         return Some(Deletion::Mark(marked));

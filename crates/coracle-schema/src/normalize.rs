@@ -161,6 +161,12 @@ impl Walk {
     fn entries(&mut self, shape: &Shape, map: &Map, trusted: &Value, trail: &Trail) -> Outcome {
         let mut out = Rewrite::<(Str, Value)>::of(map.entries());
         for (key, child) in map.iter() {
+            // Bytes are a list to Go, which tells none from empty ones until they are stored.
+            if child.is_null() && matches!(shape, Shape::Bytes) && self.stage != Stage::Stored {
+                self.found.has_empties = true;
+                out.update(None);
+                continue;
+            }
             let changed = self.visit(shape, child, &trusted[key], &trail.then(Step::Key(key)))?;
             out.update(changed.map(|normal| (key.clone(), normal)));
         }

@@ -158,6 +158,12 @@ impl Scheme for CustomScheme {
         Ok(*object != unfinished)
     }
 
+    /// An apply stores an empty `labels: {}`, which a read drops.
+    fn is_always_written(&self, stored: &Value) -> bool {
+        let has_empties = stored["metadata"].map().values().any(Value::is_zero);
+        has_empties && self.read(stored)["metadata"] != stored["metadata"]
+    }
+
     fn stored_size(&self, object: &Value) -> usize {
         json::to_vec(object).len()
     }

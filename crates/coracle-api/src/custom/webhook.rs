@@ -116,6 +116,11 @@ fn with_own_metadata(original: &Value, converted: &Value) -> Result<Value, Strin
     object.set("metadata", original["metadata"].map().clone());
     for (key, validate) in [("labels", labels::labels as fn(At)), ("annotations", labels::annotations)] {
         let entries = &converted["metadata"][key];
+        // What apply has emptied is null. It does not come back, and so counts as pruned whole.
+        if entries.is_null() {
+            object["metadata"].remove(key);
+            continue;
+        }
         if *entries == original["metadata"][key] {
             continue;
         }

@@ -34,6 +34,9 @@ impl Body {
 
     pub fn from_yaml(text: &[u8]) -> Result<Body, yaml::YamlError> {
         let document = yaml::first_document(text)?;
+        if let Some(line) = document.first_surrogate {
+            return Err(yaml::YamlError { line, problem: "found invalid Unicode character escape code".into() });
+        }
         Ok(Body { value: document.value, repeated_keys: document.duplicates, is_text: true, ..Body::default() })
     }
 

@@ -16,6 +16,16 @@ pub enum Patch {
     Apply { configuration: Body, force: bool },
 }
 
+impl Patch {
+    pub fn body(&self) -> &Body {
+        let (Patch::Json(body)
+        | Patch::Merge(body)
+        | Patch::Strategic(body)
+        | Patch::Apply { configuration: body, .. }) = self;
+        body
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Sent<'a> {
     /// The body of a POST.
@@ -50,14 +60,10 @@ pub(super) fn decode<'a>(form: &Form, sent: Sent<'a>, live: &Value) -> Result<De
             object.share_with(live);
             object
         }
-        Sent::Patch(patch @ Patch::Json(body)) => {
-            decode_patched(form, patch, body, json_patch(live, &body.value)?, live)?
-        }
-        Sent::Patch(patch @ Patch::Merge(body)) => {
-            decode_patched(form, patch, body, merge_patch(live, &body.value), live)?
-        }
+        Sent::Patch(patch @ Patch::Json(body)) => decode_patched(form, patch, json_patch(live, &body.value)?, live)?,
+        Sent::Patch(patch @ Patch::Merge(body)) => decode_patched(form, patch, merge_patch(live, &body.value), live)?,
         Sent::Patch(patch @ Patch::Strategic(body)) => {
-            decode_patched(form, patch, body, strategic_patch(form.shape, live, &body.value)?, live)?
+            decode_patched(form, patch, strategic_patch(form.shape, live, &body.value)?, live)?
         }
         Sent::Patch(Patch::Apply { configuration, force }) => {
             return Ok(Decoded::Apply { configuration, force: *force });
@@ -66,7 +72,8 @@ pub(super) fn decode<'a>(form: &Form, sent: Sent<'a>, live: &Value) -> Result<De
     Ok(Decoded::Object(object))
 }
 
-fn decode_patched(form: &Form, patch: &Patch, body: &Body, patched: Value, live: &Value) -> Result<Value, Status> {
+fn decode_patched(form: &Form, patch: &Patch, patched: Value, live: &Value) -> Result<Value, Status> {
+    let body = patch.body();
     let refuse = |why: String| {
         let (shown, why) = match patch {
             Patch::Strategic(_) => (go_value(&body.value), type_mismatch(form.shape, &patched).unwrap_or(why)),

@@ -35,6 +35,7 @@ pub(super) async fn write(api: &Api, form: &Form<'_>, sent: Sent<'_>, old: &Old)
     // 4. Mutating admission.
     let attempt = Attempt::new(api, request, old.operation(), &old.admitted);
     let mut admitted = form.for_admission(draft.object.clone()).await?;
+    request.resource.rules.default_times(&mut admitted, api.now());
     attempt.mutate(&mut admitted).await?;
     merge_repeated_owners(&mut admitted, request, true);
     let admitted = old.changed_to(form, admitted)?;

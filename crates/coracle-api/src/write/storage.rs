@@ -113,7 +113,10 @@ impl Storage {
             object.set_at("metadata.selfLink", Value::Null);
         }
         let is_undefaulted = resource.scheme.finish(&mut object, before, finished)?;
-        if object == *before && live.is_some_and(|live| self.undefaulted.has(live.revision) == is_undefaulted) {
+        if object == *before
+            && live.is_some_and(|live| self.undefaulted.has(live.revision) == is_undefaulted)
+            && !resource.scheme.is_always_written(&object)
+        {
             return Ok(live.cloned());
         }
         let key = object.meta().key();

@@ -83,13 +83,14 @@ fn default_spec(spec: &mut Value, pace: Value, history: i32, deadline: i32) {
     spec.set_default("progressDeadlineSeconds", deadline);
     spec.edit("strategy", |strategy| {
         strategy.set_default("type", "RollingUpdate");
-        if strategy["type"] == "RollingUpdate" {
-            strategy.set_default("rollingUpdate", Value::empty_map());
-            strategy.edit("rollingUpdate", |rolling| {
-                rolling.set_default("maxUnavailable", &pace);
-                rolling.set_default("maxSurge", &pace);
-            });
-        }
+        let rolls = strategy["type"] == "RollingUpdate";
+        strategy.set_default("rollingUpdate", rolls.then(Value::empty_map));
+        // The server's own type has no way to leave them out.
+        let pace = if rolls { pace } else { 0.into() };
+        strategy.edit("rollingUpdate", |rolling| {
+            rolling.set_default("maxUnavailable", &pace);
+            rolling.set_default("maxSurge", &pace);
+        });
     });
 }
 

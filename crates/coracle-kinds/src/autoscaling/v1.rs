@@ -6,7 +6,7 @@ use coracle_schema::{Shape, built_in, go_json, normalize, tagged_json};
 use super::{DEFAULT_CPU_PERCENT, cpu_target, default_basics};
 use crate::Alias;
 
-pub(super) const ALIAS: Alias = Alias { to_stored, from_stored, ..Alias::same_fields("autoscaling/v1") };
+pub(super) const ALIAS: Alias = Alias { to_stored, from_stored, onto_stored, ..Alias::same_fields("autoscaling/v1") };
 
 const PREFIX: &str = "autoscaling.alpha.kubernetes.io/";
 const ANNOTATIONS: [&str; 6] =
@@ -81,15 +81,16 @@ pub(super) fn default(autoscaler: &mut Value) {
     }
 }
 
+fn cpu_share(metric: &Value, path: &str) -> Option<i64> {
+    let is_cpu = metric["type"] == "Resource" && metric.at("resource.name") == "cpu";
+    metric["resource"].at(path).as_int().filter(|_| is_cpu)
+}
+
 fn from_stored(autoscaler: &mut Value) {
     drop_annotations(autoscaler);
     let stored = autoscaler.clone();
     let mut annotate =
         |name: &str, text: String| autoscaler["metadata"]["annotations"].set(&[PREFIX, name].concat(), text);
-    let cpu_share = |metric: &Value, path: &str| {
-        let is_cpu = metric["type"] == "Resource" && metric.at("resource.name") == "cpu";
-        metric["resource"].at(path).as_int().filter(|_| is_cpu)
-    };
     let (wanted, measured) = (stored.at("spec.metrics").items(), stored.at("status.currentMetrics").items());
     let others: Vec<_> = wanted.iter().filter(|metric| cpu_share(metric, TARGET_SHARE.1).is_none()).cloned().collect();
     for (name, metrics, side) in [("metrics", &others[..], Side::Spec), ("current-metrics", measured, Side::Status)] {
@@ -150,6 +151,17 @@ fn to_stored(autoscaler: &mut Value) {
     autoscaler.set_at("status.currentMetrics", measured);
     autoscaler.set_at("status.conditions", read("conditions", "status.conditions", &Value::clone));
     drop_annotations(autoscaler);
+}
+
+/// The place of the CPU target is taken by the metrics that were there: the first as it was, and the others blank.
+fn onto_stored(autoscaler: &mut Value, before: &Value) {
+    let has_cpu_target =
+        autoscaler.at("spec.metrics").items().iter().any(|metric| cpu_share(metric, TARGET_SHARE.1).is_some());
+    if let Some((first, others)) = before.at("spec.metrics").items().split_first().filter(|_| !has_cpu_target) {
+        let metrics = autoscaler.at_mut("spec.metrics").items_mut();
+        metrics.push(first.clone());
+        metrics.extend(others.iter().map(|_| value!({ "type": "" })));
+    }
 }
 
 fn read_metric(written: &Value, side: Side) -> Value {

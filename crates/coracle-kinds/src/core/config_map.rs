@@ -43,7 +43,9 @@ fn validate(config_map: At) {
     let mut bytes = 0;
     for (key, entry) in config_map.field("data").entries() {
         entry.text_is(key, data_key);
-        entry.when(config_map["binaryData"][key].is_set()).invalid_as(key, "duplicate of key present in binaryData");
+        entry
+            .when(config_map["binaryData"].get(key).is_some())
+            .invalid_as(key, "duplicate of key present in binaryData");
         bytes += entry.str().len();
     }
     for (key, entry) in config_map.field("binaryData").entries() {

@@ -57,14 +57,20 @@ fn validate(secret: At) {
     let size: usize =
         data.entries().map(|(key, entry)| entry.text_is(key, data_key).str().trim_end_matches('=').len() * 3 / 4).sum();
     data.when(size > MOST_BYTES).too_long(MOST_BYTES);
-    let needs = |keys: &[&str]| keys.iter().for_each(|key| _ = data.key(key).required_pointer(""));
+    // A key that was sent as null is there.
+    let has = |key: &str| data.get(key).is_some();
+    let needed = |key: &str| {
+        data.key(key).when(!has(key)).missing("");
+        data.key(key).when(has(key))
+    };
+    let needs = |keys: &[&str]| keys.iter().for_each(|key| _ = needed(key));
     match secret["type"].str().strip_prefix("kubernetes.io/").unwrap_or_default() {
         "service-account-token" => {
             secret.down("metadata.annotations").key(ACCOUNT_NAME).required();
         }
-        "dockercfg" => registry_logins(data.key(".dockercfg")),
-        "dockerconfigjson" => registry_logins(data.key(".dockerconfigjson")),
-        "basic-auth" if data.count_set(&["username", "password"]) == 0 => needs(&["username", "password"]),
+        "dockercfg" => registry_logins(needed(".dockercfg")),
+        "dockerconfigjson" => registry_logins(needed(".dockerconfigjson")),
+        "basic-auth" if !has("username") && !has("password") => needs(&["username", "password"]),
         "ssh-auth" => _ = data.key("ssh-privatekey").required(),
         "tls" => needs(&["tls.crt", "tls.key"]),
         _ => {}
@@ -72,7 +78,7 @@ fn validate(secret: At) {
 }
 
 fn registry_logins(entry: At) {
-    entry.required_pointer("").with(|entry| {
+    entry.with(|entry| {
         let fault = match json::from_slice(&bytes(&entry)) {
             Ok(Value::Map(_) | Value::Null) => return,
             Ok(other) => {

@@ -25,6 +25,11 @@ const GATED_IN_DEVICES: &[&str] = &[
 pub(super) static KIND: Kind = Kind {
     name: "ResourceSlice",
     generation: &["spec"],
+    default_times: |slice, now| {
+        let in_taints = |taints: &mut Value| taints.edit_items(|taint| taint.set_default("timeAdded", now));
+        let in_devices = |devices: &mut Value| devices.edit_items(|device| device.edit("taints", in_taints));
+        slice.edit("spec", |spec| spec.edit("devices", in_devices));
+    },
     prepare,
     validate_create: |slice, _| {
         metadata::standard(slice, names::dns_subdomain);

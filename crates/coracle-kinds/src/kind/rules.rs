@@ -77,6 +77,16 @@ impl Rules for BuiltInRules {
         self.decode_at(Stage::Decoded, shape, object, trusted)
     }
 
+    fn default_times(&self, object: &mut Value, now: Timestamp) {
+        (self.kind.default_times)(object, now);
+    }
+
+    fn convert_onto(&self, api_version: &str, converted: &mut Value, before: &Value) {
+        if let Some(alias) = self.kind.alias(api_version) {
+            (alias.onto_stored)(converted, before);
+        }
+    }
+
     fn ignored_fields(&self, subresource: &str) -> &[&'static str] {
         match self.kind.part(subresource) {
             Some(_) if subresource == "ephemeralcontainers" && !self.release.has(Gate::EphemeralContainersOwned) => {

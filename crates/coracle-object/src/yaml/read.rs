@@ -29,26 +29,29 @@ pub struct Document {
     pub duplicates: Vec<String>,
     /// The first of those that overrides no merge, but is written out twice, as after a forgotten `-` or `---`.
     pub first_repeat: Option<String>,
+    /// The line of the first character that is escaped as a surrogate pair, which JSON allows and Go's YAML does not.
+    pub first_surrogate: Option<usize>,
 }
 
 /// Every document of a stream, empty ones too. JSON is YAML, and its objects may follow one another without a `---`,
 /// as `jq` prints them.
 pub fn documents(bytes: &[u8]) -> Result<Vec<Document>, YamlError> {
     let text = decode_text(bytes)?;
-    let (mut reader, mut documents) = (Reader::new(&text, 0), Vec::new());
+    let (mut reader, mut documents) = (Reader::new(&text, 0, true), Vec::new());
     while let Some(document) = reader.document()? {
         documents.push(document);
         let (read, rest) = reader.text.split_at_checked(reader.end).unwrap_or_default();
         if read.ends_with('}') && rest.trim_start().starts_with('{') {
-            reader = Reader { aliased_bytes: reader.aliased_bytes, ..Reader::new(rest, reader.line - 1) };
+            reader = Reader { aliased_bytes: reader.aliased_bytes, ..Reader::new(rest, reader.line - 1, true) };
         }
     }
     Ok(documents)
 }
 
-/// Ignores whatever follows the first document, as the API does.
+/// Ignores whatever follows the first document, as the API does. Nor does it end an unfinished last line, as kubectl
+/// does for a file.
 pub fn first_document(bytes: &[u8]) -> Result<Document, YamlError> {
-    Ok(Reader::new(&decode_text(bytes)?, 0).document()?.unwrap_or_default())
+    Ok(Reader::new(&decode_text(bytes)?, 0, false).document()?.unwrap_or_default())
 }
 
 /// UTF-8, or the UTF-16 that a byte order mark announces.
@@ -59,6 +62,14 @@ pub fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, YamlError> {
         return Err(YamlError { line: before.split('\n').count(), problem: format!("invalid {}", encoding.name()) });
     }
     Ok(text)
+}
+
+fn escapes_a_surrogate(quoted: &str) -> bool {
+    let is_high = |escape: &str| {
+        let unit = escape.get(..4).and_then(|digits| u16::from_str_radix(digits, 16).ok());
+        unit.is_some_and(|unit| (0xd800..0xdc00).contains(&unit))
+    };
+    quoted.split(r"\\").any(|part| part.split(r"\u").skip(1).any(is_high))
 }
 
 struct Reader<'a> {
@@ -75,12 +86,14 @@ struct Reader<'a> {
     aliased_bytes: usize,
     duplicates: Vec<String>,
     first_repeat: Option<String>,
+    first_surrogate: Option<usize>,
 }
 
 impl<'a> Reader<'a> {
-    fn new(text: &'a str, lines_before: usize) -> Reader<'a> {
+    fn new(text: &'a str, lines_before: usize, ends_last_line: bool) -> Reader<'a> {
         let mut options = Options::default();
         options.set_emit_comments(false);
+        options.block_scalar_eof_without_line_feed = !ends_last_line;
         Reader {
             parser: Parser::new_from_str_with_options(text, options),
             text,
@@ -92,6 +105,7 @@ impl<'a> Reader<'a> {
             aliased_bytes: 0,
             duplicates: Vec::new(),
             first_repeat: None,
+            first_surrogate: None,
         }
     }
 
@@ -105,6 +119,12 @@ impl<'a> Reader<'a> {
             next.map_err(|error| YamlError { line: self.lines_before + error.marker().line(), problem: error.info() })?;
         self.line = self.lines_before + span.start.line();
         self.end = span.end.byte_offset().unwrap_or_default();
+        if let Event::Scalar(value, ScalarStyle::DoubleQuoted, ..) = &event
+            && !value.is_ascii()
+            && self.text.get(span.start.byte_offset().unwrap_or_default()..self.end).is_some_and(escapes_a_surrogate)
+        {
+            self.first_surrogate.get_or_insert(self.line);
+        }
         Ok(event)
     }
 
@@ -117,7 +137,8 @@ impl<'a> Reader<'a> {
                     let line = self.line;
                     let value = self.node(first, MOST_LEVELS)?;
                     let duplicates = std::mem::take(&mut self.duplicates);
-                    return Ok(Some(Document { value, line, duplicates, first_repeat: self.first_repeat.take() }));
+                    let (first_repeat, first_surrogate) = (self.first_repeat.take(), self.first_surrogate.take());
+                    return Ok(Some(Document { value, line, duplicates, first_repeat, first_surrogate }));
                 }
             }
         }

@@ -97,3 +97,21 @@ fn a_converter_that_fails_for_an_owners_version_stops_apply_and_costs_an_update_
     let patched = lab.patch("merge-patch+json", &path, spoiled);
     assert_eq!((patched.code, patched.body.at("metadata.managedFields")), (200, Value::null()));
 }
+
+#[test]
+fn an_apply_that_empties_its_labels_through_a_converter_prunes_those_that_nobody_owns() {
+    let (lab, _server) = converter(|object| {
+        if object.meta().label("a").is_some() {
+            object.set_at("metadata.labels.unowned", "yes");
+        }
+    });
+    let apply = |version: &str, labels: Value| {
+        let metadata = value!({ "name": "a", "labels": labels });
+        let applied =
+            value!({ "apiVersion": format!("example.com/{version}"), "kind": "Widget", "metadata": metadata });
+        lab.patch("apply-patch+yaml", &format!("{}/a?fieldManager=bob", widgets(version)), applied).body
+    };
+    assert_eq!(apply("v2", value!({ "a": "one" })).meta().label("unowned"), Some("yes"));
+    let emptied = apply("v1", value!({}));
+    assert!(emptied["kind"] == "Widget" && emptied.meta().labels().is_empty(), "{emptied}");
+}

@@ -95,3 +95,42 @@ fn a_patch_loses_the_empty_lists_that_the_webhook_was_not_shown() {
     };
     assert_eq!([generation_through("patch"), generation_through("allow")], [1, 2]);
 }
+
+#[test]
+fn a_webhook_is_shown_what_validation_or_storage_then_changes() {
+    let (lab, server) = (Lab::new(), Server::start(|_, _| allow()));
+    lab.configure("mutating", [hook("a", server.at("a"), value!({ "rules": [rule("*", "v1", "*")] }))]);
+    let shown = |path: &str, mut object: Value| {
+        object.set_at("metadata.name", "one");
+        let reply = lab.send("POST", path, object).body;
+        (server.heard().pop().unwrap().review.at("request.object").clone(), reply)
+    };
+    let (secret, stored) = shown("/api/v1/namespaces/default/secrets", value!({ "data": json(r#"{"a": null}"#) }));
+    assert_eq!((secret["data"].get("a"), &stored["data"]["a"]), (Some(Value::null()), &"".into()));
+
+    let strategy = value!({ "spec": { "strategy": { "type": "Recreate", "rollingUpdate": {} } } });
+    let (deployment, _) = shown("/apis/apps/v1/namespaces/default/deployments", strategy);
+    assert_eq!(*deployment.at("spec.strategy.rollingUpdate"), value!({ "maxSurge": 0, "maxUnavailable": 0 }));
+
+    let devices = value!({ "spec": { "devices": [{ "name": "a", "taints": [{ "key": "a" }] }] } });
+    let (slice, _) = shown("/apis/resource.k8s.io/v1/resourceslices", devices);
+    assert!(slice.at("spec.devices")[0]["taints"][0]["timeAdded"].time().is_some(), "{slice}");
+}
+
+fn json(text: &str) -> Value {
+    coracle_object::json::from_slice(text.as_bytes()).unwrap()
+}
+
+#[test]
+fn a_patch_in_the_old_version_repeats_the_metric_of_an_autoscaler_without_a_cpu_target() {
+    let (lab, server) = (Lab::new(), Server::start(|_, _| add("/spec/maxReplicas", 4)));
+    let rules = value!({ "rules": [rule("autoscaling", "v1", "horizontalpodautoscalers")] });
+    lab.configure("mutating", [hook("a", server.at("a"), rules)]);
+    let target = value!({ "type": "AverageValue", "averageValue": "1" });
+    let metric = value!({ "type": "Pods", "pods": { "metric": { "name": "load" }, "target": target } });
+    let workload = value!({ "apiVersion": "apps/v1", "kind": "Deployment", "name": "web" });
+    let spec = value!({ "maxReplicas": 3, "scaleTargetRef": workload, "metrics": [&metric] });
+    let path = "/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers";
+    let created = lab.send("POST", path, value!({ "metadata": { "name": "web" }, "spec": spec })).body;
+    assert_eq!(*created.at("spec.metrics"), value!([&metric, &metric]));
+}

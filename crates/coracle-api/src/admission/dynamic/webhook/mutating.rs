@@ -52,7 +52,7 @@ async fn round(
     standings: &mut [Standing],
     first: bool,
 ) -> Result<bool, Status> {
-    let mut changed = false;
+    let (unpatched, mut patched_in, mut changed) = (object.clone(), None, false);
     for (index, (configuration, hook)) in hooks.iter().enumerate() {
         if !first && standings[index] != Standing::Outdated {
             continue;
@@ -72,11 +72,15 @@ async fn round(
                 changed = true;
                 outdate(standings);
             }
+            patched_in = Some(call.shown.object["apiVersion"].to_str());
             *object = patched;
         }
         if hook.source["reinvocationPolicy"] == "IfNeeded" {
             standings[index] = Standing::Current;
         }
+    }
+    if let Some(api_version) = patched_in {
+        attempt.request.resource.rules.convert_onto(&api_version, object, &unpatched);
     }
     Ok(changed)
 }
