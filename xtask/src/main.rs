@@ -8,6 +8,7 @@ mod example_operators;
 mod growth;
 mod install;
 mod interop;
+mod layouts;
 mod parallel;
 mod real_node;
 mod record;
@@ -33,6 +34,8 @@ enum Task {
     Replay(replay::Options),
     /// Send generated objects to upstream and to Coracle, and shrink each disagreement
     Differ(differ::Options),
+    /// Ask upstream how its field errors print each struct, and write tools/typegen/internal.txt
+    Layouts,
     /// Put generated clusters to upstream's scheduler and to Coracle's, and compare their decisions
     Scheduling(scheduling::Options),
     /// Run kubectl, Helm and the client libraries against the `coracle` binary
@@ -59,6 +62,7 @@ fn main() -> ExitCode {
         Task::Record(options) => record::run(&options),
         Task::Replay(options) => replay::run(&options),
         Task::Differ(options) => differ::run(&options),
+        Task::Layouts => layouts::run(),
         Task::Scheduling(options) => scheduling::run(&options),
         Task::Interop(options) => interop::run(&options),
         Task::RealNode(options) => real_node::run(&options),

@@ -50,7 +50,7 @@ impl StructFacts {
 pub struct FieldFacts {
     row: Row,
     /// Its Go name, after those of the embedded structs that hold it: `VolumeSource.HostPath`.
-    pub(crate) go_path: &'static str,
+    pub go_path: &'static str,
     /// The protobuf numbers along `go_path`; empty when protobuf leaves the field out.
     pub(crate) numbers: Vec<u32>,
     pub(crate) omit_zero: bool,
