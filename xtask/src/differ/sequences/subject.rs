@@ -46,7 +46,7 @@ pub struct Version {
 
 /// Where an object's fields are drawn from.
 pub enum Fields {
-    BuiltIn(Kind),
+    BuiltIn(Box<Kind>),
     Schema(Value),
 }
 
@@ -92,7 +92,7 @@ pub fn built_in() -> Result<Vec<Subject>> {
             api_version: join_api_version(&resource.group, &resource.version),
             subresources: resource.subresources.iter().map(|subresource| subresource.name.clone()).collect(),
             seeds: kind.seeds.iter().filter(|seed| seed.is_created).map(|seed| seed.object.clone()).collect(),
-            fields: Fields::BuiltIn(kind),
+            fields: Fields::BuiltIn(Box::new(kind)),
         };
         match subjects.iter_mut().find(|subject| subject.plural == resource.plural) {
             Some(subject) => subject.versions.push(version),
