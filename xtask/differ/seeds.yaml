@@ -29,6 +29,7 @@ shared:
     clientConfig: {service: {namespace: $ns, name: absent}}
     rules: [*rule]
   - &deviceClaim {devices: {requests: [{name: main, exactly: {deviceClassName: gpu}}]}}
+  - &flatDeviceClaim {devices: {requests: [{name: main, deviceClassName: gpu}]}}
   - &attributes {resourceAttributes: {verb: get, resource: pods, namespace: $ns}}
   - &subject {kind: User, name: $ns}
   - &policyRule {apiGroups: [""], resources: [pods], verbs: [get]}
@@ -110,6 +111,18 @@ v1 Service:
 v1 ServiceAccount:
   seeds: [{}]
 
+admissionregistration.k8s.io/v1 MutatingAdmissionPolicy:
+  seeds:
+    - spec:
+        matchConstraints: {resourceRules: [*rule]}
+        reinvocationPolicy: Never
+        mutations: [{patchType: ApplyConfiguration, applyConfiguration: {expression: "Object{}"}}]
+    - spec:
+        matchConstraints: {resourceRules: [*rule]}
+        reinvocationPolicy: IfNeeded
+        mutations: [{patchType: JSONPatch, jsonPatch: {expression: "[JSONPatch{op: 'remove', path: '/a'}]"}}]
+admissionregistration.k8s.io/v1 MutatingAdmissionPolicyBinding:
+  seeds: [{spec: {policyName: $ns-absent}}]
 admissionregistration.k8s.io/v1 MutatingWebhookConfiguration:
   seeds: [{webhooks: [*webhook]}]
 admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration:
@@ -195,6 +208,21 @@ batch/v1 Job:
 certificates.k8s.io/v1 CertificateSigningRequest:
   seeds: [{spec: {signerName: example.com/nobody, usages: [client auth], request: "LS0tLS1CRUdJTiBDRVJUSUZJQ0FURSBSRVFVRVNULS0tLS0KTUlHTE1EOENBUUF3RERFS01BZ0dBMVVFQXd3QllUQXFNQVVHQXl0bGNBTWhBTGJ1aXFIUERIcW5BeURaWWthYQpERXcycWZ4R2pJTlRtam5aVThtOUZIZWVvQUF3QlFZREsyVndBMEVBZEV5dnBqVmJBUzB0LzJ2ajFianh0UWRNCjdKNytid0xZd0d1WHhMYzBzbzhab2d3Q2IrTmZBbkU5K2JCTnMwbG5PN2JDQzNFUi9rL3FLbWgrUHk0ZUFBPT0KLS0tLS1FTkQgQ0VSVElGSUNBVEUgUkVRVUVTVC0tLS0tCg=="}}]
   hide: [spec.username, spec.uid, spec.groups, spec.extra]
+certificates.k8s.io/v1 ClusterTrustBundle:
+  seeds: [{spec: {trustBundle: &authority "-----BEGIN CERTIFICATE-----\nMIIBLjCB4aADAgECAhRPR5OkhvxOFbTegUu+lPpHITSubDAFBgMrZXAwDDEKMAgG\nA1UEAwwBYTAgFw0yNjEyMzExMDIwNDRaGA8yMTI2MTIwNzEwMjA0NFowDDEKMAgG\nA1UEAwwBYTAqMAUGAytlcAMhAICX7pMPthP7WQX/LURznbyL+IEUewtoEBex2cRy\nnf12o1MwUTAdBgNVHQ4EFgQUHSWKFxiRKhiwnRJGROkQVB5QvswwHwYDVR0jBBgw\nFoAUHSWKFxiRKhiwnRJGROkQVB5QvswwDwYDVR0TAQH/BAUwAwEB/zAFBgMrZXAD\nQQBZwoprCYGx5OLu6Mw7pP/lYA/JrPkIAjLQAKbWStattQ7GtfPAIgR2yMLHJA+d\nCde2jXYEH4TpV30jj5C1yQkI\n-----END CERTIFICATE-----\n"}}]
+  unstored: [{metadata: {name: "example.com:nobody:a"}, spec: {signerName: example.com/nobody, trustBundle: *authority}}]
+certificates.k8s.io/v1 PodCertificateRequest:
+  seeds:
+    - spec:
+        signerName: example.com/nobody
+        podName: web
+        podUID: uid
+        serviceAccountName: default
+        serviceAccountUID: uid
+        nodeName: $ns
+        nodeUID: uid
+        pkixPublicKey: MCowBQYDK2VwAyEAgJfukw+2E/tZBf8tRHOdvIv4gRR7C2gQF7HZxHKd/XY=
+        proofOfPossession: zMKfh87VglOJ8OO9h8IBw3R5OFUm2trbKZQ30t/9u6GIraXCUq9VqLSDZghXD8S9UIt5aRlqbwUtO0zmhZpxDg==
 coordination.k8s.io/v1 Lease:
   seeds: [{spec: {holderIdentity: a}}]
 discovery.k8s.io/v1 EndpointSlice:
@@ -248,12 +276,18 @@ rbac.authorization.k8s.io/v1 RoleBinding:
 
 resource.k8s.io/v1 DeviceClass:
   seeds: [{spec: {selectors: [{cel: {expression: "true"}}]}}]
+resource.k8s.io/v1 DeviceTaintRule:
+  seeds: [{spec: {deviceSelector: {driver: $group}, taint: {key: broken, effect: NoSchedule}}}]
 resource.k8s.io/v1 ResourceClaim:
   seeds: [{spec: *deviceClaim}]
 resource.k8s.io/v1 ResourceClaimTemplate:
   seeds: [{spec: {spec: *deviceClaim}}]
 resource.k8s.io/v1 ResourceSlice:
   seeds: [{spec: {driver: $group, nodeName: $ns, pool: {name: main, generation: 1, resourceSliceCount: 1}}}]
+resource.k8s.io/v1beta1 ResourceClaim:
+  seeds: [{spec: *flatDeviceClaim}]
+resource.k8s.io/v1beta1 ResourceClaimTemplate:
+  seeds: [{spec: {spec: *flatDeviceClaim}}]
 scheduling.k8s.io/v1 PriorityClass:
   seeds: [{value: 10}]
 
@@ -269,3 +303,7 @@ storage.k8s.io/v1 VolumeAttachment:
   seeds: [{spec: {attacher: $group, nodeName: $ns, source: {persistentVolumeName: $ns-absent}}}]
 storage.k8s.io/v1 VolumeAttributesClass:
   seeds: [{driverName: $group, parameters: {a: b}}]
+storagemigration.k8s.io/v1 StorageVersionMigration:
+  unstored: [{spec: {resource: {group: $group, resource: nothings}}}]
+storagemigration.k8s.io/v1alpha1 StorageVersionMigration:
+  unstored: [{spec: {resource: {group: $group, version: v1, resource: nothings}}}]

@@ -8,6 +8,7 @@ mod issuer;
 pub(crate) mod node;
 mod rbac;
 pub(crate) mod reviews;
+mod status_writes;
 mod tally;
 pub(crate) mod token_request;
 mod tokens;

@@ -37,6 +37,7 @@ use futures_util::future::BoxFuture;
 pub(crate) use self::attempt::{Attempt, Operation};
 pub use self::chain::Chain;
 pub use self::config::AdmissionConfig;
+use self::dynamic::Reinvocation;
 pub use self::dynamic::{DynamicAdmission, type_warnings};
 pub(crate) use self::namespace_lifecycle::namespace_is_terminating;
 
@@ -65,11 +66,13 @@ static PLUGINS: &[&Plugin] = &[
     &runtime_class::PLUGIN,
     &certificates::APPROVAL,
     &certificates::SIGNING,
+    &certificates::TRUST_BUNDLE_ATTEST,
     &certificates::SUBJECT_RESTRICTION,
     &default_ingress_class::PLUGIN,
     &external_ips::PLUGIN,
     &pod_topology_labels::PLUGIN,
     &pod_resize::PLUGIN,
+    &dynamic::MUTATING_POLICIES,
     &dynamic::MUTATING_WEBHOOKS,
     &dynamic::POLICIES,
     &dynamic::VALIDATING_WEBHOOKS,
@@ -84,6 +87,8 @@ pub(crate) enum Mutate {
     Now(fn(&Attempt, &mut Value) -> Verdict),
     /// For a plugin that waits on the network or the store.
     Later(for<'a> fn(&'a Attempt<'a>, &'a mut Value) -> BoxFuture<'a, Verdict>),
+    /// For one whose changes make all plugins run a second time.
+    Reinvoking(for<'a> fn(&'a Attempt<'a>, &'a mut Value, &'a mut Reinvocation) -> BoxFuture<'a, Verdict>),
 }
 
 pub(crate) enum Validate {

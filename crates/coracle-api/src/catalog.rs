@@ -28,7 +28,7 @@ impl Catalog {
         let (release, mut served, mut unserved) = (settings.release, Vec::new(), Vec::new());
         for info in built_in_resources() {
             let is_served = info.availability.holds_in(&release) && settings.runtime_config.serves(info, legacy_apis);
-            if is_served || is_stored_version(info) {
+            if is_served || is_stored_version(info, release.version()) {
                 let resource = Resource::built_in(info, store, release).map(Arc::new);
                 if is_served { &mut served } else { &mut unserved }.extend(resource);
             }
@@ -107,7 +107,12 @@ impl Catalog {
     }
 }
 
-fn is_stored_version(info: &ResourceInfo) -> bool {
-    let api_version = join_api_version(&info.group, &info.version);
-    kind_for(&api_version, &info.kind).is_some_and(|kind| kind.api_version == api_version)
+/// Whether the release has some version of the resource that is stored as this one.
+fn is_stored_version(info: &ResourceInfo, version: Version) -> bool {
+    let own = join_api_version(&info.group, &info.version);
+    let mut siblings = built_in_resources().iter().filter(|other| other.plural == info.plural && other.is_in(version));
+    siblings.any(|other| {
+        kind_for(&join_api_version(&other.group, &other.version), &other.kind)
+            .is_some_and(|kind| kind.api_version == own)
+    })
 }

@@ -61,7 +61,7 @@ impl Resource {
         let types = Types::of(release.version());
         let (shape, stored_shape) = (types.kind(&api_version, kind.name)?, types.kind(kind.api_version, kind.name)?);
         let rules = Arc::new(BuiltInRules::new(kind, release));
-        let mut info = info.clone();
+        let mut info = ResourceInfo { storage_version_hash: info.hash_in(release.version()).into(), ..info.clone() };
         info.subresources.retain(|subresource| subresource.availability.holds_in(&release));
         Some(Resource {
             name: GroupResource::new(&info.group, &info.plural),

@@ -17,6 +17,7 @@ pub fn holds_rules(resource: &GroupResource) -> bool {
             | ("admissionregistration.k8s.io" | "apiextensions.k8s.io" | "apiregistration.k8s.io", _)
             | ("node.k8s.io" | "rbac.authorization.k8s.io" | "scheduling.k8s.io", _)
             | ("networking.k8s.io", "ingressclasses" | "servicecidrs")
+            | ("resource.k8s.io", "deviceclasses")
             | ("storage.k8s.io", "storageclasses")
     )
 }

@@ -1,6 +1,7 @@
 //! The expressions of admission policies and of webhooks' match conditions.
 
 mod evaluation;
+mod mutation;
 mod request;
 mod shapes;
 
@@ -8,10 +9,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use coracle_object::{ErrorKind, FieldError, Str};
+use coracle_release::Release;
 use coracle_schema::Shape;
 
 use crate::check::Variables;
 use crate::decl::Decl;
+use crate::dialect::{Dialect, Usage};
 use crate::library::{AUTHORIZER, RESOURCE_CHECK};
 use crate::program::{instantiate, typed};
 use crate::syntax::Node;
@@ -25,6 +28,8 @@ pub enum Purpose {
     Condition,
     Message,
     AuditAnnotation,
+    ApplyConfiguration,
+    JsonPatch,
 }
 
 /// What the expressions of one webhook or policy can name.
@@ -42,6 +47,7 @@ pub enum Purpose {
 /// ```
 pub struct Environment {
     types: Variables,
+    dialect: Dialect,
     /// A policy's `variables`, each of which may use those before it.
     declared: BTreeMap<Str, Result<Expression, CompileError>>,
 }
@@ -69,7 +75,12 @@ impl CompileError {
 }
 
 impl Environment {
-    /// `params` says whether the policy has a `paramKind`.
+    /// For expressions that are being written. `params` says whether the policy has a `paramKind`.
+    pub fn in_release(release: &Release, params: bool) -> Environment {
+        Environment { dialect: Dialect::of(release), ..Environment::new(params) }
+    }
+
+    /// For expressions that are stored.
     pub fn new(params: bool) -> Environment {
         let mut types = Variables::from([
             ("object".into(), Type::Dyn),
@@ -78,7 +89,7 @@ impl Environment {
             ("namespaceObject".into(), request::NAMESPACE.clone()),
         ]);
         types.extend(params.then(|| ("params".into(), Type::Dyn)));
-        Environment { types, declared: Default::default() }
+        Environment { types, dialect: Dialect::widest(), declared: Default::default() }
     }
 
     /// For checking a policy against one kind that it matches: each of the two is a kind's name and shape.
@@ -92,10 +103,12 @@ impl Environment {
 
     /// Adds one of a policy's `variables`. One that fails to compile is still declared, and fails where it is used.
     pub fn declare(&mut self, name: &str, source: &str) -> Result<(), CompileError> {
-        let compiled = checked(source, self.variables(true)).and_then(ready);
+        let dialect = self.dialect;
+        let compiled = checked(source, self.variables(true), dialect).and_then(ready);
         let ty = compiled.as_ref().map_or(Type::Dyn, |expression| plain(&expression.0.ty));
         let problem = compiled.as_ref().err().cloned();
-        let none_yet = || Arc::new(Object { name: "kubernetes.variables".into(), fields: BTreeMap::new() });
+        let none_yet =
+            || Arc::new(Object { name: "kubernetes.variables".into(), fields: BTreeMap::new(), is_open: false });
         if let Type::Object(all) = self.types.entry("variables".into()).or_insert_with(|| Type::Object(none_yet())) {
             Arc::make_mut(all).fields.insert(name.into(), (name.into(), Arc::new(Decl::scalar(ty.clone(), 0, 0))));
         }
@@ -106,12 +119,18 @@ impl Environment {
     }
 
     pub fn compile(&mut self, source: &str, purpose: Purpose) -> Result<Expression, CompileError> {
-        let root = checked(source, self.variables(purpose != Purpose::Message))?;
+        let builds = matches!(purpose, Purpose::ApplyConfiguration | Purpose::JsonPatch);
+        let dialect = Dialect { usage: if builds { Usage::Mutation } else { Usage::General }, ..self.dialect };
+        let root = checked(source, self.variables(purpose != Purpose::Message), dialect)?;
         let wanted = match (purpose, &root.ty) {
             (Purpose::Condition, Type::Bool) | (Purpose::Message | Purpose::AuditAnnotation, Type::String) => {
                 return ready(root);
             }
             (Purpose::AuditAnnotation, Type::Null) => return ready(root),
+            (Purpose::ApplyConfiguration, ty) if ty.to_string() == "Object" => return ready(root),
+            (Purpose::JsonPatch, ty) if ty.to_string() == "list(JSONPatch)" => return ready(root),
+            (Purpose::ApplyConfiguration, _) => "Object",
+            (Purpose::JsonPatch, _) => "list(JSONPatch)",
             (Purpose::Condition, _) => "bool",
             (Purpose::Message, _) => "string",
             (Purpose::AuditAnnotation, _) => "one of [string null_type]",
@@ -121,7 +140,8 @@ impl Environment {
 
     /// What the checker finds in an expression, whatever its type.
     pub fn issues(&mut self, source: &str) -> Option<String> {
-        typed(source, self.variables(true)).err()
+        let dialect = self.dialect;
+        typed(source, self.variables(true), dialect).err()
     }
 
     fn variables(&mut self, authorizer: bool) -> &Variables {
@@ -135,8 +155,8 @@ impl Environment {
     }
 }
 
-pub(crate) fn checked(source: &str, variables: &Variables) -> Result<Node, CompileError> {
-    typed(source, variables)
+pub(crate) fn checked(source: &str, variables: &Variables, dialect: Dialect) -> Result<Node, CompileError> {
+    typed(source, variables, dialect)
         .map_err(|issues| CompileError::new(ErrorKind::Invalid, format!("compilation failed: {issues}")))
 }
 

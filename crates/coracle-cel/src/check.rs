@@ -3,12 +3,14 @@
 mod calls;
 mod literals;
 mod macros;
+mod messages;
 mod unify;
 
 use std::collections::BTreeMap;
 
 use coracle_object::Str;
 
+use crate::dialect::Dialect;
 use crate::issue::Issue;
 use crate::library;
 use crate::syntax::{Node, Op, Selection, descend};
@@ -25,13 +27,15 @@ pub(crate) type Variables = BTreeMap<Str, Type>;
 
 struct Checker<'a> {
     variables: &'a Variables,
+    dialect: Dialect,
     locals: Vec<(Str, Type)>,
     unifier: Unifier,
     issues: Vec<Issue>,
 }
 
-pub(crate) fn check(root: &mut Node, variables: &Variables) -> Result<(), Vec<Issue>> {
-    let mut checker = Checker { variables, locals: Vec::new(), unifier: Unifier::default(), issues: Vec::new() };
+pub(crate) fn check(root: &mut Node, variables: &Variables, dialect: Dialect) -> Result<(), Vec<Issue>> {
+    let mut checker =
+        Checker { variables, dialect, locals: Vec::new(), unifier: Unifier::default(), issues: Vec::new() };
     checker.visit(root);
     if checker.issues.is_empty() {
         checker.settle(root);
@@ -60,7 +64,7 @@ impl Checker<'_> {
         match &node.op {
             Op::Literal | Op::Local(_) => node.constant.as_ref().map_or(Type::Dyn, literals::type_of),
             Op::Variable(name) => self.undeclared(node.at, name),
-            Op::Message(name) => self.undeclared(node.at, name),
+            Op::Message(name, fields) => self.message(node.at, name, fields, &mut node.args),
             Op::Select(field, selection) => {
                 self.visit(&mut node.args[0]);
                 self.select(node.at, &node.args[0].ty, field, *selection)
@@ -108,6 +112,7 @@ impl Checker<'_> {
         let wrapped = operand.of(Generic::Optional).first();
         let ty = match wrapped.unwrap_or(&operand) {
             Type::Generic(Generic::Map, parameters) => parameters[1].clone(),
+            Type::Object(object) if object.is_open => Type::Dyn,
             Type::Object(object) => match object.field(field) {
                 Some((_, decl)) => decl.ty.clone(),
                 None => self.refuse(at, format!("undefined field '{field}'")),

@@ -38,6 +38,40 @@ pub(crate) enum Cost {
     },
     Validate,
     Selector,
+    /// A part of a URL, at most so many times as long as the whole.
+    UrlPart(u64),
+    List(Listing),
+}
+
+/// The functions that make a new list.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Listing {
+    Range,
+    Slice,
+    Reverse,
+    Flatten,
+    Distinct,
+    Sort,
+}
+
+impl Listing {
+    /// The cost, and the size of the result as upstream estimates it. `numbers` are the arguments that are known
+    /// integers, by their place.
+    pub fn cost_and_size(self, size: u64, is_text: bool, numbers: &[Option<u64>]) -> (u64, u64) {
+        let (factor, size) = match (self, numbers) {
+            (Listing::Range, [count]) => (1.0, count.unwrap_or(u64::MAX)),
+            (Listing::Slice, [_, start, end]) => (1.0, end.unwrap_or(size).saturating_sub(start.unwrap_or(0))),
+            (Listing::Flatten, [_, depth]) => (depth.unwrap_or(u64::MAX) as f64, size),
+            (Listing::Distinct | Listing::Sort, _) => (if is_text { 2.1 } else { 2.0 }, size.saturating_mul(size)),
+            _ => (1.0, size),
+        };
+        (scaled(size, factor).saturating_add(11), size)
+    }
+}
+
+/// A negative one counts as zero.
+pub(crate) fn count_in(value: &Val) -> Option<u64> {
+    if let Val::Int(number) = value { Some(u64::try_from(*number).unwrap_or(0)) } else { None }
 }
 
 pub(crate) fn scaled(size: u64, factor: f64) -> u64 {
@@ -53,7 +87,7 @@ impl Cost {
     pub fn by_size(self, first: u64, second: u64) -> u64 {
         match self {
             Cost::Fixed(cost) => cost,
-            Cost::Index | Cost::JoinLists => 1,
+            Cost::Index | Cost::JoinLists | Cost::UrlPart(_) => 1,
             Cost::Equal | Cost::Compare => pass(first.min(second)),
             Cost::Concat => pass(first.saturating_add(second)),
             Cost::InList => second,
@@ -81,6 +115,11 @@ impl Cost {
             (Cost::Join, [Val::List(list), ..]) => {
                 let separators = size(1).saturating_mul(size(0).saturating_sub(1));
                 scaled(list.iter().map(|item| item.size()).fold(separators, u64::saturating_add), 0.2)
+            }
+            (Cost::List(listing), [.., last]) => {
+                let is_text =
+                    matches!(last, Val::List(list) if matches!(list.get(0), Some(Val::Text(_) | Val::Bytes(_))));
+                listing.cost_and_size(size(0), is_text, &args.iter().map(count_in).collect::<Vec<_>>()).0
             }
             (Cost::Validate, [Val::Format(format), _]) => Cost::Matches.by_size(size(1), format.pattern_size),
             _ => self.by_size(size(0), size(1)),

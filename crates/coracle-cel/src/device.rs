@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use coracle_object::{ErrorKind, Value};
+use coracle_release::Release;
 
 use crate::CompileError;
 use crate::admission::{Expression, checked, ready};
 use crate::check::Variables;
 use crate::decl::Decl;
+use crate::dialect::{Dialect, Usage};
 use crate::estimate::estimate;
 use crate::eval::{self, COST_LIMIT, Error, Outcome};
 use crate::library::{parse_quantity, parse_semver};
@@ -18,7 +20,7 @@ use crate::value::{Dict, Val};
 pub struct DeviceSelector(Expression);
 
 /// Checks the expression's types, and its cost.
-pub fn check_device_selector(source: &str) -> Result<DeviceSelector, CompileError> {
+pub fn check_device_selector(release: &Release, source: &str) -> Result<DeviceSelector, CompileError> {
     let by_domain_and_name = |value| Decl::map(63, Decl::map(32, value, 32), 32);
     let fields = [
         ("driver", Decl::scalar(Type::String, 63, 2)),
@@ -26,12 +28,13 @@ pub fn check_device_selector(source: &str) -> Result<DeviceSelector, CompileErro
         ("capacity", by_domain_and_name(Decl::scalar(Type::Opaque("kubernetes.Quantity"), 0, 8))),
     ];
     let device = Decl::object("kubernetes.DRADevice", fields);
-    let root = checked(source, &Variables::from([("device".into(), device.ty.clone())]))?;
+    let dialect = Dialect { usage: Usage::DeviceSelector, ..Dialect::of(release) };
+    let root = checked(source, &Variables::from([("device".into(), device.ty.clone())]), dialect)?;
     if !matches!(root.ty, Type::Bool | Type::Any) {
         let detail = format!("must evaluate to bool or the unknown type, not {:#}", root.ty);
         return Err(CompileError::new(ErrorKind::Invalid, detail));
     }
-    let affordable = estimate(&root, &device) <= COST_LIMIT;
+    let affordable = estimate(&root, &device, release) <= COST_LIMIT;
     let expression = ready(root)?;
     affordable
         .then_some(DeviceSelector(expression))

@@ -2,7 +2,9 @@
 //!
 //! The figures are upstream's, oddities included: what production refuses must be refused here.
 
-use crate::cost::{Cost, pass, scaled};
+use coracle_release::{Gate, Release};
+
+use crate::cost::{Cost, Listing, count_in, pass, scaled};
 use crate::decl::Decl;
 use crate::syntax::{Binding, Call, Loop, Node, Op, Selection, descend};
 use crate::types::{Generic, Type};
@@ -45,12 +47,13 @@ impl Bounds<'_> {
 
 struct Estimator<'a> {
     root: &'a Decl,
+    release: &'a Release,
     locals: Vec<Bounds<'a>>,
 }
 
 /// `root` declares every variable.
-pub(crate) fn estimate(node: &Node, root: &Decl) -> u64 {
-    Estimator { root, locals: Vec::new() }.visit(node).cost
+pub(crate) fn estimate(node: &Node, root: &Decl, release: &Release) -> u64 {
+    Estimator { root, release, locals: Vec::new() }.visit(node).cost
 }
 
 fn total(costs: impl IntoIterator<Item = u64>) -> u64 {
@@ -74,7 +77,7 @@ impl Origin<'_> {
 impl<'a> Estimator<'a> {
     fn visit(&mut self, node: &Node) -> Bounds<'a> {
         let mut bounds = descend(|| match &node.op {
-            Op::Literal | Op::Message(_) => {
+            Op::Literal | Op::Message(..) => {
                 Bounds { size: node.constant.as_ref().map(|v| v.size()), ..Bounds::default() }
             }
             Op::Variable(_) => Bounds { cost: 1, origin: Origin::Declared(self.root), ..Bounds::default() },
@@ -199,6 +202,16 @@ impl<'a> Estimator<'a> {
                 (pass(size), Some(size))
             }
             Cost::Validate => (scaled(pass(second), 32.0), None),
+            Cost::UrlPart(times) if self.release.has(Gate::CelBoundedUrlParts) => {
+                (plain, Some(first.saturating_mul(times)))
+            }
+            Cost::List(listing) => {
+                let compared = nodes.last().and_then(|list| list.ty.of(Generic::List).first());
+                let is_text = listing == Listing::Sort && matches!(compared, Some(Type::String | Type::Bytes));
+                let numbers: Vec<_> = nodes.iter().map(|node| node.constant.as_ref().and_then(count_in)).collect();
+                let (cost, size) = listing.cost_and_size(first, is_text, &numbers);
+                (cost, Some(size))
+            }
             _ => (plain, None),
         }
     }

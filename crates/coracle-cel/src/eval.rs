@@ -3,7 +3,7 @@
 mod macros;
 
 use crate::library::{Authorizer, Function, describe};
-use crate::syntax::{Call, Node, Op, Selection, descend};
+use crate::syntax::{Call, Initializer, Node, Op, Selection, descend};
 use crate::value::{Dict, Val};
 
 /// The most that one expression may cost.
@@ -78,6 +78,7 @@ impl Machine<'_> {
             Op::Call(call) => self.call(call, args),
             Op::List(optional) => self.list(args, optional),
             Op::Map(optional) => self.map(args, optional),
+            Op::Message(name, fields) => self.message(name, fields, args),
             Op::Loop(kind, names) => self.comprehension(*kind, names.len(), args),
             Op::Bind(binding, _) => self.bind(*binding, &args[0], &args[1]),
             _ => Err(Error::NoOverload),
@@ -200,6 +201,15 @@ impl Machine<'_> {
             pairs.extend(Some(self.eval(key)?).zip(self.item(value, *optional)?));
         }
         Dict::built(pairs, false).map(Val::Map)
+    }
+
+    fn message(&mut self, name: &coracle_object::Str, fields: &[Initializer], values: &[Node]) -> Outcome {
+        self.charge(40)?;
+        let mut pairs = Vec::new();
+        for (field, value) in fields.iter().zip(values) {
+            pairs.extend(self.item(value, field.optional)?.map(|value| (Val::Text(field.name.clone()), value)));
+        }
+        Ok(Val::Map(Dict::built(pairs, false)?.of_type(name)))
     }
 }
 

@@ -11,6 +11,7 @@ mod check;
 mod cost;
 mod decl;
 mod device;
+mod dialect;
 mod estimate;
 mod eval;
 mod go;

@@ -15,6 +15,8 @@ macro_rules! functions {
 mod authorizer;
 mod conversions;
 mod formats;
+mod json_patch;
+mod list_extensions;
 mod lists;
 mod network;
 mod operators;
@@ -32,6 +34,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use crate::cost::Cost;
+use crate::dialect::Dialect;
 use crate::eval::Outcome;
 use crate::types::Type;
 use crate::value::Val;
@@ -72,6 +75,8 @@ static OVERLOADS: LazyLock<HashMap<String, Vec<Overload>>> = LazyLock::new(|| {
         strings::FUNCTIONS,
         patterns::FUNCTIONS,
         lists::FUNCTIONS,
+        list_extensions::FUNCTIONS,
+        json_patch::FUNCTIONS,
         url::FUNCTIONS,
         quantity::FUNCTIONS,
         network::FUNCTIONS,
@@ -86,6 +91,7 @@ static OVERLOADS: LazyLock<HashMap<String, Vec<Overload>>> = LazyLock::new(|| {
     by_name
 });
 
-pub(crate) fn overloads(name: &str) -> Option<&'static [Overload]> {
-    OVERLOADS.get(name).map(Vec::as_slice)
+pub(crate) fn overloads(name: &str, dialect: Dialect) -> impl Iterator<Item = &'static Overload> {
+    let all = OVERLOADS.get(name).into_iter().flatten();
+    all.filter(move |overload| dialect.has_function(name, overload.parameters.len()))
 }

@@ -1,14 +1,16 @@
 //! From source text to something that runs.
 
 use crate::check::{Variables, check, precompute};
+use crate::dialect::Dialect;
 use crate::issue::report;
 use crate::syntax::{Node, parse};
 
 /// Parses and checks. The error lists every issue under its line of source.
-pub(crate) fn typed(source: &str, variables: &Variables) -> Result<Node, String> {
-    // Only device selectors have `cel.bind`.
-    let parsed = parse(source, variables.contains_key("device"));
-    parsed.and_then(|mut root| check(&mut root, variables).map(|()| root)).map_err(|issues| report(source, issues))
+pub(crate) fn typed(source: &str, variables: &Variables, dialect: Dialect) -> Result<Node, String> {
+    let parsed = parse(source, dialect);
+    parsed
+        .and_then(|mut root| check(&mut root, variables, dialect).map(|()| root))
+        .map_err(|issues| report(source, issues))
 }
 
 /// Readies a checked expression to run.

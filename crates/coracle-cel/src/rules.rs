@@ -9,6 +9,7 @@ mod validate;
 use std::sync::Arc;
 
 use coracle_object::{FieldError, Str, Value};
+use coracle_release::Release;
 
 use compile::Site;
 
@@ -21,7 +22,7 @@ const RULES: &str = "x-kubernetes-validations";
 /// use coracle_object::value;
 ///
 /// let size = value!({ "type": "integer", "x-kubernetes-validations": [{ "rule": "self >= oldSelf" }] });
-/// let rules = Rules::compile(&value!({ "type": "object", "properties": { "size": size } }));
+/// let rules = Rules::compile(&Default::default(), &value!({ "type": "object", "properties": { "size": size } }));
 /// assert!(rules.problems("openAPIV3Schema", false).is_empty());
 ///
 /// let verdict = rules.validate(&value!({ "size": 1 }), Some(&value!({ "size": 2 })));
@@ -48,8 +49,8 @@ struct Branch {
 
 impl Rules {
     /// Takes an `openAPIV3Schema`. Rules that were compiled lately against an equal schema are not compiled again.
-    pub fn compile(schema: &Value) -> Rules {
-        Rules(Branch::of(schema, true))
+    pub fn compile(release: &Release, schema: &Value) -> Rules {
+        Rules(Branch::of(schema, true, release))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -70,8 +71,8 @@ impl Rules {
     }
 
     /// Runs the rules of any part of a schema on that part's `default`, to which `path` leads.
-    pub fn check_default(schema: &Value, path: &str) -> Vec<FieldError> {
-        let (Some(branch), default) = (Branch::child(schema), &schema["default"]) else { return Vec::new() };
+    pub fn check_default(release: &Release, schema: &Value, path: &str) -> Vec<FieldError> {
+        let (Some(branch), default) = (Branch::child(schema, release), &schema["default"]) else { return Vec::new() };
         let mut attempts =
             [Some(default), None].into_iter().map(|old| validate::run(&branch, path, default, old, false).errors);
         attempts.find(|errors| !errors.is_empty()).unwrap_or_default()
@@ -79,18 +80,19 @@ impl Rules {
 }
 
 impl Branch {
-    fn of(schema: &Value, resource: bool) -> Option<Branch> {
+    fn of(schema: &Value, resource: bool, release: &Release) -> Option<Branch> {
         let properties = schema.as_map()?.get("properties").into_iter().flat_map(|properties| properties.map().iter());
         let properties: Vec<_> =
-            properties.filter_map(|(key, child)| Some((key.clone(), Branch::child(child)?))).collect();
-        let [items, values] = ["items", "additionalProperties"].map(|key| Branch::child(&schema[key]).map(Box::new));
-        let site = (!schema[RULES].items().is_empty()).then(|| cache::site(schema, resource));
+            properties.filter_map(|(key, child)| Some((key.clone(), Branch::child(child, release)?))).collect();
+        let [items, values] =
+            ["items", "additionalProperties"].map(|key| Branch::child(&schema[key], release).map(Box::new));
+        let site = (!schema[RULES].items().is_empty()).then(|| cache::site(schema, resource, release));
         let needed = site.is_some() || items.is_some() || values.is_some() || !properties.is_empty();
         needed.then(|| Branch { schema: schema.clone(), site, properties, items, values })
     }
 
-    fn child(schema: &Value) -> Option<Branch> {
-        Branch::of(schema, schema["x-kubernetes-embedded-resource"].bool())
+    fn child(schema: &Value, release: &Release) -> Option<Branch> {
+        Branch::of(schema, schema["x-kubernetes-embedded-resource"].bool(), release)
     }
 }
 

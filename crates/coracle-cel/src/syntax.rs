@@ -39,11 +39,19 @@ pub(crate) enum Op {
     List(Vec<bool>),
     /// Keys and values alternate in the arguments. Holds which entries are written `?key: value`.
     Map(Vec<bool>),
-    Message(String),
+    /// `Name{field: value}`, whose values are the arguments.
+    Message(Str, Vec<Initializer>),
     /// Arguments: the range, an optional filter, and the body.
     Loop(Loop, Vec<Str>),
     /// Arguments: the value to name, and the body.
     Bind(Binding, Str),
+}
+
+pub(crate) struct Initializer {
+    pub at: usize,
+    pub name: Str,
+    /// Whether it is written `?field: value`.
+    pub optional: bool,
 }
 
 pub(crate) struct Call {

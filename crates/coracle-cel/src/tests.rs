@@ -1,6 +1,7 @@
-//! What upstream cannot show: bounds on hostile input. Its answers are in the recorded suite, under `cel/`.
+//! What upstream cannot show: bounds on hostile input, and the releases after 1.34. Its answers are in the recorded suite, under `cel/`.
 
 use coracle_object::{Entropy, ErrorKind, Value, value};
+use coracle_release::Release;
 
 use crate::{Environment, Evaluation, Input, Purpose, Rules, check_device_selector};
 
@@ -85,8 +86,10 @@ fn no_mutation_of_an_expression_panics() {
 fn a_failure_within_an_unchanged_value_is_only_a_warning() {
     let item = value!({ "type": "integer", "x-kubernetes-validations": [{ "rule": "self < 10" }] });
     let properties = value!({ "sizes": { "type": "array", "items": item }, "note": { "type": "string" } });
-    let (rules, old) =
-        (Rules::compile(&value!({ "type": "object", "properties": properties })), value!({ "sizes": [1, 50] }));
+    let (rules, old) = (
+        Rules::compile(&Release::default(), &value!({ "type": "object", "properties": properties })),
+        value!({ "sizes": [1, 50] }),
+    );
     let counts = |new: Value| {
         let verdict = rules.validate(&new, Some(&old));
         (verdict.errors.len(), verdict.warnings.len())
@@ -99,16 +102,62 @@ fn a_failure_within_an_unchanged_value_is_only_a_warning() {
 fn one_rule_is_compiled_anew_for_a_schema_that_differs() {
     let problems = |ty: &str| {
         let schema = value!({ "type": ty, "x-kubernetes-validations": [{ "rule": "self > 1 && self != 7" }] });
-        Rules::compile(&schema).problems("schema", false).len()
+        Rules::compile(&Release::default(), &schema).problems("schema", false).len()
     };
     assert_eq!([problems("integer"), problems("string"), problems("integer")], [0, 1, 0]);
 }
 
 #[test]
 fn a_device_selector_is_checked_for_its_type_and_its_cost() {
-    let kind = |source: &str| check_device_selector(source).err().map(|error| error.kind);
+    let kind = |source: &str| check_device_selector(&Release::default(), source).err().map(|error| error.kind);
     assert_eq!(kind("cel.bind(gpu, device.attributes['gpu.example.com'], gpu.model == 'a')"), None);
     assert_eq!(kind("device.driver"), Some(ErrorKind::Invalid));
     let loops = "device.attributes.all(a, ".repeat(4);
     assert_eq!(kind(&format!("{loops}true))))")), Some(ErrorKind::Forbidden));
+}
+
+#[test]
+fn the_list_extensions_make_lists_and_are_charged_for_them() {
+    for source in [
+        "[3, 1, 2].sort() == [1, 2, 3] && ['b', 'a'].sort() == ['a', 'b'] && [1, 2].reverse() == [2, 1]",
+        "['ccc', 'a', 'bb'].sortBy(word, -size(word)) == ['ccc', 'bb', 'a']",
+        "[1, 2, 1].distinct() == [1, 2] && lists.range(3) == [0, 1, 2] && [1, 2, 3, 4].slice(1, 3) == [2, 3]",
+        "[[1], [], [2, 3]].flatten() == [1, 2, 3] && [[[1], [2]]].flatten(2) == [1, 2]",
+    ] {
+        assert_eq!(run(source), Ok(true.into()), "{source}");
+    }
+    assert_eq!(run("[1].slice(0, 2) == []").unwrap_err(), "cannot slice(0, 2), list is length 1");
+    assert_eq!(run("[dyn(1), dyn('a')].sort() == []").unwrap_err(), "list elements must have the same type");
+    for costly in ["lists.range(9223372036854775807) == []", "lists.range(1000).sort() == []"] {
+        assert_eq!(run(costly).unwrap_err(), "operation cancelled: actual cost limit exceeded");
+    }
+}
+
+fn rules_in(version: &str, rule: &str) -> Rules {
+    let text = value!({ "type": "string", "maxLength": 100 });
+    let set =
+        value!({ "type": "array", "maxItems": 9, "items": { "type": "integer" }, "x-kubernetes-list-type": "set" });
+    let properties = value!({ "link": text, "set": set });
+    let schema = value!({ "type": "object", "properties": properties, "x-kubernetes-validations": [{ "rule": rule }] });
+    Rules::compile(&Release::of(version.parse().unwrap()), &schema)
+}
+
+#[test]
+fn a_rule_is_taken_from_the_release_that_has_its_library_or_bounds_its_cost() {
+    for (before, from, rule) in [
+        ("1.34", "1.35", "self.set.sortBy(number, -number).size() > 0"),
+        ("1.34", "1.35", "self.set.distinct().size() > 0"),
+        ("1.36", "1.37", "self.metadata.name.contains(self.metadata.generateName)"),
+        ("1.37", "1.38", "url(self.link).getHostname().matches('^[a-z]+$')"),
+    ] {
+        let is_taken = |version| rules_in(version, rule).problems("schema", false).is_empty();
+        assert_eq!([before, from].map(is_taken), [false, true], "{rule}");
+    }
+}
+
+#[test]
+fn a_set_stops_equalling_a_list_with_repeats() {
+    let holds =
+        |version| rules_in(version, "self.set == [1, 1]").validate(&value!({ "set": [1, 2] }), None).errors.is_empty();
+    assert_eq!(["1.36", "1.37"].map(holds), [true, false]);
 }

@@ -46,6 +46,8 @@ pub(crate) struct Object {
     pub name: String,
     /// By the name that expressions use: the key in the data, and what it holds.
     pub fields: BTreeMap<Str, (Str, Arc<Decl>)>,
+    /// Whether it has every field, each of which is `dyn`.
+    pub is_open: bool,
 }
 
 impl Object {

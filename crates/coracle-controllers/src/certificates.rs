@@ -1,10 +1,11 @@
-//! The controllers that approve, sign and clean up CertificateSigningRequests.
+//! The controllers that approve, sign and clean up requests for certificates, and publish the cluster's trust bundle.
 
 pub mod approval;
 pub mod cleaner;
 mod serving;
 mod signers;
 pub mod signing;
+pub mod trust_bundle;
 
 use std::sync::Arc;
 

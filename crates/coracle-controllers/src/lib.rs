@@ -31,6 +31,7 @@ mod scheduler;
 mod service_cidrs;
 mod services;
 mod steering;
+mod storage_migration;
 #[cfg(test)]
 mod tests;
 mod volumes;

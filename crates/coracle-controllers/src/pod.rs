@@ -51,7 +51,11 @@ impl<'a> Pod<'a> {
     /// The names of those of its ResourceClaims that have one.
     pub fn device_claims(self) -> impl Iterator<Item = &'a str> {
         let wanted = self.0["spec"]["resourceClaims"].items().iter();
-        wanted.filter_map(move |wanted| device_claim_name(self.0, wanted)).filter(|name| !name.is_empty())
+        let extended = self.0["status"]["extendedResourceClaimStatus"]["resourceClaimName"].as_str();
+        wanted
+            .filter_map(move |wanted| device_claim_name(self.0, wanted))
+            .chain(extended)
+            .filter(|name| !name.is_empty())
     }
 
     /// The names of the PersistentVolumeClaims behind its volumes.

@@ -3,12 +3,13 @@
 //! Admission adds to a quota's usage, so a recount is due only when something is given back. Recounting at
 //! every creation would undo the charges of writes that are still on their way.
 
-use coracle_kinds::quota::{counted_by, is_in_scope, usage};
+use coracle_kinds::quota::{counted_by, is_in_scope, usage, usage_in};
 use coracle_object::resources::{CRDS, QUOTAS};
 use coracle_object::time::add_seconds;
-use coracle_object::{Key, Map, Quantity, value};
+use coracle_object::{GroupResource, Key, Map, Quantity, value};
 
 use crate::cluster::Change;
+use crate::devices::DEVICE_CLASSES;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
 
 /// Gives back the charges of writes that failed after admission.
@@ -30,7 +31,7 @@ impl Controller for Quotas {
         if change.is(&QUOTAS) && (change.touches(&["spec"]) || item.at("spec.hard") != item.at("status.hard")) {
             queue.add(&item.key);
         }
-        if change.is(&CRDS) {
+        if change.is(&CRDS) || change.is(&DEVICE_CLASSES) {
             self.kinds_changed(context, queue);
         }
         let Some(old) = change.old.filter(|_| context.cluster.all(&QUOTAS).next().is_some()) else { return };
@@ -49,14 +50,20 @@ impl Controller for Quotas {
         let counted: Vec<_> = hard
             .map()
             .keys()
-            .filter_map(|name| Some((name, counted_by(name).filter(|resource| context.kinds.serves(resource))?)))
+            .flat_map(|name| counted_by(name, context.release).into_iter().map(move |resource| (name, resource)))
+            .filter(|(_, resource)| context.kinds.serves(resource))
             .collect();
+        let get = |resource: &GroupResource, key: &Key| {
+            context.cluster.get(resource, key).map(|item| item.value.clone()).unwrap_or_default()
+        };
         let mut used: std::collections::BTreeMap<_, _> =
             counted.iter().map(|(name, _)| (*name, Quantity::default())).collect();
         for resource in counted.iter().map(|(_, resource)| resource).collect::<std::collections::BTreeSet<_>>() {
             let objects =
                 context.cluster.within(resource, key.namespace()).filter(|object| is_in_scope(quota, resource, object));
-            for (name, more) in objects.flat_map(|object| usage(resource, object, context.now)) {
+            for (name, more) in
+                objects.flat_map(|object| usage_in(context.release, resource, object, context.now, &get))
+            {
                 used.get_mut(&name).into_iter().for_each(|total| *total = *total + more);
             }
         }

@@ -38,6 +38,7 @@ use self::pod_info::{PodInfo, may_be_resized};
 use self::rejection::News;
 use self::search::Search;
 use crate::cluster::{Change, Cluster, Item};
+use crate::devices::DEVICE_CLASSES;
 use crate::devices::inventory::Inventory;
 use crate::devices::placement::claims_of;
 use crate::engine::{Context, Controller, Plan, Queue, Spec};
@@ -87,7 +88,8 @@ impl Controller for Scheduler {
         } else if self.stock.observe(change) {
             self.cache.news |= News::STORAGE;
         } else if self.inventory.observe(change) {
-            self.cache.news |= News::DEVICES;
+            // A class may provide an extended resource that Pods have been refused for.
+            self.cache.news |= if change.is(&DEVICE_CLASSES) { News::DEVICES | News::NODES } else { News::DEVICES };
         }
         if change.is(&RESOURCE_CLAIMS) {
             cluster.pods_with_devices_of(&item.key).filter(|pod| needs_node(pod)).for_each(|pod| self.backlog.add(pod));

@@ -3,8 +3,8 @@
 mod binding;
 mod client_config;
 mod matching;
+mod mutating_policy;
 mod policy;
-
 mod webhooks;
 
 pub(crate) use client_config::{client_config, service_port};
@@ -13,8 +13,15 @@ use crate::group::Group;
 use crate::{Kind, Traits};
 
 pub(crate) static GROUP: Group = Group {
-    kinds: &[&webhooks::MUTATING, &webhooks::VALIDATING, &policy::KIND, &binding::KIND],
-    defaults: &[webhooks::DEFAULTS, matching::DEFAULTS, policy::DEFAULTS],
+    kinds: &[
+        &webhooks::MUTATING,
+        &webhooks::VALIDATING,
+        &policy::KIND,
+        &binding::KIND,
+        &mutating_policy::POLICY,
+        &mutating_policy::BINDING,
+    ],
+    defaults: &[webhooks::DEFAULTS, matching::DEFAULTS, policy::DEFAULTS, mutating_policy::DEFAULTS],
 };
 
 const BASE: Kind = Kind {

@@ -1,8 +1,11 @@
-//! CertificateSigningRequest.
+//! CertificateSigningRequest, and in files of their own the other kinds of its group.
 
 mod pem;
+mod pod_request;
+mod public_key;
 mod spec;
 mod status;
+mod trust_bundle;
 
 use coracle_object::{Value, conditions, value};
 
@@ -12,7 +15,8 @@ use crate::group::Group;
 use crate::table::{AGE, Column, NAME, human_duration, or_none};
 use crate::{Kind, Part, Selectable, Write};
 
-pub(crate) static GROUP: Group = Group { kinds: &[&KIND], defaults: &[] };
+pub(crate) static GROUP: Group =
+    Group { kinds: &[&KIND, &trust_bundle::KIND, &pod_request::KIND], defaults: &[pod_request::DEFAULTS] };
 
 static KIND: Kind = Kind {
     api_version: "certificates.k8s.io/v1",

@@ -25,7 +25,7 @@ use crate::{FieldReader, Findings, Rules, Scale, Traits, Write};
 /// Compiled at first use, since many versions never see one, and a start with many CRDs should not wait for them.
 type Lazy<T> = LazyLock<T, Box<dyn FnOnce() -> T + Send>>;
 
-fn lazily<T: 'static>(compile: fn(&Value) -> T, source: &Value) -> Lazy<T> {
+fn lazily<T: 'static>(compile: impl FnOnce(&Value) -> T + Send + 'static, source: &Value) -> Lazy<T> {
     let source = source.clone();
     LazyLock::new(Box::new(move || compile(&source)))
 }
@@ -50,6 +50,7 @@ impl CustomRules {
     /// `version` is an entry of the definition's `spec.versions`.
     pub fn compile(release: &Release, definition: &Value, version: &Value) -> CustomRules {
         let source = version.at("schema.openAPIV3Schema");
+        let own_release = *release;
         let selectable = version["selectableFields"].items().iter();
         CustomRules {
             api_version: format!("{}/{}", definition.at("spec.group").str(), version["name"].str()).into(),
@@ -57,7 +58,7 @@ impl CustomRules {
             namespaced: *definition.at("spec.scope") == "Namespaced",
             schema: lazily(Schema::of_resource, source),
             shape: OnceLock::new(),
-            cel: lazily(CelRules::compile, source),
+            cel: lazily(move |schema| CelRules::compile(&own_release, schema), source),
             has_status: version.at("subresources.status").is_set(),
             status_owns_metadata: !release.has(Gate::CustomStatusOwnsNoMetadata),
             has_other_versions: definition.at("spec.versions").items().len() > 1,

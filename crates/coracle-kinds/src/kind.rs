@@ -39,6 +39,8 @@ pub struct Kind {
     pub unreadable: fn(&Value) -> Option<String>,
     /// See [`Rules::default_times`].
     pub default_times: fn(&mut Value, Timestamp),
+    /// Runs on every write, before the fields of the features that are off are dropped.
+    pub prepare_as_sent: Prepare,
     /// Runs on create and update, after the status has been reset and before the generation is counted.
     pub prepare: Prepare,
     pub validate_create: Check,
@@ -85,6 +87,8 @@ pub struct Part {
 pub enum Selectable {
     /// Selected by its dotted path.
     Path(&'static str),
+    /// Likewise, where the release has this.
+    Gated(&'static str, Gate),
     Computed(&'static str, fn(&Value) -> Str),
 }
 
@@ -139,6 +143,7 @@ impl Kind {
         status_always: |_| false,
         unreadable: |_| None,
         default_times: |_, _| {},
+        prepare_as_sent: |_, _| {},
         prepare: |_, _| {},
         validate_create: |_, _| {},
         validate_update: |_, _| {},

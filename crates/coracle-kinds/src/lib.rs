@@ -25,7 +25,7 @@ pub mod batch;
 mod certificates;
 mod cluster;
 mod core;
-mod devices;
+pub mod devices;
 mod event;
 mod flow_control;
 mod networking;
@@ -33,6 +33,7 @@ mod policy;
 mod rbac;
 mod reviews;
 pub mod service;
+mod storage_migration;
 
 pub use cluster::SYSTEM_PRIORITIES;
 pub use custom::{CustomRules, JsonPath};

@@ -13,6 +13,7 @@ pub(crate) static GROUPS: &[&Group] = &[
     &crate::rbac::GROUP,
     &crate::reviews::GROUP,
     &crate::storage::GROUP,
+    &crate::storage_migration::GROUP,
     &crate::core::GROUP,
     &crate::pod::GROUP,
     &crate::apps::GROUP,
@@ -27,6 +28,7 @@ pub(crate) static GROUPS: &[&Group] = &[
 pub(crate) static GATED_DEFAULTS: &[&[GatedDefault]] = &[
     crate::apps::GATED_DEFAULTS,
     crate::batch::GATED_DEFAULTS,
+    crate::devices::GATED_DEFAULTS,
     crate::pod::GATED_DEFAULTS,
     crate::storage::GATED_DEFAULTS,
 ];

@@ -7,6 +7,7 @@ use coracle_object::{Status, Value, json};
 
 use crate::rejected;
 
+pub(crate) const TEST_FAILED: &str = "test failed";
 const MOST_OPERATIONS: usize = 10_000;
 const MOST_BYTES_COPIED: usize = 3 << 20;
 /// What the JSON parser reads back.
@@ -94,7 +95,8 @@ impl Document {
         let (last, parent) = steps.split_last().map_or(("", None), |(last, parent)| (last, self.get(parent)));
         let missing = |what: String| format!("{kind} operation does not apply: doc is missing {what}: missing value");
         match (kind, parent) {
-            ("test", _) => format!("testing value {path} failed: test failed"),
+            ("test", _) if self.get(&steps).is_some() => format!("testing value {path} failed: {TEST_FAILED}"),
+            ("test", _) => format!("test operation does not apply: is missing path: {path}: missing value"),
             ("copy" | "move", _) => missing(format!("from path: {}", operation["from"].str())),
             ("add" | "remove", Some(Value::List(_))) => {
                 format!(

@@ -9,6 +9,7 @@ mod json_patch;
 mod manager;
 mod merge_patch;
 mod mismatch;
+mod mutation;
 mod strategic;
 mod zip;
 
@@ -21,6 +22,7 @@ pub use manager::{
 };
 pub use merge_patch::merge_patch;
 pub use mismatch::type_mismatch;
+pub use mutation::{mutate_by_configuration, mutate_by_json_patch};
 pub use strategic::strategic_patch;
 
 /// Upstream's answer to a well-formed patch that does not fit the object. It does not say why.

@@ -116,6 +116,58 @@ gates! {
         WatchList "32:on 33:off 34:on"
     }
     ungated {
+        /// A new CEL expression may use comprehensions with two variables.
+        CelTwoVariableComprehensions 33
+        /// A new CEL expression may use `first`, `last`, `optional.unwrap` and `unwrapOpt`.
+        CelOptionalListFunctions 33
+        /// Any new CEL expression may use semantic versions, and not only a device selector.
+        CelSemver 34
+        /// A new CEL expression may use `sort`, `sortBy`, `distinct`, `flatten`, `slice`, `reverse` and `lists.range`.
+        CelListExtensions 35
+        /// CEL's cost estimates take `metadata.name` and `metadata.generateName` to have at most 253 characters.
+        CelBoundedNames 37
+        /// In CEL, a set or map list does not equal a list that repeats an item.
+        CelStrictSetEquality 37
+        /// CEL's cost estimates take a part of a URL to be no longer than the URL.
+        CelBoundedUrlParts 38
+        /// Errors name a device request's fields under `exactly`, and a device's without `basic`.
+        ExactDeviceRequests 33
+        /// Administrative access to devices needs a label on the namespace.
+        AdminAccessLabel 33
+        /// That label is in the domain `resource.kubernetes.io`, and no longer in `resource.k8s.io`.
+        AdminAccessLabelRenamed 34
+        /// Counter sets have slices of their own and serve their whole pool, and an incomplete pool offers nothing.
+        DeviceCountersAcrossSlices 35
+        /// A device may have 16 taints, and one may have the effect `None`.
+        DeviceTaintEffectNone 35
+        /// An allocation repeats its request's tolerations, so that they also hold against eviction.
+        DeviceTolerationsInResults 35
+        /// A request's `tolerations` and a constraint's `distinctAttribute` are dropped while their gates are off.
+        GatedDeviceRequestFieldsDropped 35
+        /// A ResourceClaim that is made for a Pod does not block the Pod's deletion.
+        GeneratedClaimsDoNotBlock 35
+        /// Every DeviceClass is an extended resource too, and quotas count claims under such names.
+        ImplicitExtendedResources 35
+        /// An init container's extended resources reuse the devices of the containers that start after it.
+        InitContainersShareDevices 35
+        /// The scheduler prefers nodes that meet an earlier one of a request's `firstAvailable`.
+        PrioritizedListScoring 35
+        /// A claim loses its finished Pods even if it has a user that is no Pod.
+        OtherClaimUsersSkipped 36
+        /// A DeviceTaintRule's `timeAdded` moves when its effect changes.
+        DeviceTaintTimeFollowsEffect 36
+        /// A capacity's range needs a step above zero, and then bounds from zero to 2^63 - 1.
+        CapacityRangeBounds 37
+        /// ResourceSlices can be selected by `spec.pool.name`.
+        PoolNameSelector 37
+        /// In a request for capacity, a name without a domain is the same as one in the driver's.
+        QualifiedCapacityRequests 38
+        /// A PodCertificateRequest may hold a PKCS #10 request in place of a key and a proof.
+        PodCertificateStubRequests 36
+        /// A node may ask only for the signers that the Pod mounts, or that it is authorized for.
+        PodCertificateSignerRestriction 37
+        /// A StorageVersionMigration marks a CRD while it runs, and then trims its `storedVersions`.
+        MigrationTrimsStoredVersions 36
         /// `/version` shows the emulated and the minimum compatible version.
         EmulationVersionInfo 33
         /// A request for Endpoints gets a deprecation warning.

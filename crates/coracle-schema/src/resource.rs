@@ -29,6 +29,15 @@ impl ResourceInfo {
     pub fn is_in(&self, version: Version) -> bool {
         version.is_within(self.availability.since, self.availability.until)
     }
+
+    /// A built-in resource's row has the hashes of all releases.
+    pub fn hash_in(&self, version: Version) -> &str {
+        let current = self.storage_version_hash.rsplit(',').find_map(|entry| match entry.split_once(':') {
+            Some((since, hash)) => version.is_within(Some(since), None).then_some(hash),
+            None => Some(entry),
+        });
+        current.unwrap_or_default()
+    }
 }
 
 /// The releases that have a built-in resource, and the feature gate that it needs there.

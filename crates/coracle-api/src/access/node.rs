@@ -8,7 +8,7 @@ use coracle_object::GroupResource;
 use coracle_object::resources::{PVCS, PVS, SECRETS};
 use coracle_object::text::quote;
 use coracle_object::well_known::LEASE_NAMESPACE;
-use coracle_release::Release;
+use coracle_release::{Gate, Release};
 use coracle_store::Store;
 
 pub(crate) use self::references::{claim_of, configmaps_in, secrets_in};
@@ -70,6 +70,9 @@ impl NodeAccess<'_> {
                 self.named_after_the_node("CSINode")
             }
             ("resource.k8s.io", "resourceslices") => self.on_slices(),
+            ("certificates.k8s.io", "podcertificaterequests") if self.release.has(Gate::PodCertificateRequest) => {
+                self.on_pod_certificate_requests()
+            }
             ("", "nodes") => self.on_nodes(),
             ("", "pods") => self.on_pods(),
             _ => require(default_policy::allows_nodes(self.release, self.access), ""),
@@ -130,6 +133,22 @@ impl NodeAccess<'_> {
         }
     }
 
+    /// A create is left to NodeRestriction.
+    fn on_pod_certificate_requests(&self) -> Opinion {
+        let Target { subresource, name, .. } = self.access.target;
+        require(subresource.is_empty(), "nodes may not access the status subresource of PodCertificateRequests")?;
+        match self.access.verb {
+            "create" => Ok(()),
+            "get" => self.related(),
+            "list" | "watch" if self.selected_node == Some(self.node) => Ok(()),
+            "list" | "watch" if !name.is_empty() => self.related(),
+            "list" | "watch" => {
+                Err("can only list/watch podcertificaterequests with nodeName field selector".to_owned())
+            }
+            verb => Err(format!("nodes may not {verb} podcertificaterequests")),
+        }
+    }
+
     fn get_related(&self) -> Opinion {
         require(self.access.verb == "get", "can only get individual resources of this type")?;
         require(self.access.target.subresource.is_empty(), "cannot get subresource")?;
@@ -142,7 +161,7 @@ impl NodeAccess<'_> {
         let (resource, uses) = (GroupResource::new(group, resource), self.uses);
         let stored = || self.store.get(&resource, namespace, name);
         let is_related = match resource.resource.as_str() {
-            "pods" | "volumeattachments" | "resourceslices" => {
+            "pods" | "volumeattachments" | "resourceslices" | "podcertificaterequests" => {
                 stored().is_some_and(|found| found.value.at("spec.nodeName") == node)
             }
             "persistentvolumes" => stored().is_some_and(|volume| {

@@ -1,6 +1,7 @@
-//! Approving or signing a certificate takes a permission on its signer, and no client may ask to be a master.
+//! Approving or signing a certificate, or publishing a trust bundle, takes a permission on its signer. No client may ask
+//! to be a master.
 
-use coracle_auth::{Access, MASTERS, Target, requested_groups};
+use coracle_auth::{MASTERS, requested_groups};
 use coracle_object::Value;
 use coracle_object::text::{from_base64, quote};
 
@@ -25,6 +26,20 @@ pub(super) static SIGNING: Plugin = Plugin {
     }),
 };
 
+pub(super) static TRUST_BUNDLE_ATTEST: Plugin = Plugin {
+    name: "ClusterTrustBundleAttest",
+    handles: |attempt| attempt.writes("clustertrustbundles.certificates.k8s.io"),
+    mutate: Mutate::Nothing,
+    validate: Validate::Now(|attempt, bundle| {
+        let (signer, user) = (bundle.at("spec.signerName").str(), &attempt.request.user);
+        let is_collecting = attempt.old.is_set() && without_ownership(bundle) == without_ownership(attempt.old);
+        if signer.is_empty() || is_collecting || attempt.api.authorizer.permits_for_signer(user, "attest", signer) {
+            return Ok(());
+        }
+        Err(attempt.forbid(bundle, format!("user not permitted to attest for signerName {}", quote(signer))))
+    }),
+};
+
 pub(super) static SUBJECT_RESTRICTION: Plugin = Plugin {
     name: "CertificateSubjectRestriction",
     handles: |attempt| attempt.creates("certificatesigningrequests.certificates.k8s.io"),
@@ -41,17 +56,22 @@ pub(super) static SUBJECT_RESTRICTION: Plugin = Plugin {
 };
 
 fn is_through(attempt: &Attempt, subresource: &str) -> bool {
-    attempt.request.resource.name.group == GROUP && attempt.request.subresource == subresource
+    let name = &attempt.request.resource.name;
+    attempt.request.subresource == subresource && name.group == GROUP && name.resource == "certificatesigningrequests"
+}
+
+/// Without what the garbage collector changes.
+fn without_ownership(object: &Value) -> Value {
+    let mut rest = object.clone();
+    rest["metadata"]
+        .map_mut()
+        .retain(|field, _| !["ownerReferences", "finalizers", "managedFields"].contains(&field.as_str()));
+    rest
 }
 
 fn check_signer(attempt: &Attempt, request: &Value, verb: &str) -> Verdict {
     let signer = attempt.old.at("spec.signerName").str();
-    let whole_domain = format!("{}/*", signer.split('/').next().unwrap_or_default());
-    let may = |name| {
-        let target = Target { group: GROUP, version: "*", resource: "signers", name, ..Target::default() };
-        attempt.api.authorizer.would_permit(&Access { user: &attempt.request.user, verb, path: None, target })
-    };
-    if may(signer) || may(&whole_domain) {
+    if attempt.api.authorizer.permits_for_signer(&attempt.request.user, verb, signer) {
         return Ok(());
     }
     Err(attempt.forbid(request, format!("user not permitted to {verb} requests with signerName {}", quote(signer))))

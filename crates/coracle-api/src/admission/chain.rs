@@ -2,7 +2,7 @@
 
 use coracle_object::Value;
 
-use super::{AdmissionConfig, Attempt, Mutate, PLUGINS, Plugin, Validate, Verdict};
+use super::{AdmissionConfig, Attempt, Mutate, PLUGINS, Plugin, Reinvocation, Validate, Verdict};
 
 /// The plugins that are switched on.
 pub struct Chain {
@@ -11,7 +11,7 @@ pub struct Chain {
 }
 
 /// Upstream has these on, and they do nothing behind its default feature gates.
-const GATED_OFF: [&str; 3] = ["ClusterTrustBundleAttest", "MutatingAdmissionPolicy", "NodeDeclaredFeatureValidator"];
+const GATED_OFF: [&str; 1] = ["NodeDeclaredFeatureValidator"];
 
 const OFF_BY_DEFAULT: [&str; 11] = [
     "AlwaysDeny",
@@ -64,16 +64,22 @@ impl Chain {
 
 impl Attempt<'_> {
     pub(crate) async fn mutate(&self, object: &mut Value) -> Verdict {
-        self.mutate_without(None, object).await
+        let mut reinvocation = Reinvocation::default();
+        self.mutate_once(object, &mut reinvocation).await?;
+        // The built-in plugins get to see what a policy or a webhook added, such as a container that needs a token.
+        if reinvocation.begin_second_round() {
+            self.mutate_once(object, &mut reinvocation).await?;
+            reinvocation.restore_managed_fields(self.request, object);
+        }
+        Ok(())
     }
 
-    pub(super) async fn mutate_without(&self, skipped: Option<&Plugin>, object: &mut Value) -> Verdict {
-        for plugin in
-            self.api.admission.plugins.iter().filter(|plugin| skipped.is_none_or(|skipped| skipped.name != plugin.name))
-        {
+    async fn mutate_once(&self, object: &mut Value, reinvocation: &mut Reinvocation) -> Verdict {
+        for plugin in &self.api.admission.plugins {
             let verdict = match plugin.mutate {
                 Mutate::Now(mutate) if (plugin.handles)(self) => mutate(self, object),
                 Mutate::Later(mutate) if (plugin.handles)(self) => mutate(self, object).await,
+                Mutate::Reinvoking(mutate) if (plugin.handles)(self) => mutate(self, object, reinvocation).await,
                 _ => Ok(()),
             };
             verdict.inspect_err(|refusal| tracing::debug!(plugin = plugin.name, %refusal, "not admitted"))?;

@@ -2,6 +2,7 @@
 
 mod expressions;
 mod policy;
+mod reinvocation;
 mod scope;
 mod subject;
 mod webhook;
@@ -14,17 +15,29 @@ use coracle_store::{Collection, Derived, Store};
 use rustc_hash::FxHashMap;
 
 pub use self::policy::type_warnings;
-use self::policy::{Binding, Policy};
+use self::policy::{Binding, MutatingPolicy, Policy};
+pub(crate) use self::reinvocation::Reinvocation;
 use self::webhook::Hook;
 use super::{Attempt, Mutate, Plugin, Validate};
 use crate::Resource;
 
 const GROUP: &str = "admissionregistration.k8s.io";
 
+pub(super) static MUTATING_POLICIES: Plugin = Plugin {
+    name: "MutatingAdmissionPolicy",
+    handles: |attempt| {
+        attempt.api.release().has(Gate::MutatingAdmissionPolicy)
+            && attempt.api.dynamic_admission.mutating_bindings.applies_to(attempt)
+            && !policy::is_exempt(attempt)
+    },
+    mutate: Mutate::Reinvoking(|attempt, object, state| Box::pin(policy::mutate(attempt, object, state))),
+    validate: Validate::Nothing,
+};
+
 pub(super) static MUTATING_WEBHOOKS: Plugin = Plugin {
     name: "MutatingAdmissionWebhook",
     handles: |attempt| attempt.api.dynamic_admission.mutating.applies_to(attempt),
-    mutate: Mutate::Later(|attempt, object| Box::pin(webhook::mutate(attempt, object))),
+    mutate: Mutate::Reinvoking(|attempt, object, state| Box::pin(webhook::mutate(attempt, object, state))),
     validate: Validate::Nothing,
 };
 
@@ -48,6 +61,8 @@ pub struct DynamicAdmission {
     validating: Compiled<Vec<Hook>>,
     policies: Compiled<Policy>,
     bindings: Compiled<Binding>,
+    mutating_policies: Compiled<MutatingPolicy>,
+    mutating_bindings: Compiled<Binding>,
 }
 
 impl DynamicAdmission {
@@ -57,6 +72,8 @@ impl DynamicAdmission {
             validating: Compiled::new(store, "validatingwebhookconfigurations", "webhooks", Hook::all),
             policies: Compiled::new(store, "validatingadmissionpolicies", "spec", Policy::compile),
             bindings: Compiled::new(store, "validatingadmissionpolicybindings", "spec", Binding::compile),
+            mutating_policies: Compiled::new(store, "mutatingadmissionpolicies", "spec", MutatingPolicy::compile),
+            mutating_bindings: Compiled::new(store, "mutatingadmissionpolicybindings", "spec", Binding::compile),
         }
     }
 
@@ -71,7 +88,8 @@ impl DynamicAdmission {
 
     /// Whether a webhook or a policy may refuse some write of the resource.
     pub(crate) fn may_refuse(&self, resource: &Resource) -> bool {
-        self.has_webhooks_for(resource) || !self.bindings.current().is_empty()
+        self.has_webhooks_for(resource)
+            || [&self.bindings, &self.mutating_bindings].iter().any(|it| !it.current().is_empty())
     }
 }
 

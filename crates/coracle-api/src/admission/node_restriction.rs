@@ -1,6 +1,7 @@
 //! NodeRestriction: a kubelet may write only its own Node, and the Pods that are bound to it.
 
 mod nodes;
+mod pod_certificates;
 mod pods;
 mod tokens;
 
@@ -53,6 +54,7 @@ impl NodeWrite<'_> {
             ("storage.k8s.io", "csinodes") => self.named_after_the_node("CSINode"),
             ("resource.k8s.io", "resourceslices") => self.on_slice(),
             ("certificates.k8s.io", "certificatesigningrequests") if self.is_create() => self.on_certificate_request(),
+            ("certificates.k8s.io", "podcertificaterequests") => self.on_pod_certificate_request(),
             _ => Ok(()),
         }
     }

@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 
 use coracle_kinds::check::resources::amount;
 use coracle_kinds::pod::Amounts;
-use coracle_kinds::quota::{counted_by, is_in_scope, usage};
+use coracle_kinds::quota::{counted_by, is_in_scope, usage_in};
 use coracle_object::resources::{PODS, QUOTAS};
-use coracle_object::{Quantity, Status, Str, Value};
+use coracle_object::{GroupResource, Key, Quantity, Status, Str, Value};
 
 pub(super) use self::limited::Config;
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
@@ -55,10 +55,15 @@ async fn charge(attempt: &Attempt<'_>, object: &Value) -> Verdict {
 /// The quota with this write added to its usage, or `None` if it uses nothing that the quota limits.
 fn charged(attempt: &Attempt, quota: &Value, object: &Value) -> Result<Option<Value>, Status> {
     let (resource, name, status) = (attempt.request.resource.stored_name(), quota.meta().name(), &quota["status"]);
+    let (api, release) = (attempt.api, attempt.api.release());
     let limited: Vec<_> =
-        status["hard"].map().keys().filter(|name| counted_by(name).as_ref() == Some(resource)).collect();
+        status["hard"].map().keys().filter(|name| counted_by(name, release).contains(resource)).collect();
+    let get = |resource: &GroupResource, key: &Key| {
+        api.stored(resource, key.namespace(), key.name()).map(|found| found.value.clone()).unwrap_or_default()
+    };
     let counted = |object: &Value| {
-        (object.is_set() && is_in_scope(quota, resource, object)).then(|| usage(resource, object, attempt.api.now()))
+        (object.is_set() && is_in_scope(quota, resource, object))
+            .then(|| usage_in(release, resource, object, api.now(), &get))
     };
     let Some(after) = counted(object).filter(|_| !limited.is_empty()) else { return Ok(None) };
     let before = counted(attempt.old);

@@ -55,6 +55,8 @@ pub(super) async fn write(api: &Api, form: &Form<'_>, sent: Sent<'_>, old: &Old)
         let reservation = Reservation::take(api, request, &mut object, &old.value).await?;
         let storing = async {
             let normal = prepare_and_validate(&api.store, api.now(), request, &mut object, &old.value, trusted)?;
+            let verb = if matches!(sent, Sent::Patch(_)) { "patch" } else { "update" };
+            api.authorizer.check_status_write(request, verb, &object, &old.value)?;
             if old.live.is_none() {
                 // Before quotas are charged. The commit asks again, since webhooks may take long.
                 api.storage.ceiling.check(request, &object)?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use coracle_object::text::quote;
 use coracle_object::{Str, Value};
 
-use super::{Environment, Expression};
+use super::{Environment, Expression, mutation};
 use crate::eval::{self, Error, Outcome};
 use crate::library::{AUTHORIZER, Access, Authorizer, Question, RESOURCE_CHECK};
 use crate::syntax::descend;
@@ -49,6 +49,14 @@ impl<'a> Evaluation<'a> {
             Val::Bool(flag) => flag.into(),
             Val::Text(text) => text.into(),
             _ => Value::Null,
+        })
+    }
+
+    /// The apply configuration or the JSON patch that a mutation builds, or why what it built is neither.
+    pub fn build(&self, expression: &Expression) -> Result<Result<Value, String>, Error> {
+        Ok(match self.evaluate(expression)? {
+            Val::List(operations) => mutation::json_patch(&operations)?,
+            object => mutation::apply_configuration(&object),
         })
     }
 

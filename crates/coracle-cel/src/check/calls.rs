@@ -11,16 +11,20 @@ impl Checker<'_> {
         // In `sets.contains(a, b)` the target is a namespace.
         let namespace = node.args.first().filter(|_| call.member).and_then(Node::dotted_name);
         let qualified = namespace.map(|namespace| format!("{namespace}.{}", call.name));
-        if let Some(name) = qualified.filter(|name| library::overloads(name).is_some()) {
+        if let Some(name) = qualified.filter(|name| library::overloads(name, self.dialect).next().is_some()) {
             (call.name, call.member) = (name.into(), false);
             node.args.remove(0);
         }
         node.args.iter_mut().for_each(|arg| self.visit(arg));
-        let Some(overloads) = library::overloads(&call.name) else { return self.undeclared(node.at, &call.name) };
+        let name = call.name.clone();
+        let mut overloads = library::overloads(&name, self.dialect).peekable();
+        if overloads.peek().is_none() {
+            return self.undeclared(node.at, &name);
+        }
 
         let given: Vec<_> = node.args.iter().map(|arg| arg.ty.clone()).collect();
         let mut result = None;
-        for overload in overloads.iter().filter(|overload| overload.member == call.member) {
+        for overload in overloads.filter(|overload| overload.member == call.member) {
             let Some(ty) = self.try_overload(overload, &given) else { continue };
             if !call.candidates.iter().any(|known| std::ptr::eq(*known, overload.function)) {
                 call.candidates.push(overload.function);

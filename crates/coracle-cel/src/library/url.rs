@@ -16,12 +16,12 @@ functions! {
         Url(Arc::new(parsed.map_err(|problem| format!("URL parse error during conversion from string: {problem}"))?))
     };
     "isURL(string) bool", ONE, [Text(text)] => go::Url::parse_request(text).is_ok();
-    "URL.getScheme() string", ONE, [Url(url)] => url.scheme.as_str();
-    "URL.getHost() string", ONE, [Url(url)] => url.host.as_str();
-    "URL.getHostname() string", ONE, [Url(url)] => url.hostname_and_port().0;
-    "URL.getPort() string", ONE, [Url(url)] => url.hostname_and_port().1;
-    "URL.getEscapedPath() string", ONE, [Url(url)] => url.escaped_path();
-    "URL.getQuery() map<string,list<string>>", ONE, [Url(url)] => query(url)?;
+    "URL.getScheme() string", Cost::UrlPart(1), [Url(url)] => url.scheme.as_str();
+    "URL.getHost() string", Cost::UrlPart(1), [Url(url)] => url.host.as_str();
+    "URL.getHostname() string", Cost::UrlPart(1), [Url(url)] => url.hostname_and_port().0;
+    "URL.getPort() string", Cost::UrlPart(1), [Url(url)] => url.hostname_and_port().1;
+    "URL.getEscapedPath() string", Cost::UrlPart(3), [Url(url)] => url.escaped_path();
+    "URL.getQuery() map<string,list<string>>", Cost::UrlPart(1), [Url(url)] => query(url)?;
 }
 
 fn query(url: &go::Url) -> Outcome {

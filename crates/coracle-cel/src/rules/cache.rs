@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use coracle_object::{Str, Value};
+use coracle_release::Release;
 use parking_lot::Mutex;
 
 use super::RULES;
@@ -23,18 +24,19 @@ struct Cache {
 struct Entry {
     schema: Value,
     resource: bool,
+    release: Release,
     site: Arc<Site>,
 }
 
 static CACHE: Mutex<Cache> = Mutex::new(Cache { by_first_rule: BTreeMap::new(), weight: 0 });
 
-pub(super) fn site(schema: &Value, resource: bool) -> Arc<Site> {
+pub(super) fn site(schema: &Value, resource: bool, release: &Release) -> Arc<Site> {
     let first_rule = schema[RULES][0]["rule"].to_str();
-    let known = |entry: &&Entry| entry.resource == resource && entry.schema == *schema;
+    let known = |entry: &&Entry| entry.resource == resource && entry.release == *release && entry.schema == *schema;
     if let Some(entry) = CACHE.lock().by_first_rule.get(&first_rule).and_then(|entries| entries.iter().find(known)) {
         return entry.site.clone();
     }
-    let (site, weight) = (Arc::new(Site::compile(schema, resource)), schema.extent().weight);
+    let (site, weight) = (Arc::new(Site::compile(schema, resource, release)), schema.extent().weight);
     let mut cache = CACHE.lock();
     cache.weight += weight;
     if cache.weight > CAPACITY {
@@ -42,6 +44,6 @@ pub(super) fn site(schema: &Value, resource: bool) -> Arc<Site> {
     }
     let entries = cache.by_first_rule.entry(first_rule).or_default();
     entries.truncate(MOST_PER_RULE - 1);
-    entries.insert(0, Entry { schema: schema.clone(), resource, site: site.clone() });
+    entries.insert(0, Entry { schema: schema.clone(), resource, release: *release, site: site.clone() });
     site
 }

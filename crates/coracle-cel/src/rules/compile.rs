@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use coracle_object::Value;
+use coracle_release::Release;
 
 use super::{RULES, field_path};
 use crate::check::Variables;
 use crate::decl::Decl;
+use crate::dialect::Dialect;
 use crate::estimate::estimate;
 use crate::program::{instantiate, typed};
 use crate::syntax::Node;
@@ -44,25 +46,29 @@ const MESSAGE: Role = Role(
 );
 
 impl Site {
-    pub fn compile(schema: &Value, resource: bool) -> Site {
-        let decl = Decl::of(schema, "selfType", resource).map(Arc::new);
-        let rules =
-            schema[RULES].items().iter().map(|written| Rule::compile(written, schema, decl.as_deref())).collect();
+    pub fn compile(schema: &Value, resource: bool, release: &Release) -> Site {
+        let decl = Decl::of(schema, "selfType", resource, release).map(Arc::new);
+        let rules = schema[RULES]
+            .items()
+            .iter()
+            .map(|written| Rule::compile(written, schema, decl.as_deref(), release))
+            .collect();
         Site { decl, rules }
     }
 }
 
 impl Rule {
-    fn compile(written: &Value, schema: &Value, decl: Option<&Decl>) -> Rule {
+    fn compile(written: &Value, schema: &Value, decl: Option<&Decl>, release: &Release) -> Rule {
         let compile = |key: &str, Role(wanted, [unreadable, mistyped, subject]): Role| {
             let decl = decl.ok_or("failed to convert to declType for CEL validation rules")?;
             let old = if written["optionalOldSelf"].bool() { Type::optional(decl.ty.clone()) } else { decl.ty.clone() };
             let variables = Variables::from([("self".into(), decl.ty.clone()), ("oldSelf".into(), old)]);
-            let root = typed(written[key].str(), &variables).map_err(|issues| format!("{unreadable}: {issues}"))?;
+            let root = typed(written[key].str(), &variables, Dialect::of(release))
+                .map_err(|issues| format!("{unreadable}: {issues}"))?;
             if root.ty != wanted {
                 return Err(mistyped.to_owned());
             }
-            let most_cost = estimate(&root, decl);
+            let most_cost = estimate(&root, decl, release);
             Ok(Compiled { root: instantiate(root).map_err(|problem| format!("{subject} {problem}"))?, most_cost })
         };
         let condition = compile("rule", CONDITION);

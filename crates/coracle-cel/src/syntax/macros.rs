@@ -1,12 +1,21 @@
 //! Calls that are not functions: `has`, the comprehensions, and those that name a value.
 
 use coracle_object::Str;
+use coracle_release::Gate;
 
 use super::{Binding, Loop, Node, Op, Selection};
+use crate::dialect::{Dialect, Usage};
 use crate::issue::Issue;
 
 /// The node for a call. `args` begins with the target, if `member`.
-pub(super) fn expand(at: usize, name: &str, member: bool, mut args: Vec<Node>, bindings: bool) -> Result<Node, Issue> {
+pub(super) fn expand(
+    at: usize,
+    name: &str,
+    member: bool,
+    mut args: Vec<Node>,
+    dialect: &Dialect,
+) -> Result<Node, Issue> {
+    let bindings = dialect.usage == Usage::DeviceSelector;
     let (kind, variables) = match (name, member, args.len()) {
         ("has", false, 1) => return presence(at, args.remove(0)),
         ("optMap", true, 3) => return bind(at, Binding::OptMap, name, args.remove(1), args),
@@ -15,6 +24,7 @@ pub(super) fn expand(at: usize, name: &str, member: bool, mut args: Vec<Node>, b
             let rest = args.split_off(2);
             return bind(at, Binding::Plain, "cel.bind", args.remove(1), rest);
         }
+        ("sortBy", true, 3) if dialect.has(Gate::CelListExtensions) => return sort_by(at, args, dialect),
         ("all", true, count @ (3 | 4)) => (Loop::All, count - 2),
         ("exists", true, count @ (3 | 4)) => (Loop::Exists, count - 2),
         ("exists_one", true, count @ (3 | 4)) | ("existsOne", true, count @ 4) => (Loop::ExistsOne, count - 2),
@@ -24,6 +34,9 @@ pub(super) fn expand(at: usize, name: &str, member: bool, mut args: Vec<Node>, b
         ("transformMapEntry", true, 4 | 5) => (Loop::ToEntries, 2),
         _ => return Ok(Node::call(at, name, member, args)),
     };
+    if variables == 2 && !dialect.has(Gate::CelTwoVariableComprehensions) {
+        return Ok(Node::call(at, name, member, args));
+    }
     let complaint = if name == "map" || name == "filter" { "is not an identifier" } else { "must be a simple name" };
     let mut names = Vec::new();
     for variable in args.drain(1..=variables) {
@@ -37,6 +50,16 @@ pub(super) fn expand(at: usize, name: &str, member: bool, mut args: Vec<Node>, b
         args.push(Node::new(at, Op::Variable(names[0].clone()), Vec::new()));
     }
     Ok(Node::new(at, Op::Loop(kind, names), args))
+}
+
+/// `list.sortBy(item, key)` sorts the list by `list.map(item, key)`.
+fn sort_by(at: usize, mut args: Vec<Node>, dialect: &Dialect) -> Result<Node, Issue> {
+    const LIST: &str = "@sorted";
+    let list = || Node::new(at, Op::Variable(LIST.into()), Vec::new());
+    let target = std::mem::replace(&mut args[0], list());
+    let keys = expand(at, "map", true, args, dialect)?;
+    let sorted = Node::call(at, "@sortByAssociatedKeys", true, vec![list(), keys]);
+    Ok(Node::new(at, Op::Bind(Binding::Plain, LIST.into()), vec![target, sorted]))
 }
 
 fn name_of(node: &Node) -> Option<Str> {

@@ -3,7 +3,8 @@
 use super::lexer::{self, Class, Token};
 use super::literal::literal;
 use super::tokens::Tokens;
-use super::{Node, Op, Selection, descend, macros};
+use super::{Initializer, Node, Op, Selection, descend, macros};
+use crate::dialect::Dialect;
 use crate::issue::Issue;
 
 const LONGEST_SOURCE: usize = 100_000;
@@ -39,18 +40,17 @@ type Parsed = Result<Node, Issue>;
 struct Parser<'a> {
     tokens: Tokens<'a>,
     depth: usize,
-    /// Whether `cel.bind` is a macro.
-    bindings: bool,
+    dialect: Dialect,
 }
 
-pub(crate) fn parse(source: &str, bindings: bool) -> Result<Node, Vec<Issue>> {
+pub(crate) fn parse(source: &str, dialect: Dialect) -> Result<Node, Vec<Issue>> {
     let size = source.chars().count();
     if size > LONGEST_SOURCE {
         let message = format!("expression code point size exceeds limit: size: {size}, limit {LONGEST_SOURCE}");
         return Err(vec![Issue { at: None, message }]);
     }
     let mut issues = Vec::new();
-    let mut parser = Parser { tokens: Tokens::new(lexer::tokens(source, &mut issues)), depth: 0, bindings };
+    let mut parser = Parser { tokens: Tokens::new(lexer::tokens(source, &mut issues)), depth: 0, dialect };
     match parser.expression() {
         Err(issue) => issues.push(issue),
         Ok(_) if parser.tokens.peek(0).class != Class::End => {
@@ -181,7 +181,7 @@ impl Parser<'_> {
             }
             self.tokens.expect(")")?;
         }
-        macros::expand(at, name.text, member, args, self.bindings)
+        macros::expand(at, name.text, member, args, &self.dialect)
     }
 
     fn primary(&mut self) -> Parsed {
@@ -206,13 +206,28 @@ impl Parser<'_> {
         }
     }
 
-    /// `Name{field: value}` parses, though Kubernetes declares no type that it could build.
+    /// `Name{field: value}` parses everywhere, though only a mutation has types that it could build.
     fn maybe_message(&mut self, name: Node) -> Parsed {
         let opening = self.tokens.peek(0);
         let Some(name) = opening.is("{").then(|| name.dotted_name()).flatten() else { return Ok(name) };
         self.tokens.take();
-        self.collection(opening.at, "}")?;
-        Ok(Node::new(opening.at, Op::Message(name), Vec::new()))
+        let (mut fields, mut values) = (Vec::new(), Vec::new());
+        while !self.tokens.accept("}") {
+            let optional = self.tokens.accept("?");
+            let field = self.tokens.peek(0);
+            if field.class != Class::Name {
+                let expected = "{'}', ',', '?', IDENTIFIER, ESC_IDENTIFIER}";
+                return Err(self.tokens.unexpected(expected, |token| token.class == Class::Name || token.is("}")));
+            }
+            self.tokens.take();
+            fields.push(Initializer { at: self.tokens.peek(0).at, name: field.text.into(), optional });
+            self.tokens.expect(":")?;
+            values.push(self.expression()?);
+            if !self.tokens.accept(",") && !self.tokens.peek(0).is("}") {
+                return Err(self.tokens.unexpected("{'}', ','}", |token| token.is("}") || token.is(",")));
+            }
+        }
+        bounded(Node::new(opening.at, Op::Message(name.into(), fields), values))
     }
 
     fn collection(&mut self, at: usize, closing: &str) -> Parsed {

@@ -22,6 +22,8 @@ pub(crate) struct Entries {
     weight: usize,
     /// Whether every other name leads to an empty map.
     is_open: bool,
+    /// Of what was written `Name{…}`.
+    type_name: Option<Str>,
 }
 
 /// Numbers of different types are one key when they are equal.
@@ -56,13 +58,25 @@ impl Dict {
     }
 
     /// For a map that has just been built.
-    pub fn or_empty(mut self) -> Dict {
+    fn finish(mut self, change: impl FnOnce(&mut Entries)) -> Dict {
         if let Dict::Computed(entries) = &mut self
             && let Some(entries) = Arc::get_mut(entries)
         {
-            entries.is_open = true;
+            change(entries);
         }
         self
+    }
+
+    pub fn or_empty(self) -> Dict {
+        self.finish(|entries| entries.is_open = true)
+    }
+
+    pub fn of_type(self, name: &Str) -> Dict {
+        self.finish(|entries| entries.type_name = Some(name.clone()))
+    }
+
+    pub fn type_name(&self) -> Option<&str> {
+        if let Dict::Computed(entries) = self { entries.type_name.as_deref() } else { None }
     }
 
     pub fn contains(&self, key: &Val) -> bool {

@@ -50,6 +50,10 @@ impl Seq {
         }
     }
 
+    pub fn as_stored(&self) -> Option<&List> {
+        if let Items::Stored(list) = &self.items { Some(list) } else { None }
+    }
+
     pub fn weight(&self) -> usize {
         match &self.items {
             Items::Stored(list) => list.len() * 8,
@@ -124,8 +128,11 @@ impl PartialEq for Seq {
             (_, Items::Stored(a), Items::Stored(b)) if a.is_same(b) => true,
             (None, ..) => self.iter().eq(other.iter()),
             (Some(keys), ..) => {
-                let own: HashMap<_, _> = self.iter().map(|item| (identity(&item, keys), item)).collect();
-                other.iter().all(|item| own.get(&identity(&item, keys)) == Some(&item))
+                let mut own: HashMap<_, _> = self.iter().map(|item| (identity(&item, keys), item)).collect();
+                match self.decl.as_ref().is_some_and(|decl| decl.is_strict_set) {
+                    true => other.iter().all(|item| own.remove(&identity(&item, keys)) == Some(item)),
+                    false => other.iter().all(|item| own.get(&identity(&item, keys)) == Some(&item)),
+                }
             }
         }
     }

@@ -1,8 +1,9 @@
 //! Removes a request an hour after it is answered, a day after it is not, or when its certificate expires.
+//! A PodCertificateRequest goes after a quarter of an hour, whatever has come of it.
 
 use coracle_object::text::from_base64;
 use coracle_object::time::{Timestamp, add_seconds};
-use coracle_object::{Key, conditions};
+use coracle_object::{GroupResource, Key, conditions};
 
 use super::{ACCOUNT, REQUESTS, is_issued};
 use crate::cluster::{Change, Item};
@@ -10,9 +11,21 @@ use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 
 const HOUR: i64 = 3600;
 
-pub static SPEC: Spec = Spec::new("csr-cleaner", ACCOUNT, |_| Box::new(CsrCleaner));
+static POD_REQUESTS: GroupResource = GroupResource::of("certificates.k8s.io", "podcertificaterequests");
 
-struct CsrCleaner;
+pub static SPEC: Spec = Spec::new("csr-cleaner", ACCOUNT, |_| Box::new(Cleaner { resource: &REQUESTS, end_of }));
+
+pub static POD_SPEC: Spec = Spec::new("pod-certificate-cleaner", "podcertificaterequestcleaner", |_| {
+    Box::new(Cleaner {
+        resource: &POD_REQUESTS,
+        end_of: |request| Some(add_seconds(request.meta().created(), HOUR / 4)),
+    })
+});
+
+struct Cleaner {
+    resource: &'static GroupResource,
+    end_of: fn(&Item) -> Option<Timestamp>,
+}
 
 fn end_of(request: &Item) -> Option<Timestamp> {
     let after = |condition, seconds| {
@@ -30,18 +43,18 @@ fn end_of(request: &Item) -> Option<Timestamp> {
     ends.into_iter().flatten().min()
 }
 
-impl Controller for CsrCleaner {
+impl Controller for Cleaner {
     fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
-        if change.is(&REQUESTS) {
+        if change.is(self.resource) {
             queue.add(&change.item.key);
         }
     }
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
-        let Some(request) = context.cluster.get(&REQUESTS, key).filter(|request| !request.is_terminating()) else {
+        let Some(request) = context.cluster.get(self.resource, key).filter(|request| !request.is_terminating()) else {
             return;
         };
-        if end_of(request).is_some_and(|end| plan.has_reached(end, context.now)) {
+        if (self.end_of)(request).is_some_and(|end| plan.has_reached(end, context.now)) {
             plan.add(Action::delete(request));
         }
     }

@@ -59,6 +59,7 @@ impl Index {
             "metadata.ownerReferences",
             "spec.nodeName",
             "spec.selector",
+            "status.extendedResourceClaimStatus",
             "status.resourceClaimStatuses",
         ];
         let same = |(old, new): (&Item, &Item)| indexed.iter().all(|path| old.at(path) == new.at(path));

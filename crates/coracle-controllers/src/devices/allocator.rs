@@ -1,10 +1,15 @@
 //! Choosing devices on one node for a Pod's unallocated claims: a search that backs up when a request cannot be met.
 
-use coracle_object::{Value, value};
+use coracle_kinds::check::resources::amount;
+use coracle_object::{Quantity, Value};
 
-use super::DEVICE_CLASSES;
-use super::inventory::{Device, Inventory};
-use crate::cluster::{Cluster, Item};
+use super::allocation::allocation;
+use super::capacity::{self, Consumed};
+use super::inventory::Inventory;
+use super::offer::{Device, Offer};
+use super::{DEVICE_CLASSES, taints};
+use crate::cluster::Item;
+use crate::engine::Context;
 
 /// In one claim's allocation.
 const MOST_DEVICES: usize = 32;
@@ -19,14 +24,20 @@ pub enum Failure {
 }
 
 /// A request's `exactly`, or one of its `firstAvailable`.
-struct Choice<'a> {
+pub struct Choice<'a> {
     /// `REQUEST` or `REQUEST/SUBREQUEST`.
-    name: String,
-    spec: &'a Value,
-    class: &'a Value,
-    /// Indices of the node's devices.
-    candidates: Vec<usize>,
+    pub name: String,
+    pub spec: &'a Value,
+    pub class: &'a Value,
+    candidates: Vec<Candidate<'a>>,
     count: usize,
+}
+
+pub struct Candidate<'a> {
+    pub device: &'a Device<'a>,
+    pub consumed: Consumed<'a>,
+    /// What the allocations so far leave of each capacity.
+    left: Consumed<'a>,
 }
 
 struct Request<'a> {
@@ -34,15 +45,15 @@ struct Request<'a> {
     choices: Vec<Choice<'a>>,
 }
 
-struct Pick<'a> {
+pub struct Pick<'a> {
     claim: usize,
-    choice: &'a Choice<'a>,
-    device: usize,
+    pub choice: &'a Choice<'a>,
+    pub candidate: &'a Candidate<'a>,
 }
 
 struct Search<'a> {
     claims: &'a [&'a Item],
-    devices: &'a [Device<'a>],
+    counters: &'a [Quantity],
     picks: Vec<Pick<'a>>,
     steps: usize,
 }
@@ -59,21 +70,21 @@ pub fn allocate(
     claims: &[&Item],
     node: &Value,
     inventory: &Inventory,
-    cluster: &Cluster,
+    context: &Context,
 ) -> Result<Vec<Value>, Failure> {
-    let (devices, mut requests) = (inventory.reachable(node, cluster), Vec::new());
+    let (offer, mut requests) = (Offer::on(node, inventory, context), Vec::new());
     for (index, claim) in claims.iter().enumerate() {
         for request in claim.at("spec.devices.requests").items() {
-            let read = |(name, spec)| Choice::read(claim, name, spec, &devices, inventory, cluster);
+            let read = |(name, spec)| Choice::read(claim, name, spec, &offer, inventory, context);
             requests.push(Request { claim: index, choices: choices(request).map(read).collect::<Result<_, _>>()? });
         }
     }
-    let mut search = Search { claims, devices: &devices, picks: Vec::new(), steps: 0 };
-    match search.meet(&requests) {
-        true => Ok((0..claims.len()).map(|claim| search.allocation(claim)).collect()),
-        false if search.steps > MOST_STEPS => Err(Failure::TooManyCombinations),
-        false => Err(Failure::NoDevices),
+    let mut search = Search { claims, counters: &offer.counters, picks: Vec::new(), steps: 0 };
+    if !search.meet(&requests) {
+        return Err(if search.steps > MOST_STEPS { Failure::TooManyCombinations } else { Failure::NoDevices });
     }
+    let picks_of = |index| Vec::from_iter(search.picks.iter().filter(|pick| pick.claim == index));
+    Ok(claims.iter().enumerate().map(|(index, claim)| allocation(claim, &picks_of(index), node, context)).collect())
 }
 
 impl<'a> Choice<'a> {
@@ -81,38 +92,38 @@ impl<'a> Choice<'a> {
         claim: &Item,
         name: String,
         spec: &'a Value,
-        devices: &[Device],
+        offer: &'a Offer<'a>,
         inventory: &Inventory,
-        cluster: &'a Cluster,
+        context: &Context<'a>,
     ) -> Result<Choice<'a>, Failure> {
-        let class: &Value = cluster.named(&DEVICE_CLASSES, spec["deviceClassName"].str()).ok_or(Failure::NoDevices)?;
-        let owners =
-            [(format!("class {}", class.meta().name()), &class["spec"]), (format!("claim {}", claim.key), spec)];
+        let class = context.cluster.named(&DEVICE_CLASSES, spec["deviceClassName"].str()).ok_or(Failure::NoDevices)?;
         let is_selected = |device: &Device| {
-            for (owner, holder) in &owners {
-                for (index, selector) in holder["selectors"].items().iter().enumerate() {
-                    let outcome = inventory.selects(selector["cel"]["expression"].str(), device);
-                    if !outcome.map_err(|problem| Failure::Error(format!("{owner}: selector #{index}: {problem}")))? {
-                        return Ok(false);
-                    }
-                }
-            }
-            Ok(true)
+            let selects = |holder| inventory.selects(holder, device.driver(), device.own, context.release);
+            let failed = |owner: &str, item: &Item, problem| Failure::Error(format!("{owner} {}: {problem}", item.key));
+            Ok(selects(&class["spec"]).map_err(|problem| failed("class", class, problem))?
+                && selects(spec).map_err(|problem| failed("claim", claim, problem))?)
         };
         let wants_all = spec["allocationMode"] == "All";
-        if let Some(device) = devices.iter().find(|device| wants_all && !device.is_pool_complete) {
-            let [driver, pool, _] = device.id();
+        if let Some([driver, pool]) = offer.incomplete_pool.as_ref().filter(|_| wants_all) {
             return Err(Failure::Error(format!(
                 "claim {}, request {name}: asks for all devices, but resource pool {driver}/{pool} is currently being updated",
                 claim.key
             )));
         }
         let (mut candidates, mut selected) = (Vec::new(), 0);
-        for (index, device) in devices.iter().enumerate() {
-            let is_free = spec["adminAccess"].bool() || !inventory.is_taken(device);
-            if (is_free || wants_all) && is_selected(device)? {
-                selected += 1;
-                candidates.extend(is_free.then_some(index));
+        for device in &offer.devices {
+            let leaves_room = |holder: &Value| device.is_shared() && holder["shareID"].is_set();
+            let is_free = spec["adminAccess"].bool() || inventory.holders(&device.id).all(leaves_room);
+            if !(is_free || wants_all) || !is_selected(device)? {
+                continue;
+            }
+            let Some(consumed) = capacity::consumed(spec, device, context.release) else { continue };
+            selected += 1;
+            if is_free
+                && !taints::all(&device.id, device.own, inventory, context).iter().any(|it| taints::bars(it, spec))
+            {
+                let left = consumed.keys().map(|&name| (name, capacity_left(device, name, inventory))).collect();
+                candidates.push(Candidate { device, consumed, left });
             }
         }
         let count = if wants_all { selected.max(1) } else { spec["count"].int().try_into().unwrap_or(usize::MAX) };
@@ -120,9 +131,24 @@ impl<'a> Choice<'a> {
     }
 
     /// Whether a list of requests, which if empty stands for all, covers this one.
-    fn is_among(&self, requests: &Value) -> bool {
+    pub fn is_among(&self, requests: &Value) -> bool {
         let parent = self.name.split('/').next().unwrap_or_default();
         requests.is_zero() || requests.strings().any(|listed| listed == self.name || listed == parent)
+    }
+}
+
+fn capacity_left(device: &Device, name: &str, inventory: &Inventory) -> Quantity {
+    let held = inventory.holders(&device.id).map(|holder| amount(&holder["consumedCapacity"][name]));
+    held.fold(amount(&device.own["capacity"][name]["value"]), |left, held| left - held)
+}
+
+impl Pick<'_> {
+    pub fn is_for_admin(&self) -> bool {
+        self.choice.spec["adminAccess"].bool()
+    }
+
+    fn has_device_of(&self, other: &Pick) -> bool {
+        std::ptr::eq(self.candidate.device, other.candidate.device)
     }
 }
 
@@ -139,20 +165,20 @@ impl<'a> Search<'a> {
         &mut self,
         claim: usize,
         choice: &'a Choice,
-        candidates: &[usize],
+        candidates: &'a [Candidate],
         count: usize,
         rest: &'a [Request],
     ) -> bool {
         if count == 0 {
             return self.meet(rest);
         }
-        for (place, &device) in candidates.iter().enumerate().take((candidates.len() + 1).saturating_sub(count)) {
+        for (place, candidate) in candidates.iter().enumerate().take((candidates.len() + 1).saturating_sub(count)) {
             self.steps += 1;
             if self.steps > MOST_STEPS {
                 return false;
             }
-            let pick = Pick { claim, choice, device };
-            if self.goes_with_the_others(&pick) {
+            let pick = Pick { claim, choice, candidate };
+            if self.is_free(&pick) && self.meets_constraints(&pick) && (pick.is_for_admin() || self.has_room(&pick)) {
                 self.picks.push(pick);
                 if self.pick(claim, choice, &candidates[place + 1..], count - 1, rest) {
                     return true;
@@ -163,69 +189,45 @@ impl<'a> Search<'a> {
         false
     }
 
-    fn goes_with_the_others(&self, new: &Pick) -> bool {
-        let is_exclusive = |pick: &Pick| !pick.choice.spec["adminAccess"].bool();
-        let clashes =
-            |old: &Pick| old.device == new.device && (old.claim == new.claim || is_exclusive(old) && is_exclusive(new));
+    fn is_free(&self, new: &Pick) -> bool {
+        let clashes = |old: &Pick| {
+            old.has_device_of(new) && (old.claim == new.claim || !(old.is_for_admin() || new.is_for_admin()))
+        };
+        new.candidate.device.is_shared() || !self.picks.iter().any(clashes)
+    }
+
+    fn meets_constraints(&self, new: &Pick) -> bool {
         let holds = |constraint: &Value| {
             let is_bound = |pick: &&Pick| pick.claim == new.claim && pick.choice.is_among(&constraint["requests"]);
-            let value_of = |pick: &Pick| attribute(&self.devices[pick.device], constraint["matchAttribute"].str());
-            let first = self.picks.iter().find(is_bound).unwrap_or(new);
-            !is_bound(&new) || (value_of(new).is_set() && value_of(new) == value_of(first))
+            let must_match = constraint["matchAttribute"].is_set();
+            let name = if must_match { &constraint["matchAttribute"] } else { &constraint["distinctAttribute"] }.str();
+            let value_of =
+                |pick: &Pick| pick.candidate.device.entry("attributes", name).map(|(_, value)| value.clone());
+            let own = value_of(new);
+            !is_bound(&new)
+                || (own.is_some() && self.picks.iter().filter(is_bound).all(|old| (value_of(old) == own) == must_match))
         };
-        !self.picks.iter().any(clashes)
-            && self.claims[new.claim].at("spec.devices.constraints").items().iter().all(holds)
+        self.claims[new.claim].at("spec.devices.constraints").items().iter().all(holds)
     }
 
-    fn allocation(&self, claim: usize) -> Value {
-        let picks: Vec<_> = self.picks.iter().filter(|pick| pick.claim == claim).collect();
-        let result = |pick: &&Pick| {
-            let [driver, pool, device] = self.devices[pick.device].id();
-            let admin_access = pick.choice.spec["adminAccess"].bool().then_some(true);
-            value!({ "request": &pick.choice.name, "driver": driver, "pool": pool, "device": device, "adminAccess": admin_access })
-        };
-        let mut chosen: Vec<_> = picks.iter().map(|pick| pick.choice).collect();
-        chosen.dedup_by_key(|choice| &choice.name);
-        let mut config = Vec::new();
-        for choice in &chosen {
-            let of_class =
-                |it: &Value| value!({ "source": "FromClass", "requests": [&choice.name], "opaque": &it["opaque"] });
-            config.extend(choice.class.at("spec.config").items().iter().map(of_class));
+    /// In the capacity of a shared device, and in the counters, on which a device draws only once.
+    fn has_room(&self, new: &Pick) -> bool {
+        let Candidate { device, consumed, left } = new.candidate;
+        let earlier = || self.picks.iter().filter(|old| !old.is_for_admin());
+        let has_capacity = consumed.iter().all(|(name, own)| {
+            let shares =
+                earlier().filter(|old| old.has_device_of(new)).filter_map(|old| old.candidate.consumed.get(name));
+            shares.fold(*own, |sum, share| sum + *share) <= left[name]
+        });
+        if !has_capacity || device.draws.is_empty() || earlier().any(|old| old.has_device_of(new)) {
+            return has_capacity;
         }
-        for own in self.claims[claim].at("spec.devices.config").items() {
-            if own["requests"].is_zero() || chosen.iter().any(|choice| choice.is_among(&own["requests"])) {
-                config.push(value!({ "source": "FromClaim", "requests": &own["requests"], "opaque": &own["opaque"] }));
-            }
-        }
-        let [results, config] =
-            [picks.iter().map(result).collect(), config].map(|list| (!list.is_empty()).then_some(list));
-        let slices = picks.iter().map(|pick| self.devices[pick.device].slice);
-        value!({ "devices": { "results": results, "config": config }, "nodeSelector": node_selector(slices) })
+        let mut others: Vec<_> = earlier().map(|old| old.candidate.device).collect();
+        others.sort_by_key(|other| &other.id);
+        others.dedup_by_key(|other| &other.id);
+        device.draws.iter().all(|(counter, own)| {
+            let drawn = others.iter().flat_map(|other| &other.draws).filter(|(other, _)| other == counter);
+            drawn.fold(*own, |sum, (_, more)| sum + *more) <= self.counters[*counter]
+        })
     }
-}
-
-/// A name without a domain is in the driver's.
-fn attribute<'a>(device: &Device<'a>, qualified: &str) -> &'a Value {
-    let short = qualified.split_once('/').filter(|(domain, _)| *domain == device.driver());
-    let attributes = &device.own["attributes"];
-    attributes.get(qualified).or_else(|| attributes.get(short?.1)).unwrap_or(Value::null())
-}
-
-/// The nodes that can reach all of these slices, or null for every node.
-fn node_selector<'a>(slices: impl Iterator<Item = &'a Value>) -> Value {
-    let mut term = Value::Null;
-    for slice in slices {
-        if let Some(node) = slice["nodeName"].as_str() {
-            term = value!({ "matchFields": [{ "key": "metadata.name", "operator": "In", "values": [node] }] });
-            break;
-        }
-        for (list, requirements) in slice["nodeSelector"]["nodeSelectorTerms"][0].map().iter() {
-            for requirement in requirements.items() {
-                if !term[list.as_str()].items().contains(requirement) {
-                    term[list.as_str()].items_mut().push(requirement.clone());
-                }
-            }
-        }
-    }
-    term.is_set().then(|| value!({ "nodeSelectorTerms": [term] })).into()
 }

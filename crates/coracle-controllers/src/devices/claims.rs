@@ -3,6 +3,7 @@
 use coracle_kubelet::RESOURCE_CLAIMS;
 use coracle_object::resources::PODS;
 use coracle_object::{Key, Value, value};
+use coracle_release::Gate;
 
 use super::PROTECTION;
 use crate::cluster::{Change, Item};
@@ -19,8 +20,11 @@ fn is_done(pod: &Item) -> bool {
 }
 
 impl Controller for Claims {
-    fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
+    fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let item = change.item;
+        if !context.release.has(Gate::DynamicResourceAllocation) {
+            return;
+        }
         if change.is(&RESOURCE_CLAIMS) {
             queue.add(&item.key);
         } else if change.is(&PODS) && change.new.is_none_or(is_done) {
@@ -32,13 +36,13 @@ impl Controller for Claims {
         let cluster = context.cluster;
         let Some(claim) = cluster.get(&RESOURCE_CLAIMS, key) else { return };
         let reserved = claim["status"]["reservedFor"].items();
-        // Upstream gives up on a claim with a user that is no Pod.
-        if reserved.iter().any(|user| !user["apiGroup"].is_zero() || user["resource"] != "pods") {
+        let is_no_pod = |user: &Value| !user["apiGroup"].is_zero() || user["resource"] != "pods";
+        if reserved.iter().any(is_no_pod) && !context.release.has(Gate::OtherClaimUsersSkipped) {
             return;
         }
         let is_using = |user: &&Value| {
             let pod = cluster.get(&PODS, &claim.sibling(user["name"].str())).filter(|pod| user["uid"] == *pod.uid);
-            pod.is_some_and(|pod| !is_done(pod))
+            is_no_pod(user) || pod.is_some_and(|pod| !is_done(pod))
         };
         let users: Vec<_> = reserved.iter().filter(is_using).cloned().collect();
         let has_lost_one = users.len() < reserved.len();

@@ -2,49 +2,55 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::hash::Hash;
 
 use coracle_cel::{DeviceSelector, check_device_selector};
-use coracle_kinds::pod::node_selector_matches;
 use coracle_kubelet::RESOURCE_CLAIMS;
 use coracle_object::{Key, Str, Value};
+use coracle_release::Release;
 use rustc_hash::FxHashMap;
 
-use super::{DEVICE_CLASSES, RESOURCE_SLICES};
+use super::{DEVICE_CLASSES, RESOURCE_SLICES, TAINT_RULES, results};
 use crate::cluster::{Change, Cluster, Item};
 
 /// Beyond so many expressions, the compiled ones are dropped.
 const MOST_SELECTORS: usize = 1000;
 
+/// A driver and a pool.
+pub type PoolId = [Str; 2];
 /// A driver, a pool and a name.
-type DeviceId = [Str; 3];
+pub type DeviceId = [Str; 3];
 
 #[derive(Default)]
 pub struct Inventory {
     /// The slices of each node, and under the empty name those that several nodes can reach.
-    slices: FxHashMap<Str, BTreeSet<Key>>,
-    /// How many allocations, stored or promised, hold each device.
-    taken: FxHashMap<DeviceId, usize>,
+    by_node: FxHashMap<Str, BTreeSet<Key>>,
+    by_pool: FxHashMap<PoolId, BTreeSet<Key>>,
+    /// The results of allocations, stored or promised, that hold each device. One may be there as both for a moment.
+    taken: FxHashMap<DeviceId, Vec<Value>>,
     /// By Pod, the claims' UIDs and the allocations that are being written for it.
     promised: FxHashMap<Key, Vec<(Str, Value)>>,
     selectors: RefCell<FxHashMap<Str, Result<DeviceSelector, String>>>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Device<'a> {
-    /// The spec of its ResourceSlice.
-    pub slice: &'a Value,
-    pub own: &'a Value,
-    /// Whether its pool has all the slices that it is to have.
-    pub is_pool_complete: bool,
+/// Of a ResourceSlice's spec.
+pub fn pool_of(slice: &Value) -> PoolId {
+    [&slice["driver"], &slice["pool"]["name"]].map(Value::to_str)
 }
 
-impl<'a> Device<'a> {
-    pub fn driver(&self) -> &'a str {
-        self.slice["driver"].str()
-    }
+/// Of an allocation's result.
+pub fn device_of(result: &Value) -> DeviceId {
+    ["driver", "pool", "device"].map(|part| result[part].to_str())
+}
 
-    pub fn id(&self) -> DeviceId {
-        [&self.slice["driver"], &self.slice["pool"]["name"], &self.own["name"]].map(Value::to_str)
+fn file<K: Clone + Eq + Hash>(index: &mut FxHashMap<K, BTreeSet<Key>>, under: K, slice: &Key, is_there: bool) {
+    let slices = index.entry(under.clone()).or_default();
+    match is_there {
+        true => slices.insert(slice.clone()),
+        false => slices.remove(slice),
+    };
+    if slices.is_empty() {
+        index.remove(&under);
     }
 }
 
@@ -52,15 +58,9 @@ impl Inventory {
     /// Returns whether the change could help a Pod that waits for devices.
     pub fn observe(&mut self, change: &Change) -> bool {
         if change.is(&RESOURCE_SLICES) {
-            let node = change.item["spec"]["nodeName"].to_str();
-            let slices = self.slices.entry(node.clone()).or_default();
-            match change.new {
-                Some(slice) => slices.insert(slice.key.clone()),
-                None => slices.remove(&change.item.key),
-            };
-            if slices.is_empty() {
-                self.slices.remove(&node);
-            }
+            let (spec, key, is_there) = (&change.item["spec"], &change.item.key, change.new.is_some());
+            file(&mut self.by_node, spec["nodeName"].to_str(), key, is_there);
+            file(&mut self.by_pool, pool_of(spec), key, is_there);
             true
         } else if change.is(&RESOURCE_CLAIMS) {
             let [old, new] =
@@ -69,7 +69,7 @@ impl Inventory {
             self.give_back(old);
             old.is_set() && old != new
         } else {
-            change.is(&DEVICE_CLASSES)
+            change.is(&DEVICE_CLASSES) || change.is(&TAINT_RULES)
         }
     }
 
@@ -82,11 +82,12 @@ impl Inventory {
         self.promised.contains_key(pod)
     }
 
-    /// For once the view shows what came of the Pod's promises. Returns whether a device has become free.
+    /// For once the view shows what came of the Pod's promises. Returns whether a device, or a share, has become free.
     pub fn release(&mut self, pod: &Key) -> bool {
-        let before = self.taken.len();
-        self.promised.remove(pod).into_iter().flatten().for_each(|(_, allocation)| self.give_back(&allocation));
-        self.taken.len() < before
+        let allocations = self.promised.remove(pod).unwrap_or_default();
+        allocations.iter().for_each(|(_, allocation)| self.give_back(allocation));
+        let mut promised = allocations.iter().flat_map(|(_, allocation)| held_by(allocation));
+        promised.any(|result| !self.holders(&device_of(result)).any(|holder| holder["shareID"] == result["shareID"]))
     }
 
     /// What another Pod that shares the claim is about to write into it.
@@ -94,69 +95,63 @@ impl Inventory {
         self.promised.values().flatten().find(|(uid, _)| *uid == claim.uid).map(|(_, allocation)| allocation)
     }
 
-    pub fn is_taken(&self, device: &Device) -> bool {
-        self.taken.contains_key(&device.id())
+    /// The results that hold the device, each share once.
+    pub fn holders<'a>(&'a self, device: &DeviceId) -> impl Iterator<Item = &'a Value> + use<'a> {
+        let all = self.taken.get(device).map_or(&[][..], Vec::as_slice);
+        let mut shares = BTreeSet::new();
+        all.iter().filter(move |result| shares.insert(result["shareID"].str()))
     }
 
-    /// The devices that a node can reach, of the latest generation of each pool, in order of their slices' names.
-    pub fn reachable<'a>(&self, node: &Value, cluster: &'a Cluster) -> Vec<Device<'a>> {
-        let keys = [node.meta().name(), ""].into_iter().filter_map(|name| self.slices.get(name)).flatten();
-        let specs = keys.filter_map(|key| cluster.get(&RESOURCE_SLICES, key)).map(|slice| &slice["spec"]);
-        let reaches =
-            |spec: &&Value| spec["nodeSelector"].is_null() || node_selector_matches(&spec["nodeSelector"], node);
-        let specs: Vec<_> = specs.filter(reaches).collect();
-
-        let pool_of = |spec: &'a Value| (spec["driver"].str(), spec["pool"]["name"].str());
-        let mut pools = FxHashMap::<_, (i64, i64)>::default();
-        for spec in &specs {
-            let (latest, count) = pools.entry(pool_of(spec)).or_insert((i64::MIN, 0));
-            let generation = spec["pool"]["generation"].int();
-            if generation > *latest {
-                (*latest, *count) = (generation, 0);
-            }
-            *count += i64::from(generation == *latest);
-        }
-        let mut devices = Vec::new();
-        for slice in specs {
-            let (latest, count) = pools[&pool_of(slice)];
-            let is_pool_complete = count == slice["pool"]["resourceSliceCount"].int();
-            let listed = slice["devices"].items().iter().filter(|_| slice["pool"]["generation"].int() == latest);
-            devices.extend(listed.map(|own| Device { slice, own, is_pool_complete }));
-        }
-        devices
+    /// The slices that name the node, and those that name none.
+    pub fn slices_near<'a>(&'a self, node: &'a str, cluster: &'a Cluster) -> impl Iterator<Item = &'a Item> {
+        let keys = [node, ""].into_iter().filter_map(|name| self.by_node.get(name)).flatten();
+        keys.filter_map(|key| cluster.get(&RESOURCE_SLICES, key))
     }
 
-    /// The error is upstream's, without the selector's place.
-    pub fn selects(&self, expression: &str, device: &Device) -> Result<bool, String> {
-        let mut selectors = self.selectors.borrow_mut();
-        if selectors.len() >= MOST_SELECTORS {
-            selectors.clear();
+    /// In order of their names.
+    pub fn slices_of<'a>(&self, pool: &PoolId, cluster: &'a Cluster) -> Vec<&'a Item> {
+        self.by_pool.get(pool).into_iter().flatten().filter_map(|key| cluster.get(&RESOURCE_SLICES, key)).collect()
+    }
+
+    /// Whether all of a class's, a request's or a rule's `selectors` hold. The error is upstream's.
+    pub fn selects(&self, holder: &Value, driver: &str, device: &Value, release: &Release) -> Result<bool, String> {
+        let mut compiled = self.selectors.borrow_mut();
+        if compiled.len() >= MOST_SELECTORS {
+            compiled.clear();
         }
-        let compile = || check_device_selector(expression).map_err(|error| error.detail);
-        match selectors.entry(expression.into()).or_insert_with(compile) {
-            Ok(selector) => {
-                selector.matches(device.driver(), device.own).map_err(|it| format!("CEL runtime error: {it}"))
+        for (index, selector) in holder["selectors"].items().iter().enumerate() {
+            let expression = selector["cel"]["expression"].str();
+            let compile = || check_device_selector(release, expression).map_err(|error| error.detail);
+            let outcome = match compiled.entry(expression.into()).or_insert_with(compile) {
+                Ok(selector) => selector.matches(driver, device).map_err(|it| format!("CEL runtime error: {it}")),
+                Err(problem) => Err(format!("CEL compile error: {problem}")),
+            };
+            if !outcome.map_err(|problem| format!("selector #{index}: {problem}"))? {
+                return Ok(false);
             }
-            Err(problem) => Err(format!("CEL compile error: {problem}")),
         }
+        Ok(true)
     }
 
     fn take(&mut self, allocation: &Value) {
-        held_by(allocation).for_each(|device| *self.taken.entry(device).or_default() += 1);
+        held_by(allocation).for_each(|result| self.taken.entry(device_of(result)).or_default().push(result.clone()));
     }
 
     fn give_back(&mut self, allocation: &Value) {
-        for device in held_by(allocation) {
-            match self.taken.get_mut(&device) {
-                Some(holders @ 2..) => *holders -= 1,
-                _ => drop(self.taken.remove(&device)),
+        for result in held_by(allocation) {
+            let device = device_of(result);
+            let Some(holders) = self.taken.get_mut(&device) else { continue };
+            if let Some(place) = holders.iter().position(|holder| holder == result) {
+                holders.swap_remove(place);
+            }
+            if holders.is_empty() {
+                self.taken.remove(&device);
             }
         }
     }
 }
 
 /// Access for an administrator leaves a device to others too.
-fn held_by(allocation: &Value) -> impl Iterator<Item = DeviceId> {
-    let results = allocation.at("devices.results").items().iter().filter(|result| !result["adminAccess"].bool());
-    results.map(|result| ["driver", "pool", "device"].map(|part| result[part].to_str()))
+fn held_by(allocation: &Value) -> impl Iterator<Item = &Value> {
+    results(allocation).iter().filter(|result| !result["adminAccess"].bool())
 }

@@ -6,10 +6,9 @@ use coracle_kubelet::{RESOURCE_CLAIMS, device_claim_name};
 use coracle_object::resources::PODS;
 use coracle_object::text::quote;
 use coracle_object::{GroupResource, Key, Value, value};
-use coracle_ownership::controller_reference;
 
-use super::{is_reserved_for, reserved_for};
-use crate::cluster::{Change, Cluster, Item};
+use super::{is_reserved_for, reference_to, reserved_for};
+use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Event;
 use crate::pod::Pod;
@@ -64,7 +63,7 @@ impl Controller for Templates {
                 Some(claim) => statuses.push(value!({ "name": &wanted["name"], "resourceClaimName": claim.name() })),
                 // Upstream remembers a claim that it has made, and does not replace it if it is deleted.
                 None if name.is_some() => statuses.push(value!({ "name": &wanted["name"], "resourceClaimName": name })),
-                None => self.create(pod, wanted, cluster, plan),
+                None => self.create(pod, wanted, context, plan),
             }
         }
         let known = pod["status"]["resourceClaimStatuses"].items();
@@ -81,13 +80,13 @@ impl Controller for Templates {
 }
 
 impl Templates {
-    fn create(&mut self, pod: &Item, wanted: &Value, cluster: &Cluster, plan: &mut Plan) {
+    fn create(&mut self, pod: &Item, wanted: &Value, context: &Context, plan: &mut Plan) {
         let (about, name) = (pod.clone(), wanted["name"].to_str());
         let failed = move |why: String| {
             Event::warning(&about, "FailedResourceClaimCreation", format!("PodResourceClaim {name}: {why}"))
         };
         let template_key = pod.sibling(wanted["resourceClaimTemplateName"].str());
-        let Some(template) = cluster.get(&TEMPLATES, &template_key) else {
+        let Some(template) = context.cluster.get(&TEMPLATES, &template_key) else {
             let name = quote(template_key.name());
             self.awaited.insert((template_key, pod.key.clone()));
             let problem =
@@ -101,7 +100,7 @@ impl Templates {
             "namespace": pod.namespace(),
             "labels": template.at("spec.metadata.labels"),
             "annotations": annotations,
-            "ownerReferences": [controller_reference(pod)],
+            "ownerReferences": [reference_to(pod, context.release)],
         });
         let claim = value!({
             "apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaim", "metadata": metadata, "spec": template.at("spec.spec"),

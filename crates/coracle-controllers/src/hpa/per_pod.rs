@@ -160,6 +160,7 @@ mod tests {
         });
         let count = pods.len() as i64;
         let target = Target {
+            behavior: &Value::Null,
             namespace: "a",
             pods: &items.iter().collect::<Vec<_>>(),
             wanted: count,

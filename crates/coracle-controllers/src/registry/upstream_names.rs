@@ -1,7 +1,7 @@
 //! The names that kube-controller-manager's `--controllers` takes, present and former.
 
 /// Each of our names, with upstream's names for it or for a part of it.
-pub(super) const NAMES: [(&str, &str); 37] = [
+pub(super) const NAMES: [(&str, &str); 41] = [
     ("attach-detach", "persistentvolume-attach-detach-controller attachdetach"),
     ("autoscaler", "horizontal-pod-autoscaler-controller horizontalpodautoscaling"),
     ("collector", "garbage-collector-controller garbagecollector"),
@@ -11,6 +11,7 @@ pub(super) const NAMES: [(&str, &str); 37] = [
     ("csr-signing", "certificatesigningrequest-signing-controller csrsigning"),
     ("daemon-sets", "daemonset-controller daemonset"),
     ("deployments", "deployment-controller deployment"),
+    ("device-taint-eviction", "device-taint-eviction-controller"),
     ("disruption-budgets", "disruption-controller disruption"),
     ("endpoint-slices", "endpointslice-controller endpointslice"),
     ("endpoint-slices", "endpointslice-mirroring-controller endpointslicemirroring"),
@@ -20,6 +21,7 @@ pub(super) const NAMES: [(&str, &str); 37] = [
     ("load-balancers", "service-lb-controller service"),
     ("namespaces", "namespace-controller namespace"),
     ("node-lifecycle", "node-lifecycle-controller nodelifecycle node-ipam-controller nodeipam"),
+    ("pod-certificate-cleaner", "podcertificaterequest-cleaner-controller"),
     ("pod-collector", "pod-garbage-collector-controller podgc"),
     ("policy-status", "validatingadmissionpolicy-status-controller"),
     ("replica-sets", "replicaset-controller replicaset"),
@@ -31,9 +33,11 @@ pub(super) const NAMES: [(&str, &str); 37] = [
     ("service-accounts", "serviceaccount-controller serviceaccount"),
     ("service-cidrs", "service-cidr-controller"),
     ("stateful-sets", "statefulset-controller statefulset"),
+    ("storage-migration", "storage-version-migrator-controller"),
     ("taint-eviction", "taint-eviction-controller"),
     ("token-cleaner", "token-cleaner-controller tokencleaner"),
     ("token-secrets", "serviceaccount-token-controller serviceaccount-token"),
+    ("trust-bundle", "kube-apiserver-serving-clustertrustbundle-publisher-controller"),
     ("ttl-after-finished", "ttl-after-finished-controller"),
     ("volume-binding", "persistentvolume-binder-controller persistentvolume-binder"),
     ("volume-expansion", "persistentvolume-expander-controller persistentvolume-expander"),
@@ -46,9 +50,8 @@ pub(super) const NAMES: [(&str, &str); 37] = [
 
 /// Coracle has none of these, so they can only be left out.
 const MISSING: &str = "bootstrap-signer-controller bootstrapsigner cloud-node-lifecycle-controller cloud-node-lifecycle \
-    device-taint-eviction-controller kube-apiserver-serving-clustertrustbundle-publisher-controller \
     legacy-serviceaccount-token-cleaner-controller legacy-service-account-token-cleaner node-route-controller route \
-    podcertificaterequest-cleaner-controller selinux-warning-controller storage-version-migrator-controller \
+    selinux-warning-controller \
     storageversion-garbage-collector-controller storage-version-gc ttl-controller ttl";
 
 /// Any name that is not upstream's stays as it is.

@@ -33,17 +33,22 @@ impl Scheduler {
         plan: &mut Plan,
     ) {
         let pod_info = Arc::new(PodInfo::of(pod));
-        let is_different = match self.decide(pod, &pod_info, promised, context.cluster) {
+        let is_different = match self.decide(pod, &pod_info, promised, context) {
             Decision::Place { node, provision, devices } => {
                 let node = self.cache.nodes[node].name.clone();
                 self.cache.end_nomination(&pod.key);
                 self.cache.house(&node, pod_info, context.cluster);
                 self.inventory.promise(&pod.key, devices.allocations);
+                if devices.waits_until.is_some() && !devices.steps.is_empty() {
+                    let message = format!("waiting for binding conditions for device on node {node}");
+                    plan.event(Event::normal(pod, "BindingConditionsPending", message).during("Scheduling"));
+                }
                 devices.steps.into_iter().for_each(|step| plan.then().add(step));
-                match provision {
-                    // The Pod is planned again as its claims are bound.
-                    Some(provision) => plan.then().extend(self.stock.promise(provision)),
-                    None => bind(pod, &node, context, plan),
+                // The Pod is planned again as its claims are bound, and as its devices are reported on.
+                match (provision, devices.waits_until) {
+                    (Some(provision), _) => plan.then().extend(self.stock.promise(provision)),
+                    (None, Some(timeout)) => plan.wake_at(timeout),
+                    (None, None) => bind(pod, &node, context, plan),
                 }
                 true
             }
@@ -80,7 +85,7 @@ impl Scheduler {
         let mut status = unscheduled(pod, reason, &refusal.message, context);
         let nominated = self.cache.nomination_of(&pod.key).map(|id| &self.cache.nodes[id].name);
         status.set("nominatedNodeName", nominated);
-        let wish = self.wish(pod, &PodInfo::of(pod), context.cluster).unwrap_or_else(|| pod.key.as_str().into());
+        let wish = self.wish(pod, &PodInfo::of(pod), context).unwrap_or_else(|| pod.key.as_str().into());
         let is_different = status != pod["status"] || spot.is_some_and(|spot| spot.wish != wish);
         plan.report(pod, status);
         plan.event_once_reported(failure(pod, refusal.message));

@@ -11,9 +11,10 @@ use super::pod_info::PodInfo;
 use super::preemption::{self, Refusal};
 use super::rejection::News;
 use super::victims::Victims;
-use crate::cluster::{Cluster, Item};
+use crate::cluster::Item;
+use crate::devices::extended::class_for;
 use crate::devices::placement::{Devices, Reservation};
-use crate::engine::Action;
+use crate::engine::{Action, Context};
 use crate::placement::Affinity;
 use crate::pod::Pod;
 use crate::volumes::placement::{Provision, Storage};
@@ -51,20 +52,20 @@ impl Scheduler {
         pod: &Item,
         pod_info: &Arc<PodInfo>,
         promised: Option<NodeId>,
-        cluster: &Cluster,
+        context: &Context,
     ) -> Decision {
         let last_rejection =
             self.last_rejection.as_ref().filter(|last_rejection| last_rejection.version == self.cache.version());
         if let Some(last_rejection) =
-            last_rejection.filter(|it| self.wish(pod, pod_info, cluster).as_ref() == Some(&it.wish))
+            last_rejection.filter(|it| self.wish(pod, pod_info, context).as_ref() == Some(&it.wish))
         {
             return Decision::Refuse { refusal: last_rejection.refusal.clone(), victims: None };
         }
-        let decision = self.examine(pod, pod_info, promised, cluster);
+        let decision = self.examine(pod, pod_info, promised, context);
         if let Decision::Refuse { refusal, victims: None } = &decision {
             let version = self.cache.version();
             self.last_rejection =
-                self.wish(pod, pod_info, cluster).map(|wish| LastRejection { version, wish, refusal: refusal.clone() });
+                self.wish(pod, pod_info, context).map(|wish| LastRejection { version, wish, refusal: refusal.clone() });
         }
         decision
     }
@@ -74,8 +75,9 @@ impl Scheduler {
         pod: &Item,
         pod_info: &Arc<PodInfo>,
         promised: Option<NodeId>,
-        cluster: &Cluster,
+        context: &Context,
     ) -> Decision {
+        let cluster = context.cluster;
         let (cache, affinity) = (&mut self.cache, Affinity::of(&pod["spec"]));
         let (nodes, refuse) = (cache.nodes.all().len(), |refusal| Decision::Refuse { refusal, victims: None });
         if nodes == 0 {
@@ -88,7 +90,7 @@ impl Scheduler {
             Ok(storage) => storage,
             Err(problem) => return refuse(Refusal::outright(&problem, nodes, News::STORAGE)),
         };
-        let devices = match Devices::of(pod, &self.inventory, cluster) {
+        let devices = match Devices::of(pod, &pod_info.requests, &self.inventory, context) {
             Ok(devices) => devices,
             Err(problem) => return refuse(Refusal::for_devices(&problem, nodes)),
         };
@@ -125,15 +127,16 @@ impl Scheduler {
     }
 
     /// All that decides whether a Pod fits, unless some of that is the Pod's alone.
-    pub(super) fn wish(&self, pod: &Item, pod_info: &PodInfo, cluster: &Cluster) -> Option<Str> {
+    pub(super) fn wish(&self, pod: &Item, pod_info: &PodInfo, context: &Context) -> Option<Str> {
         let has_claims = !pod_info.claims.is_empty() || pod["spec"]["resourceClaims"].is_set();
-        if has_claims || self.cache.nomination_of(&pod.key).is_some() {
+        let needs_devices = || pod_info.requests.others.iter().any(|(name, _)| class_for(name, context).is_some());
+        if has_claims || needs_devices() || self.cache.nomination_of(&pod.key).is_some() {
             return None;
         }
         let PodInfo { priority, requests, ports, disks, affinity, labels, .. } = pod_info;
         let rules = ["nodeSelector", "tolerations", "preemptionPolicy", "topologySpreadConstraints"];
         let rules @ [.., spread] = rules.map(|field| &pod["spec"][field]);
-        let is_spoken_of = !self.cache.stances.concerning(pod_info, cluster).is_empty();
+        let is_spoken_of = !self.cache.stances.concerning(pod_info, context.cluster).is_empty();
         let identity = (affinity.is_set() || spread.is_set() || is_spoken_of).then(|| (pod.namespace(), labels));
         Some(format!("{priority} {requests:?} {ports:?} {disks:?} {affinity} {rules:?} {identity:?}").into())
     }

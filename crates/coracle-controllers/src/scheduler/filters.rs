@@ -58,7 +58,7 @@ fn resources(pod: &PendingPod, node: &NodeInfo) -> Option<Rejection> {
     };
     check(wanted.cpu, taken.cpu, there.cpu, &|| Str::from_static_str("Insufficient cpu"));
     check(wanted.memory, taken.memory, there.memory, &|| Str::from_static_str("Insufficient memory"));
-    for (name, amount) in &wanted.others {
+    for (name, amount) in wanted.others.iter().filter(|(name, _)| !pod.devices.provide(name, &node.node)) {
         check(*amount, taken.other(name), there.other(name), &|| format!("Insufficient {name}").into());
     }
     let remedy = if is_crowded { News::ROOM } else { News::default() };

@@ -22,6 +22,7 @@ pub fn best(pod: &PendingPod, fitting: &[NodeId], cache: &Cache) -> Option<NodeI
         (2, of_highest(each(&|node| pod.affinity.preference_for(&node.node)))),
         (2, of_range(each(&|node| pod.pod_affinity.attraction(node, cache)))),
         (2, solitude(pod.spread.crowding(&nodes, cache))),
+        (2, of_highest(each(&|node| pod.devices.preference(&node.node)))),
         (1, each(&|node| room(pod, node))),
         (1, each(&|node| balance(pod, node))),
     ];

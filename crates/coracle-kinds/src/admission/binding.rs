@@ -12,16 +12,16 @@ pub(super) static KIND: Kind = Kind {
     name: "ValidatingAdmissionPolicyBinding",
     validate_create: validate,
     validate_update: validate,
-    columns: &[
-        NAME,
-        Column::string("PolicyName", "The policy that it applies.", |binding, _| binding.at("spec.policyName").clone()),
-        Column::string("ParamRef", "The policy's parameters.", |binding, _| {
-            parameters(binding.at("spec.paramRef")).into()
-        }),
-        AGE,
-    ],
+    columns: COLUMNS,
     ..super::BASE
 };
+
+pub(super) const COLUMNS: &[Column] = &[
+    NAME,
+    Column::string("PolicyName", "The policy that it applies.", |binding, _| binding.at("spec.policyName").clone()),
+    Column::string("ParamRef", "The policy's parameters.", |binding, _| parameters(binding.at("spec.paramRef")).into()),
+    AGE,
+];
 
 fn parameters(reference: &Value) -> String {
     match (reference["name"].as_str(), reference.get("selector")) {
@@ -31,14 +31,21 @@ fn parameters(reference: &Value) -> String {
     }
 }
 
-fn validate(binding: At, _: &Write) {
+/// What holds for the binding of a mutating policy too.
+pub(super) fn common(binding: At) {
     metadata::with_any_finalizers(binding, names::dns_subdomain);
     let spec = binding.field("spec");
     spec.field("policyName").required().is(names::dns_subdomain);
     spec.field("paramRef").if_set().with(parameter_reference);
     spec.field("matchResources").if_set().with(matching::resources);
+}
+
+fn validate(binding: At, _: &Write) {
     let mut seen = FxHashSet::default();
-    let actions = spec.field("validationActions").required_because("at least one validation action is required");
+    let actions = binding
+        .with(common)
+        .down("spec.validationActions")
+        .required_because("at least one validation action is required");
     actions.each(|action| action.one_of(&["Audit", "Deny", "Warn"]).unique_in(&mut seen)).ensure(
         !(seen.contains("Deny") && seen.contains("Warn")),
         "must not contain both Deny and Warn (repeating the same validation failure information in the API response and headers serves no purpose)",

@@ -9,9 +9,17 @@ use crate::group::TypeDefault;
 
 pub(super) const DEFAULTS: &[TypeDefault] = &[
     ("admissionregistration.v1.MatchResources", default_selectors),
-    ("admissionregistration.v1.RuleWithOperations", |rule| rule.set_default("scope", "*")),
-    ("admissionregistration.v1.NamedRuleWithOperations", |rule| rule.set_default("scope", "*")),
+    ("admissionregistration.v1beta1.MatchResources", default_selectors),
+    ("admissionregistration.v1alpha1.MatchResources", default_selectors),
+    ("admissionregistration.v1.RuleWithOperations", default_scope),
+    ("admissionregistration.v1.NamedRuleWithOperations", default_scope),
+    ("admissionregistration.v1beta1.NamedRuleWithOperations", default_scope),
+    ("admissionregistration.v1alpha1.NamedRuleWithOperations", default_scope),
 ];
+
+fn default_scope(rule: &mut Value) {
+    rule.set_default("scope", "*");
+}
 
 pub(super) fn default_selectors(holder: &mut Value) {
     holder.set_default("matchPolicy", "Equivalent");
@@ -63,7 +71,7 @@ fn resource_patterns(patterns: At) {
 
 pub(super) fn conditions(conditions: At, has_params: bool) {
     let mut seen = FxHashSet::default();
-    let mut environment = Environment::new(has_params);
+    let mut environment = Environment::in_release(conditions.release(), has_params);
     for condition in conditions.at_most_items(64).items() {
         let expression = condition.field("expression");
         expression

@@ -48,23 +48,27 @@ pub(super) static KIND: Kind = Kind {
     columns: &[
         NAME,
         Column::integer("Validations", "The number of rules.", |it, _| it.at("spec.validations").items().len().into()),
-        Column::string("ParamKind", "The kind of its parameters.", |policy, _| match policy.at("spec.paramKind") {
-            Value::Null => "<unset>".into(),
-            kind => format!("{}/{}", kind["apiVersion"].str(), kind["kind"].str()).into(),
-        }),
+        PARAM_KIND,
         AGE,
     ],
     ..super::BASE
 };
 
-fn validate(policy: At, _: &Write) {
+pub(super) const PARAM_KIND: Column =
+    Column::string("ParamKind", "The kind of its parameters.", |policy, _| match policy.at("spec.paramKind") {
+        Value::Null => "<unset>".into(),
+        kind => format!("{}/{}", kind["apiVersion"].str(), kind["kind"].str()).into(),
+    });
+
+/// What holds for a mutating policy too. Returns what the policy's other expressions can name.
+pub(super) fn common(policy: At) -> Environment {
     metadata::with_any_finalizers(policy, names::dns_subdomain);
     let spec = policy.field("spec");
     spec.field("failurePolicy").one_of(&["Fail", "Ignore"]);
     let has_params = spec.field("paramKind").if_set().with(parameter_kind).is_set();
     spec.field("matchConstraints").required_pointer("").with(matching::resources).requires(&["resourceRules"]);
     matching::conditions(spec.field("matchConditions"), has_params);
-    let mut environment = Environment::new(has_params);
+    let mut environment = Environment::in_release(policy.release(), has_params);
     for variable in spec.field("variables").items() {
         let name = variable.field("name").not_blank("name is not specified");
         name.ensure(
@@ -74,6 +78,11 @@ fn validate(policy: At, _: &Write) {
         let expression = variable.field("expression").not_blank(NO_EXPRESSION);
         expression.compiles(expression.str(), |source| environment.declare(name.str(), source));
     }
+    environment
+}
+
+fn validate(policy: At, _: &Write) {
+    let (spec, mut environment) = (policy.field("spec"), common(policy));
     let (validations, annotations) = (spec.field("validations"), spec.field("auditAnnotations"));
     for list in [validations, annotations] {
         list.when(validations.is_zero() && annotations.is_zero())

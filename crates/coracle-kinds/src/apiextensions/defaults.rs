@@ -23,7 +23,9 @@ fn visit(node: At, schema: &Schema, is_root: bool, in_meta: &[Option<&str>]) {
         let before = default.error_count();
         check(default, schema, in_meta);
         if default.error_count() == before {
-            Rules::check_default(&node, &default.path()).into_iter().for_each(|error| default.add(error));
+            Rules::check_default(node.release(), &node, &default.path())
+                .into_iter()
+                .for_each(|error| default.add(error));
         }
     });
     let below =

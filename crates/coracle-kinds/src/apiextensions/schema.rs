@@ -26,7 +26,10 @@ pub(super) fn validate(root: At, has_status: bool) {
         root.invalid_as("", problem);
     }
     if sound {
-        Rules::compile(&root).problems(&root.path(), is_known).into_iter().for_each(|error| root.add(error));
+        Rules::compile(root.release(), &root)
+            .problems(&root.path(), is_known)
+            .into_iter()
+            .for_each(|error| root.add(error));
     }
     list_types::keys_are_always_set(root);
 }

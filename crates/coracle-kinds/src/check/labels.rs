@@ -14,11 +14,14 @@ pub fn labels(map: At) {
 }
 
 pub fn annotations(map: At) {
-    let mut bytes = 0;
-    for (key, value) in map.value().map().iter() {
+    for key in map.value().map().keys() {
         names::qualified_name(&key.to_lowercase()).iter().for_each(|problem| map.invalid_as(key, problem));
-        bytes += key.len() + value.str().len();
     }
+    annotations_size(map);
+}
+
+pub(crate) fn annotations_size(map: At) {
+    let bytes: usize = map.map().iter().map(|(key, value)| key.len() + value.str().len()).sum();
     map.when(bytes > MOST_ANNOTATION_BYTES).too_long(MOST_ANNOTATION_BYTES);
 }
 

@@ -1,10 +1,11 @@
 //! A ResourceClaim's status: the devices that it got, and who uses them.
 
 use coracle_object::{ErrorKind, Value, names};
+use coracle_release::Gate;
 use rustc_hash::FxHashSet;
 
 use super::requests::Requests;
-use super::syntax::{self, drop_fields, keyed};
+use super::syntax::{self, keyed};
 use crate::check::conditions::conditions;
 use crate::check::placement::node_selector;
 use crate::check::{At, addresses, metadata};
@@ -15,39 +16,34 @@ const RESULTS: &str = "allocation.devices.results";
 /// How upstream prints a device's identity.
 const OPAQUE_IDENTITY: &str = r#"{"Driver":{},"Pool":{},"Device":{},"ShareID":{}}"#;
 
-fn identity(device: &Value) -> [&str; 3] {
-    ["driver", "pool", "device"].map(|name| device[name].str())
+fn identity(device: &Value) -> [&str; 4] {
+    ["driver", "pool", "device", "shareID"].map(|name| device[name].str())
 }
 
-fn allocated(status: &Value) -> FxHashSet<[&str; 3]> {
+fn allocated(status: &Value) -> FxHashSet<[&str; 4]> {
     status.at(RESULTS).items().iter().map(identity).collect()
 }
 
-/// Forgets the reports on devices that were given back, and drops fields whose features are off.
+/// Forgets the reports on devices that were given back.
 pub(super) fn prepare(claim: &mut Value, write: &Write) {
     (Part::STATUS_ONLY.prepare)(claim, write);
     let sent = claim["status"].clone();
     let (before, now) = (allocated(&write.old["status"]), allocated(&sent));
     let kept = |device: &&Value| now.contains(&identity(device)) || !before.contains(&identity(device));
-    let mut devices: Value = sent["devices"].items().iter().filter(kept).cloned().collect();
-    devices.edit_items(|device| drop_fields(device, &["shareID"]));
-    let mut results = sent.at(RESULTS).clone();
-    results.edit_items(|it| {
-        drop_fields(it, &["bindingConditions", "bindingFailureConditions", "shareID", "consumedCapacity"])
-    });
-    claim.edit("status", |status| {
-        status.set("devices", Some(devices).filter(|devices| !devices.is_zero()));
-        status.set_at(RESULTS, results);
-        status.set_at("allocation.allocationTimestamp", Value::Null);
-    });
+    let devices: Value = sent["devices"].items().iter().filter(kept).cloned().collect();
+    claim.edit("status", |status| status.set("devices", Some(devices).filter(|devices| !devices.is_zero())));
 }
 
 /// Reports a request for administrative access from a namespace that does not allow it.
 pub(super) fn admin_access(request: At, write: &Write) {
-    const LABEL: &str = "resource.kubernetes.io/admin-access";
-    request.field_if_any("adminAccess").when((write.namespace)().meta().label(LABEL) != Some("true")).forbidden(
-        format_args!("admin access to devices requires the `{LABEL}: true` label on the containing namespace"),
-    );
+    let label = match request.has(Gate::AdminAccessLabelRenamed) {
+        true => "resource.kubernetes.io/admin-access",
+        false => "resource.k8s.io/admin-access",
+    };
+    let is_refused = request.has(Gate::AdminAccessLabel) && (write.namespace)().meta().label(label) != Some("true");
+    request.field_if_any("adminAccess").when(is_refused).forbidden(format_args!(
+        "admin access to devices requires the `{label}: true` label on the containing namespace"
+    ));
 }
 
 pub(super) fn validate(claim: At, write: &Write) {
@@ -78,12 +74,27 @@ fn device_names(device: At) {
     device.field("driver").with(csi_driver_name);
     device.field("pool").with(syntax::pool_name);
     device.field("device").is(names::dns_label);
+    device.field("shareID").if_set().with(share_id);
+}
+
+fn share_id(id: At) {
+    const NORMAL: &str = "uid must be in RFC 4122 normalized form, `xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx` with lowercase hexadecimal characters";
+    let (text, groups) = (id.str(), || id.str().split('-'));
+    let is_hex = groups().all(|group| group.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    let is_grouped = groups().map(str::len).eq([8, 4, 4, 4, 12]);
+    match text.len() {
+        36 if is_hex && is_grouped => _ = id.ensure(text == text.to_lowercase(), NORMAL),
+        32 if is_hex && !text.contains('-') => id.invalid(NORMAL),
+        32 | 36 | 38 | 45 => id.invalid("error validating uid: invalid UUID format"),
+        length => id.invalid(format_args!("error validating uid: invalid UUID length: {length}")),
+    }
 }
 
 fn new_allocation(allocation: At, known: &Requests) {
     let result = |result: At| {
         known.reference(result.field("request"));
         device_names(result);
+        syntax::binding_conditions(result);
     };
     allocation.down("devices.results").each(result).at_most_items(32);
     let configuration = |configuration: At| {

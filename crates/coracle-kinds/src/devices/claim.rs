@@ -2,14 +2,15 @@
 
 use coracle_object::{Value, names};
 
-use super::{allocation, requests};
+use super::{BETA_2, allocation, requests, v1beta1};
 use crate::check::{At, metadata};
 use crate::table::{AGE, Column, NAME, joined};
 use crate::{Kind, Part, Write};
 
 pub(super) static CLAIM: Kind = Kind {
     name: "ResourceClaim",
-    prepare: |claim, _| claim.edit("spec", requests::drop_gated_fields),
+    aliases: &[BETA_2, v1beta1::CLAIM],
+    prepare: |claim, write| requests::drop_gated_fields(claim, write.old, write.release),
     validate_create: |claim, write| create(claim, write, requests::spec),
     validate_update: |claim, _| update(claim, requests::spec),
     parts: &[Part {
@@ -24,7 +25,10 @@ pub(super) static CLAIM: Kind = Kind {
 
 pub(super) static TEMPLATE: Kind = Kind {
     name: "ResourceClaimTemplate",
-    prepare: |template, _| template.edit("spec", |spec| spec.edit("spec", requests::drop_gated_fields)),
+    aliases: &[BETA_2, v1beta1::TEMPLATE],
+    prepare: |template, write| {
+        template.edit("spec", |claim| requests::drop_gated_fields(claim, &write.old["spec"], write.release))
+    },
     validate_create: |template, write| create(template, write, template_spec),
     validate_update: |template, _| update(template, template_spec),
     columns: &[NAME, AGE],
@@ -51,7 +55,9 @@ fn create(object: At, write: &Write, spec: fn(At, bool)) {
     let claim_spec = object["spec"].get("spec").unwrap_or(&object["spec"]);
     let wanted = claim_spec.at("devices.requests").items();
     if let Some(index) = wanted.iter().position(|request| request.at("exactly.adminAccess").bool()) {
-        allocation::admin_access(object.down("spec.devices.requests").index(index), write);
+        // Upstream gives a claim's path for a template too.
+        let requests = object.field("spec").field_if_any("devices").field_if_any("requests");
+        allocation::admin_access(requests.index(index), write);
     }
     metadata::standard(object, names::dns_subdomain);
     spec(object.field("spec"), false);

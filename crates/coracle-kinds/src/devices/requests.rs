@@ -1,33 +1,55 @@
 //! What a claim asks for.
 
 use coracle_object::{Value, names};
+use coracle_release::{Gate, Release};
 use rustc_hash::FxHashSet;
 
 use super::syntax::{self, keyed};
+use super::taints;
 use crate::check::At;
 use crate::group::TypeDefault;
 
 pub(super) const DEFAULTS: &[TypeDefault] = &[
     ("resource.v1.ExactDeviceRequest", default_count),
     ("resource.v1.DeviceSubRequest", default_count),
-    ("resource.v1.DeviceToleration", |toleration| toleration.set_default("operator", "Equal")),
+    ("resource.v1.DeviceToleration", default_operator),
+    ("resource.v1beta2.ExactDeviceRequest", default_count),
+    ("resource.v1beta2.DeviceSubRequest", default_count),
+    ("resource.v1beta2.DeviceToleration", default_operator),
+    ("resource.v1beta1.DeviceSubRequest", default_count),
+    ("resource.v1beta1.DeviceToleration", default_operator),
 ];
 
-fn default_count(request: &mut Value) {
+pub(super) fn default_count(request: &mut Value) {
     request.set_default("allocationMode", "ExactCount");
     if request["allocationMode"] == "ExactCount" {
         request.set_default("count", 1);
     }
 }
 
-/// Sharing a device's capacity needs a feature that is off.
-pub(super) fn drop_gated_fields(spec: &mut Value) {
-    let drop_capacity = |request: &mut Value| _ = request.remove("capacity");
+fn default_operator(toleration: &mut Value) {
+    toleration.set_default("operator", "Equal");
+}
+
+/// The type table drops all other gated fields. A spec cannot change, so one that has these already keeps them.
+pub(super) fn drop_gated_fields(claim: &mut Value, old: &Value, release: &Release) {
+    if !release.has(Gate::GatedDeviceRequestFieldsDropped) || claim["spec"] == old["spec"] {
+        return;
+    }
+    let drop_tolerations = |request: &mut Value| _ = request.remove("tolerations");
     let in_request = |request: &mut Value| {
-        request.edit("exactly", drop_capacity);
-        request.edit("firstAvailable", |choices| choices.edit_items(drop_capacity));
+        request.edit("exactly", drop_tolerations);
+        request.edit("firstAvailable", |choices| choices.edit_items(drop_tolerations));
     };
-    spec.edit("devices", |devices| devices.edit("requests", |requests| requests.edit_items(in_request)));
+    let in_devices = |devices: &mut Value| {
+        if !release.has(Gate::DRADeviceTaints) {
+            devices.edit("requests", |requests| requests.edit_items(in_request));
+        }
+        if !release.has(Gate::DRAConsumableCapacity) {
+            devices.edit("constraints", |constraints| constraints.edit_items(|it| _ = it.remove("distinctAttribute")));
+        }
+    };
+    claim.edit("spec", |spec| spec.edit("devices", in_devices));
 }
 
 /// The names by which other parts of a claim can refer to its requests.
@@ -66,6 +88,11 @@ pub(super) fn spec(spec: At, stored: bool) {
     let constraint = |constraint: At| {
         known.listed_in(constraint);
         let distinct = constraint["matchAttribute"].is_null() && constraint["distinctAttribute"].is_set();
+        if constraint.has(Gate::DRAConsumableCapacity) && !distinct && constraint["matchAttribute"].is_null() {
+            return constraint.missing(
+                r#"exactly one of "matchAttribute" or "distinctAttribute" is required, but multiple fields are set"#,
+            );
+        }
         let name = constraint.field(if distinct { "distinctAttribute" } else { "matchAttribute" }).required_pointer("");
         syntax::attribute_name(name, name.str());
         name.optional().ensure(name.str().contains('/'), "must include a domain");
@@ -85,7 +112,7 @@ fn request(request: At) {
         choice.field("name").is(names::dns_label);
         wanted_devices(choice);
     });
-    exactly.if_set().with(wanted_devices);
+    if request.has(Gate::ExactDeviceRequests) { exactly } else { exactly.unnamed() }.if_set().with(wanted_devices);
     match (!choices.is_zero(), exactly.is_set()) {
         (false, false) => request.missing(ONE),
         (true, true) => request.invalid_as(Value::Null, format_args!("{ONE}, but multiple fields are set")),
@@ -106,6 +133,6 @@ fn wanted_devices(request: At) {
         let value = toleration.field("value").optional();
         value.ensure(*operator != "Exists", "must be empty for operator `Exists`");
         value.when(*operator == "Equal").is(names::label_value);
-        toleration.field("effect").optional().one_of(&["NoExecute", "NoSchedule"]);
+        toleration.field("effect").optional().with(taints::effect);
     }
 }

@@ -17,9 +17,32 @@ pub(super) fn keyed<'a>(list: At<'a>, most: usize, key: &'static str, check: imp
         .each(|item| if key.is_empty() { item } else { item.field(key) }.unique_in(&mut seen));
 }
 
-/// Removes the fields that a feature which is off would need.
-pub(super) fn drop_fields(holder: &mut Value, names: &[&str]) {
-    names.iter().for_each(|name| _ = holder.remove(name));
+/// Of a device, or of an allocation's result.
+pub(super) fn binding_conditions(holder: At) {
+    let [awaited, failing] = ["bindingConditions", "bindingFailureConditions"].map(|name| holder.field(name));
+    for list in [awaited, failing] {
+        keyed(list, 4, "", |condition| _ = condition.is(names::qualified_name));
+    }
+    let is_awaited = |condition: At| awaited.strings().any(|other| other == condition.str());
+    failing.each(|it| it.ensure(!is_awaited(it), "bindingFailureConditions must not overlap with bindingConditions"));
+    awaited.ensure(
+        !awaited.is_zero() || failing.is_zero(),
+        "bindingConditions are required to use bindingFailureConditions",
+    );
+    failing.ensure(
+        !failing.is_zero() || awaited.is_zero(),
+        "bindingFailureConditions are required to use bindingConditions",
+    );
+}
+
+/// Leaves the middle of a key that is longer than `most` out of its entry's path.
+pub(super) fn shortened<'a>((name, entry): (&str, At<'a>), most: usize) -> At<'a> {
+    if name.len() <= most {
+        return entry;
+    }
+    let kept = most - "...".len();
+    let (start, end) = (name.floor_char_boundary(kept.div_ceil(2)), name.ceil_char_boundary(name.len() - kept / 2));
+    entry.named(&format!("[{}...{}]", &name[..start], &name[end..]))
 }
 
 pub(super) fn pool_name(name: At) {
@@ -48,7 +71,9 @@ fn c_identifier(text: &str) -> names::Problems {
 pub(super) fn selectors(selectors: At) {
     let selector = |selector: At| {
         let expression = selector.field("cel").required_pointer("").field("expression");
-        expression.passes(|it| it.at_most_bytes(10 * 1024)).compiles(expression.str(), check_device_selector);
+        expression
+            .passes(|it| it.at_most_bytes(10 * 1024))
+            .compiles(expression.str(), |source| check_device_selector(selector.release(), source));
     };
     selectors.each(selector).at_most_items(32);
 }

@@ -104,6 +104,7 @@ impl Rules for BuiltInRules {
     }
 
     fn prepare(&self, object: &mut Value, write: &Write) {
+        (self.kind.prepare_as_sent)(object, write);
         let is_kubelets = write.subresource == "status" && matches!(self.kind.name, "Pod" | "Node");
         if !is_kubelets || self.release.has(Gate::StatusDropsDisabledFields) {
             self.disabled.get_or_init(|| DisabledFields::of(write.shape, &self.release)).drop_from(object, write.old);
@@ -155,7 +156,10 @@ impl Rules for BuiltInRules {
             Some(names) => names.iter().find(|(name, _)| *name == field).ok_or_else(unsupported)?.1,
         };
         const ALWAYS: &[Selectable] = &[Selectable::Path("metadata.name"), Selectable::Path("metadata.namespace")];
-        let named = |(Selectable::Path(name) | Selectable::Computed(name, _)): &&Selectable| *name == stored_name;
+        let named = |selectable: &&Selectable| match **selectable {
+            Selectable::Path(name) | Selectable::Computed(name, _) => name == stored_name,
+            Selectable::Gated(name, gate) => name == stored_name && self.release.has(gate),
+        };
         // A kind with fields of its own knows whether it has a namespace.
         let is_cluster_scoped =
             || built_in_resources().iter().any(|info| info.kind == self.kind.name && !info.namespaced);
@@ -164,7 +168,7 @@ impl Rules for BuiltInRules {
         }
         match self.kind.selectable.iter().chain(ALWAYS).find(named) {
             Some(Selectable::Computed(_, read)) => Ok(Arc::new(*read)),
-            Some(&Selectable::Path(path)) => {
+            Some(&(Selectable::Path(path) | Selectable::Gated(path, _))) => {
                 let root = kind_shape(self.kind.api_version, self.kind.name);
                 let absent = match root.and_then(|root| path.split('.').try_fold(root, Shape::child)) {
                     Some(Shape::Bool) => "false",

@@ -143,7 +143,8 @@ fn extended_resource_claim(claim: At, spec: &Value) {
             "must match the name of an entry in spec.initContainers.name or spec.containers.name",
         );
         request.is(names::dns_label);
-        container.when(!resources.insert((container.str(), resource.str()))).duplicate();
+        let may_repeat = claim.has(Gate::InitContainersShareDevices);
+        container.when(!resources.insert((container.str(), resource.str())) && !may_repeat).duplicate();
         request.when(!requests.insert((container.str(), request.str()))).duplicate();
     });
     claim.field("resourceClaimName").is(names::dns_subdomain);

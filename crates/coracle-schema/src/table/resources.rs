@@ -1,7 +1,8 @@
 //! The table of resources: `plural apiVersion kind …`, and below it `subresource apiVersion kind …`.
 //!
 //! It is kept by hand, from each release's discovery. `since=`, `until=` and `gate=` say when a row is there, and `off`
-//! that `--runtime-config` must switch it on. Without `verbs=`, a row has the usual ones.
+//! that `--runtime-config` must switch it on. Without `verbs=`, a row has the usual ones. Where upstream
+//! changed the version that it stores, `hash=` goes on with `,1.35:HASH`.
 
 use std::sync::LazyLock;
 

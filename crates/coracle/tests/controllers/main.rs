@@ -5,6 +5,7 @@ mod ceiling;
 mod clock;
 mod devices;
 mod faults;
+mod later_releases;
 mod makers;
 mod nodes;
 mod refusals;

@@ -1,6 +1,6 @@
 //! CEL expressions of webhooks and policies, with upstream's words for their failures.
 
-use coracle_cel::{CompileError, Environment, Evaluation, Expression, Input, MATCH_BUDGET, Purpose};
+use coracle_cel::{BUDGET, CompileError, Environment, Error, Evaluation, Expression, Input, MATCH_BUDGET, Purpose};
 use coracle_object::text::aggregate;
 use coracle_object::{Str, Value};
 
@@ -22,9 +22,20 @@ impl Program {
         items.items().iter().map(|item| Program::compile(environment, &item[field], purpose)).collect()
     }
 
-    fn run(&self, evaluation: &Evaluation) -> Result<Value, String> {
+    fn evaluate<T>(&self, evaluate: impl FnOnce(&Expression) -> Result<T, Error>) -> Result<T, String> {
         let expression = self.compiled.as_ref().map_err(|error| format!("compilation error: {error}"))?;
-        evaluation.run(expression).map_err(|error| format!("expression '{}' resulted in error: {error}", self.source))
+        evaluate(expression).map_err(|error| format!("expression '{}' resulted in error: {error}", self.source))
+    }
+
+    fn run(&self, evaluation: &Evaluation) -> Result<Value, String> {
+        self.evaluate(|expression| evaluation.run(expression))
+    }
+
+    /// The patch of a mutation.
+    pub fn build(&self, environment: &Environment, input: &Input) -> Result<Value, String> {
+        let evaluation = Evaluation::new(environment, input);
+        let built = self.evaluate(|expression| evaluation.build(expression));
+        if evaluation.spent() > BUDGET { Err(OUT_OF_BUDGET.into()) } else { built? }
     }
 }
 

@@ -1,6 +1,7 @@
-//! ValidatingAdmissionPolicies and their bindings.
+//! ValidatingAdmissionPolicies and their bindings. The mutating ones are in `mutating`.
 
 mod judge;
+mod mutating;
 mod params;
 mod typing;
 
@@ -8,6 +9,7 @@ use coracle_object::{Cause, Status, Str, Value};
 
 pub(super) use self::judge::Policy;
 use self::judge::Violation;
+pub(super) use self::mutating::{MutatingPolicy, mutate};
 pub use self::typing::type_warnings;
 use super::Entry;
 use super::scope::Scope;

@@ -1,64 +1,33 @@
 //! Mutating webhooks: one after another, and some of them twice.
 
 use coracle_object::{Status, Value};
-use coracle_patch::{check_managed_fields, explained_json_patch};
-use coracle_schema::Stage;
+use coracle_patch::explained_json_patch;
 
-use super::{Call, Hook, Subject};
-use crate::admission::dynamic::MUTATING_WEBHOOKS;
+use super::{Call, Subject};
+use crate::admission::dynamic::Reinvocation;
 use crate::admission::{Attempt, Verdict};
 use crate::write::Form;
 
-/// Where a webhook with `reinvocationPolicy: IfNeeded` stands.
-#[derive(Clone, Copy, PartialEq)]
-enum Standing {
-    NotWatching,
-    /// It has seen the object as it is now.
-    Current,
-    Outdated,
-}
-
-pub(in crate::admission::dynamic) async fn mutate(attempt: &Attempt<'_>, object: &mut Value) -> Verdict {
-    let configurations = attempt.api.dynamic_admission.mutating.current();
-    let hooks: Vec<_> =
-        configurations.iter().flat_map(|it| it.compiled.iter().map(|hook| (it.name.as_str(), hook))).collect();
-    let (mut standings, sent) = (vec![Standing::NotWatching; hooks.len()], object.clone());
-    if !round(attempt, object, &hooks, &mut standings, true).await? {
-        return Ok(());
-    }
-    // The built-in plugins get to see what the webhooks added, such as a container that needs a token.
-    let before = object.clone();
-    attempt.mutate_without(Some(&MUTATING_WEBHOOKS), object).await?;
-    if *object != before {
-        outdate(&mut standings);
-    }
-    round(attempt, object, &hooks, &mut standings, false).await?;
-
-    if let Err(problem) = check_managed_fields(object.at("metadata.managedFields")) {
-        object.set_at("metadata.managedFields", sent.at("metadata.managedFields"));
-        attempt.request.warn(format!(
-            ".metadata.managedFields was in an invalid state after admission; this could be caused by an outdated \
-             mutating admission controller; please fix your requests: {problem}"
-        ));
-    }
-    Ok(())
-}
-
-/// Whether any webhook changed the object.
-async fn round(
+/// In the second round, only those are called that ask for it and have not seen the object as it is now.
+pub(in crate::admission::dynamic) async fn mutate(
     attempt: &Attempt<'_>,
     object: &mut Value,
-    hooks: &[(&str, &Hook)],
-    standings: &mut [Standing],
-    first: bool,
-) -> Result<bool, Status> {
-    let (unpatched, mut patched_in, mut changed) = (object.clone(), None, false);
-    for (index, (configuration, hook)) in hooks.iter().enumerate() {
-        if !first && standings[index] != Standing::Outdated {
+    state: &mut Reinvocation,
+) -> Verdict {
+    let configurations = attempt.api.dynamic_admission.mutating.current();
+    let hooks: Vec<_> = configurations.iter().flat_map(|it| it.compiled.iter().map(|hook| (&it.name, hook))).collect();
+    if state.is_second_round && *object != state.after_webhooks {
+        state.changes += 1;
+    }
+    let (unpatched, mut patched_in) = (object.clone(), None);
+    for (index, (configuration, hook)) in hooks.into_iter().enumerate() {
+        let names = [configuration.clone(), hook.source["name"].to_str()];
+        let is_outdated = |(own, seen): &(_, usize)| *own == names && *seen < state.changes;
+        if state.is_second_round && !state.webhooks.iter().any(is_outdated) {
             continue;
         }
         let Some(call) = hook.prepare(Subject { attempt, object }).await? else { continue };
-        let place = format!("round_{}_index_{index}", u8::from(!first));
+        let place = format!("round_{}_index_{index}", u8::from(state.is_second_round));
         let outcome = async {
             let operations = call.make(true, place.clone()).await?;
             Ok::<_, Status>((patched(&call, &operations, object).await?, operations))
@@ -66,23 +35,18 @@ async fn round(
         let outcome = outcome.await;
         annotate(&call, configuration, &place, outcome.as_ref().ok());
         if let (Some(patched), _) = outcome? {
-            // Any patch loses the empty lists that the webhook was not shown, which is no change.
-            let [before, after] = [&*object, &patched].map(|it| attempt.request.at_stage(Stage::Stored, it.clone()));
-            if before? != after? {
-                changed = true;
-                outdate(standings);
-            }
             patched_in = Some(call.shown.object["apiVersion"].to_str());
-            *object = patched;
+            state.replace(attempt.request, object, patched)?;
         }
         if hook.source["reinvocationPolicy"] == "IfNeeded" {
-            standings[index] = Standing::Current;
+            state.webhooks.push((names, state.changes));
         }
     }
     if let Some(api_version) = patched_in {
         attempt.request.resource.rules.convert_onto(&api_version, object, &unpatched);
     }
-    Ok(changed)
+    state.after_webhooks = object.clone();
+    Ok(())
 }
 
 /// `outcome` is the object if the webhook changed it, and the patch.
@@ -98,13 +62,6 @@ fn annotate(call: &Call, configuration: &str, place: &str, outcome: Option<&(Opt
         let value = format!(r#"{{{names},"patch":{patch},"patchType":"JSONPatch"}}"#);
         audit.add(format_args!("patch.webhook.admission.k8s.io/{place}"), value);
     }
-}
-
-fn outdate(standings: &mut [Standing]) {
-    standings
-        .iter_mut()
-        .filter(|standing| **standing == Standing::Current)
-        .for_each(|standing| *standing = Standing::Outdated);
 }
 
 /// The object as the webhook wants it, in the version that it came in; none if that is how it is.
