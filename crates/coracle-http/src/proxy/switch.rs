@@ -86,10 +86,14 @@ pub(super) async fn converse<F: Future<Output = ()>>(
     });
     let sending = async {
         let farewell = Message::Close(Some(CloseFrame { code: CloseCode::Normal, reason: "".into() }));
-        let mut messages = std::pin::pin!(outgoing.chain(futures_util::stream::iter([farewell])).map(Ok));
-        if sink.send_all(&mut messages).await.is_ok() {
-            tokio::time::sleep(PARTING_TIME).await;
+        let mut messages = std::pin::pin!(outgoing.chain(futures_util::stream::iter([farewell])));
+        // Each in a TLS record of its own. Python's client polls the socket, and misses a second message in one.
+        while let Some(message) = messages.next().await {
+            if sink.send(message).await.is_err() {
+                return;
+            }
         }
+        tokio::time::sleep(PARTING_TIME).await;
     };
     tokio::select! {
         () = sending => {}

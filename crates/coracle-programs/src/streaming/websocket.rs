@@ -7,6 +7,7 @@ use hyper::HeaderMap;
 use hyper::header::{HeaderValue, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_PROTOCOL, UPGRADE};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
+use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc::Receiver;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
@@ -78,15 +79,13 @@ pub async fn carry(
             sink.send(encode(is_base64, channel, &bytes)).await.ok()?;
         }
         loop {
-            let message = match pieces.recv().await? {
-                Piece::Data(channel, bytes) => encode(is_base64, channel as u8, &bytes),
-                Piece::Goodbye => Message::Close(Some(CloseFrame { code: CloseCode::Normal, reason: "".into() })),
-                _ => continue,
-            };
-            if sink.send(message).await.is_err() {
-                return Some(());
+            match pieces.recv().await? {
+                Piece::Data(channel, bytes) => sink.send(encode(is_base64, channel as u8, &bytes)).await.ok()?,
+                Piece::Goodbye => break,
+                _ => {}
             }
         }
+        sink.send(Message::Close(Some(CloseFrame { code: CloseCode::Normal, reason: "".into() }))).await.ok()
     };
     let reading = async {
         while let Some(Ok(message)) = messages.next().await {
@@ -100,6 +99,11 @@ pub async fn carry(
     };
     tokio::select! {
         _ = writing => {}
-        () = reading => {}
+        () = reading => return,
+    }
+    // Some clients notice the close only by the end of the connection.
+    if let Ok(mut socket) = sink.reunite(messages) {
+        _ = socket.get_mut().shutdown().await;
+        _ = tokio::io::copy(socket.get_mut(), &mut tokio::io::sink()).await;
     }
 }

@@ -1,5 +1,6 @@
 //! Logs, exec, attach and port-forward. Version 5 of exec goes over SPDY behind the API server, and version 4 does not.
 
+use std::io::Read as _;
 use std::net::TcpStream;
 use std::sync::Arc;
 
@@ -74,6 +75,9 @@ fn exec_runs_beside_the_program_with_input_output_and_an_exit_code() {
             session.send(0, b"hello\n");
             let [_, stdout, stderr, outcome] = session.read(None);
             assert_eq!([stdout, stderr], ["hello me\n", "shared\n"]);
+            if protocol == V4 {
+                assert_eq!(session.socket.get_mut().read(&mut [0]).unwrap(), 0);
+            }
             assert_eq!(parse(&outcome)["details"]["causes"], parse("[{reason: ExitCode, message: '3'}]"));
         }
         let mut session = Session::exec(&lab, "wc -c; head -c 1000000 /dev/zero", "stdin=1", V5);
