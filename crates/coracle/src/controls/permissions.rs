@@ -5,7 +5,7 @@ mod unused;
 
 use std::fmt;
 
-use coracle_api::{BoundRole, Count, Decided};
+use coracle_api::{BoundRole, Count, Decided, Decisions};
 use coracle_auth::{service_account_of, service_account_user};
 use coracle_http::ControlRequest;
 use coracle_object::resources::SERVICE_ACCOUNTS;
@@ -80,6 +80,18 @@ fn serves(bound: &BoundRole, rule: &Value, decided: &Decided, count: &Count) -> 
         && count.names.iter().any(|name| decided.is_allowed_by(rule, name))
 }
 
+/// An informer starts with a watch where it can, and with a list elsewhere. So a `list` that goes with a watch is needed.
+fn with_lists(decisions: &Decisions, roles: &[BoundRole]) -> Decisions {
+    let mut needs = decisions.clone();
+    for (watch, count) in decisions.counts.iter().filter(|(decided, _)| decided.verb == "watch") {
+        let list = Decided { verb: "list".into(), is_allowed: true, ..watch.clone() };
+        if roles.iter().any(|bound| rules_of(bound).iter().any(|rule| serves(bound, rule, &list, count))) {
+            needs.counts.entry(list).or_insert_with(|| count.clone());
+        }
+    }
+    needs
+}
+
 fn describe((decided, count): (&Decided, &Count)) -> Value {
     let has_all_names = !count.has_other_names && !count.names.contains("");
     value!({
@@ -103,11 +115,12 @@ pub(super) fn serve(controls: &Controls, request: &ControlRequest) -> Result<Val
     let listed = |is_allowed: bool| {
         decisions.counts.iter().filter(|(decided, _)| decided.is_allowed == is_allowed).map(describe).collect::<Value>()
     };
+    let needs = with_lists(&decisions, &roles);
     Ok(value!({
         "refused": listed(false),
         "allowed": listed(true),
-        "unused": unused::in_roles(&roles, &decisions),
-        "smallestRoles": smallest::roles(namespace, name, &roles, &decisions),
+        "unused": unused::in_roles(&roles, &needs),
+        "smallestRoles": smallest::roles(namespace, name, &roles, &needs),
         "incomplete": decisions.is_incomplete,
     }))
 }

@@ -64,6 +64,25 @@ Granted and never used:
 }
 
 #[test]
+fn a_watch_needs_its_list_and_granting_a_right_needs_that_right() {
+    let lab = Lab::start(false, tempdir().unwrap(), &[]);
+    let rules = "[{apiGroups: [''], resources: [pods, secrets], verbs: [get, list, watch]},
+        {apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create]}]";
+    let roles = format!("{RBAC}/namespaces/default/roles");
+    lab.create(&roles, &format!("{{metadata: {{name: own}}, rules: {rules}}}"));
+    let binding =
+        "{metadata: {name: own}, roleRef: {kind: Role, name: own}, subjects: [{kind: ServiceAccount, name: default}]}";
+    lab.create(&format!("{RBAC}/namespaces/default/rolebindings"), binding);
+    let as_it = |request: Request| request.header("Impersonate-User", "system:serviceaccount:default:default");
+    drop(lab.up.client.open_unread(&as_it(Request::new("GET", format!("{PODS}?watch=1")))).unwrap());
+    let given = parse("{metadata: {name: given}, rules: [{apiGroups: [''], resources: [secrets], verbs: [get]}]}");
+    lab.up.client.expect(&as_it(Request::new("POST", roles).json(&given))).unwrap();
+    let report = permissions(&lab, &["sa/default"]);
+    let unused = "never used:\n  get pods in default (Role/own)\n  list, watch secrets in default (Role/own)\n";
+    assert!(report.contains("Refused: nothing") && report.ends_with(unused), "{report}");
+}
+
+#[test]
 fn run_names_refusals_only_when_its_command_fails() {
     let folder = tempdir().unwrap();
     let script = format!("'{}' assumptions; touch '{}/asked'", env!("CARGO_BIN_EXE_coracle"), folder.path().display());
