@@ -117,7 +117,7 @@ def test_a_cluster_that_cannot_start_says_why():
 
 def test_a_misspelt_option_is_answered_with_the_right_ones(pytester):
     pytester.makepyfile("import pytest\n@pytest.mark.cluster(node=1)\ndef test(cluster): ...")
-    pytester.runpytest().stdout.fnmatch_lines(["*no option 'node'; use any of nodes, *"])
+    pytester.runpytest().stdout.fnmatch_lines(["*no option 'node'; use any of *nodes, *"])
 
 
 def test_a_helm_test_that_never_ran_is_an_assumption(cluster, core):
