@@ -1,10 +1,11 @@
 //! Faults that a test has asked for, and the choice of the requests that they strike.
 
+mod body;
+mod effects;
 mod kind;
+mod matching;
 mod open_watches;
-mod saboteur;
 mod spec;
-mod subject;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -15,13 +16,13 @@ use coracle_api::Api;
 use coracle_object::{Entropy, Status, Value};
 use parking_lot::Mutex;
 
-pub(crate) use self::kind::Kind;
+pub use self::effects::lost_reply;
+use self::kind::Kind;
+use self::matching::kind_of_request;
+pub use self::matching::names_resource;
 use self::open_watches::OpenWatches;
-pub(crate) use self::open_watches::Registration;
-pub(crate) use self::saboteur::Saboteur;
 use self::spec::Spec;
-pub(crate) use self::subject::Subject;
-pub use self::subject::names_resource;
+use crate::intercept::Attempt;
 
 const MOST_FAULTS: usize = 1000;
 
@@ -62,16 +63,17 @@ pub struct ActiveFault {
 
 impl Fault {
     /// Counts a request, and decides its fate.
-    fn strikes(&mut self, subject: &Subject) -> bool {
+    fn strikes(&mut self, attempt: &Attempt) -> bool {
         const SIDES: u64 = 1 << 32;
         let spec = &self.spec;
-        if !subject.is_matched_by(spec) {
+        if !spec.matches(attempt) {
             return false;
         }
         self.matched += 1;
         let is_unlucky = spec.probability.is_none_or(|probability| {
             let seeded = |name: &String| Entropy::from_seed(mix(spec.seed, name));
-            let die = self.dice.entry(format!("{} {subject}", spec.kind.name())).or_insert_with_key(seeded);
+            let name = format!("{} {}", spec.kind.name(), kind_of_request(attempt));
+            let die = self.dice.entry(name).or_insert_with_key(seeded);
             (die.below(SIDES) as f64) < probability * SIDES as f64
         });
         let is_spent = spec.count.is_some_and(|count| self.fired.load(Ordering::Relaxed) >= count);
@@ -97,7 +99,7 @@ fn mix(seed: u64, name: &str) -> u64 {
 impl Faults {
     /// Adds the fault that a request's body describes. It has struck the open watches when this returns.
     pub fn add(&self, api: &Api, body: &Value) -> Result<ActiveFault, Status> {
-        let spec = Spec::parse(body).map_err(Status::bad_request)?;
+        let spec = body::parse(body).map_err(Status::bad_request)?;
         let state = &mut *self.state.lock();
         if state.faults.len() >= MOST_FAULTS {
             return Err(Status::bad_request(format!("there are {MOST_FAULTS} faults already; clear some first")));
@@ -132,9 +134,9 @@ impl Faults {
     }
 
     /// Offers a request to the faults of these kinds, oldest first, until one strikes.
-    fn draw<T>(&self, kinds: &[Kind], subject: &Subject, read: impl FnOnce(&Fault) -> T) -> Option<T> {
+    fn draw<T>(&self, kinds: &[Kind], attempt: &Attempt, read: impl FnOnce(&Fault) -> T) -> Option<T> {
         let mut state = self.state.lock();
         let mut suitable = state.faults.values_mut().filter(|fault| kinds.contains(&fault.spec.kind));
-        suitable.find_map(|fault| fault.strikes(subject).then_some(&*fault)).map(read)
+        suitable.find_map(|fault| fault.strikes(attempt).then_some(&*fault)).map(read)
     }
 }

@@ -15,6 +15,7 @@ mod faults;
 mod freshness;
 mod health;
 mod identity;
+mod intercept;
 mod limits;
 mod listener;
 mod metrics;
@@ -33,7 +34,8 @@ mod zpages;
 
 pub use audit::{AuditLog, AuditPolicy};
 pub use control::{Control, ControlReply, ControlRequest};
-pub use faults::{ActiveFault, Faults, names_resource};
+pub use faults::{ActiveFault, Faults, lost_reply, names_resource};
+pub use intercept::{Attempt, InterceptedWatch, Interceptor, WatchEnd, WatchOrders};
 pub use listener::{listen, serve};
 pub use response::Pieces;
 pub use server::Server;

@@ -19,9 +19,9 @@ use crate::audit::{AuditLog, Trail};
 use crate::call::Call;
 use crate::control::{self, Control};
 use crate::exchange::Exchange;
-use crate::faults::Faults;
 use crate::health::HealthCheck;
 use crate::identity::Peer;
+use crate::intercept::Interceptor;
 use crate::limits::{Class, Limits};
 use crate::metrics::Metrics;
 use crate::path::ResourcePath;
@@ -39,7 +39,7 @@ pub struct Server {
     pub(crate) limits: Limits,
     pub(crate) metrics: Metrics,
     pub(crate) controls: Vec<(&'static str, Arc<dyn Control>)>,
-    pub(crate) faults: Option<Arc<Faults>>,
+    pub(crate) interceptors: Vec<Arc<dyn Interceptor>>,
     pub(crate) health_checks: Vec<(&'static str, HealthCheck)>,
     audit_log: Option<Arc<AuditLog>>,
     /// Tells the listener to drain, and has no receiver left once the listener has stopped.
@@ -57,7 +57,7 @@ impl Server {
             limits: Limits::new(),
             metrics: Metrics::new(),
             controls: Vec::new(),
-            faults: None,
+            interceptors: Vec::new(),
             health_checks: Vec::new(),
             audit_log: None,
             closing: tokio::sync::watch::Sender::new(()),
@@ -73,8 +73,9 @@ impl Server {
         Server { audit_log: audit_log.map(Arc::new), ..self }
     }
 
-    pub fn subject_to(self, faults: Option<Arc<Faults>>) -> Server {
-        Server { faults, ..self }
+    pub fn intercepted_by(mut self, interceptor: Option<Arc<dyn Interceptor>>) -> Server {
+        self.interceptors.extend(interceptor);
+        self
     }
 
     /// Adds a check to `/healthz`, `/livez` and `/readyz`.

@@ -12,7 +12,7 @@ use crate::accept::{Format, Offer, View};
 use crate::audit::answers as audit;
 use crate::call::Call;
 use crate::encode::Encoder;
-use crate::faults::Saboteur;
+use crate::intercept::Interception;
 use crate::path::ResourcePath;
 use crate::response::{self, Response};
 use crate::{body, proxy, refusals, watch, write};
@@ -91,9 +91,11 @@ async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming)
     if !api.settings().latency.is_zero() {
         Box::pin(tokio::time::sleep(api.settings().latency)).await;
     }
-    let saboteur = Saboteur::of(call, verb);
-    if let Some(saboteur) = saboteur {
-        Box::pin(saboteur.before(request)).await?;
+    // A write is intercepted once its body has been read.
+    let only_reads = matches!(verb, "get" | "list" | "watch") || request.connects();
+    let interception = if only_reads { Interception::of(call, request, verb) } else { None };
+    if let Some(interception) = &interception {
+        Box::pin(interception.before()).await?;
     }
     if request.connects() {
         return Box::pin(proxy::connect(call, request, body)).await;
@@ -108,7 +110,7 @@ async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming)
         }
         "list" => {
             let mut options = query.list_options()?;
-            saboteur.inspect(|saboteur| saboteur.make_stale(request, &mut options));
+            interception.inspect(|interception| interception.choose_revision(&mut options));
             let listing = Box::pin(api.list(request, &options)).await?;
             audit::list(call, &encoder, &listing);
             return response::of_pieces(call, media_type, encoder.list(listing)?);
@@ -117,14 +119,16 @@ async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming)
         "deletecollection" => {
             let (list, options) =
                 (query.list_options()?, write::delete_options(call, request, body::read(call, body).await?.bytes)?);
-            let deleted = Box::pin(api.delete_collection(request, &list, &options)).await?;
-            saboteur.map_or(Ok(()), |saboteur| saboteur.after_write(request, &Value::Null))?;
+            let deleting = Box::pin(api.delete_collection(request, &list, &options));
+            let deleted = match Interception::of(call, request, verb) {
+                Some(interception) => Box::pin(interception.around(deleting, |_| Value::null())).await?,
+                None => deleting.await?,
+            };
             audit::list(call, &encoder, &deleted);
             return response::of_pieces(call, media_type, encoder.list(deleted)?);
         }
         _ => {
-            let reply = Box::pin(write::serve(call, request, verb, body, saboteur)).await?;
-            saboteur.map_or(Ok(()), |saboteur| saboteur.after_write(request, &reply.object.value))?;
+            let reply = Box::pin(write::serve(call, request, verb, body)).await?;
             audit::object(call, &encoder, &reply.object);
             (reply.code, encoder.written(&reply.object)?)
         }

@@ -1,6 +1,6 @@
 //! A watch as a stream of encoded events.
 
-mod faulty;
+mod intercepted;
 pub(crate) mod websocket;
 
 use std::collections::VecDeque;
@@ -79,7 +79,7 @@ pub(crate) async fn serve(
     events.next_bookmark = events.bookmark_time().filter(|_| options.bookmarks);
 
     let batches = stream::unfold(events, async |mut events| Some((events.next().await?, events))).boxed();
-    let batches = faulty::expose(call, request, offer, batches);
+    let batches = intercepted::expose(call, request, offer, batches);
     if let Some(response) = websocket::upgrade(call, format) {
         websocket::feed(call, format, batches);
         return Ok(response);

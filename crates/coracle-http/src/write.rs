@@ -1,23 +1,17 @@
 //! A create, update, patch or delete of one object.
 
 use bytes::Bytes;
-use coracle_api::{DeleteOptions, RULES, Reply, Request};
+use coracle_api::{Api, Body, DeleteOptions, Patch, RULES, Reply, Request};
 use coracle_object::Status;
 use coracle_store::Premise;
 use http::header::USER_AGENT;
 use hyper::body::Incoming;
 
 use crate::call::Call;
-use crate::faults::Saboteur;
+use crate::intercept::{Attempt, Interception};
 use crate::{body, freshness};
 
-pub(crate) async fn serve(
-    call: &Call<'_>,
-    request: &mut Request,
-    verb: &str,
-    body: Incoming,
-    saboteur: Option<Saboteur<'_>>,
-) -> Result<Reply, Status> {
+pub(crate) async fn serve(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming) -> Result<Reply, Status> {
     let agent = call.header(USER_AGENT).split('/').next().unwrap_or_default();
     request.agent = agent[..agent.floor_char_boundary(128)].replace('\t', "").into();
     if verb == "patch" {
@@ -25,50 +19,87 @@ pub(crate) async fn serve(
     }
     let received = body::read(call, body).await?;
     let Some(revision) = call.unverified_since else {
-        return once(call, request, verb, &received.bytes, saboteur).await;
+        return once(call, request, verb, &received.bytes).await;
     };
     let premise = Premise::of_first_write(&RULES, revision);
-    let outcome = premise.over(Box::pin(once(call, request, verb, &received.bytes, saboteur))).await;
+    let outcome = premise.over(Box::pin(once(call, request, verb, &received.bytes))).await;
     if premise.is_passed() || !freshness::was_behind(call, revision).await? {
         return outcome;
     }
     // Nothing was stored, so it can be done again from its authorization on.
     freshness::admit_again(call, request, verb)?;
-    Box::pin(once(call, request, verb, &received.bytes, saboteur)).await
+    Box::pin(once(call, request, verb, &received.bytes)).await
 }
 
-async fn once(
-    call: &Call<'_>,
-    request: &mut Request,
-    verb: &str,
-    body: &Bytes,
-    saboteur: Option<Saboteur<'_>>,
-) -> Result<Reply, Status> {
-    let (api, query) = (&call.server.api, call.query);
-    match verb {
-        "delete" => {
-            let options = delete_options(call, request, body.clone())?;
-            api.delete(request, &options).await
+async fn once(call: &Call<'_>, request: &mut Request, verb: &str, body: &Bytes) -> Result<Reply, Status> {
+    let write = Write::parse(call, request, verb, body)?;
+    let Some(mut interception) = Interception::of(call, request, verb) else {
+        return write.send(&call.server.api, request).await;
+    };
+    write.describe(&mut interception.attempt);
+    let sending = write.send(&call.server.api, request);
+    Box::pin(interception.around(sending, |reply| &reply.object.value)).await
+}
+
+enum Write {
+    Create(Body),
+    Update(Body),
+    Patch(Patch),
+    Delete(DeleteOptions),
+}
+
+impl Write {
+    /// Also sets the request's options.
+    fn parse(call: &Call<'_>, request: &mut Request, verb: &str, body: &Bytes) -> Result<Write, Status> {
+        let query = call.query;
+        match verb {
+            "delete" => delete_options(call, request, body.clone()).map(Write::Delete),
+            "patch" => {
+                request.options = query.write_options("PatchOptions", body::media_type(call) == body::APPLY)?;
+                let patch = body::patch(call, body.clone())?;
+                if let Some(audit) = &call.audit {
+                    audit.sent(|| Some(patch.body().value.clone()));
+                }
+                Ok(Write::Patch(patch))
+            }
+            _ => {
+                let options = if verb == "create" { "CreateOptions" } else { "UpdateOptions" };
+                request.options = query.write_options(options, false)?;
+                let object = body::object(call, request, body.clone())?;
+                if let Some(audit) = &call.audit {
+                    audit.sent_object(request, &object);
+                }
+                Ok(if verb == "create" { Write::Create(object) } else { Write::Update(object) })
+            }
         }
-        "patch" => {
-            request.options = query.write_options("PatchOptions", body::media_type(call) == body::APPLY)?;
-            let patch = body::patch(call, body.clone())?;
-            if let Some(audit) = &call.audit {
-                audit.sent(|| Some(patch.body().value.clone()));
+    }
+
+    /// Adds what only the body tells.
+    fn describe(&self, attempt: &mut Attempt) {
+        match self {
+            Write::Create(body) if attempt.name.is_empty() => {
+                let meta = body.value.meta();
+                attempt.name = if meta.name().is_empty() { meta.generate_name() } else { meta.name() }.into();
             }
-            api.patch(request, &patch).await
+            Write::Create(_) => {}
+            Write::Delete(options) => attempt.is_conditional = options.resource_version.is_some(),
+            Write::Patch(Patch::Json(body)) => {
+                let steps = body.value.items();
+                attempt.is_conditional = steps.iter().any(|step| step["path"] == "/metadata/resourceVersion");
+            }
+            Write::Update(body)
+            | Write::Patch(Patch::Merge(body) | Patch::Strategic(body) | Patch::Apply { configuration: body, .. }) => {
+                attempt.is_conditional = !body.value.meta().resource_version().is_empty();
+            }
         }
-        _ => {
-            request.options =
-                query.write_options(if verb == "create" { "CreateOptions" } else { "UpdateOptions" }, false)?;
-            let object = body::object(call, request, body.clone())?;
-            if let Some(audit) = &call.audit {
-                audit.sent_object(request, &object);
-            }
-            if let Some(saboteur) = saboteur {
-                Box::pin(saboteur.before_creating(request, &object.value)).await?;
-            }
-            if verb == "create" { api.create(request, object).await } else { api.update(request, object).await }
+    }
+
+    async fn send(self, api: &Api, request: &Request) -> Result<Reply, Status> {
+        match self {
+            Write::Create(object) => api.create(request, object).await,
+            Write::Update(object) => api.update(request, object).await,
+            Write::Patch(patch) => api.patch(request, &patch).await,
+            Write::Delete(options) => api.delete(request, &options).await,
         }
     }
 }

@@ -66,6 +66,7 @@ pub struct Builder {
     pub(crate) service_routes: Vec<String>,
     pub(crate) outbound: outbound::Outbound,
     pub(crate) descriptions: Option<Descriptions>,
+    pub(crate) hooks: crate::internals::Hooks,
 }
 
 impl Default for Builder {
@@ -94,6 +95,7 @@ impl Default for Builder {
             service_routes: Vec::new(),
             outbound: outbound::Outbound::default(),
             descriptions: None,
+            hooks: Default::default(),
         }
     }
 }

@@ -94,7 +94,7 @@ impl Controls {
     }
 
     pub fn install(self: &Arc<Self>, server: Server) -> Server {
-        let server = server.subject_to(self.obstacle.is_none().then(|| self.faults.clone()));
+        let server = server.intercepted_by(self.obstacle.is_none().then(|| self.faults.clone() as _));
         let steering = self.steering.clone();
         let server = server.with_health_check("controllers", Box::new(move || steering.failure()));
         let add =

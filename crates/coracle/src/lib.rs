@@ -28,6 +28,8 @@ mod error;
 #[cfg(feature = "etcd")]
 mod etcd;
 mod host_address;
+#[doc(hidden)]
+pub mod internals;
 mod kubeconfig;
 mod leadership;
 mod manifests;

@@ -58,7 +58,7 @@ impl Builder {
         let api = Api::new(coracle_api::Config {
             store,
             clock: clock.clone(),
-            entropy: Entropy::from_seed(random_seed().map_err(Error::start)?),
+            entropy: Entropy::from_seed(self.hooks.seed.map_or_else(random_seed, Ok).map_err(Error::start)?),
             tokens: tokens.clone(),
             admission: options.admission,
             legacy_apis: shape.legacy_apis,
@@ -118,6 +118,7 @@ impl Builder {
         }
         manifests::apply(&api, options.manifests, config.controllers.runs("service-accounts")).await?;
         let server = cluster.with_own_routes(Server::new(api, identity.clients, address.to_string()));
+        let server = server.intercepted_by(self.hooks.interceptor.clone());
         let server = Arc::new(server.described_by(self.descriptions).audited_in(options.audit_log));
         cluster.server = Some(server.clone());
         if let Some(((listener, _), tls)) = for_pods {

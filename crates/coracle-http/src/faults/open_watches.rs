@@ -7,41 +7,35 @@ use std::time::Duration;
 use coracle_object::time::{Timestamp, after};
 use tokio::sync::watch;
 
-use super::{Fault, Faults, Kind, Subject};
+use super::{Fault, Faults, Kind};
+use crate::intercept::{Attempt, InterceptedWatch, WatchEnd, WatchOrders};
 
-/// What the faults that struck a watch want of it. Each order names its fault.
-#[derive(Default)]
-pub(crate) struct Orders {
-    lags: Vec<(u32, Duration)>,
-    end: Option<(u32, Timestamp, Kind)>,
-}
-
-impl Orders {
-    pub fn lag(&self) -> Duration {
-        self.lags.iter().map(|(_, lag)| *lag).max().unwrap_or_default()
-    }
-
-    /// When and how the watch is to end.
-    pub fn end(&self) -> Option<(Timestamp, Kind)> {
-        self.end.map(|(_, time, kind)| (time, kind))
-    }
-}
-
+/// A watch, and what the faults that struck it want of it. Each entry names its fault.
 struct OpenWatch {
-    subject: Subject,
-    orders: watch::Sender<Orders>,
+    attempt: Attempt,
+    lags: Vec<(u32, Duration)>,
+    end: Option<(u32, Timestamp, WatchEnd)>,
+    orders: watch::Sender<WatchOrders>,
 }
 
 impl OpenWatch {
-    fn expose_to(&self, fault: &mut Fault, now: Timestamp) {
+    fn expose_to(&mut self, fault: &mut Fault, now: Timestamp) {
         let (id, kind, duration) = (fault.id, fault.spec.kind, fault.spec.duration);
         let end = after(now, duration);
-        let ends_sooner = kind.ends_watches() && self.orders.borrow().end().is_none_or(|(time, _)| end < time);
-        if kind == Kind::WatchLag && fault.strikes(&self.subject) {
-            self.orders.send_modify(|orders| orders.lags.push((id, duration)));
-        } else if ends_sooner && fault.strikes(&self.subject) {
-            self.orders.send_modify(|orders| orders.end = Some((id, end, kind)));
+        let ends_sooner = kind.ends_watches() && self.end.is_none_or(|(_, time, _)| end < time);
+        if kind == Kind::WatchLag && fault.strikes(&self.attempt) {
+            self.lags.push((id, duration));
+            self.publish();
+        } else if ends_sooner && fault.strikes(&self.attempt) {
+            let how = if kind == Kind::WatchExpire { WatchEnd::Expired } else { WatchEnd::Silent };
+            self.end = Some((id, end, how));
+            self.publish();
         }
+    }
+
+    fn publish(&self) {
+        let lag = self.lags.iter().map(|(_, lag)| *lag).max().unwrap_or_default();
+        self.orders.send_replace(WatchOrders { lag, end: self.end.map(|(_, time, how)| (time, how)) });
     }
 }
 
@@ -53,40 +47,36 @@ pub(super) struct OpenWatches {
 }
 
 impl OpenWatches {
-    pub fn expose_to(&self, fault: &mut Fault, now: Timestamp) {
-        self.open.values().for_each(|watch| watch.expose_to(fault, now));
+    pub fn expose_to(&mut self, fault: &mut Fault, now: Timestamp) {
+        self.open.values_mut().for_each(|watch| watch.expose_to(fault, now));
     }
 
     /// Takes back the orders of the other faults, but for an end that has already come.
-    pub fn keep_orders_of(&self, is_set: impl Fn(u32) -> bool, now: Timestamp) {
-        for watch in self.open.values() {
-            watch.orders.send_modify(|orders| {
-                orders.lags.retain(|(id, _)| is_set(*id));
-                orders.end.take_if(|(id, time, _)| !is_set(*id) && *time > now);
-            });
+    pub fn keep_orders_of(&mut self, is_set: impl Fn(u32) -> bool, now: Timestamp) {
+        for watch in self.open.values_mut() {
+            watch.lags.retain(|(id, _)| is_set(*id));
+            watch.end.take_if(|(id, time, _)| !is_set(*id) && *time > now);
+            watch.publish();
         }
     }
 }
 
-/// A watch's place among the open ones, which it gives up when dropped.
-pub(crate) struct Registration {
-    faults: Arc<Faults>,
-    number: u64,
-    pub orders: watch::Receiver<Orders>,
+pub(super) fn register(faults: Arc<Faults>, attempt: Attempt, now: Timestamp) -> InterceptedWatch {
+    let (sender, orders) = watch::channel(WatchOrders::default());
+    let mut watch = OpenWatch { attempt, lags: Vec::new(), end: None, orders: sender };
+    let mut state = faults.state.lock();
+    state.faults.values_mut().for_each(|fault| watch.expose_to(fault, now));
+    state.watches.last_number += 1;
+    let number = state.watches.last_number;
+    state.watches.open.insert(number, watch);
+    drop(state);
+    InterceptedWatch { orders, guard: Box::new(Registration { faults, number }) }
 }
 
-impl Registration {
-    pub fn new(faults: Arc<Faults>, subject: Subject, now: Timestamp) -> Registration {
-        let (sender, orders) = watch::channel(Orders::default());
-        let watch = OpenWatch { subject, orders: sender };
-        let mut state = faults.state.lock();
-        state.faults.values_mut().for_each(|fault| watch.expose_to(fault, now));
-        state.watches.last_number += 1;
-        let number = state.watches.last_number;
-        state.watches.open.insert(number, watch);
-        drop(state);
-        Registration { faults, number, orders }
-    }
+/// A watch's place among the open ones, which it gives up when dropped.
+struct Registration {
+    faults: Arc<Faults>,
+    number: u64,
 }
 
 impl Drop for Registration {

@@ -106,7 +106,8 @@ fn a_fault_that_makes_no_sense_is_refused_with_its_cause() {
         (value!({ "kind": "conflict", "verb": "get" }), "cannot strike the verb \"get\""),
         (value!({ "kind": "conflict", "probability": 20 }), "from 0 to 1"),
         (value!({ "kind": "conflict", "count": 0 }), "from 1 up"),
-        (value!({ "kind": "conflict", "verbs": ["update"] }), "no field \"verbs\""),
+        (value!({ "kind": "conflict", "verbs": ["update"] }), "unknown field `verbs`"),
+        (value!({ "kind": "conflict", "user": 3 }), "user: expected a name or a list of names"),
         (value!({ "kind": "controller-lag", "duration": "1s", "resource": "pods" }), "takes no resource"),
     ] {
         let reply = rig.send("POST", "/coracle/v1/faults", body);

@@ -1,4 +1,4 @@
-//! A watch that lags or ends when a fault tells it to.
+//! A watch that lags or ends when an interceptor tells it to.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use super::{Frame, frame};
 use crate::accept::Offer;
 use crate::call::Call;
 use crate::encode;
-use crate::faults::{Kind, Registration, Subject};
+use crate::intercept::{Attempt, InterceptedWatch, WatchEnd, WatchOrders};
 
 /// Past this, a lagging watch reads no further ahead, and so lags more.
 const MOST_HELD_BYTES: usize = 8 << 20;
@@ -21,10 +21,13 @@ const MOST_HELD_BYTES: usize = 8 << 20;
 type Batches = BoxStream<'static, Vec<Frame>>;
 
 pub(super) fn expose(call: &Call, request: &Request, offer: Offer, batches: Batches) -> Batches {
-    let Some(faults) = call.server.faults.clone() else { return batches };
-    let clock = call.server.api.clock().clone();
-    let registration = Registration::new(faults, Subject::of(call, request, "watch"), clock.now());
-    let watch = Faulty { batches: batches.fuse(), registration, clock, offer, held: VecDeque::new(), held_bytes: 0 };
+    let (api, attempt) = (&call.server.api, Attempt::of(call, request, "watch"));
+    let interested = call.server.interceptors.iter().filter_map(|interceptor| interceptor.clone().watch(api, &attempt));
+    interested.fold(batches, |batches, intercepted| obey(intercepted, api.clock().clone(), offer, batches))
+}
+
+fn obey(intercepted: InterceptedWatch, clock: Arc<dyn Clock>, offer: Offer, batches: Batches) -> Batches {
+    let watch = Gate { batches: batches.fuse(), intercepted, clock, offer, held: VecDeque::new(), held_bytes: 0 };
     stream::unfold(Some(watch), async |watch| {
         let mut watch = watch?;
         match watch.next().await {
@@ -35,9 +38,9 @@ pub(super) fn expose(call: &Call, request: &Request, offer: Offer, batches: Batc
     .boxed()
 }
 
-struct Faulty {
+struct Gate {
     batches: Fuse<Batches>,
-    registration: Registration,
+    intercepted: InterceptedWatch,
     clock: Arc<dyn Clock>,
     offer: Offer,
     /// With the time at which each came.
@@ -49,16 +52,13 @@ fn size(frames: &[Frame]) -> usize {
     frames.as_flattened().iter().map(|part| part.len()).sum()
 }
 
-impl Faulty {
+impl Gate {
     /// The next frames, or else the end and any last frame.
     async fn next(&mut self) -> Result<Vec<Frame>, Option<Frame>> {
         loop {
-            let (lag, end) = {
-                let orders = self.registration.orders.borrow_and_update();
-                (orders.lag(), orders.end())
-            };
-            if let Some((_, kind)) = end.filter(|(time, _)| *time <= self.clock.now()) {
-                return Err(if kind == Kind::WatchExpire { self.expiry() } else { None });
+            let WatchOrders { lag, end } = *self.intercepted.orders.borrow_and_update();
+            if let Some((_, how)) = end.filter(|(time, _)| *time <= self.clock.now()) {
+                return Err(if how == WatchEnd::Expired { self.expiry() } else { None });
             }
             let is_due = |(came, _): &mut (Timestamp, _)| lag.is_zero() || after(*came, lag) <= self.clock.now();
             if let Some((_, frames)) = self.held.pop_front_if(is_due) {
@@ -72,7 +72,7 @@ impl Faulty {
             let alarm = wake.map_or_else(|| std::future::pending().boxed(), |time| self.clock.sleep_until(time));
             tokio::select! {
                 biased;
-                _ = self.registration.orders.changed() => {}
+                Ok(()) = self.intercepted.orders.changed() => {}
                 () = alarm => {}
                 next = self.batches.next(), if !self.batches.is_done() && self.held_bytes < MOST_HELD_BYTES => match next {
                     Some(frames) if lag.is_zero() => return Ok(frames),
