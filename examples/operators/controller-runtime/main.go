@@ -8,11 +8,13 @@ import (
 	"log"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 )
@@ -56,7 +58,9 @@ func run(ctx context.Context, config *rest.Config, hooks webhook.Options) error 
 	if err = manager.AddReadyzCheck("webhooks", manager.GetWebhookServer().StartedChecker()); err != nil {
 		return err
 	}
-	err = ctrl.NewControllerManagedBy(manager).For(&Site{}).Owns(&appsv1.Deployment{}).Complete(reconciler{manager.GetClient()})
+	err = ctrl.NewControllerManagedBy(manager).For(&Site{}).Owns(&appsv1.Deployment{}).
+		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(listedSite)).
+		Complete(reconciler{manager.GetClient()})
 	if err != nil {
 		return err
 	}

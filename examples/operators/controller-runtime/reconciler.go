@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,16 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 		return ctrl.Result{}, r.cleanUp(ctx, site, listing)
 	}
 	return ctrl.Result{}, r.bringUp(ctx, site, listing)
+}
+
+// listedSite makes a listing's changes wake its Site. Without that, a cache that still shows a deleted listing
+// would keep it from ever being made again.
+func listedSite(_ context.Context, listing client.Object) []ctrl.Request {
+	namespace, name, found := strings.Cut(listing.GetName(), ".")
+	if !found || listing.GetNamespace() != "kube-public" {
+		return nil
+	}
+	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: namespace, Name: name}}}
 }
 
 func (r reconciler) bringUp(ctx context.Context, site *Site, listing *corev1.ConfigMap) error {
