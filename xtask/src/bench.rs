@@ -2,6 +2,7 @@
 
 mod crds;
 mod density;
+mod exploring;
 mod generator;
 mod objects;
 mod program;
@@ -81,9 +82,16 @@ pub struct Options {
     /// Measure only what `--program` adds to an operator's start
     #[arg(long, conflicts_with_all = ["chart", "only_coracle", "crds"])]
     only_program: bool,
+    /// Only explore the controller-runtime example
+    #[arg(long, conflicts_with = "chart")]
+    only_exploring: bool,
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
+    if options.only_exploring {
+        println!("{}", exploring::measure(&Coracle::find(Profile::Release)?)?);
+        return Ok(ExitCode::SUCCESS);
+    }
     let crds = options.crds.as_deref().map_or_else(|| Ok(crds::generate()), crds::read)?;
     let coracle = Coracle::find(Profile::Release)?;
     let (program_table, is_program_quick) = program::measure(&coracle, options.runs)?;
@@ -113,6 +121,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
     println!("median of {} runs\n\n{}", options.runs, report::table(&lines));
     println!("{}\n{}", requests::floors(&generator)?, density::measure(&coracle, &generator)?);
+    println!("{}", exploring::measure(&coracle)?);
     options.chart.as_ref().map(|file| std::fs::write(file, report::chart(&lines))).transpose()?;
     let verdict = if options.only_coracle { ExitCode::SUCCESS } else { report::verdict(&lines) };
     Ok(if is_program_quick { verdict } else { program_verdict })

@@ -1,6 +1,7 @@
 //! `cargo xtask interop`: real clients against the `coracle` binary.
 
 mod docs;
+mod exploring;
 mod harnesses;
 mod helm;
 mod kubectl;
@@ -54,6 +55,8 @@ const ON_A_NEW_CLUSTER: &[(&str, SharedStart)] = tests![
 const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
     docs::every_command_that_they_name_exists,
     docs::their_shell_blocks_run,
+    exploring::a_short_search_finds_two_bugs_and_spares_an_accepted_one,
+    exploring::a_crash_shows_a_bug_and_nothing_in_the_correct_operator,
     harnesses::an_envtest_suite_passes_on_upstreams_binaries,
     harnesses::the_same_envtest_suite_passes_on_coracle,
     harnesses::with_ownership_the_envtest_suite_sees_children_and_a_namespace_go,
@@ -86,6 +89,8 @@ const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
 #[rustfmt::skip]
 const SLOW: &[(&str, OwnStart)] = tests![
     docs::their_slow_blocks_run,
+    exploring::each_bug_is_found,
+    exploring::a_whole_search_finds_nothing_in_the_correct_operator,
     harnesses::fabric8s_kube_api_test_starts_on_coracle,
     harnesses::a_kopf_operator_passes_under_pytest_from_the_installed_wheel,
     page::a_browser_is_cut_off_and_recovers,

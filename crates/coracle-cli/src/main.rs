@@ -9,6 +9,7 @@ mod descriptions;
 mod envtest;
 mod etcd_flags;
 mod explain;
+mod explore;
 #[cfg(test)]
 mod help_tests;
 mod kill_cleanup;
@@ -73,6 +74,7 @@ enum Command {
     Completions(completions::Completions),
     Token(token::Token),
     Run(Box<run::Run>),
+    Explore(Box<explore::Explore>),
     Envtest(envtest::Envtest),
     ActAs(envtest::ActAs),
 }
@@ -95,6 +97,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         Command::Control(control) => runtime.block_on(control.run()),
         Command::Token(token) => runtime.block_on(token.run()),
         Command::Run(run) => runtime.block_on(run.run()),
+        Command::Explore(explore) => runtime.block_on(explore.run()),
         Command::Envtest(envtest) => runtime.block_on(envtest.run()),
         Command::ActAs(other) => runtime.block_on(other.run()),
     };

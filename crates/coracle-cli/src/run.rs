@@ -13,11 +13,11 @@ use std::process::Command;
 
 use clap::Args;
 use coracle::Builder;
+use coracle_release::Version;
 use tempfile::TempDir;
 
 pub use self::child::{Signals, supervise};
-use coracle_release::Version;
-
+pub use self::environment::own_variables;
 use crate::cluster_flags::ClusterFlags;
 use crate::releases;
 

@@ -69,6 +69,11 @@ impl Programs {
         self.node.is_isolated()
     }
 
+    /// The processes that all the programs descend from, as the host numbers them.
+    pub fn process_ids(&self) -> Vec<u32> {
+        self.node.sandbox.process_ids()
+    }
+
     /// Oldest first: each container's present and previous run, and the latest of the others.
     pub fn runs(&self) -> Vec<Arc<Run>> {
         let mut runs = Vec::from(self.past_runs.lock().clone());

@@ -56,6 +56,10 @@ impl Cleaner {
         _ = state.tell_shell();
     }
 
+    pub fn groups(&self) -> Vec<u32> {
+        self.state.lock().groups.iter().map(|group| group.cast_unsigned()).collect()
+    }
+
     /// Returns once all is gone.
     pub fn finish(&self) {
         // Waiting closes its input.

@@ -90,6 +90,14 @@ impl Sandbox {
         self.node.as_ref().err().map(String::as_str)
     }
 
+    /// The processes that all its others descend from, as the host numbers them.
+    pub fn process_ids(&self) -> Vec<u32> {
+        match &self.node {
+            Ok(node) => vec![node.process.lock().id()],
+            Err(_) => self.cleaner.groups(),
+        }
+    }
+
     /// Only its owner can enter it.
     pub fn folder(&self) -> &Path {
         &self.cleaner.folder

@@ -1,5 +1,6 @@
 //! The variables that would lead a client past `KUBECONFIG`, to another cluster.
 
+use std::collections::BTreeMap;
 use std::process::Command;
 
 /// How their names start. The pytest plugin has the same list.
@@ -33,4 +34,10 @@ pub(super) fn forget_other_clusters(command: &mut Command) {
             command.env_remove(name);
         }
     }
+}
+
+/// This process's variables, without those.
+pub fn own_variables() -> BTreeMap<String, String> {
+    let texts = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    texts.filter(|(name, _)| !OTHER_CLUSTER.iter().any(|start| name.starts_with(start))).collect()
 }

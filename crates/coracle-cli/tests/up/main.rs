@@ -10,6 +10,7 @@ mod durability;
 mod encryption;
 mod envtest;
 mod explain;
+mod exploring;
 mod formats;
 mod harness;
 mod joining;
