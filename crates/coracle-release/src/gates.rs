@@ -190,6 +190,14 @@ gates! {
         EphemeralContainerDeviceHealth 33
         /// The cause for a changed driver of a CSINode is at `spec.drivers`.
         CSINodeDriversPath 33
+        /// The causes in a Pod's conditions are at `status.conditions`.
+        PodConditionsPath 33
+        /// The Endpoints of a Service get the label `endpoints.kubernetes.io/managed-by`.
+        EndpointsManagedByLabel 33
+        /// A create under a terminating CustomResourceDefinition gets 403, and not 405.
+        TerminatingCrdForbids 34
+        /// A request that is both approved and denied has its cause at `status.conditions`.
+        CsrDecisionPath 34
         /// A StatefulSet's Pod template and claim templates are validated, and not only the Pods and claims made of them.
         StatefulSetTemplatesValidated 34
         /// An update to a DaemonSet or a ReplicaSet reports each cause once.

@@ -5,6 +5,7 @@
 
 use coracle_object::resources::NAMESPACES;
 use coracle_object::{Key, Status, Value};
+use coracle_release::Gate;
 use coracle_store::{Store, Unchanged};
 
 use crate::Request;
@@ -24,7 +25,10 @@ pub(super) fn open_containers(store: &Store, request: &Request, object: &Value) 
     }
     if let Some(crd) = request.resource.scheme.crd() {
         let why = "create not allowed while custom resource definition is terminating";
-        let refusal = || Status::forbidden(&request.resource.name, object.meta().name(), why);
+        let refusal = || match request.resource.release.has(Gate::TerminatingCrdForbids) {
+            true => Status::forbidden(&request.resource.name, object.meta().name(), why),
+            false => Status::new(405, "MethodNotAllowed", why).about(&request.resource.name, ""),
+        };
         containers.push(crd.while_open().ok_or_else(refusal)?);
     }
     Ok(containers)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use coracle_object::resources::{ENDPOINTS, SERVICES};
 use coracle_object::{Key, Value, value};
+use coracle_release::Gate;
 
 use super::backends::{self, Backend, TRIGGER_TIME, Triggers};
 use super::subsets::{self, Subset};
@@ -28,7 +29,8 @@ impl Controller for Endpoints {
         // Endpoints that a user writes before their Service must be left alone; ours may have outlived theirs.
         let is_ours = || change.item.meta().label(MANAGED_BY) == Some(MANAGER);
         let is_stray = || is_ours() && context.cluster.get(&SERVICES, &change.item.key).is_none();
-        if change.is(&ENDPOINTS) && (change.new.is_none() && is_ours() || change.old.is_none() && is_stray()) {
+        let may_be_ours = || is_ours() || !context.release.has(Gate::EndpointsManagedByLabel);
+        if change.is(&ENDPOINTS) && (change.new.is_none() && may_be_ours() || change.old.is_none() && is_stray()) {
             queue.add(&change.item.key);
         }
     }
@@ -44,7 +46,9 @@ impl Controller for Endpoints {
         let truncated = subsets::truncate(&mut subsets, MOST_ADDRESSES);
         let subsets = subsets.iter().filter(|subset| !subset.addresses.is_empty()).map(Subset::to_value).collect();
         let mut labels = backends::labels(service);
-        labels.insert(MANAGED_BY, MANAGER);
+        if context.release.has(Gate::EndpointsManagedByLabel) {
+            labels.insert(MANAGED_BY, MANAGER);
+        }
 
         let metadata = value!({ "name": key.name(), "namespace": key.namespace() });
         let mut object = match stored {

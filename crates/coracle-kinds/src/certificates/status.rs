@@ -1,6 +1,7 @@
 //! The decision, which only `approval` may write, and the certificate, which only `status` may.
 
 use coracle_object::{Value, conditions};
+use coracle_release::Gate;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pem;
@@ -73,7 +74,8 @@ fn each_condition(conditions: At) {
         condition.field("status").required().one_of(allowed);
         let contradicts =
             DECISIONS.contains(&kind.str()) && DECISIONS.iter().any(|other| *kind != *other && seen.contains(other));
-        conditions.when(contradicts).invalid_as(kind.str(), "Approved and Denied conditions are mutually exclusive");
+        let place = if kind.has(Gate::CsrDecisionPath) { conditions } else { kind };
+        place.when(contradicts).invalid_as(kind.str(), "Approved and Denied conditions are mutually exclusive");
         kind.unique_in(&mut seen);
     }
 }

@@ -113,6 +113,25 @@ pub(crate) fn cidr_warnings(at: At) {
     form_warning(at, ("CIDR value", "IPv6 CIDR value"), network, block == network && block.address.is_ipv6());
 }
 
+/// What only a Service gets, for an address or a block, in a release without the two above.
+pub(crate) fn parser_warnings(at: At) {
+    let (text, noun) = (at.str(), if at.str().contains('/') { "prefix" } else { "address" });
+    let Some(usual) = parse_ip(text).map(|ip| ip.to_string()).or(Cidr::parse(text).map(|it| it.to_string())) else {
+        return;
+    };
+    match ambiguity(text) {
+        Some(Ambiguity::LeadingZeros) => at.warn(format_args!(
+            "IP {noun} was accepted, but will be invalid in a future Kubernetes release: ParseAddr({}): IPv4 field has octet with leading zero",
+            quote(text)
+        )),
+        None if usual != text => at.warn(format_args!(
+            r#"IPv6 {noun} {} is not in RFC 5952 canonical format ("{usual}"), which may cause controller apply-loops"#,
+            quote(text)
+        )),
+        _ => {}
+    }
+}
+
 fn form_warning(at: At, (noun, ipv6_noun): (&str, &str), better: impl fmt::Display, check_spelling: bool) {
     let text = at.str();
     if ambiguity(text).is_some() {

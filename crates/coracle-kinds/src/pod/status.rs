@@ -48,7 +48,8 @@ fn prepare(pod: &mut Value, write: &Write) {
 fn validate(pod: At) {
     let (status, spec) = (pod.field("status"), &pod.value()["spec"]);
     pod.with(metadata::standard_update).with(annotations::update);
-    status.field("conditions").each(|condition| {
+    let holder = if pod.has(Gate::PodConditionsPath) { status } else { status.named("metadata") };
+    holder.field("conditions").each(|condition| {
         observed_generation(condition);
         condition.field("type").named("Type").is(names::qualified_name);
     });

@@ -75,16 +75,19 @@ fn validate(slice: At) {
         port.field("protocol").one_of(ports::PROTOCOLS);
         port.field("appProtocol").if_set().is(names::qualified_name);
     });
-    within(slice.field("endpoints").if_changed(), 1000).each(|endpoint| {
-        let addresses = endpoint.field("addresses").required_because("must contain at least 1 address");
-        addresses.at_most_items(100).each(|address| validate_address(address, address_type));
-        endpoint.field("nodeName").if_set().is(names::dns_subdomain);
-        endpoint.field("hostname").if_set().is(names::dns_label);
-        endpoint.field("hints").if_set().with(|hints| {
-            let zones = validate_hints(hints.field("forZones"), names::label_value);
-            validate_hints(hints.field("forNodes").when(zones.items().len() <= MOST_HINTS), names::dns_subdomain);
-        });
-    });
+    let endpoints = slice.field("endpoints");
+    within(if slice.has(Gate::CommonAddressValidation) { endpoints.if_changed() } else { endpoints }, 1000).each(
+        |endpoint| {
+            let addresses = endpoint.field("addresses").required_because("must contain at least 1 address");
+            addresses.at_most_items(100).each(|address| validate_address(address, address_type));
+            endpoint.field("nodeName").if_set().is(names::dns_subdomain);
+            endpoint.field("hostname").if_set().is(names::dns_label);
+            endpoint.field("hints").if_set().with(|hints| {
+                let zones = validate_hints(hints.field("forZones"), names::label_value);
+                validate_hints(hints.field("forNodes").when(zones.items().len() <= MOST_HINTS), names::dns_subdomain);
+            });
+        },
+    );
 }
 
 const MOST_HINTS: usize = 8;

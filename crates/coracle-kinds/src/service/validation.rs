@@ -125,7 +125,10 @@ pub(super) fn warn(service: At) {
     service
         .when(service.meta().annotation(TOPOLOGY_HINTS).is_some())
         .warn_plainly(format_args!("annotation {TOPOLOGY_HINTS} is deprecated, please use {TOPOLOGY_MODE} instead"));
-    spec.field("clusterIPs").each(addresses::ip_warnings);
+    let is_common = spec.has(Gate::AmbiguousAddressWarnings);
+    let [ip_warnings, cidr_warnings]: [fn(At); 2] =
+        if is_common { [addresses::ip_warnings, addresses::cidr_warnings] } else { [addresses::parser_warnings; 2] };
+    spec.field("clusterIPs").each(ip_warnings);
     let (balancer_ip, external_ips) = (spec.field("loadBalancerIP").optional(), spec.field("externalIPs").optional());
     if typed.is_headless() {
         balancer_ip.warn_plainly("spec.loadBalancerIP is ignored for headless services");
@@ -136,9 +139,9 @@ pub(super) fn warn(service: At) {
     external_ips
         .when(spec.has(Gate::ExternalIPsDeprecated) && typed.has_address() && !typed.is_headless())
         .warn_plainly("spec.externalIPs is deprecated and may no longer be implemented in some clusters");
-    external_ips.each(addresses::ip_warnings);
-    balancer_ip.with(addresses::ip_warnings);
-    spec.field("loadBalancerSourceRanges").each(addresses::cidr_warnings);
+    external_ips.each(ip_warnings);
+    balancer_ip.with(ip_warnings);
+    spec.field("loadBalancerSourceRanges").each(cidr_warnings);
     spec.field("trafficDistribution")
         .when(spec["trafficDistribution"] == "PreferClose" && spec.has(Gate::PreferCloseDeprecated))
         .warn(r#""PreferClose" is deprecated; use "PreferSameZone""#);

@@ -91,12 +91,13 @@ pub(super) static NODE: Kind = Kind {
                 if node.has(Gate::MutableCSINodeAllocatableCount) {
                     allowed.set("allocatable", &new["allocatable"]);
                 }
-                let place = if node.has(Gate::CSINodeDriversPath) {
-                    new.unnamed()
-                } else {
-                    node.under("CSINodeDriver").holding(new.value())
-                };
-                place.replacing(&allowed).immutable();
+                let driver = new.unnamed().replacing(&allowed);
+                match node.has(Gate::CSINodeDriversPath) {
+                    true => _ = driver.immutable(),
+                    false => {
+                        node.under("CSINodeDriver").when(driver.changed()).invalid_as(new.value(), "field is immutable")
+                    }
+                }
             }
         }
     },
