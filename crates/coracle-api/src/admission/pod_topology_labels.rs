@@ -19,7 +19,7 @@ pub(super) static PLUGIN: Plugin = Plugin {
 };
 
 fn copy_labels(attempt: &Attempt, object: &mut Value) -> Verdict {
-    let name = object.at(if object["kind"] == "Binding" { "target.name" } else { "spec.nodeName" });
+    let name = object.at(if object["target"]["kind"] == "Node" { "target.name" } else { "spec.nodeName" });
     let Some(node) = attempt.api.stored(&NODES, "", name.str()) else { return Ok(()) };
     for key in COPIED {
         node.meta().label(key).inspect(|label| object.at_mut("metadata.labels").set(key, *label));
