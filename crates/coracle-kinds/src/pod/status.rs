@@ -133,22 +133,27 @@ fn device_health(status: At, containers: &Value) {
 }
 
 fn extended_resource_claim(claim: At, spec: &Value) {
-    let containers: FxHashSet<_> = names_in(&spec["containers"]).chain(names_in(&spec["initContainers"])).collect();
+    let containers = spec["containers"].items().iter().chain(spec["initContainers"].items());
+    let containers: FxHashMap<_, _> = containers.map(|it| (it["name"].str(), &it["resources"]["requests"])).collect();
     let (mut resources, mut requests) = (FxHashSet::default(), FxHashSet::default());
     let mappings = claim.field("requestMappings").required_because("at least one request mapping is required");
     mappings.each(|mapping| {
         let [container, resource, request] =
             ["containerName", "resourceName", "requestName"].map(|it| mapping.field(it));
         container.ensure(
-            containers.contains(container.str()),
+            containers.contains_key(container.str()),
             "must match the name of an entry in spec.initContainers.name or spec.containers.name",
         );
-        request.is(names::dns_label);
+        resource.ensure(
+            containers.get(container.str()).is_none_or(|requests| requests[resource.str()].is_set()),
+            "must match the extended resource name of an entry in spec.initContainers.resources.requests or spec.containers.resources.requests",
+        );
+        claim.under("requestName").holding(request.value()).is(names::dns_label);
         let may_repeat = claim.has(Gate::InitContainersShareDevices);
         container.when(!resources.insert((container.str(), resource.str())) && !may_repeat).duplicate();
         request.when(!requests.insert((container.str(), request.str()))).duplicate();
     });
-    claim.field("resourceClaimName").is(names::dns_subdomain);
+    claim.field("resourceClaimName").required().is(names::dns_subdomain);
 }
 
 fn claim_statuses(list: At, spec: &Value) {
