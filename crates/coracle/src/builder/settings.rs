@@ -34,9 +34,9 @@ impl Builder {
         self.listed(shape::FEATURE_GATES, entries.into())
     }
 
-    fn listed(self, option: &str, entry: String) -> Builder {
+    fn listed(self, option: &str, list: String) -> Builder {
         let mut entries = self.shape.get(option).items().to_vec();
-        entries.push(entry.into());
+        entries.extend(list.split(',').map(Into::into));
         self.shaped(option, entries)
     }
 

@@ -54,6 +54,9 @@ impl Record {
 
     /// The snapshot with this in place of its own record, so that a restore stores both or neither.
     pub fn put_into(&self, snapshot: &Snapshot) -> Snapshot {
+        if snapshot.all(&SHAPES).pop().is_some_and(|own| Record::of(&own) == *self) {
+            return snapshot.clone();
+        }
         let object = Object::at_revision(self.to_value(), snapshot.revision);
         let own = Entry { resource: SHAPES.clone(), key: Key::new("", NAME), object };
         let others = snapshot.entries.iter().filter(|entry| entry.resource != SHAPES).cloned();
