@@ -93,6 +93,8 @@ impl<'a> Reader<'a> {
     fn new(text: &'a str, lines_before: usize, ends_last_line: bool) -> Reader<'a> {
         let mut options = Options::default();
         options.set_emit_comments(false);
+        // YAML's limit is 1,024 characters, and a key in JSON may be longer.
+        options.simple_key_max_lookahead = 1 << 16;
         options.block_scalar_eof_without_line_feed = !ends_last_line;
         Reader {
             parser: Parser::new_from_str_with_options(text, options),
