@@ -36,7 +36,7 @@ pub struct Document {
 /// Every document of a stream, empty ones too. JSON is YAML, and its objects may follow one another without a `---`,
 /// as `jq` prints them.
 pub fn documents(bytes: &[u8]) -> Result<Vec<Document>, YamlError> {
-    let text = decode_text(bytes)?;
+    let text = escape_controls_in_json(decode_text(bytes)?);
     let (mut reader, mut documents) = (Reader::new(&text, 0, true), Vec::new());
     while let Some(document) = reader.document()? {
         documents.push(document);
@@ -62,6 +62,17 @@ pub fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, YamlError> {
         return Err(YamlError { line: before.split('\n').count(), problem: format!("invalid {}", encoding.name()) });
     }
     Ok(text)
+}
+
+/// JSON's strings may hold DEL and the C1 controls as they are, and kubectl prints them so. The parser wants them escaped.
+fn escape_controls_in_json(text: Cow<'_, str>) -> Cow<'_, str> {
+    let is_control = |character| ('\u{7f}'..='\u{9f}').contains(&character);
+    let is_json = text.chars().filter(|character| !character.is_whitespace()).take(2).eq(['{', '"']);
+    if !is_json || !text.contains(is_control) {
+        return text;
+    }
+    let escape = |it: char| if is_control(it) { format!("\\u{:04x}", u32::from(it)) } else { it.to_string() };
+    text.chars().map(escape).collect::<String>().into()
 }
 
 fn escapes_a_surrogate(quoted: &str) -> bool {
@@ -281,7 +292,7 @@ mod tests {
         let text = format!(
             "{{\r\n\t\"{long}\":\t[1.5,null,\"no\"],\n\t\"a\":\"\\ud83d\\ude00\\/\u{7f}\u{85}\u{2028}\u{feff}\"\n}}"
         );
-        assert_eq!(first_document(text.as_bytes()).unwrap().value, crate::json::from_slice(text.as_bytes()).unwrap());
+        assert_eq!(documents(text.as_bytes()).unwrap()[0].value, crate::json::from_slice(text.as_bytes()).unwrap());
     }
 
     #[test]
