@@ -81,7 +81,9 @@ impl Room<'_> {
     /// By server-side apply, since 1.17 tracks the managers of no other objects.
     pub fn apply_as(&self, manager: &str, object: &Value) -> Result<Value> {
         let request = Request::new("PATCH", format!("{}?force=true&fieldManager={manager}", self.path(object)));
-        self.stage.client.expect(&request.json(object).header("Content-Type", "application/apply-patch+yaml"))
+        // The body is read as YAML, which takes this control character only in its escaped form.
+        let body = Some(object.to_string().replace('\u{9b}', "\\u009b").into_bytes());
+        self.stage.client.expect(&Request { body, ..request }.header("Content-Type", "application/apply-patch+yaml"))
     }
 
     pub fn patch(&self, object: &Value, patch: &Value) -> Result<Value> {
