@@ -180,6 +180,8 @@ gates! {
         ImageVolumeSubPath 33
         /// A StatefulSet's `serviceName` must be a DNS label.
         StatefulSetServiceNameValidated 33
+        /// A StatefulSet's `revisionHistoryLimit` may be changed.
+        MutableRevisionHistoryLimit 33
         /// A write to the status of a Pod or a Node loses the fields whose gates are off.
         StatusDropsDisabledFields 33
         /// A write to `ephemeralcontainers` comes to own them.

@@ -30,9 +30,13 @@ pub(super) static KIND: Kind = Kind {
         let spec = set.field("spec");
         validate_spec(spec, write);
         let fixed = ["selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"];
-        spec.when(fixed.iter().any(|name| spec.field(name).changed())).forbidden(
-            "updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', 'updateStrategy', 'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden",
-        );
+        let (limit, named) = match spec.has(Gate::MutableRevisionHistoryLimit) {
+            true => (None, " 'revisionHistoryLimit',"),
+            false => (Some("revisionHistoryLimit"), ""),
+        };
+        spec.when(fixed.into_iter().chain(limit).any(|name| spec.field(name).changed())).forbidden(format_args!(
+            "updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', 'updateStrategy',{named} 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden",
+        ));
     },
     warn: |set, _| {
         workload::warn_of_template(set);
