@@ -62,19 +62,20 @@ fn write(lab: &Lab, way: &str) -> Reply {
 /// The two may be different servers of one cluster.
 fn nothing_outlives_its_container(writer: &Lab, deleter: &Lab) {
     let assert_empty = |path: &str| assert_eq!(deleter.client.get(path).unwrap().body["items"], value!([]), "{path}");
+    // A server that has seen only part of a change refuses too, but for another reason. A read brings it up to date.
+    let replace = || {
+        remove(deleter, TEAM);
+        make_team(deleter);
+        writer.wait_for(TEAM, 200);
+    };
     make_team(deleter);
     for (way, phase) in [("post", "mutating"), ("put", "validating"), ("apply", "mutating")] {
-        // A server that has seen only the mark refuses too, but for that reason.
         let remove_everywhere = || {
             remove(deleter, TEAM);
             writer.wait_for(TEAM, 404);
         };
         assert_eq!(held(writer, phase, || write(writer, way), remove_everywhere).code, 404, "{way}");
         make_team(deleter);
-        let replace = || {
-            remove(deleter, TEAM);
-            make_team(deleter);
-        };
         let refusal = held(writer, phase, || write(writer, way), replace).body;
         assert_eq!(refusal["details"]["causes"][0]["reason"], "NamespaceTerminating", "{way}: {refusal}");
         assert_empty(&format!("{TEAM}/configmaps"));
@@ -85,10 +86,6 @@ fn nothing_outlives_its_container(writer: &Lab, deleter: &Lab) {
     assert_eq!(held(writer, "validating", || write(writer, "post"), label).code, 201, "another change is harmless");
 
     // An apply that began as an update must not end as a create in the next namespace of that name.
-    let replace = || {
-        remove(deleter, TEAM);
-        make_team(deleter);
-    };
     let changed =
         value!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "late" }, "data": { "a": "1" } });
     let apply = || writer.patch("apply-patch+yaml", &format!("{TEAM}/configmaps/late?fieldManager=a"), changed);
@@ -99,6 +96,7 @@ fn nothing_outlives_its_container(writer: &Lab, deleter: &Lab) {
     let redefine = || {
         remove(deleter, WIDGETS);
         deleter.define_widgets(Value::Null);
+        writer.wait_for(WIDGETS, 200);
     };
     assert_eq!(held(writer, "validating", || writer.create_widget("v1", "late", value!({})), redefine).code, 403);
     assert_empty(&widgets("v1"));
