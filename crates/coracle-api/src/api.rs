@@ -56,7 +56,7 @@ impl Api {
         let Config { store, clock, entropy, tokens, admission, legacy_apis, settings } = config;
         let (store, entropy) = (Arc::new(store), Arc::new(entropy));
         let system_user = Arc::new(User::new("system:apiserver", &[MASTERS]));
-        let outbound = Arc::new(Outbound::new(&store));
+        let outbound = Arc::new(Outbound::new(&store, settings.original.clone()));
         let internal_records = InternalRecords::new(store.clone(), clock.clone(), entropy.clone());
         let assumptions = Assumptions::new(internal_records.clone(), !settings.assume_nothing);
         let ceiling = Ceiling { max_objects: settings.max_objects, exempt: system_user.clone() };
@@ -165,6 +165,12 @@ impl Api {
     /// An object as it is stored, for admission and other checks.
     pub fn stored(&self, resource: &GroupResource, namespace: &str, name: &str) -> Option<Arc<Object>> {
         self.store.get(resource, namespace, name)
+    }
+
+    /// Whether this is a copy of another cluster, which may have an object that the copy was not given.
+    pub fn lacks(&self, resource: &GroupResource, namespace: &str, name: &str) -> bool {
+        self.settings.original.as_ref().is_some_and(|original| original.lacks(resource, namespace, name))
+            && self.stored(resource, namespace, name).is_none()
     }
 
     /// Waits until memory has every write that any server has acknowledged.

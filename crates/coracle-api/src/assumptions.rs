@@ -14,7 +14,7 @@ const MOST_ASSUMPTIONS: usize = 2000;
 /// Something that the cluster took to go well, without being able to check it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Assumption {
-    /// `Secret`, `ConfigMap`, `Webhook`, `APIService`, `Hook`, `CSIDriver` or `PersistentVolumeClaim`.
+    /// `Secret`, `ConfigMap`, `Webhook`, `Conversion`, `APIService`, `Hook`, `CSIDriver` or `PersistentVolumeClaim`.
     pub kind: Str,
     /// Empty for what has none.
     pub namespace: Str,

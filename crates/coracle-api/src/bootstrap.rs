@@ -1,13 +1,13 @@
 //! The objects that a cluster has from its first moment.
 
 use coracle_kinds::{SYSTEM_PRIORITIES, initial_objects};
+use coracle_object::well_known::AUTOMANAGED;
 use coracle_object::{GroupResource, Status, Value, value};
 use futures_util::future::{try_join, try_join_all};
 
 use crate::access::default_policy;
 use crate::{Api, services};
 
-const AUTOMANAGED: &str = "kube-aggregator.kubernetes.io/automanaged";
 const NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
 /// Creates those of the system's objects that are missing, all at once so that they share an fsync.

@@ -4,8 +4,10 @@ mod runtime_config;
 mod service_ranges;
 
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
+use coracle_object::Original;
 use coracle_release::Release;
 
 pub use self::runtime_config::RuntimeConfig;
@@ -29,6 +31,8 @@ pub struct Settings {
     pub latency: Duration,
     /// How long a Pod that goes at once stays marked as terminating.
     pub pod_removal_pause: Duration,
+    /// If this is a copy of another cluster.
+    pub original: Option<Arc<Original>>,
 }
 
 impl Default for Settings {
@@ -44,6 +48,7 @@ impl Default for Settings {
             assume_nothing: false,
             latency: Duration::ZERO,
             pod_removal_pause: Duration::ZERO,
+            original: None,
         }
     }
 }

@@ -42,7 +42,7 @@ pub struct ClusterFlags {
     apply: Vec<PathBuf>,
 
     #[command(flatten)]
-    storage: crate::storage_flags::StorageFlags,
+    pub storage: crate::storage_flags::StorageFlags,
 
     /// The most objects of one resource; past it, a create is refused as by a quota [default: 200000]
     #[arg(long, value_name = "N")]

@@ -6,12 +6,14 @@ mod exec_plugin;
 mod kubeconfig;
 mod proxy;
 mod renewal;
+mod subject;
 mod transport;
 
 use std::error::Error;
 use std::path::{self, Path, PathBuf};
 
 use clap::Args;
+use coracle_copy::Context;
 use coracle_explain::{ClusterFlags, Source};
 use coracle_object::{Status, Value, json};
 use http::header::{ACCEPT, CONTENT_TYPE};
@@ -20,6 +22,8 @@ use http_body_util::BodyExt as _;
 use tower::BoxError;
 
 pub use self::advice::for_missing_rights;
+use self::kubeconfig::Settings;
+pub use self::subject::Subject;
 
 type Failure = Box<dyn Error>;
 
@@ -44,20 +48,29 @@ pub struct Remote {
     pub flags: ClusterFlags,
     /// The same for a command that is pasted into another terminal, which lacks this one's `KUBECONFIG`.
     pub flags_for_any_shell: ClusterFlags,
+    /// Every context that leads to this server, the chosen one first.
+    pub contexts: Vec<Context>,
 }
 
 impl Connection {
     pub async fn open(&self) -> Result<Remote, Failure> {
-        let files = self.kubeconfig.clone().map_or_else(kubeconfig::listed_files, |file| vec![file]);
-        let settings = kubeconfig::load(&files, self.context())?;
-        let broken = |error: BoxError| advice::for_broken_kubeconfig(&*error);
-        Ok(Remote {
-            url: settings.server.to_string().trim_end_matches('/').to_owned(),
-            authorities: settings.authorities().map_err(broken)?,
-            flags: self.flags(),
-            flags_for_any_shell: self.flags_for_any_shell(settings.context.clone()),
-            client: renewal::client(settings).await.map_err(broken)?,
-        })
+        let settings = kubeconfig::load(&self.files(), self.context())?;
+        let flags_for_any_shell = self.flags_for_any_shell(settings.context.clone());
+        Ok(Remote { flags: self.flags(), flags_for_any_shell, ..Remote::of(settings).await? })
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.kubeconfig.is_some() || self.context.is_some()
+    }
+
+    /// The kubeconfigs that are named. With none, it is the one in the home folder.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.kubeconfig.clone().map_or_else(kubeconfig::listed_files, |file| vec![file])
+    }
+
+    /// The URL of every cluster that the user has a kubeconfig for.
+    pub fn known_servers(&self) -> Vec<String> {
+        kubeconfig::servers(&[self.files(), kubeconfig::listed_files()].concat())
     }
 
     /// An empty one, as from an unset shell variable, is none to kubectl.
@@ -67,7 +80,7 @@ impl Connection {
 
     fn flags(&self) -> ClusterFlags {
         let kubeconfig = self.kubeconfig.as_deref().map(absolute);
-        ClusterFlags { kubeconfig_list: None, kubeconfig, context: self.context() }
+        ClusterFlags { kubeconfig, context: self.context(), ..ClusterFlags::default() }
     }
 
     fn flags_for_any_shell(&self, context: Option<String>) -> ClusterFlags {
@@ -88,6 +101,25 @@ fn absolute(file: &Path) -> String {
 }
 
 impl Remote {
+    async fn of(settings: Settings) -> Result<Remote, Failure> {
+        let broken = |error: BoxError| advice::for_broken_kubeconfig(&*error);
+        Ok(Remote {
+            url: settings.server.to_string().trim_end_matches('/').to_owned(),
+            authorities: settings.authorities().map_err(broken)?,
+            flags: ClusterFlags::default(),
+            flags_for_any_shell: ClusterFlags::default(),
+            contexts: settings.contexts.clone(),
+            client: renewal::client(settings).await.map_err(broken)?,
+        })
+    }
+
+    /// For a cluster in this process.
+    pub async fn to(cluster: &coracle::Cluster, namespace: Option<&str>) -> Result<Remote, Failure> {
+        let mut settings = kubeconfig::parse(cluster.kubeconfig())?;
+        settings.namespace = namespace.map_or(settings.namespace, str::to_owned);
+        Remote::of(settings).await
+    }
+
     pub async fn discover(&self) -> Result<Source, Failure> {
         let source = Source::discover(self.client.clone()).await.map_err(|error| format!("{}: {error}", self.url))?;
         Ok(source.with_flags(self.flags.clone()))

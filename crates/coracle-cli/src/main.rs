@@ -5,6 +5,7 @@ mod cluster_flags;
 mod completions;
 mod connection;
 mod controls;
+mod copy;
 mod descriptions;
 mod envtest;
 mod etcd_flags;
@@ -17,6 +18,7 @@ mod name_flags;
 mod node_flags;
 mod open_files;
 mod program_flags;
+mod rehearse;
 mod releases;
 mod run;
 mod snapshot;
@@ -75,6 +77,8 @@ enum Command {
     Token(token::Token),
     Run(Box<run::Run>),
     Explore(Box<explore::Explore>),
+    Rehearse(Box<rehearse::Rehearse>),
+    Copy(copy::Copy),
     Envtest(envtest::Envtest),
     ActAs(envtest::ActAs),
 }
@@ -98,6 +102,8 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         Command::Token(token) => runtime.block_on(token.run()),
         Command::Run(run) => runtime.block_on(run.run()),
         Command::Explore(explore) => runtime.block_on(explore.run()),
+        Command::Rehearse(rehearse) => runtime.block_on(rehearse.run()),
+        Command::Copy(copy) => runtime.block_on(copy.run()),
         Command::Envtest(envtest) => runtime.block_on(envtest.run()),
         Command::ActAs(other) => runtime.block_on(other.run()),
     };

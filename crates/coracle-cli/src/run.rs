@@ -2,13 +2,13 @@
 
 mod child;
 mod environment;
-mod summary;
+pub mod summary;
 
 use std::error::Error;
 use std::ffi::OsString;
 use std::net::IpAddr;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use clap::Args;
@@ -92,14 +92,9 @@ impl Invocation {
             started = builder.kubeconfig_file(&kubeconfig).start() => started?,
             signal = signals.next() => return Ok(128 + signal.signal),
         };
-        let mut command = Command::new(&self.command[0]);
-        command.args(&self.command[1..]).env("KUBECONFIG", &kubeconfig);
+        crate::copy::name_what_was_left_out(cluster.left_out());
+        let mut command = command_for(&self.command, &kubeconfig, scratch.path());
         releases::pass_on(&mut command, version);
-        environment::forget_other_clusters(&mut command);
-        // Otherwise kubectl keeps a discovery cache for each port under ~/.kube, and trusts it when a port comes again.
-        if std::env::var_os("KUBECACHEDIR").is_none() {
-            command.env("KUBECACHEDIR", scratch.path().join("cache"));
-        }
         let code = supervise(command, signals, Some(scratch.path()), Some((&kubeconfig, cluster.kubeconfig()))).await?;
         crate::controls::summarize(&cluster.assumptions());
         summary::of_programs(&cluster, code != 0);
@@ -109,6 +104,18 @@ impl Invocation {
         cluster.stop().await;
         Ok(code)
     }
+}
+
+/// A command that finds this kubeconfig, and no other cluster.
+pub fn command_for(words: &[OsString], kubeconfig: &Path, scratch: &Path) -> Command {
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).env("KUBECONFIG", kubeconfig);
+    environment::forget_other_clusters(&mut command);
+    // Otherwise kubectl keeps a discovery cache for each port under ~/.kube, and trusts it when a port comes again.
+    if std::env::var_os("KUBECACHEDIR").is_none() {
+        command.env("KUBECACHEDIR", scratch.join("cache"));
+    }
+    command
 }
 
 pub fn scratch_folder() -> Result<TempDir, String> {

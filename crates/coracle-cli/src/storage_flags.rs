@@ -7,9 +7,9 @@ use coracle::Builder;
 
 #[derive(Args)]
 pub struct StorageFlags {
-    /// Start from a file that `coracle snapshot save` wrote. It never replaces existing data
-    #[arg(long, value_name = "FILE")]
-    from: Option<PathBuf>,
+    /// Start from a snapshot, a file of `coracle copy`, or a dump of any cluster. It never replaces existing data
+    #[arg(long, value_name = "PATH")]
+    pub from: Option<PathBuf>,
 
     /// Encrypt resources at rest and in snapshots, as this EncryptionConfiguration says
     #[arg(long, value_name = "FILE")]

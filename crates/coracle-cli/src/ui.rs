@@ -10,7 +10,7 @@ use coracle_explain::Source;
 use coracle_ui::Page;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::connection::{Connection, Remote};
+use crate::connection::{Remote, Subject};
 use crate::open_files;
 
 /// For all but watches: the browser's connections, lists, dry runs and the process's own files.
@@ -33,7 +33,7 @@ pub struct Ui {
     all_namespaces: bool,
 
     #[command(flatten)]
-    connection: Connection,
+    subject: Subject,
 }
 
 impl Ui {
@@ -49,14 +49,14 @@ impl Ui {
     async fn serve(&self) -> Result<Infallible, Box<dyn Error>> {
         open_files::raise_limit();
         let most_watches = open_files::limit().saturating_sub(SPARE_FILES);
-        let remote = self.connection.open().await?;
+        let remote = self.subject.open().await?;
         let url = remote.url.clone();
         let source = discover(remote).await?;
         let unbound = |error| format!("cannot listen on port {}: {error}; choose another with --port", self.port);
         let page = Page::bind(self.port).await.map_err(unbound)?;
         // The kubeconfig may have gone over to another server meanwhile, which this page is not about.
         let reopen = async || {
-            let remote = self.connection.open().await.ok().filter(|remote| remote.url == url)?;
+            let remote = self.subject.open().await.ok().filter(|remote| remote.url == url)?;
             discover(remote).await.ok()
         };
         let namespace = self.namespace.clone().unwrap_or_default();

@@ -87,6 +87,7 @@ impl Up {
             started = builder.kubeconfig_file(&kubeconfig).start() => started?,
             () = &mut stopped => return Ok(()),
         };
+        crate::copy::name_what_was_left_out(cluster.left_out());
         let passing = self.ephemeral.then(|| (kubeconfig.as_path(), cluster.kubeconfig()));
         let scratch = scratch.as_ref().map(TempDir::path);
         let mut kill_cleanup = (passing.is_some() || scratch.is_some()).then(|| KillCleanup::start(scratch, passing));

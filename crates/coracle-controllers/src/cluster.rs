@@ -5,9 +5,10 @@ mod item;
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use coracle_object::selector::Selector;
-use coracle_object::{GroupResource, Key, Str};
+use coracle_object::{GroupResource, Key, Original, Str};
 pub use index::demanded_labels;
 use index::{Index, Slot, Term};
 pub use item::{Change, Item};
@@ -17,6 +18,8 @@ use crate::pod::Pod;
 
 #[derive(Default)]
 pub struct Cluster {
+    /// If this is a copy of another cluster.
+    pub original: Option<Arc<Original>>,
     slots: Vec<Option<Item>>,
     vacant: Vec<Slot>,
     by_key: FxHashMap<GroupResource, BTreeMap<Key, Slot>>,
@@ -49,6 +52,20 @@ impl Cluster {
         }
         self.index.update(slot, old.as_ref(), new);
         old
+    }
+
+    /// Whether an object comes from the original, and has not been written since.
+    pub fn is_as_copied(&self, item: &Item) -> bool {
+        self.original.as_ref().is_some_and(|original| original.is_as_copied(item, item.revision))
+    }
+
+    /// Whether an object that is not in the view may exist in the original.
+    pub fn lacks(&self, resource: &GroupResource, key: &Key) -> bool {
+        self.original.as_ref().is_some_and(|original| original.lacks(resource, key.namespace(), key.name()))
+    }
+
+    pub fn lacks_uid(&self, uid: &str) -> bool {
+        self.original.as_ref().is_some_and(|original| original.lacking_uids.contains(uid))
     }
 
     /// How many objects have been handed out, which is the measure of what a plan costs.

@@ -45,6 +45,7 @@ impl Engine {
     /// Starts from every object that exists at `revision`, so that nothing is ever decided on a partial view.
     pub fn new(config: &Config, objects: Vec<Item>, revision: u64, kinds: &dyn Kinds, now: Timestamp) -> Engine {
         let mut cluster = Cluster::default();
+        cluster.original = config.original.clone();
         for item in objects {
             cluster.put(&item.resource.clone(), &item.key.clone(), Some(item));
         }
@@ -53,14 +54,18 @@ impl Engine {
         engine
     }
 
-    /// Starts a controller, and shows it every object.
+    /// Starts a controller, and shows it every object. What was copied from another cluster is no reason to plan, so a
+    /// copy is at rest until something changes it.
     pub fn add(&mut self, spec: &'static Spec, config: &Config, kinds: &dyn Kinds, now: Timestamp) {
         let context = Context { cluster: &self.cluster, release: &self.release, kinds, now, failure: None };
         let mut lane = Lane::new(spec, config);
         lane.run(|work| {
             work.controller.start(&mut work.queue);
+            let mut unheard = Queue::default();
             for item in context.cluster.everything() {
-                work.controller.observe(&Change { item, old: None, new: Some(item) }, &context, &mut work.queue);
+                let is_at_rest = context.cluster.is_as_copied(item) && !work.controller.acts_on_copies();
+                let queue = if is_at_rest { &mut unheard } else { &mut work.queue };
+                work.controller.observe(&Change { item, old: None, new: Some(item) }, &context, queue);
             }
         });
         self.lanes.push(lane);

@@ -137,6 +137,9 @@ struct Owners<'a> {
 
 impl Graph for Owners<'_> {
     fn owner(&self, dependent: Meta, reference: OwnerReference) -> Owner<'_> {
+        if self.context.cluster.lacks_uid(reference.uid()) {
+            return Owner::Unresolvable;
+        }
         let Some(kind) = self.context.kinds.resolve(reference.api_version(), reference.kind()) else {
             return match self.departed.get(reference.uid()) {
                 Some((version, kind)) if *version == reference.api_version() && *kind == reference.kind() => {

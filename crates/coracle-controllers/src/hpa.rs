@@ -52,6 +52,11 @@ impl Controller for HpaController {
             let stage = Stage::Resting { until: add_seconds(context.now, PERIOD_SECONDS) };
             self.states.insert(key.clone(), State { stage, history: History::default() });
             queue.add(key);
+        } else if context.cluster.original.is_some() && change.old.is_some() && change.touches(&["metadata.generation"])
+        {
+            // A copied autoscaler is at rest until it or its target changes.
+            let is_concerned = |hpa: &&Item| hpa.key == *key || *hpa.at("spec.scaleTargetRef.name") == key.name();
+            context.cluster.within(&HPAS, key.namespace()).filter(is_concerned).for_each(|hpa| queue.add(&hpa.key));
         }
     }
 
@@ -99,6 +104,10 @@ impl HpaController {
             return act(round, Some(decision), context, plan);
         }
         let item = round.item.clone();
+        // The original's load is not known, and that of simulated Pods would scale everything down.
+        if context.cluster.original.as_ref().is_some_and(|original| item.meta().created() <= original.copied_at) {
+            return finish(round, context, plan);
+        }
         let Some(selector) = round.selector(plan) else { return finish(round, context, plan) };
         self.selectors.insert(item.key.clone(), selector.clone());
         let sharing = self.sharing(&item, context);

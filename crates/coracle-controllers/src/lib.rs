@@ -5,6 +5,7 @@
 mod access;
 mod aggregation;
 mod certificates;
+mod cloud;
 mod cluster;
 mod crd;
 mod devices;
@@ -71,4 +72,13 @@ pub struct Config {
     /// What really runs the containers that a program stands for.
     pub runtime: Option<coracle_kubelet::Runtime>,
     pub csr_authority: Option<std::sync::Arc<CsrAuthority>>,
+    /// If this is a copy of another cluster.
+    pub original: Option<std::sync::Arc<coracle_object::Original>>,
+}
+
+impl Config {
+    /// Whether there are simulated nodes, and so simulated storage and load balancers.
+    fn is_simulated(&self) -> bool {
+        self.nodes > 0 || self.original.is_some()
+    }
 }

@@ -70,6 +70,7 @@ static REGISTRY: &[&Spec] = &[
     &crate::nodes::leases::SPEC,
     &crate::nodes::kubelet::SPEC,
     &crate::nodes::failure::SPEC,
+    &crate::cloud::SPEC,
     &crate::policy_status::SPEC,
     &crate::events::expiry::SPEC,
     &crate::flow_schemas::SPEC,

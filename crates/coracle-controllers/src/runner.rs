@@ -125,6 +125,7 @@ pub fn is_ready(api: &Api, config: &Config) -> bool {
     };
     config.node_groups.members(config.nodes).into_iter().rev().all(has_started)
         && (!config.controllers.runs("service-accounts")
+            || config.original.is_some()
             || api.stored(&SERVICE_ACCOUNTS, "default", "default").is_some())
 }
 

@@ -29,7 +29,7 @@ use std::sync::Arc;
 
 use coracle_kubelet::RESOURCE_CLAIMS;
 use coracle_object::resources::{NAMESPACES, NODES, PODS, PVCS};
-use coracle_object::{Key, Value};
+use coracle_object::{Key, Value, conditions};
 
 use self::backlog::Backlog;
 use self::cache::Cache;
@@ -70,7 +70,10 @@ struct Scheduler {
 impl Controller for Scheduler {
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let (item, cluster) = (change.item, context.cluster);
-        if change.is(&PODS) {
+        let is_as_copied = change.old.is_none() && cluster.is_as_copied(item);
+        if change.is(&PODS) && is_as_copied && needs_node(item) {
+            self.keep_waiting(item, cluster);
+        } else if change.is(&PODS) {
             self.observe_pod(change, cluster);
             if self.inventory.has_promised(&item.key) && !change.new.is_some_and(needs_node) {
                 queue.add(&item.key);
@@ -84,14 +87,17 @@ impl Controller for Scheduler {
                 self.cache.relabel_namespace();
             }
         } else if change.is(&PVCS) {
-            cluster.pods_claiming(&item.key).filter(|pod| needs_node(pod)).for_each(|pod| self.backlog.add(pod));
+            let waiting = cluster.pods_claiming(&item.key).filter(|pod| needs_node(pod) && !is_as_copied);
+            waiting.for_each(|pod| self.backlog.add(pod));
         } else if self.stock.observe(change) {
             self.cache.news |= News::STORAGE;
         } else if self.inventory.observe(change) {
             // A class may provide an extended resource that Pods have been refused for.
             self.cache.news |= if change.is(&DEVICE_CLASSES) { News::DEVICES | News::NODES } else { News::DEVICES };
         }
-        if change.is(&RESOURCE_CLAIMS) {
+        if is_as_copied {
+            self.cache.news = News::default();
+        } else if change.is(&RESOURCE_CLAIMS) {
             cluster.pods_with_devices_of(&item.key).filter(|pod| needs_node(pod)).for_each(|pod| self.backlog.add(pod));
         }
         if self.has_work() {
@@ -122,6 +128,16 @@ impl Controller for Scheduler {
 }
 
 impl Scheduler {
+    /// A Pod that the original's scheduler found no node for waits for a change that could help. In a copy that lacks
+    /// some Pods, free room is an illusion, so only a change to the nodes counts.
+    fn keep_waiting(&mut self, pod: &Item, cluster: &Cluster) {
+        if conditions::find(&pod["status"], "PodScheduled").is_set() {
+            let has_every_pod = cluster.original.as_ref().is_some_and(|original| original.covers(&PODS, ""));
+            let any = News::ROOM | News::COMPANY | News::STORAGE | News::DEVICES;
+            self.backlog.join(pod, pod.uid.clone(), if has_every_pod { any } else { News::NODES }, None);
+        }
+    }
+
     /// Also forgets the news that nobody waits for.
     fn has_work(&mut self) -> bool {
         if !self.backlog.awaits(self.cache.news) {

@@ -29,7 +29,7 @@ use crate::pod::Pod;
 pub static SPEC: Spec = Spec {
     component: "persistentvolume-controller",
     ..Spec::new("volume-binding", "persistent-volume-binder", |config| {
-        Box::new(PvBinder { can_recycle: config.nodes > 0, ..PvBinder::default() })
+        Box::new(PvBinder { can_recycle: config.is_simulated(), ..PvBinder::default() })
     })
 };
 

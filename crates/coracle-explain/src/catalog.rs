@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coracle_object::{GroupResource, Str, Value, split_api_version, value};
+use coracle_object::{GroupResource, Original, Str, Value, split_api_version, value};
 use coracle_schema::built_in_resources;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rustc_hash::FxHashMap;
@@ -31,7 +31,7 @@ impl Resource {
     }
 
     /// Whether kube-apiserver itself serves it, in this version.
-    pub(crate) fn is_built_in(&self) -> bool {
+    pub fn is_built_in(&self) -> bool {
         let (group, version) = split_api_version(&self.api_version);
         let mut all = built_in_resources().iter();
         all.any(|it| it.group == group && it.version == version && it.plural == self.name.resource.as_str())
@@ -83,6 +83,8 @@ pub struct Catalog {
     /// The server's minor version, if it told.
     pub minor: Option<u32>,
     pub is_coracle: bool,
+    /// If the cluster is a copy of another.
+    pub original: Option<Original>,
 }
 
 impl Catalog {

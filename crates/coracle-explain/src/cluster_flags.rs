@@ -11,6 +11,8 @@ pub struct ClusterFlags {
     pub kubeconfig_list: Option<String>,
     pub kubeconfig: Option<String>,
     pub context: Option<String>,
+    /// A dump, which only `coracle` can read.
+    pub from: Option<String>,
 }
 
 impl ClusterFlags {
@@ -31,6 +33,9 @@ impl ClusterFlags {
         };
         for (flag, value) in [("kubeconfig", &self.kubeconfig), (context_flag, &self.context)] {
             line.extend(value.iter().map(|value| format!(" --{flag}={}", shell_word(value))));
+        }
+        if let Some(dump) = self.from.as_ref().filter(|_| line.starts_with("coracle ")) {
+            line += &format!(" --from={}", shell_word(dump));
         }
         line
     }

@@ -127,6 +127,13 @@ impl Model {
     /// Whether an object that the model lacks there does not exist.
     pub fn covers(&self, resource: &GroupResource, namespace: &str) -> bool {
         ["", namespace].iter().any(|&scope| self.covered.contains(&(resource.clone(), scope.into())))
+            && self.catalog.original.as_ref().is_none_or(|original| original.covers(resource, namespace))
+    }
+
+    /// Whether one object that the model lacks does not exist.
+    pub(crate) fn is_absent(&self, resource: &GroupResource, namespace: &str, name: &str) -> bool {
+        let is_only_uncopied = self.catalog.original.as_ref().is_some_and(|it| it.lacks(resource, namespace, name));
+        self.covers(resource, namespace) && !is_only_uncopied
     }
 
     /// Whether kube-apiserver is known to serve a resource itself. A server behind an APIService might take a dry run

@@ -1,5 +1,6 @@
 //! The APIServices, FlowSchemas and priority levels that a cluster starts with.
 
+use coracle_object::well_known::AUTOMANAGED;
 use coracle_object::{GroupResource, Value, value};
 
 use crate::flow_control::{fixed_level, fixed_schema};
@@ -56,7 +57,7 @@ const QUEUING_LEVELS: [(&str, i64, i64, i64, i64); 6] = [
 pub fn initial_objects(is_served: impl Fn(&str, &str) -> bool) -> impl Iterator<Item = (GroupResource, Value)> {
     let served = SERVED.iter().copied().filter(move |(group, version, ..)| is_served(group, version));
     let services = served.map(|(group, version, of_group, of_version)| {
-        let labels = value!({ "kube-aggregator.kubernetes.io/automanaged": "onstart" });
+        let labels = value!({ (AUTOMANAGED): "onstart" });
         let service = value!({
             "metadata": { "name": format!("{version}.{group}"), "labels": labels },
             "spec": { "group": group, "version": version, "groupPriorityMinimum": of_group, "versionPriority": of_version },

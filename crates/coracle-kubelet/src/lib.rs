@@ -1,8 +1,8 @@
 //! What a kubelet would refuse to run, with its reasons and messages. Simulated nodes act on these answers, and
 //! `coracle check` and `coracle why` report them.
 //!
-//! Each function is pure, and takes a Pod, or a Pod template that has been given a name and a namespace. Start at
-//! [`refusals`], which goes through a kubelet's stages in order: admission, volumes, the sandbox, and each container.
+//! Each function is pure, and takes a Pod, or a Pod template that has been given a name and a namespace. A kubelet's
+//! stages are, in order, [`admission_refusal`], [`mount_refusals`], [`sandbox_refusal`] and [`container_refusal`].
 //! Whether the Pod fits its node is not judged here.
 //!
 //! For a container that is really run, [`launch`] and [`files`] give its arguments, variables and volumes, and
@@ -29,7 +29,6 @@ mod volumes;
 
 pub use admission::admission_refusal;
 pub use container::container_refusal;
-use coracle_object::pods::all_containers;
 use coracle_object::{GroupResource, Value};
 pub use devices::device_refusal;
 pub use devices::{RESOURCE_CLAIMS, device_claim_name};
@@ -76,21 +75,6 @@ impl Refusal {
     fn for_lack_of(self, missing: &Reference) -> Refusal {
         Refusal { missing: Some(missing.clone()), ..self }
     }
-}
-
-/// All that would keep the Pod from becoming ready on a node with this operating system, in a kubelet's order.
-/// A container is refused for its first problem only; [`references`] leads to the rest.
-pub fn refusals(pod: &Value, os: &str, objects: &dyn Objects) -> Vec<Refusal> {
-    let mut found = Vec::from_iter(admission_refusal(pod, os, ""));
-    found.extend(mount_refusals(pod, objects));
-    found.extend(device_refusal(pod, objects));
-    found.extend(sandbox_refusal(pod));
-    for container in all_containers(&pod["spec"]) {
-        found.extend(container_refusal(pod, container, objects));
-        let fatal_probes = [Probe::PostStart, Probe::Startup, Probe::Readiness];
-        found.extend(fatal_probes.into_iter().filter_map(|probe| unknown_port(container, probe)));
-    }
-    found
 }
 
 /// As a kubelet's messages name a Pod.

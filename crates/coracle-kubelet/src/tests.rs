@@ -3,7 +3,12 @@
 use coracle_object::{GroupResource, Value, value};
 
 use crate::environment::expand;
-use crate::{Objects, Reference, references, refusals};
+use crate::{Objects, Reference, Refusal, container_refusal, mount_refusals, references};
+
+fn refusals(pod: &Value, objects: &dyn Objects) -> Vec<Refusal> {
+    let of_container = container_refusal(pod, &pod["spec"]["containers"][0], objects);
+    mount_refusals(pod, objects).into_iter().chain(of_container).collect()
+}
 
 struct Nothing {
     assumed: &'static str,
@@ -33,7 +38,7 @@ fn a_template_is_not_refused_for_what_only_its_pods_will_have() {
         "volumeMounts": [{ "name": "data", "subPathExpr": "$(INDEX)" }],
     });
     let pod = template(container, value!([{ "name": "data", "ephemeral": {} }]));
-    assert_eq!(refusals(&pod, "linux", &Nothing { assumed: "" }), []);
+    assert_eq!(refusals(&pod, &Nothing { assumed: "" }), []);
 }
 
 #[test]
@@ -46,7 +51,7 @@ fn only_what_is_required_mounted_and_not_assumed_is_missing() {
     let pod = template(value!({ "name": "main", "image": "web:1", "volumeMounts": mounts }), volumes);
     assert_eq!(references(&pod["spec"]).map(|reference| reference.name).collect::<Vec<_>>(), ["made", "lost"]);
 
-    let [refusal] = &refusals(&pod, "linux", &Nothing { assumed: "made" })[..] else { panic!("one is missing") };
+    let [refusal] = &refusals(&pod, &Nothing { assumed: "made" })[..] else { panic!("one is missing") };
     assert_eq!(refusal.missing.as_ref().unwrap().name, "lost");
 }
 

@@ -24,3 +24,7 @@ pub const REVISION: &str = "deployment.kubernetes.io/revision";
 pub const REVISION_HISTORY: &str = "deployment.kubernetes.io/revision-history";
 /// The label by which a Pod names its ControllerRevision.
 pub const REVISION_LABEL: &str = "controller-revision-hash";
+/// On a Node that was copied from another cluster, and is simulated as it is.
+pub const COPIED_NODE: &str = "simulated.coracle/copied";
+/// On an APIService that the server itself keeps.
+pub const AUTOMANAGED: &str = "kube-aggregator.kubernetes.io/automanaged";

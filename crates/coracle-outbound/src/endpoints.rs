@@ -6,7 +6,7 @@ use std::sync::Arc;
 use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS, NODES, PODS, SERVICES};
 use coracle_object::text::quote;
 use coracle_object::well_known::{SERVICE_NAME, SIMULATED_PREFIX};
-use coracle_object::{Key, Str, Value};
+use coracle_object::{GroupResource, Key, Str, Value};
 use coracle_store::{Collection, Derived, Store};
 
 use super::Outbound;
@@ -77,6 +77,23 @@ impl Outbound {
         port_number(&service["port"]).is_some_and(|port| matches!(self.addresses(&key, port), Err(Unserved::Simulated)))
     }
 
+    /// Why the webhook of a `WebhookClientConfig` cannot answer here although it would in production, if that is so.
+    pub fn why_simulated(&self, client_config: &Value) -> Option<String> {
+        let service = &client_config["service"];
+        let is_simulated = self.is_simulated(service);
+        match self.original {
+            Some(_) if is_simulated || service.is_null() => Some("a copy calls nothing of the original".to_owned()),
+            _ => is_simulated.then(|| {
+                format!("the Pods of Service {}/{} are simulated", service["namespace"].str(), service["name"].str())
+            }),
+        }
+    }
+
+    /// Whether this is a copy, and was not given an object.
+    fn lacks(&self, resource: &GroupResource, namespace: &str, name: &str) -> bool {
+        self.original.as_ref().is_some_and(|original| original.lacks(resource, namespace, name))
+    }
+
     /// Whether any Node that is not simulated has reported as a kubelet does.
     pub fn has_real_kubelet(&self) -> bool {
         let is_real = |node: &Value| {
@@ -98,13 +115,22 @@ impl Outbound {
         if let Some(routed) = self.routed(key) {
             return Ok(vec![routed]);
         }
-        let service = self.directory.services.get(key).ok_or(Unserved::NoService)?;
+        let lacks = |resource| self.lacks(resource, key.namespace(), key.name());
+        let Some(service) = self.directory.services.get(key) else {
+            return Err(if lacks(&SERVICES) { Unserved::Simulated } else { Unserved::NoService });
+        };
         let spec = &service.value["spec"];
         if spec["type"] == "ExternalName" {
-            return Ok(vec![(spec["externalName"].to_str(), port)]);
+            let outside = self.original.is_none().then(|| vec![(spec["externalName"].to_str(), port)]);
+            return outside.ok_or(Unserved::Simulated);
         }
         let declared = spec["ports"].items().iter().find(|declared| declared["port"].int() == i64::from(port));
-        let endpoints = self.endpoints(key, declared.ok_or(Unserved::NoPort)?["name"].str())?;
+        let endpoints = self.endpoints(key, declared.ok_or(Unserved::NoPort)?["name"].str());
+        let endpoints = endpoints.map_err(|unserved| match unserved {
+            Unserved::NoEndpointLists if lacks(&ENDPOINT_SLICES) => Unserved::Simulated,
+            Unserved::NoEndpoints { .. } if lacks(&PODS) => Unserved::Simulated,
+            unserved => unserved,
+        })?;
         Ok(endpoints.into_iter().map(|endpoint| (endpoint.host, endpoint.port)).collect())
     }
 
@@ -154,6 +180,9 @@ impl Outbound {
         };
         if !endpoint.pod.is_empty() {
             return pods.get(&Key::new(namespace, &endpoint.pod)).is_some_and(|pod| !serves_nothing(&pod.value));
+        }
+        if self.original.is_some() {
+            return false;
         }
         // Written by hand, so perhaps copied from something simulated.
         let is_its_pod = |pod: &Value| has_address(pod) && serves_nothing(pod);

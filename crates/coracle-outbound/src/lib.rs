@@ -17,7 +17,7 @@ mod webhook;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use coracle_object::Key;
+use coracle_object::{Key, Original};
 use coracle_store::Store;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
@@ -44,6 +44,8 @@ type PeerKey = (Address, Trust, bool);
 
 pub struct Outbound {
     directory: Directory,
+    /// A copy of another cluster calls only its programs and routes: every other address in it is the original's.
+    original: Option<Arc<Original>>,
     identities: OnceLock<Identities>,
     turns: AtomicUsize,
     routes: RwLock<FxHashMap<Key, ServiceRoute>>,
@@ -52,9 +54,10 @@ pub struct Outbound {
 }
 
 impl Outbound {
-    pub fn new(store: &Store) -> Outbound {
+    pub fn new(store: &Store, original: Option<Arc<Original>>) -> Outbound {
         Outbound {
             directory: Directory::of(store),
+            original,
             identities: OnceLock::new(),
             turns: AtomicUsize::new(0),
             routes: RwLock::default(),
@@ -84,7 +87,7 @@ impl Outbound {
     }
 
     pub fn peer(&self, address: Address, trust: Trust) -> Result<Arc<Peer>, String> {
-        let dialer = self.dialer_for(&address.host);
+        let dialer = self.dialer_for(&address.host, address.port);
         let key = (address, trust, matches!(dialer, Dialer::Program(..)));
         if let Some(known) = self.peers.lock().get(&key) {
             return Ok(known.clone());

@@ -36,6 +36,8 @@ pub(crate) enum Dialer {
     Host,
     Program(Weak<dyn ProgramNetwork>, IpAddr),
     Kubelet(Weak<dyn ProgramNetwork>),
+    /// For an address in a copy of another cluster.
+    Forbidden,
 }
 
 pub(crate) fn alive(network: &Weak<dyn ProgramNetwork>) -> io::Result<Arc<dyn ProgramNetwork>> {
@@ -46,6 +48,7 @@ impl Dialer {
     pub async fn connect(&self, host: &str, port: u16) -> io::Result<TcpStream> {
         match self {
             Dialer::Program(network, address) => alive(network)?.connect((*address, port).into()).await,
+            Dialer::Forbidden => Err(io::Error::other("a copy of a cluster calls no outside address")),
             _ => TcpStream::connect((host, port)).await,
         }
     }
@@ -87,12 +90,14 @@ impl Outbound {
 
     /// To what [`Outbound::resolve`] gave.
     pub async fn connect(&self, host: &str, port: u16) -> io::Result<TcpStream> {
-        self.dialer_for(host).connect(host, port).await
+        self.dialer_for(host, port).connect(host, port).await
     }
 
-    pub(crate) fn dialer_for(&self, host: &str) -> Dialer {
+    pub(crate) fn dialer_for(&self, host: &str, port: u16) -> Dialer {
+        let is_routed = || self.routes.read().values().any(|route| route.host == host && route.port == port);
+        let usual = if self.original.is_none() || is_routed() { Dialer::Host } else { Dialer::Forbidden };
         let address = host.parse().ok().filter(|address| self.programs.addresses.read().contains(address));
         let found = self.programs.network.get().zip(address);
-        found.map_or(Dialer::Host, |(network, address)| Dialer::Program(network.clone(), address))
+        found.map_or(usual, |(network, address)| Dialer::Program(network.clone(), address))
     }
 }

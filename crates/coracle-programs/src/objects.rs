@@ -50,6 +50,8 @@ impl Node {
         // Its publisher may be a moment behind, or switched off.
         let is_root_ca = *resource == CONFIG_MAPS && key.name() == "kube-root-ca.crt";
         let root_ca = || is_root_ca.then(|| value!({ "data": { "ca.crt": &self.root_ca_pem } }));
+        // In a copy of another cluster it holds the original's authority.
+        let stored = stored.filter(|_| !is_root_ca || self.api.settings().original.is_none());
         stored.map(|stored| stored.value.clone()).or_else(root_ca)
     }
 }

@@ -43,6 +43,11 @@ impl Cluster {
         &self.kubeconfig
     }
 
+    /// For a copy of another cluster, a sentence about each thing that it was not given. None of it is taken for gone.
+    pub fn left_out(&self) -> &[String] {
+        self.api.settings().original.as_ref().map_or(&[], |original| &original.left_out)
+    }
+
     /// Stops the cluster, and unlike dropping it, gives the requests that are under way up to five seconds, and waits
     /// until its port is free again.
     ///

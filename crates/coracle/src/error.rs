@@ -38,8 +38,8 @@ pub enum Error {
     #[non_exhaustive]
     Save { path: PathBuf, problem: String },
 
-    /// A snapshot could not be read, or a key to decrypt it is missing.
-    #[error("cannot use the snapshot{}: {problem}; mend that, or use another snapshot", path.as_ref().map(|path| format!(" {}", path.display())).unwrap_or_default())]
+    /// A snapshot or a dump could not be read, or a key to decrypt it is missing.
+    #[error("cannot use the snapshot or dump{}: {problem}; mend that, or use another", path.as_ref().map(|path| format!(" {}", path.display())).unwrap_or_default())]
     #[non_exhaustive]
     Restore { path: Option<PathBuf>, problem: String },
 

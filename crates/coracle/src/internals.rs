@@ -1,16 +1,18 @@
-//! What `coracle explore` needs of a cluster, beyond the public interface. None of it is stable.
+//! What `coracle explore` and `coracle rehearse` need of a cluster, beyond the public interface. None of it is stable.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coracle_api::Api;
 use coracle_auth::{MASTERS, YEAR};
+use coracle_copy::Dump;
 use coracle_http::Interceptor;
 use coracle_object::text::to_base64;
 use coracle_object::{Value, json, value};
 
-use crate::{Builder, Cluster, Error, Snapshot, kubeconfig, manifests};
+pub use crate::origin::Origin;
+use crate::{Builder, Cluster, Error, Snapshot, kubeconfig, manifests, named_file};
 
 #[derive(Clone, Default)]
 pub(crate) struct Hooks {
@@ -30,6 +32,21 @@ pub fn fork(original: &Builder, snapshot: &Snapshot, seed: u64, interceptor: Arc
     let mut builder = original.clone().restore(snapshot);
     builder.hooks = Hooks { interceptor: Some(interceptor), seed: Some(seed) };
     builder
+}
+
+pub fn start_from(mut builder: Builder, origin: Origin) -> Builder {
+    builder.storage.origin = Some(origin);
+    builder
+}
+
+/// Whether [`save_copy`] may replace what is there.
+pub fn check_place_for_copy(file: &Path) -> Result<(), String> {
+    named_file::check_holds_only(file, coracle_copy::OPENING, "copy")
+}
+
+pub fn save_copy(dump: &Dump, file: &Path) -> Result<(), String> {
+    check_place_for_copy(file)?;
+    named_file::write(file, &dump.to_bytes())
 }
 
 pub fn forget_manifests(builder: &mut Builder) {

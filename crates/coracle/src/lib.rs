@@ -35,6 +35,7 @@ mod leadership;
 mod manifests;
 mod named_file;
 mod options;
+mod origin;
 mod records;
 mod renewal;
 mod shape;

@@ -24,3 +24,17 @@ pub(crate) fn beginning(path: &Path, most_bytes: usize) -> io::Result<Vec<u8>> {
     }
     Ok(bytes)
 }
+
+/// Fails unless the file is missing or empty, or starts as an earlier one of its sort does.
+pub(crate) fn check_holds_only(path: &Path, opening: &str, sort: &str) -> Result<(), String> {
+    let found = beginning(path, opening.len()).map_err(|error| error.to_string())?;
+    if found.is_empty() || found == opening.as_bytes() {
+        return Ok(());
+    }
+    Err(format!("it holds something other than a {sort}, which would be lost"))
+}
+
+/// With mode 0600. It appears whole or not at all, and is on the disk when this returns.
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), String> {
+    coracle_auth::write_private_file(&behind_links(path), bytes, true).map_err(|error| error.to_string())
+}

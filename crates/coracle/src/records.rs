@@ -17,6 +17,9 @@ pub(crate) struct ContestedFields(pub Arc<Api>);
 /// `GET /coracle/v1/service-routes`
 pub(crate) struct ServiceRoutes(pub Arc<Api>);
 
+/// `GET /coracle/v1/original`
+pub(crate) struct Original(pub Arc<Api>);
+
 fn only_read(request: &ControlRequest) -> Result<(), Status> {
     if (request.method, request.rest) == ("GET", "") { Ok(()) } else { Err(request.unsupported()) }
 }
@@ -48,5 +51,13 @@ impl Control for ServiceRoutes {
         let items: Value =
             self.0.outbound().routed_services().iter().map(|key| value!({ "service": key.as_str() })).collect();
         ready(only_read(&request).map(|()| ControlReply::Json(value!({ "items": items })))).boxed()
+    }
+}
+
+impl Control for Original {
+    fn serve<'a>(&'a self, request: ControlRequest<'a>) -> BoxFuture<'a, Result<ControlReply, Status>> {
+        let record = self.0.settings().original.as_ref().map(|original| ControlReply::Json(original.to_value()));
+        let no_copy = || Status::new(404, "NotFound", "this cluster is no copy of another");
+        ready(only_read(&request).and_then(|()| record.ok_or_else(no_copy))).boxed()
     }
 }

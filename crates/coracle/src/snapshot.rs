@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs};
 
-use coracle_auth::{ClusterKeys, write_private_file};
+use coracle_auth::ClusterKeys;
 use coracle_http::Pieces;
 use coracle_object::time::{Timestamp, format_micro};
 use coracle_object::{Map, Status, json, value};
@@ -70,12 +70,8 @@ impl Snapshot {
     pub fn save(&self, file: impl AsRef<Path>) -> Result<(), Error> {
         let file = file.as_ref();
         let write = || {
-            let found = named_file::beginning(file, Archive::OPENING.len()).map_err(|error| error.to_string())?;
-            if !found.is_empty() && found != Archive::OPENING.as_bytes() {
-                return Err("it holds something other than a snapshot, which would be lost".to_owned());
-            }
-            write_private_file(&named_file::behind_links(file), self.to_bytes()?, true)
-                .map_err(|error| error.to_string())
+            named_file::check_holds_only(file, Archive::OPENING, "snapshot")?;
+            named_file::write(file, &self.to_bytes()?)
         };
         write().map_err(|problem| Error::Save { path: file.to_owned(), problem })
     }
@@ -105,7 +101,7 @@ impl Snapshot {
         Ok(Box::new(pieces.map(|piece| piece.map_err(Status::unexplained))))
     }
 
-    fn parse(bytes: Vec<u8>) -> Result<Snapshot, String> {
+    pub(crate) fn parse(bytes: Vec<u8>) -> Result<Snapshot, String> {
         let (objects, attachment) = Archive::from_bytes(bytes.into())?;
         let attachment = json::from_slice(&attachment).unwrap_or_default();
         let keys = ClusterKeys(ClusterKeys::FILES.map(|name| attachment["keys"][name].str().to_owned()));

@@ -8,7 +8,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use coracle_api::{Api, EndpointReconciler, Tokens};
+use coracle_api::{Api, EndpointReconciler, Settings, Tokens};
 use coracle_auth::random_seed;
 use coracle_controllers::{Config, CsrAuthority};
 use coracle_http::Server;
@@ -23,7 +23,7 @@ use crate::kubeconfig::KubeconfigFile;
 use crate::options::Options;
 use crate::shape::{record, upgrade};
 use crate::snapshot::Snapshots;
-use crate::{Builder, Cluster, Error, kubeconfig, manifests, records};
+use crate::{Builder, Cluster, Error, kubeconfig, manifests, origin, records};
 
 impl Builder {
     /// Returns once the cluster is usable: the system namespaces, the `default` ServiceAccount and the nodes
@@ -55,6 +55,7 @@ impl Builder {
         let identity = Identity::new(&options, &names, kubeconfig_file.clone(), authority, address, clock.real_now())?;
         let tokens = Tokens::new(options.signing_key.unwrap_or(signing_key), options.token_file);
         let tokens = Arc::new(tokens.issued_by(options.issuer));
+        let original = origin::original_of(&store)?;
         let api = Api::new(coracle_api::Config {
             store,
             clock: clock.clone(),
@@ -62,7 +63,7 @@ impl Builder {
             tokens: tokens.clone(),
             admission: options.admission,
             legacy_apis: shape.legacy_apis,
-            settings: self.settings(&shape)?,
+            settings: Settings { original: original.clone(), ..self.settings(&shape)? },
         });
         let api = Arc::new(api);
         options.routes.into_iter().for_each(|route| api.outbound().add_route(route));
@@ -102,6 +103,7 @@ impl Builder {
             front_proxy_ca_pem: identity.front_proxy_root,
             runtime: programs.map(|programs| coracle_kubelet::Runtime(programs)),
             csr_authority: Some(Arc::new(CsrAuthority { api: api.clone(), authority, server_names })),
+            original,
             ..Config::default()
         });
         let coming_up = async {
@@ -116,7 +118,9 @@ impl Builder {
         if !options.pod_rules.is_empty() {
             cluster.controls.add_pod_rules(&options.pod_rules).await.map_err(Error::start)?;
         }
-        manifests::apply(&api, options.manifests, config.controllers.runs("service-accounts")).await?;
+        // A copied namespace is at rest, and is not given an account that it lacks.
+        let accounts_are_made = config.controllers.runs("service-accounts") && config.original.is_none();
+        manifests::apply(&api, options.manifests, accounts_are_made).await?;
         let server = cluster.with_own_routes(Server::new(api, identity.clients, address.to_string()));
         let server = server.intercepted_by(self.hooks.interceptor.clone());
         let server = Arc::new(server.described_by(self.descriptions).audited_in(options.audit_log));
@@ -147,6 +151,7 @@ impl Cluster {
         (self.controls.install(server))
             .with_control("deletions", Arc::new(records::Deletions(self.api.clone())))
             .with_control("contested-fields", Arc::new(records::ContestedFields(self.api.clone())))
+            .with_control("original", Arc::new(records::Original(self.api.clone())))
             .with_control("service-routes", Arc::new(records::ServiceRoutes(self.api.clone())))
             .with_control("snapshot", self.snapshots.clone())
     }

@@ -129,6 +129,9 @@ impl<T> Compiled<T> {
     fn applies_to(&self, attempt: &Attempt) -> bool {
         let is_review =
             || attempt.api.release().has(Gate::ExcludeAdmissionWebhookVirtualResources) && policy::is_exempt(attempt);
-        attempt.request.resource.info.group != GROUP && !self.current().is_empty() && !is_review()
+        // A copy must start whatever the original's webhooks and policies would say of this server's own objects.
+        let is_a_copys_own =
+            || attempt.api.settings.original.is_some() && Arc::ptr_eq(&attempt.request.user, &attempt.api.system_user);
+        attempt.request.resource.info.group != GROUP && !self.current().is_empty() && !is_review() && !is_a_copys_own()
     }
 }

@@ -33,6 +33,9 @@ static TOKEN_PROJECTION: LazyLock<Value> = LazyLock::new(|| {
 
 fn account(attempt: &Attempt, pod: &Value) -> Result<Arc<Object>, Status> {
     let (namespace, name) = (&attempt.request.namespace, pod.at("spec.serviceAccountName").str());
+    if attempt.api.lacks(&SERVICE_ACCOUNTS, namespace, name) {
+        return Ok(Object::unstored(Value::empty_map()));
+    }
     attempt.api.stored(&SERVICE_ACCOUNTS, namespace, name).ok_or_else(|| {
         let why = match &names::path_segment(name)[..] {
             [] => format!("serviceaccount {} not found", quote(name)),

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use tokio::sync::watch;
 
 use super::scale;
+use super::versions::rank;
 use super::webhook::Webhook;
 use crate::Api;
 use crate::scheme::{Finished, Quirks, Scheme, StoredCrd};
@@ -34,13 +35,20 @@ impl CustomScheme {
         let api_version = |version: &Value| join_api_version(crd.at("spec.group").str(), version["name"].str());
         let compile =
             |version: &Value| (api_version(version), Arc::new(CustomRules::compile(api.release(), crd, version)));
+        let (has_webhook, is_copy) =
+            (*crd.at("spec.conversion.strategy") == "Webhook", api.settings.original.is_some());
+        // A copy's objects were read in the best version, and lose nothing as long as they stay in it.
+        let served = crd.at("spec.versions").items().iter().filter(|version| version["served"].bool());
+        let as_copied = served.min_by_key(|version| rank(&version["name"].to_str())).filter(|_| has_webhook && is_copy);
         CustomScheme {
             versions: crd.at("spec.versions").items().iter().map(compile).collect(),
-            stored_version: api_version(storage_version(crd)),
-            webhook: (*crd.at("spec.conversion.strategy") == "Webhook").then(|| Webhook {
+            stored_version: api_version(as_copied.unwrap_or(storage_version(crd))),
+            webhook: has_webhook.then(|| Webhook {
                 settings: crd.at("spec.conversion.webhook").clone(),
                 outbound: api.outbound.clone(),
                 entropy: api.entropy.clone(),
+                assumptions: (is_copy && api.assumptions.are_allowed())
+                    .then(|| (api.assumptions.clone(), crd.meta().name().into())),
             }),
             reads_as_stored: reads_as_stored(crd),
             crd: StoredCrd { crds, key: crd.meta().key(), uid: crd.meta().uid().into(), revision: stored.revision },

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use coracle_kinds::check::{At, Report, labels};
 use coracle_object::text::{aggregate, go_type, quote};
-use coracle_object::{Entropy, Status, Value, value};
+use coracle_object::{Entropy, Status, Str, Value, value};
 use coracle_outbound::Outbound;
 use coracle_schema::Shape;
+
+use crate::{Assumption, Assumptions};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -16,14 +18,22 @@ pub(super) struct Webhook {
     pub settings: Value,
     pub outbound: Arc<Outbound>,
     pub entropy: Arc<Entropy>,
+    /// With the CRD's name. Only a copy of another cluster assumes a conversion, since it has no other way to be read.
+    pub assumptions: Option<(Assumptions, Str)>,
 }
 
 impl Webhook {
     pub fn is_simulated(&self) -> bool {
-        self.outbound.is_simulated(&self.settings["clientConfig"]["service"])
+        self.outbound.why_simulated(&self.settings["clientConfig"]).is_some()
     }
 
-    pub async fn convert(&self, objects: Vec<Value>, api_version: &str) -> Result<Vec<Value>, Status> {
+    pub async fn convert(&self, mut objects: Vec<Value>, api_version: &str) -> Result<Vec<Value>, Status> {
+        if let Some((assumptions, crd)) = self.assumptions.as_ref().filter(|_| self.is_simulated()) {
+            let message = "is taken to change only apiVersion, so a field that another version names otherwise is lost";
+            assumptions.add(&Assumption::new("Conversion", "", crd, message)).await;
+            objects.iter_mut().for_each(|object| object.set("apiVersion", api_version));
+            return Ok(objects);
+        }
         let Some(first) = objects.first() else { return Ok(objects) };
         let blame = |what: String| {
             let (from, kind) = (first["apiVersion"].str(), first["kind"].str());
@@ -56,8 +66,8 @@ impl Webhook {
             "kind": "ConversionReview",
             "request": { "uid": &uid, "desiredAPIVersion": api_version, "objects": objects.iter().collect::<Value>() },
         });
-        if self.is_simulated() {
-            let service = &self.settings["clientConfig"]["service"];
+        let service = &self.settings["clientConfig"]["service"];
+        if self.outbound.is_simulated(service) {
             let service = format!("{}/{}", service["namespace"].str(), service["name"].str());
             return Err(format!(
                 "the Pods of Service {service} are simulated, and a conversion cannot be assumed; read and write this \

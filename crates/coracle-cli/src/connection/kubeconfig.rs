@@ -7,6 +7,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::{env, fs};
 
+use coracle_copy::Context;
 use coracle_object::text::{from_base64, quote};
 use http::Uri;
 use kube::config::{AuthInfo, Cluster, Kubeconfig, KubeconfigError};
@@ -21,6 +22,8 @@ pub struct Settings {
     pub namespace: String,
     pub cluster: Cluster,
     pub user: AuthInfo,
+    /// Every context that leads to this server, the chosen one first.
+    pub contexts: Vec<Context>,
 }
 
 pub fn given(text: &Option<String>) -> Option<&str> {
@@ -74,6 +77,30 @@ pub fn load(files: &[PathBuf], context: Option<String>) -> Result<Settings, Stri
     }
 }
 
+/// Of a cluster in this process.
+pub fn parse(text: &str) -> Result<Settings, String> {
+    choose(Kubeconfig::from_yaml(text).map_err(|error| error.to_string())?, None)
+}
+
+/// The servers of all clusters in the files, as far as they can be read.
+pub fn servers(files: &[PathBuf]) -> Vec<String> {
+    let configs = files.iter().map(Kubeconfig::read_from).chain([Kubeconfig::read()]).flatten();
+    configs.flat_map(|config| config.clusters).filter_map(|named| named.cluster?.server).collect()
+}
+
+fn contexts_like(chosen: &str, config: &Kubeconfig) -> Vec<Context> {
+    let contexts = config.contexts.iter().filter_map(|named| {
+        let (context, name) = (named.context.clone()?, named.name.clone());
+        let server = config.clusters.iter().find(|it| it.name == context.cluster)?.cluster.as_ref()?.server.as_ref()?;
+        let (user, namespace) = (context.user.unwrap_or_default(), context.namespace.unwrap_or_default());
+        Some((server, Context { name, cluster: context.cluster, user, namespace }))
+    });
+    let mut contexts: Vec<_> = contexts.collect();
+    contexts.sort_by_key(|(_, context)| context.name != chosen);
+    let server = contexts.first().map(|(server, _)| *server);
+    contexts.into_iter().filter(|(own, _)| Some(*own) == server).map(|(_, context)| context).collect()
+}
+
 /// A missing file is skipped, unless all are missing.
 fn merge(files: &[PathBuf]) -> Result<Kubeconfig, KubeconfigError> {
     let mut read: Vec<_> = files.iter().map(Kubeconfig::read_from).collect();
@@ -94,6 +121,7 @@ fn choose(config: Kubeconfig, context: Option<String>) -> Result<Settings, Strin
     let unfit = |error| advice::for_kubeconfig(&error, &names);
     let name = given(&context).or(given(&config.current_context));
     let name = name.ok_or_else(|| unfit(KubeconfigError::CurrentContextNotSet))?.to_owned();
+    let contexts = contexts_like(&name, &config);
     let context = config.contexts.into_iter().find(|it| it.name == name).and_then(|it| it.context);
     let context = context.ok_or_else(|| unfit(KubeconfigError::LoadContext(name.clone())))?;
     let cluster = config.clusters.into_iter().find(|it| it.name == context.cluster).and_then(|it| it.cluster);
@@ -110,6 +138,7 @@ fn choose(config: Kubeconfig, context: Option<String>) -> Result<Settings, Strin
         namespace: given(&context.namespace).unwrap_or("default").to_owned(),
         cluster,
         user: user.and_then(|it| it.auth_info).unwrap_or_default(),
+        contexts,
     })
 }
 
@@ -127,6 +156,7 @@ fn of_pod(inside: kube::Config) -> Settings {
         namespace: inside.default_namespace,
         cluster: Cluster { certificate_authority, ..Cluster::default() },
         user: inside.auth_info,
+        contexts: Vec::new(),
     }
 }
 

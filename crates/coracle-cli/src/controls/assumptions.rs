@@ -70,6 +70,7 @@ pub fn summarize(assumptions: &[Assumption]) {
             "Webhook" => "admits",
             "APIService" | "CSIDriver" => "is available",
             "Hook" => "succeeds",
+            "Conversion" => "changes only apiVersion",
             _ => "stays on one node",
         };
         lines.push(format!(

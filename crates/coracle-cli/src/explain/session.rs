@@ -11,7 +11,7 @@ use coracle_object::time::Timestamp;
 use super::screen::{self, ScanProgress};
 use super::text::Text;
 use super::{Failure, Outcome};
-use crate::connection::Connection;
+use crate::connection::Subject;
 
 #[derive(Args)]
 pub struct Target {
@@ -38,7 +38,7 @@ pub struct Scope {
     output: Format,
 
     #[command(flatten)]
-    connection: Connection,
+    subject: Subject,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -85,7 +85,7 @@ impl Target {
 
 impl Scope {
     pub async fn open(&self) -> Result<Session, Failure> {
-        let remote = self.connection.open().await?;
+        let remote = self.subject.open().await?;
         let usual = if self.all_namespaces { "" } else { remote.client.default_namespace() };
         let namespace = self.namespace.as_deref().unwrap_or(usual).to_owned();
         let source = remote.discover().await?;

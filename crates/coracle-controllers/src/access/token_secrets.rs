@@ -39,7 +39,8 @@ impl Controller for TokenSecrets {
             secret.meta().annotation(ACCOUNT_UID).is_none_or(|uid| uid.is_empty() || uid == account.uid)
         };
         let Some(account) = context.cluster.get(&SERVICE_ACCOUNTS, &secret.sibling(name)).filter(is_meant) else {
-            return plan.add(Action::delete(secret));
+            let is_gone = !context.cluster.lacks(&SERVICE_ACCOUNTS, &secret.sibling(name));
+            return plan.extend(is_gone.then(|| Action::delete(secret)));
         };
         let mut filled = secret.value.clone();
         let data = &mut filled["data"];

@@ -1,12 +1,11 @@
 //! Gives each group and version that a CRD serves a local APIService.
 
 use coracle_object::resources::{API_SERVICES, CRDS};
+use coracle_object::well_known::AUTOMANAGED;
 use coracle_object::{Key, value};
 
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
-
-const MANAGED: &str = "kube-aggregator.kubernetes.io/automanaged";
 
 pub static SPEC: Spec = Spec::of_api_server("api-service-registration", |_| Box::new(Registration));
 
@@ -20,7 +19,7 @@ fn served_versions(definition: &Item) -> impl Iterator<Item = &str> {
 
 impl Controller for Registration {
     fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
-        if change.is(&API_SERVICES) && change.item.at("metadata.labels")[MANAGED] != "onstart" {
+        if change.is(&API_SERVICES) && change.item.at("metadata.labels")[AUTOMANAGED] != "onstart" {
             queue.add(&change.item.key);
         } else if change.is(&CRDS) && change.touches(&["spec.versions"]) {
             let group = change.item.at("spec.group").str();
@@ -37,11 +36,11 @@ impl Controller for Registration {
         let spec = value!({ "group": group, "version": version, "groupPriorityMinimum": 1000, "versionPriority": 100 });
         match context.cluster.get(&API_SERVICES, key) {
             None if is_wanted => {
-                let metadata = value!({ "name": key.name(), "labels": { (MANAGED): "true" } });
+                let metadata = value!({ "name": key.name(), "labels": { (AUTOMANAGED): "true" } });
                 let object = value!({ "apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": metadata, "spec": spec });
                 plan.add(Action::create(&API_SERVICES, object));
             }
-            Some(stored) if stored.at("metadata.labels")[MANAGED] == "true" && !stored.is_terminating() => {
+            Some(stored) if stored.at("metadata.labels")[AUTOMANAGED] == "true" && !stored.is_terminating() => {
                 let mut mended = stored.value.clone();
                 mended.set("spec", spec);
                 if !is_wanted {

@@ -13,6 +13,11 @@ pub trait Controller: Send {
     /// Names the keys to plan at the start, beyond those that the existing objects lead to.
     fn start(&mut self, _queue: &mut Queue) {}
 
+    /// Whether objects that were copied from another cluster are planned at the start too.
+    fn acts_on_copies(&self) -> bool {
+        false
+    }
+
     /// Hears that an aggregated resource has been listed whole, or is no longer served.
     fn kinds_changed(&mut self, _context: &Context, _queue: &mut Queue) {}
 

@@ -7,6 +7,7 @@
 mod admission;
 mod announcements;
 mod assumptions;
+mod copied;
 mod lookup;
 mod missing;
 
@@ -19,6 +20,7 @@ use coracle_object::{Key, Str, Value, conditions, value};
 use rustc_hash::FxHashMap;
 
 use self::admission::Admitted;
+use self::copied::CopiedPods;
 use self::lookup::Lookup;
 use self::missing::MissingObjects;
 use super::addresses::Addresses;
@@ -37,7 +39,8 @@ use crate::volumes::stock::CSI_NODES;
 pub static SPEC: Spec = kubelet_spec(|config| {
     let addresses = Addresses::outside(&config.cluster_cidr);
     let programs = Programs::new(config.runtime.clone());
-    Box::new(Kubelet { addresses, programs, assume_nothing: config.assume_nothing, ..Kubelet::default() })
+    let copied = config.original.is_some().then(CopiedPods::default);
+    Box::new(Kubelet { addresses, programs, copied, assume_nothing: config.assume_nothing, ..Kubelet::default() })
 });
 
 #[derive(Default)]
@@ -48,6 +51,7 @@ struct Kubelet {
     admitted: Admitted,
     missing: MissingObjects,
     programs: Programs,
+    copied: Option<CopiedPods>,
     /// The Pods that have no sandbox yet, with what was last said to be in their way.
     blocked: FxHashMap<Key, Vec<Refusal>>,
     /// By UID, and only for Pods that have a script or a program.
@@ -74,8 +78,14 @@ fn has_sandbox(pod: &Item) -> bool {
 }
 
 impl Controller for Kubelet {
+    /// Only programs are started for them.
+    fn acts_on_copies(&self) -> bool {
+        true
+    }
+
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let item = change.item;
+        self.copied.iter_mut().for_each(|copied| copied.observe(change, context.cluster, queue));
         self.missing.observe(change, context.now, queue);
         if change.is(&NODES) && is_simulated(item) && change.touches(&["status.conditions", "metadata.annotations"]) {
             context.cluster.pods_on(item.name()).for_each(|pod| queue.add(&pod.key));
@@ -111,6 +121,10 @@ impl Controller for Kubelet {
             // Programs die with their node.
             return self.programs.give_orders(pod, Value::null(), None, context.now, plan);
         };
+        let has_programs = self.programs.runs_any_of(pod);
+        if !has_programs && self.copied.as_mut().is_some_and(|copied| copied.holds(pod, context.now, plan)) {
+            return;
+        }
         if Pod(pod).is_finished() {
             return finish_deletion(pod, plan);
         }
@@ -120,7 +134,6 @@ impl Controller for Kubelet {
         let deadline = pod["status"]["startTime"].time().zip(pod["spec"]["activeDeadlineSeconds"].as_int());
         let overdue = !pod.is_terminating()
             && deadline.is_some_and(|(start, seconds)| plan.has_reached(add_seconds(start, seconds), context.now));
-        let has_programs = self.programs.runs_any_of(pod);
         let is_over = has_programs && pod_status::has_run_its_course(pod);
         let stop = deletion(pod).or(overdue.then_some(Stop::now(TERMINATED))).or(is_over.then_some(Stop::now(0)));
         let Some(mut status) = self.next_status(pod, stop.as_ref(), context, plan) else { return };

@@ -22,7 +22,10 @@ pub static SPEC: Spec = kubelet_spec(|_| Box::new(Leases));
 struct Leases;
 
 fn is_watched(node: &Item, cluster: &Cluster) -> bool {
-    is_simulated(node) && (node.meta().annotation(TTL).is_some() || cluster.get(&LEASES, &Key::parse(LEADER)).is_some())
+    // In a copy, the signs are those of the original's.
+    cluster.original.is_none()
+        && is_simulated(node)
+        && (node.meta().annotation(TTL).is_some() || cluster.get(&LEASES, &Key::parse(LEADER)).is_some())
 }
 
 impl Controller for Leases {

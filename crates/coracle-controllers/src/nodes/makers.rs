@@ -24,6 +24,7 @@ use super::programs::is_real;
 
 /// Pods that have ended. Helm deletes a hook, and its roles, before the Pods that need its work are made.
 static PAST_MAKERS: GroupResource = GroupResource::of("internal.coracle", "makers");
+const IN_THE_ORIGINAL: &str = "someone in the original cluster, since this copy lacks some of its objects";
 const MOST_PAST_MAKERS: usize = 1000;
 /// A name this few edits from a known one is that one, mistyped.
 const TYPO: usize = 2;
@@ -32,6 +33,9 @@ const TYPO: usize = 2;
 pub fn maker_of(api: &Api, namespace: &str, missing: &Reference) -> Option<String> {
     if !api.assumptions().are_allowed() {
         return None;
+    }
+    if api.lacks(missing.resource, namespace, &missing.name) {
+        return Some(IN_THE_ORIGINAL.to_owned());
     }
     let existing = api.stored(missing.resource, namespace, &missing.name);
     let verbs: &[&str] = if existing.is_some() { &["update", "patch"] } else { &["create"] };
@@ -94,6 +98,8 @@ fn past_makers(api: &Api, namespace: &str) -> impl Iterator<Item = Maker> {
 
 /// One Pod of each workload.
 fn running_makers(api: &Api, namespace: &str, missing: &Reference, verbs: &[&str]) -> Vec<Maker> {
+    // In a copy every container is simulated, whichever runtime started it.
+    let id_prefix = if api.settings().original.is_some() { "" } else { SIMULATED_PREFIX };
     let mut makers = Vec::new();
     for user in api.authorizer().users_bound_in(namespace) {
         let Some((home, account)) = service_account_of(&user) else { continue };
@@ -105,7 +111,7 @@ fn running_makers(api: &Api, namespace: &str, missing: &Reference, verbs: &[&str
         for pod in api.store().collection(&PODS).all(home) {
             let workload = pod.meta().controller().map_or(pod.meta().uid(), |owner| owner.uid());
             if pod.value.at("spec.serviceAccountName") == account
-                && has_started(&pod.value)
+                && has_started_with(&pod.value, id_prefix)
                 && workloads.insert(workload.to_owned())
             {
                 makers.extend(Maker::of(api, &pod.value, rules()));
@@ -117,10 +123,14 @@ fn running_makers(api: &Api, namespace: &str, missing: &Reference, verbs: &[&str
 
 /// Whether a simulated container is running, or has succeeded.
 pub fn has_started(pod: &Value) -> bool {
+    has_started_with(pod, SIMULATED_PREFIX)
+}
+
+fn has_started_with(pod: &Value, id_prefix: &str) -> bool {
     let mut statuses = CONTAINER_LISTS.iter().flat_map(|(_, statuses)| pod["status"][*statuses].items());
     statuses.any(|status| {
         let is_at_work = status["ready"].bool() || status.at("state.terminated.exitCode").as_int() == Some(0);
         let is_starting = status.at("state.running").is_set() && status["restartCount"].int() == 0;
-        status["containerID"].str().starts_with(SIMULATED_PREFIX) && !is_real(status) && (is_at_work || is_starting)
+        status["containerID"].str().starts_with(id_prefix) && !is_real(status) && (is_at_work || is_starting)
     })
 }

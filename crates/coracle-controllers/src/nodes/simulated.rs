@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use coracle_object::time::Timestamp;
-use coracle_object::well_known::{NOT_READY, SIMULATED_PREFIX};
+use coracle_object::well_known::{COPIED_NODE, NOT_READY, SIMULATED_PREFIX};
 use coracle_object::{Key, Value, conditions, value};
 use coracle_release::{Gate, Release};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -31,6 +31,11 @@ pub fn is_simulated(node: &Value) -> bool {
     node["spec"]["providerID"].str().strip_prefix(SIMULATED_PREFIX) == Some(node.meta().name())
 }
 
+/// Whether `--nodes` and `--nodes-file` decide what becomes of it.
+fn is_registered(node: &Value) -> bool {
+    is_simulated(node) && node.meta().annotation(COPIED_NODE).is_none()
+}
+
 /// Whether a ready node still has the taint that admission gives every new one.
 fn is_starting(node: &Value) -> bool {
     is_simulated(node)
@@ -40,7 +45,7 @@ fn is_starting(node: &Value) -> bool {
 
 /// Whether a Node is as its group says, and can take Pods. One that a client has made under its name is left as it is.
 pub fn is_in_place(node: &Value, member: Member) -> bool {
-    !is_simulated(node) || (!is_starting(node) && Traits::of(node) == member.traits())
+    !is_registered(node) || (!is_starting(node) && Traits::of(node) == member.traits())
 }
 
 struct Registrar {
@@ -121,7 +126,7 @@ impl Controller for Registrar {
         };
         self.unregistered.remove(key);
         match wanted {
-            _ if node.is_terminating() || !is_simulated(node) => {}
+            _ if node.is_terminating() || !is_registered(node) => {}
             None => {
                 plan.extend(context.cluster.pods_on(node.name()).map(Action::force_delete));
                 plan.add(Action::delete(node));

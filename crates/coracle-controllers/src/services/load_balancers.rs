@@ -16,7 +16,7 @@ const V6_FIRST: IpAddr = IpAddr::V6(Ipv6Addr::new(0x2001, 2, 0, 0, 0, 0, 0, 0));
 const SIZE: u128 = 1 << 17;
 
 pub static SPEC: Spec = Spec::new("load-balancers", "service-controller", |config| {
-    Box::new(LoadBalancers { simulated: config.nodes > 0, last: 0 })
+    Box::new(LoadBalancers { simulated: config.is_simulated(), last: 0 })
 });
 
 struct LoadBalancers {
@@ -36,7 +36,9 @@ impl Controller for LoadBalancers {
     }
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
-        let Some(service) = context.cluster.get(&SERVICES, key).filter(|service| is_waiting(service)) else { return };
+        let Some(service) = context.cluster.get(&SERVICES, key).filter(|service| is_waiting(service, context)) else {
+            return;
+        };
         let asked = service["spec"]["loadBalancerIP"].str().parse::<IpAddr>().ok();
         let families = service["spec"]["ipFamilies"].strings();
         let firsts: Vec<_> = families.map(|family| if family == "IPv6" { V6_FIRST } else { V4_FIRST }).collect();
@@ -59,8 +61,9 @@ fn offset_of(address: IpAddr) -> Option<u128> {
     to_number(address).checked_sub(to_number(first)).filter(|offset| *offset < SIZE)
 }
 
-/// A Service with a class belongs to whatever implements that class.
-fn is_waiting(service: &Item) -> bool {
-    let is_ours = service["spec"]["type"] == "LoadBalancer" && service["spec"]["loadBalancerClass"].is_null();
+/// A Service with a class belongs to whatever implements that class, which a copy of another cluster stands in for.
+fn is_waiting(service: &Item, context: &Context) -> bool {
+    let has_our_class = service["spec"]["loadBalancerClass"].is_null() || context.cluster.original.is_some();
+    let is_ours = service["spec"]["type"] == "LoadBalancer" && has_our_class;
     is_ours && !service.is_terminating() && service.at("status.loadBalancer.ingress").is_zero()
 }

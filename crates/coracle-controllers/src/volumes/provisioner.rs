@@ -18,25 +18,27 @@ pub static SPEC: Spec = Spec {
     component: NAME,
     field_manager: NAME,
     ..Spec::new("provisioner", "persistent-volume-provisioner", |config| {
-        Box::new(Provisioner { simulated: config.nodes > 0 })
+        Box::new(Provisioner { simulated: config.is_simulated(), is_copy: config.original.is_some() })
     })
 };
 
 /// Keys with a namespace are claims, the empty one is the class, and the others are volumes.
 struct Provisioner {
     simulated: bool,
+    /// In a copy of another cluster it acts for every provisioner, and the classes are the original's.
+    is_copy: bool,
 }
 
 impl Controller for Provisioner {
     /// The class is made only now, so that a user can replace it.
     fn start(&mut self, queue: &mut Queue) {
-        if self.simulated {
+        if self.simulated && !self.is_copy {
             queue.add(&Key::default());
         }
     }
 
     fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
-        let is_ours = |key| change.item.meta().annotation(key) == Some(NAME);
+        let is_ours = |key| change.item.meta().annotation(key).is_some_and(|name| name == NAME || self.is_copy);
         if self.simulated && (change.is(&PVCS) && is_ours(PROVISIONER) || change.is(&PVS) && is_ours(PROVISIONED_BY)) {
             queue.add(&change.item.key);
         }
@@ -66,7 +68,8 @@ impl Controller for Provisioner {
 }
 
 fn serve(claim: &Item, cluster: &Cluster, plan: &mut Plan) {
-    let name = format!("pvc-{}", claim.uid);
+    let bound = claim["spec"]["volumeName"].as_str().filter(|_| cluster.original.is_some());
+    let name = bound.map_or_else(|| format!("pvc-{}", claim.uid), str::to_owned);
     let class = class_of(claim).and_then(|class| cluster.named(&STORAGE_CLASSES, class));
     match (cluster.named(&PVS, &name), class) {
         (None, Some(class)) if claim["spec"]["volumeName"].is_null() => {

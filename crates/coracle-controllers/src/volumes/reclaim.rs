@@ -19,6 +19,9 @@ pub fn plan(volume: &Item, cluster: &Cluster, can_recycle: bool, plan: &mut Plan
     let Some(uid) = volume.at("spec.claimRef.uid").as_str() else {
         return plan.extend(enter(volume, "Available", None));
     };
+    if cluster.lacks_uid(uid) {
+        return;
+    }
     let claim = claim_key(volume).and_then(|key| cluster.get(&PVCS, &key)).filter(|claim| claim.uid == uid);
     let was_made_for_it = volume.meta().annotation(PROVISIONED_BY).is_some() && policy(volume) == "Delete";
     match claim.map(|claim| (claim, claim["spec"]["volumeName"].str())) {

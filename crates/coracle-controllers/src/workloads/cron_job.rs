@@ -50,7 +50,7 @@ impl Workload for CronJobs {
         if !cron.is_terminating()
             && !cron["spec"]["suspend"].bool()
             && let Some(timing) = Timing::of(cron)
-            && let Some(due) = timing.due(cron, context.now, plan)
+            && let Some(due) = timing.due(cron, context, plan)
         {
             start(cron, &timing, due, context.cluster, plan);
         }

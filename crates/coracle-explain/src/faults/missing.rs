@@ -58,7 +58,7 @@ fn title(model: &Model, object: &Object, reference: &Reference) -> String {
 
 fn absent(model: &Model, object: &Object, missing: Reference) -> Option<Fault> {
     let Reference { resource, namespace, name, .. } = &missing;
-    if !model.covers(resource, namespace) {
+    if !model.is_absent(resource, namespace, name) {
         return None;
     }
     let message = format!("needs {}, which does not exist", title(model, object, &missing));

@@ -48,6 +48,9 @@ impl Lookup<'_> {
 impl Model {
     /// Follows a reference as the collector does.
     pub fn owner(&self, dependent: Meta, reference: OwnerReference) -> Lookup<'_> {
+        if self.catalog.original.as_ref().is_some_and(|original| original.lacking_uids.contains(reference.uid())) {
+            return Lookup::Unseen;
+        }
         let Some(resource) = self.catalog.of_kind(reference.api_version(), reference.kind()) else {
             let is_down = self.catalog.failed.iter().any(|gap| gap.what == reference.api_version());
             return if is_down { Lookup::Unseen } else { Lookup::Unserved };

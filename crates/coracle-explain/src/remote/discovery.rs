@@ -1,6 +1,6 @@
 //! Asks a cluster what it serves: in two requests where it can aggregate the answer, and otherwise group by group.
 
-use coracle_object::{GroupResource, Str, Value, join_api_version, split_api_version};
+use coracle_object::{GroupResource, Original, Str, Value, join_api_version, split_api_version};
 use futures_util::future::join3;
 use futures_util::{StreamExt as _, stream};
 
@@ -32,6 +32,11 @@ pub(super) async fn discover(client: &kube::Client) -> Result<Catalog, Error> {
     catalog.failed = failed;
     catalog.minor = version["minor"].str().trim_end_matches('+').parse().ok();
     catalog.is_coracle = version["gitVersion"].str().ends_with("+coracle");
+    if catalog.is_coracle
+        && let Ok(record) = read(client, "/coracle/v1/original", JSON).await
+    {
+        catalog.original = Original::from_value(&record).ok();
+    }
     Ok(catalog)
 }
 

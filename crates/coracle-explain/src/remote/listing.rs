@@ -62,9 +62,29 @@ impl Source {
 
     /// The objects with one name, in whichever namespaces.
     pub(super) async fn namesakes(&self, resource: &Arc<Resource>, name: &str) -> Result<Vec<Object>, Error> {
-        let escaped = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
-        let listing = self.list_selected(resource, "", Detail::Status, &format!("metadata.name={escaped}")).await?;
+        let listing = self.list_selected(resource, "", Detail::Status, &by_name(name)).await?;
         Ok(listing.objects.into_iter().filter(|object| object.name() == name).collect())
+    }
+
+    /// A resource's objects as the server has them, Secrets with their values. An empty namespace or name is any.
+    /// `on_page` is told how many have come.
+    pub async fn list_whole(
+        &self,
+        resource: &Resource,
+        (namespace, name): (&str, &str),
+        on_page: impl Fn(usize),
+    ) -> Result<Vec<Value>, Error> {
+        let fields = if name.is_empty() { String::new() } else { by_name(name) };
+        let mut previous = Value::Null;
+        let keep = |item: &Value| {
+            let mut object = item.clone();
+            object.set("apiVersion", &resource.api_version);
+            object.set("kind", &resource.kind);
+            object.share_with(&previous);
+            previous = object.clone();
+            object
+        };
+        Ok(self.pages(&resource.path(namespace, ""), JSON, &fields, keep, on_page).await?.0)
     }
 
     async fn list_selected(
@@ -75,22 +95,41 @@ impl Source {
         fields: &str,
     ) -> Result<Listing, Error> {
         let accept = if detail.reads_whole(&resource.name) { JSON } else { METADATA_LIST };
-        let (mut objects, mut next, mut limit) = (Vec::new(), Str::new(), PAGE);
+        let keep = |item: &Value| Object::new(resource, item.clone());
+        let (objects, resource_version) = self.pages(&resource.path(namespace, ""), accept, fields, keep, drop).await?;
+        Ok(Listing { objects, resource_version })
+    }
+
+    /// What `keep` makes of each item, and the list's resourceVersion.
+    async fn pages<T>(
+        &self,
+        path: &str,
+        accept: &str,
+        fields: &str,
+        mut keep: impl FnMut(&Value) -> T,
+        on_page: impl Fn(usize),
+    ) -> Result<(Vec<T>, Str), Error> {
+        let (mut kept, mut next, mut limit) = (Vec::new(), Str::new(), PAGE);
         loop {
             let query = [("limit", limit), ("continue", &next), ("fieldSelector", fields)];
-            let page = match read(&self.client, &with_query(&resource.path(namespace, ""), &query), accept).await {
+            let page = match read(&self.client, &with_query(path, &query), accept).await {
                 // The list's revision has been compacted away, and only a list in one piece is safe from that.
                 Err(error) if error.code() == Some(410) && !next.is_empty() => {
-                    (objects, next, limit) = (Vec::new(), Str::new(), "");
+                    (kept, next, limit) = (Vec::new(), Str::new(), "");
                     continue;
                 }
                 page => page?,
             };
-            objects.extend(page["items"].items().iter().map(|item| Object::new(resource, item.clone())));
+            kept.extend(page["items"].items().iter().map(&mut keep));
+            on_page(page["items"].items().len());
             next = page["metadata"]["continue"].to_str();
             if next.is_empty() {
-                return Ok(Listing { objects, resource_version: page.meta().resource_version().into() });
+                return Ok((kept, page.meta().resource_version().into()));
             }
         }
     }
+}
+
+fn by_name(name: &str) -> String {
+    format!("metadata.name={}", name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\="))
 }

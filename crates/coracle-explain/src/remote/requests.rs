@@ -55,12 +55,12 @@ impl Error {
     }
 
     /// Whether every other request would fail too.
-    pub(super) fn is_fatal(&self) -> bool {
+    pub fn is_fatal(&self) -> bool {
         matches!(self, Error::Unreachable(_) | Error::Unauthenticated)
     }
 
     /// For a list of many failures.
-    pub(super) fn brief(&self) -> String {
+    pub fn brief(&self) -> String {
         if self.code() == Some(403) { "forbidden".into() } else { self.to_string() }
     }
 }

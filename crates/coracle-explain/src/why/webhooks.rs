@@ -52,7 +52,9 @@ pub(crate) fn service_outage(model: &Model, namespace: &str, name: &str) -> Opti
         return None;
     }
     let Some(service) = model.named(&SERVICES, namespace, name) else {
-        return model.covers(&SERVICES, namespace).then(|| format!("its Service {namespace}/{name} does not exist"));
+        return model
+            .is_absent(&SERVICES, namespace, name)
+            .then(|| format!("its Service {namespace}/{name} does not exist"));
     };
     let is_served = !ready_endpoints(model, service).is_empty() || service["spec"]["type"] == "ExternalName";
     (!is_served && model.covers(&ENDPOINTS, namespace))

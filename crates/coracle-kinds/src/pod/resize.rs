@@ -127,5 +127,6 @@ fn changes_other_resources(container: At) -> bool {
         ["cpu", "memory"].iter().for_each(|resource| list.set(resource, &old[name][*resource]));
         rest.set(name, list);
     }
-    resources.changed() && !semantic_eq(resources.shape(), &rest, old)
+    // Upstream leaves the claims out of what it compares, so a container that has any can never be resized.
+    (resources.changed() || !old["claims"].is_zero()) && !semantic_eq(resources.shape(), &rest, old)
 }

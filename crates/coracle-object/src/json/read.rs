@@ -1,6 +1,7 @@
 //! serde_json's parser, building our tree and noting repeated keys.
 
 use std::fmt;
+use std::io::{BufReader, Read};
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 
@@ -29,13 +30,32 @@ pub fn from_slice(text: &[u8]) -> Result<Value, JsonError> {
 pub fn parse(text: &[u8]) -> Result<Parsed, JsonError> {
     // Go reads broken UTF-8 as replacement characters.
     let text = std::str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Into::into);
-    let mut builder =
-        Builder { entries: Vec::with_capacity(32), items: Vec::with_capacity(16), duplicates: Vec::new() };
+    let mut builder = Builder::new(false);
     let mut parser = serde_json::Deserializer::from_str(&text);
     let parsed = (&mut builder).deserialize(&mut parser).and_then(|value| parser.end().map(|()| value));
     let value = parsed.map_err(|error| JsonError { problem: in_go_words(&error, &text), line: error.line() })?;
     let duplicates = builder.duplicates.into_iter().map(|path| path.trim_start_matches('.').to_owned()).collect();
     Ok(Parsed { value, duplicates })
+}
+
+/// Every document of a stream, whose text is never in memory whole. An object shares what it can with the one before
+/// it, in a list or in the stream, so that a cluster's dump takes as little memory as the cluster.
+pub fn documents(stream: &mut dyn Read) -> Result<Vec<Value>, JsonError> {
+    let mut parser = serde_json::Deserializer::from_reader(BufReader::new(stream));
+    let (mut builder, mut documents) = (Builder::new(true), Vec::new());
+    let failed = |error: serde_json::Error| {
+        let place = format!(" at line {} column {}", error.line(), error.column());
+        JsonError { problem: error.to_string().replace(&place, ""), line: error.line() }
+    };
+    while let Err(more) = parser.end() {
+        if more.is_io() {
+            return Err(failed(more));
+        }
+        let mut document = (&mut builder).deserialize(&mut parser).map_err(failed)?;
+        documents.last().inspect(|previous| document.share_with(previous));
+        documents.push(document);
+    }
+    Ok(documents)
 }
 
 fn in_go_words(error: &serde_json::Error, text: &str) -> String {
@@ -72,10 +92,16 @@ struct Builder {
     entries: Vec<(Str, Value)>,
     items: Vec<Value>,
     duplicates: Vec<String>,
+    /// Whether the items of an outermost list share their equal parts.
+    shares: bool,
 }
 
 impl Builder {
     const MOST_DUPLICATES: usize = 100;
+
+    fn new(shares: bool) -> Builder {
+        Builder { entries: Vec::with_capacity(32), items: Vec::with_capacity(16), duplicates: Vec::new(), shares }
+    }
 
     /// Puts a step in front of the duplicates found since `first`.
     fn found_under(&mut self, first: usize, step: fmt::Arguments<'_>) {
@@ -125,14 +151,18 @@ impl<'de> Visitor<'de> for &mut Builder {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        let start = self.items.len();
+        let (start, shares) = (self.items.len(), std::mem::take(&mut self.shares));
         loop {
             let known = self.duplicates.len();
-            let Some(item) = items.next_element_seed(&mut *self)? else { break };
+            let Some(mut item) = items.next_element_seed(&mut *self)? else { break };
+            if shares && let Some(previous) = self.items.last() {
+                item.share_with(previous);
+            }
             let index = self.items.len() - start;
             self.found_under(known, format_args!("[{index}]"));
             self.items.push(item);
         }
+        self.shares = shares;
         Ok(List::from(self.items.drain(start..).collect::<Vec<_>>()).into())
     }
 

@@ -38,7 +38,8 @@ pub struct Document {
 pub fn documents(bytes: &[u8]) -> Result<Vec<Document>, YamlError> {
     let text = escape_controls_in_json(decode_text(bytes)?);
     let (mut reader, mut documents) = (Reader::new(&text, 0, true), Vec::new());
-    while let Some(document) = reader.document()? {
+    while let Some(mut document) = reader.document()? {
+        documents.last().inspect(|previous: &&Document| document.value.share_with(&previous.value));
         documents.push(document);
         let (read, rest) = reader.text.split_at_checked(reader.end).unwrap_or_default();
         if read.ends_with('}') && rest.trim_start().starts_with('{') {
@@ -214,7 +215,16 @@ impl<'a> Reader<'a> {
         loop {
             match self.event()? {
                 Event::SequenceEnd => return Ok(Value::List(items.into())),
-                event => items.push(self.node(event, levels)?),
+                event => {
+                    let mut item = self.node(event, levels)?;
+                    // The items of a dump are mostly replicas of one another.
+                    if levels + 2 >= MOST_LEVELS
+                        && let Some(previous) = items.last()
+                    {
+                        item.share_with(previous);
+                    }
+                    items.push(item);
+                }
             }
         }
     }

@@ -1,25 +1,20 @@
 //! The choices about what a cluster starts from, and what it encrypts.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use coracle_object::time::Timestamp;
 use coracle_store::Codec;
 
 use crate::bad_option::read;
+use crate::origin::Origin;
 use crate::snapshot::Restored;
 use crate::{Builder, Error, Snapshot};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct StorageOptions {
-    origin: Option<Origin>,
+    pub origin: Option<Origin>,
     encryption_file: Option<PathBuf>,
     pub skips_fsync: bool,
-}
-
-#[derive(Clone, Debug)]
-enum Origin {
-    Snapshot(Snapshot),
-    File(PathBuf),
 }
 
 impl StorageOptions {
@@ -32,16 +27,13 @@ impl StorageOptions {
         read("--encryption-provider-config", file, |text| Codec::from_configuration(text.as_bytes()))
     }
 
-    pub fn restored(&self, codec: &Codec, now: Timestamp) -> Result<Option<Restored>, Error> {
-        let (snapshot, file) = match &self.origin {
-            None => return Ok(None),
-            Some(Origin::Snapshot(snapshot)) => (snapshot.clone(), None),
-            Some(Origin::File(file)) => (Snapshot::load(file)?, Some(file.as_path())),
-        };
-        snapshot
-            .open(codec, now)
-            .map(Some)
-            .map_err(|problem| Error::Restore { path: file.map(Path::to_owned), problem })
+    pub async fn restored(&self, codec: &Codec, now: Timestamp) -> Result<Option<Restored>, Error> {
+        let (Some(origin), codec) = (self.origin.clone(), codec.clone()) else { return Ok(None) };
+        if let Origin::Snapshot(_) = origin {
+            return origin.open(&codec, now).map(Some);
+        }
+        // A large dump takes seconds, and a pipe as long as it likes.
+        tokio::task::spawn_blocking(move || origin.open(&codec, now)).await.map_err(Error::start)?.map(Some)
     }
 }
 
@@ -70,6 +62,9 @@ impl Builder {
     }
 
     /// As [`Builder::restore`], from a file. To start many clusters from one file, [`Snapshot::load`] it once.
+    ///
+    /// It also takes a file of `coracle copy`, or a dump of any cluster as a file, a folder or an archive. The cluster is
+    /// then a copy: it starts at rest, has keys of its own, and calls no address that it finds in the data.
     ///
     /// ```
     /// let with_fixtures = coracle::Cluster::builder().restore_file("fixtures.snapshot");

@@ -14,7 +14,7 @@ use crate::Cluster;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Assumption {
-    /// `Secret`, `ConfigMap`, `Webhook`, `APIService`, `Hook`, `CSIDriver` or `PersistentVolumeClaim`.
+    /// `Secret`, `ConfigMap`, `Webhook`, `Conversion`, `APIService`, `Hook`, `CSIDriver` or `PersistentVolumeClaim`.
     pub kind: String,
     /// Empty for what has none.
     pub namespace: String,

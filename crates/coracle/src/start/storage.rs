@@ -19,7 +19,7 @@ impl Builder {
         clock: &MovableClock,
     ) -> Result<(Store, ClusterKeys, Record), Error> {
         let (now, codec) = (clock.real_now(), &options.codec);
-        let mut restored = self.storage.restored(codec, now)?;
+        let mut restored = self.storage.restored(codec, now).await?;
         if let Some(restored) = &mut restored {
             let shape = options.shape.over(&restored.objects)?;
             upgrade::snapshot(&mut restored.objects, &shape.release()?)?;

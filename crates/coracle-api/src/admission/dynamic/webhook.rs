@@ -108,13 +108,12 @@ impl Call<'_> {
     /// Simulated Pods cannot answer, so their webhook is taken to admit. Not beside a real kubelet: what a policy
     /// would have refused must never really run.
     async fn is_assumed(&self) -> bool {
-        let (api, service) = (self.attempt.api, &self.hook.source["clientConfig"]["service"]);
-        if !api.assumptions.are_allowed() || !api.outbound.is_simulated(service) || api.outbound.has_real_kubelet() {
+        let api = self.attempt.api;
+        let Some(why) = api.outbound.why_simulated(&self.hook.source["clientConfig"]) else { return false };
+        if !api.assumptions.are_allowed() || api.outbound.has_real_kubelet() {
             return false;
         }
-        let service = format!("{}/{}", service["namespace"].str(), service["name"].str());
-        let message =
-            format!("is taken to admit without a change, because the Pods of Service {service} are simulated");
+        let message = format!("is taken to admit without a change, because {why}");
         self.attempt.request.warn(format!("admission webhook {} was not called, and {message}", self.hook.name()));
         api.assumptions.add(&Assumption::new("Webhook", "", self.hook.source["name"].str(), message)).await;
         true

@@ -47,6 +47,8 @@ impl Objects for Lookup<'_> {
 
     /// A driver's own Pods would register it, and simulated ones cannot.
     fn has_csi_driver(&self, name: &str) -> bool {
-        self.has_registered(name) || (!self.assume_nothing && self.cluster.named(&CSI_DRIVERS, name).is_some())
+        let may_exist =
+            || self.cluster.named(&CSI_DRIVERS, name).is_some() || self.cluster.lacks(&CSI_DRIVERS, &Key::parse(name));
+        self.has_registered(name) || (!self.assume_nothing && may_exist())
     }
 }

@@ -5,7 +5,7 @@ use coracle_object::time::{self, Timestamp, add_seconds};
 use jiff::tz::TimeZone;
 
 use crate::cluster::Item;
-use crate::engine::Plan;
+use crate::engine::{Context, Plan};
 use crate::events::Event;
 
 const TOO_MANY_MISSED: i64 = 100;
@@ -28,8 +28,10 @@ impl Timing {
     }
 
     /// The latest time that has come and may still be started. The time after it becomes the plan's wake-up time.
-    pub fn due(&self, cron: &Item, now: Timestamp, plan: &mut Plan) -> Option<Timestamp> {
-        let last = cron["status"]["lastScheduleTime"].time().unwrap_or(cron.meta().created());
+    pub fn due(&self, cron: &Item, context: &Context, plan: &mut Plan) -> Option<Timestamp> {
+        let (last, now) = (cron["status"]["lastScheduleTime"].time().unwrap_or(cron.meta().created()), context.now);
+        // The times that passed before a copy was started were the original's to keep.
+        let last = context.cluster.original.as_ref().map_or(last, |original| last.max(original.copied_at));
         let too_old = cron["spec"]["startingDeadlineSeconds"].as_int().map(|seconds| add_seconds(now, -seconds));
         let Some(first) = self.schedule.next(last.max(too_old.unwrap_or(last))) else {
             let schedule = cron["spec"]["schedule"].str();
