@@ -5,6 +5,8 @@ RUN cargo build --locked --release --package coracle-cli
 
 FROM debian:bookworm-slim
 RUN useradd --system --uid 10001 coracle && install -d -o coracle -m 700 /data
+# Webhooks that have a URL and no caBundle are verified against these.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /source/target/release/coracle /usr/local/bin/
 USER coracle
 VOLUME /data

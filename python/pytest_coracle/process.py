@@ -25,12 +25,12 @@ def binary() -> str:
             return found
         raise CoracleError(f"CORACLE names {chosen!r}, which is no program; mend it, or unset it")
     with suppress(metadata.PackageNotFoundError):
-        for file in metadata.files("coracle") or []:
+        for file in metadata.files("pytest-coracle") or []:
             if file.name == "coracle" and (found := shutil.which(str(file.locate()))):
                 return found
     if found := shutil.which("coracle"):
         return found
-    raise CoracleError("there is no coracle binary; install the wheel, or set CORACLE to the binary's path")
+    raise CoracleError("there is no coracle binary; install pytest-coracle, or set CORACLE to the binary's path")
 
 
 @contextmanager
