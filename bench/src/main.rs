@@ -1,5 +1,7 @@
 //! The parts of `cargo xtask bench` that have to be optimised themselves: the load generator, the floors, and the
 //! clusters that run in process. A job is a JSON file, and its result is printed as JSON.
+//!
+//! Start at `load.rs`, the load generator.
 
 mod connection;
 mod density;

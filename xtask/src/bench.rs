@@ -1,4 +1,6 @@
 //! `cargo xtask bench`: upstream and Coracle on the same work, in one run.
+//!
+//! Start at `run` below. `side` is one of the two servers, and `requests` and `workloads` hold what is timed.
 
 mod crds;
 mod density;

@@ -1,4 +1,6 @@
 //! Throw-away clusters on loopback: upstream's, or Coracle.
+//!
+//! Start at `Cluster` below, which `coracle` and `upstream` each start.
 
 mod coracle;
 mod etcd;

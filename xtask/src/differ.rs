@@ -1,4 +1,7 @@
 //! `cargo xtask differ`: finds generated objects that upstream and Coracle answer differently.
+//!
+//! Start at `run` below. `generate` makes an object, `compare` judges the two answers, and `shrink` reduces a
+//! disagreement.
 
 mod compare;
 mod difference;

@@ -1,4 +1,6 @@
 //! `cargo xtask interop`: real clients against the `coracle` binary.
+//!
+//! Start at the lists below, which name every test.
 
 mod docs;
 mod exploring;

@@ -1,4 +1,6 @@
 //! Whatever a Coracle developer would otherwise type by hand. `docs/development.md` describes each command.
+//!
+//! Each command below has a module of its own. Start at `cluster.rs`, which starts the servers that they test.
 
 mod bench;
 mod cluster;

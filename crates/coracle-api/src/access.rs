@@ -1,4 +1,6 @@
-//! Who a caller is and what they may do, all read from the store, so that a change is in force at once.
+//! Authentication and authorization. Both read the store, so a change to a role or a token takes effect at once.
+//!
+//! Start at `authorization.rs`, which asks `node` and `rbac` in turn, and at `tokens.rs` for bearer tokens.
 
 mod authorization;
 pub(crate) mod default_policy;

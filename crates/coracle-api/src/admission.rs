@@ -1,4 +1,7 @@
 //! The admission plugins. A plugin is one file, and one line in [`PLUGINS`].
+//!
+//! Start at `taint_nodes.rs` for a small plugin, and `chain.rs` for how they are run. Webhooks and policies are in
+//! `dynamic`.
 
 mod always_deny;
 mod always_pull_images;

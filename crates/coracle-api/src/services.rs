@@ -1,4 +1,6 @@
 //! Gives Services their cluster IPs and node ports. Each is held by a stored object, so no lock is needed.
+//!
+//! Start at `Allocation` below. `addresses` and `node_ports` choose the numbers, and `holding` stores who has each.
 
 mod addresses;
 mod endpoint_reconciler;

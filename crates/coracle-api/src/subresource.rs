@@ -1,4 +1,6 @@
 //! Requests whose body is not a stored object: subresources of another kind, and resources that only answer.
+//!
+//! Start at `action_of` below, which sorts a request. `scale`, `eviction`, `binding` and the others each have a file.
 
 mod binding;
 pub(crate) mod component_status;

@@ -1,4 +1,8 @@
-//! Keys, certificates, tokens and access decisions.
+//! The building blocks of authentication and authorization: keys, certificates, tokens and RBAC rules.
+//!
+//! Start at `cluster_keys.rs`, which holds a cluster's CA and its key for ServiceAccount tokens. `serving` and
+//! `outbound` are TLS in each direction, and `rules` matches RBAC rules. Nothing here reads the store: the `access`
+//! module of `coracle-api` joins these parts to Roles, bindings and Secrets.
 //!
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 

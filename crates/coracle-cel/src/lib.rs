@@ -1,5 +1,8 @@
 //! The Common Expression Language as Kubernetes has it.
 //!
+//! Start at `program.rs`. An expression is parsed by `syntax`, type-checked by `check`, given a worst-case cost by
+//! `estimate`, and run by `eval`, which calls the functions in `library`.
+//!
 //! - [`Rules`] checks and runs the validation rules of a custom resource's schema.
 //! - [`Environment`] compiles the expressions of admission policies and webhooks, and [`Evaluation`] runs them.
 //! - [`check_device_selector`] compiles a selector of dynamic resource allocation.

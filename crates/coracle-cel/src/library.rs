@@ -1,4 +1,6 @@
 //! The functions that expressions may call. Each module is a table of them.
+//!
+//! Start at the macro below, which gives the form of a row, and at `url.rs` for a small table.
 
 /// Rows of `signatures, cost, argument pattern => result;`. In a signature `A` and `B` stand for any type,
 /// `T.name()` is called on a `T`, and `{a|b}` repeats the signature with `$` standing for each type in turn.

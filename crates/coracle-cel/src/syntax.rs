@@ -1,4 +1,6 @@
 //! The expression tree. The parser builds it, and the checker fills in its types and functions.
+//!
+//! Start at `Node` below. Text goes through `lexer` and then `parser`.
 
 mod lexer;
 mod literal;

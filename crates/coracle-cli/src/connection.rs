@@ -1,4 +1,6 @@
 //! Reaching the cluster that a kubeconfig names, as kubectl does.
+//!
+//! Start at `Connection` below. `kubeconfig` chooses the cluster and user, and `transport` builds the client.
 
 mod advice;
 mod credentials;

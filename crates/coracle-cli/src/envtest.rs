@@ -1,4 +1,7 @@
 //! `coracle envtest`, and the binary standing in for `kube-apiserver` and `etcd` under those names.
+//!
+//! Start at `suite.rs`, which runs a test command with links to this binary, and `api_server.rs`, which is what envtest
+//! then starts.
 
 mod api_server;
 mod assets;

@@ -1,4 +1,6 @@
 //! The commands that explain ownership. `coracle-explain` works the answers out, and these only put them on a screen.
+//!
+//! Start at `session.rs`, which has what they share, and then `tree.rs`, the simplest of them.
 
 mod check;
 mod delete;

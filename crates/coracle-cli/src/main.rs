@@ -1,4 +1,7 @@
-//! The `coracle` command.
+//! The `coracle` command: flags and output, on top of the library and the other crates.
+//!
+//! Start at `Command` below: each variant is a subcommand, with a module of its own. `up` and `run` turn
+//! `cluster_flags` into the library's builder. The commands that talk to a running cluster go through `connection`.
 
 mod api_server_flags;
 mod cluster_flags;

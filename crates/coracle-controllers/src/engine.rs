@@ -1,4 +1,7 @@
 //! The controller manager as a state machine: changes and outcomes go in, actions and a wake-up time come out.
+//!
+//! Start at `controller.rs` and `plan.rs` for what a controller sees and returns. `queue` is one controller's work
+//! queue, with its retries and timers.
 
 mod action;
 mod controller;

@@ -1,5 +1,7 @@
 //! The HorizontalPodAutoscaler controller. A round reads the target's Scale, reads the metrics, and perhaps rescales;
 //! each of these is one plan, which ends with the question that the next one has the answer to.
+//!
+//! Start at `round.rs`. `history` has the stabilization windows and scaling policies.
 
 mod history;
 mod metrics;

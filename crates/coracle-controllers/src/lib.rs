@@ -1,4 +1,8 @@
-//! The garbage collector, workload controllers, scheduler and simulated nodes.
+//! What kube-controller-manager, kube-scheduler and the kubelets of simulated nodes do.
+//!
+//! Start at `engine/controller.rs`, which says what a controller is: it maps changes to keys, and reconciles a key into
+//! a plan of requests, with no I/O. `registry` lists every controller, `cluster` is the cache that they all read, and
+//! `runner` connects the engine to the store and the API.
 //!
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 

@@ -1,4 +1,7 @@
-//! Nodes: the health and the taints of all of them, and the simulation of Coracle's own.
+//! The node lifecycle controllers, and the simulated nodes.
+//!
+//! For simulated nodes, start at `kubelet.rs`; `simulated` registers the Nodes. Upstream's node lifecycle controller is
+//! `heartbeats`, `lifecycle`, `outage` and `eviction`.
 
 mod addresses;
 pub mod behaviour;

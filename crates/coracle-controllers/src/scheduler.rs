@@ -1,5 +1,8 @@
 //! Assigns Pods to nodes, and makes room for the important ones.
 //!
+//! Start at `attempt.rs`, which is one scheduling cycle. It uses `filters`, `scores` and `preemption`, and `backlog` is
+//! the scheduling queue.
+//!
 //! The cache follows every change, so that an attempt reads sums and never Pods. Pods take their turns from the
 //! backlog, one at a time and the most important first, while their bindings are written concurrently.
 

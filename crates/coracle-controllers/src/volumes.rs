@@ -1,4 +1,7 @@
 //! Binds PersistentVolumeClaims to PersistentVolumes, and reclaims the volumes whose claims have gone.
+//!
+//! Start at `claims.rs` and `reclaim.rs`, which reconcile a claim and a volume. `placement` is the scheduler's part,
+//! and `provisioner` the storage of simulated nodes.
 
 pub mod attach_detach;
 mod binding;

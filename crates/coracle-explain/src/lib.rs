@@ -1,5 +1,7 @@
 //! What owns an object, what a delete would take, and why a deletion is stuck, on any cluster.
 //!
+//! Start at `model.rs`, and then `tree.rs`, the simplest analysis. All I/O is in `remote`.
+//!
 //! A [`Source`] scans a cluster into a [`Model`], which can then follow watch events. The analyses ([`tree`],
 //! [`preview`], [`why`], [`history`], [`fields`], [`check`] and [`reaping`]) do no I/O, and give plain data with a
 //! JSON form.

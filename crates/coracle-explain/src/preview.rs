@@ -1,4 +1,7 @@
 //! What a delete would do, worked out without doing it.
+//!
+//! Start at `preview` below. `rehearsal` simulates the delete, `fates` reads the result, and `breakage` finds what is
+//! left broken.
 
 mod aftermath;
 mod breakage;

@@ -1,4 +1,7 @@
-//! The part that talks to a cluster, of any make and age.
+//! The part that talks to a cluster, whether Coracle or any release of Kubernetes.
+//!
+//! Start at `Source` below. `discovery` finds the kinds, `scan` lists them into a model, and `live` keeps that up to
+//! date.
 
 mod deleting;
 mod discovery;

@@ -1,4 +1,7 @@
 //! Why an object is not ready.
+//!
+//! Start at `diagnose` below. It follows a Service to its workloads, a workload to its Pods, and a Pod to its
+//! containers and claims, with a module for each.
 
 mod claims;
 mod containers;

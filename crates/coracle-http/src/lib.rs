@@ -1,4 +1,7 @@
-//! The listener, the path grammar, content negotiation and watch streams.
+//! The HTTP side of the API server: the listener, routing, content negotiation, watch streams and proxying.
+//!
+//! Start at `server.rs`, which takes one request through authentication, authorization and routing. `path` parses a
+//! resource's URL, `verbs` calls into `coracle-api`, and `encode` and `watch` write the response.
 //!
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 

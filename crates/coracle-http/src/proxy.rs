@@ -1,4 +1,7 @@
 //! Requests that go on to another server: a kubelet, a Pod, a Service or an aggregated API.
+//!
+//! Start at `connect` below for a Pod's, Node's or Service's subresources, and `extension.rs` for aggregated APIs.
+//! `forward` passes a request on.
 
 mod channels;
 mod extension;

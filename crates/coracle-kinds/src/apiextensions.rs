@@ -1,4 +1,6 @@
-//! CustomResourceDefinition.
+//! Defaults and validation of CustomResourceDefinitions.
+//!
+//! Start at `GROUP` below. `spec` checks the names and versions, and `schema` and `structural` each version's schema.
 
 mod approval;
 mod conversion;

@@ -1,4 +1,6 @@
 //! The workloads that keep Pods running, in `apps/v1` and in the versions that came before it.
+//!
+//! Each kind has a file. Start at `replica_set.rs`, the simplest; `workload` has what they share.
 
 mod controller_revision;
 mod daemon_set;

@@ -1,4 +1,6 @@
-//! Job and CronJob, with the two notations that their controllers read too.
+//! Job and CronJob, with the parsers of cron schedules and completion indexes, which their controllers use too.
+//!
+//! Start at `job.rs` and `cron_job.rs`.
 
 mod cron_job;
 mod indexes;

@@ -1,5 +1,7 @@
 //! Validation that reads like a table: a cursor walks the object, and every error is collected with its path.
 //!
+//! Start at `cursor.rs`, and `combinators.rs` for the checks below.
+//!
 //! ```text
 //! port.field("name").optional().is(names::dns_label);
 //! port.field("protocol").required().one_of(&["SCTP", "TCP", "UDP"]);

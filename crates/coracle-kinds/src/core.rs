@@ -1,4 +1,6 @@
 //! The core group's configuration and cluster kinds.
+//!
+//! Each kind has a file. Start at `config_map.rs`, a small one.
 
 mod component_status;
 mod config_map;

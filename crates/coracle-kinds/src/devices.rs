@@ -1,4 +1,6 @@
 //! The `resource.k8s.io` group: claims on devices, and what drivers offer.
+//!
+//! Start at `claim.rs` for ResourceClaims, and `slice.rs` for ResourceSlices.
 
 mod allocation;
 mod capacity;

@@ -1,5 +1,8 @@
 //! Defaults, validation, update rules and table columns of the built-in kinds.
 //!
+//! Start at `kind.rs` for the row, and `core/config_map.rs` for a small example. `registry` lists every kind, and
+//! `check` is the vocabulary that validation is written in.
+//!
 //! A kind is a [`Kind`] row and a few hooks. The write path knows only [`Rules`], which custom resources
 //! implement too. This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 

@@ -1,4 +1,7 @@
 //! Pods, and the template of a Pod that every workload embeds.
+//!
+//! Start at `kind.rs` for the hooks, and `spec.rs` for the validation of a PodSpec, which calls most other modules
+//! here.
 
 mod affinity;
 mod amounts;

@@ -1,4 +1,6 @@
-//! Service, and the lists of where its traffic goes.
+//! Service, Endpoints and EndpointSlice.
+//!
+//! Start at `GROUP` below, and `validation.rs`.
 //!
 //! Addresses and node ports are allocated before a Service is validated, by the layer that can write objects.
 //! [`complete`] is the part of that step that needs no I/O.

@@ -1,4 +1,6 @@
-//! Volumes, claims on them, and the `storage.k8s.io` group.
+//! PersistentVolumes, PersistentVolumeClaims, and the `storage.k8s.io` group.
+//!
+//! Start at `claim.rs` and `volume.rs`.
 
 mod attachment;
 mod claim;

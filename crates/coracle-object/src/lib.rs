@@ -1,5 +1,8 @@
 //! Kubernetes objects as immutable trees, with their text formats, selectors and errors.
 //!
+//! Start at `value.rs`: a `Value` plays the part of upstream's unstructured object, for every kind, and its clones
+//! share their children. `meta` reads its metadata, `json` and `yaml` parse and print it, and `status` is an API error.
+//!
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 
 pub mod conditions;

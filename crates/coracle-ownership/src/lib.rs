@@ -1,4 +1,8 @@
-//! Deletion policy, claiming and the owner graph, without I/O.
+//! The rules of deletion, garbage collection and adoption, as functions without I/O.
+//!
+//! The API server, the controllers and the delete preview all call these functions, so they cannot disagree. Start at
+//! `deletion.rs` for what one DELETE does, and `graph.rs` for what the garbage collector does next. `claim` decides
+//! when a controller adopts or releases an object.
 //!
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 

@@ -1,5 +1,7 @@
 //! Scripts of requests with upstream's recorded answers, and the client that runs them.
 //!
+//! Start at `script.rs`, which reads a script, and `session.rs`, which runs its cases against a server.
+//!
 //! `cargo xtask record` and the `parity` test both stand on this crate. `docs/development.md` describes the format.
 
 mod answer;

@@ -1,5 +1,8 @@
 //! JSON, merge and strategic patches; server-side apply and field ownership.
 //!
+//! Each type of patch has its own module. For server-side apply, start at `manager.rs`, which keeps managedFields with
+//! the field sets of `fields`.
+//!
 //! Every result shares what it did not touch with the live object.
 //!
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.

@@ -1,4 +1,7 @@
 //! Who owns which fields: `metadata.managedFields`, kept on every write and obeyed by apply.
+//!
+//! Start at `Manager` below. `track` records an update's fields, `apply` merges an apply, and `conflicts` reports those
+//! that another manager owns.
 
 mod apply;
 mod conflicts;

@@ -1,5 +1,7 @@
 //! The kubelet's server, to which the API server passes `log`, `exec`, `attach` and `portforward` as to a real one.
 //! It listens nowhere: each connection is made in memory, after the API server has authorized the request.
+//!
+//! Start at `connect` below.
 
 mod exec;
 mod port_forward;

@@ -1,5 +1,7 @@
 //! A CRD's OpenAPI schema, compiled: it prunes, defaults and validates custom resources, and gives their [`Shape`].
 //!
+//! Start at `Schema` below. `coerce` prunes and defaults, and `validate` checks the result.
+//!
 //! [`Shape`]: crate::Shape
 
 mod coerce;

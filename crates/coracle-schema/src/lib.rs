@@ -1,4 +1,8 @@
-//! The shape of every Kubernetes type: normalising, pruning and protobuf.
+//! The schemas of built-in and custom types, and what follows from them: decoding, pruning and protobuf.
+//!
+//! Start at `shape.rs`. A `Shape` describes a type's fields and how they merge. `table` reads those of the built-in
+//! types from the generated type table, and `custom` compiles them from a CRD's schema. `normalize` and `protobuf` walk
+//! a value along its shape.
 //!
 //! This crate is a part of Coracle and has no stable interface of its own: depend on `coracle`.
 

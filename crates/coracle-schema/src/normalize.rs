@@ -1,5 +1,7 @@
 //! The normal form of a built-in value: what is left after Go decodes it, stores it as protobuf and prints it.
 //!
+//! Start at `normalize` below. `zero` decides which zero values are dropped.
+//!
 //! Two values that Kubernetes cannot tell apart have one normal form, so a write that changes nothing is seen to.
 //! Before it is stored, a value has the normal form of an earlier [`Stage`], which differs only in empty lists and maps.
 

@@ -1,4 +1,6 @@
-//! The seam between the store and whatever orders and keeps its writes.
+//! The interface between the store and whatever orders and persists its writes.
+//!
+//! Start at the `Backend` trait below, and `memory.rs`, the simplest one. The others are `disk` and `etcd`.
 
 pub(crate) mod disk;
 mod disk_format;

@@ -1,5 +1,8 @@
 //! Objects in memory, their recent changes, and the backends that keep them.
 //!
+//! It plays the parts of both etcd and upstream's watch cache. Start at `store.rs` for the interface, `collection.rs`
+//! for one resource's objects, and `backend.rs` for how a write is committed.
+//!
 //! Reads never leave memory. A write is a proposal with a precondition: the backend orders it, makes it
 //! durable, and only then applies it to memory. This crate is a part of Coracle and has no stable interface
 //! of its own: depend on `coracle`.

@@ -1,5 +1,7 @@
 //! The page of `coracle ui`: a live, read-only owner graph. Its files are in `page/`, and need no build step.
 //!
+//! Start at `routes.rs`, which serves each request. What the page shows is worked out by `coracle-explain`.
+//!
 //! This crate is a part of Coracle and has no stable interface of its own.
 
 mod answers;

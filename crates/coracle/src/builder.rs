@@ -1,4 +1,6 @@
 //! The choices that a cluster starts with.
+//!
+//! Start at `Builder` below. Each module adds the methods of one subject to it.
 
 mod access;
 mod controls;

@@ -1,4 +1,6 @@
 //! What a test can do to a cluster. Each control is a method of [`Cluster`](crate::Cluster) and a route.
+//!
+//! Each control has a module. Start at `nodes.rs`, a small one.
 
 mod assumptions;
 mod body;

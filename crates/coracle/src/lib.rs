@@ -17,6 +17,9 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! `Builder` has the options, and `Cluster` the test controls. In the source, start at `start.rs`, which wires the
+//! store, the API server and the controllers together.
 
 mod bad_option;
 mod builder;

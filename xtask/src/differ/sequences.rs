@@ -1,4 +1,6 @@
 //! `cargo xtask differ --sequences`: writes by several managers to one stored object, compared after each step.
+//!
+//! Start at `run` below. `generate` makes a sequence, and `play` sends it to a server.
 
 mod folder;
 mod generate;

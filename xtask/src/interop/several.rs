@@ -1,4 +1,6 @@
 //! Several servers on etcd.
+//!
+//! Start at `sharing.rs` for the plain cases. `chaos` kills and cuts off servers under load.
 
 pub mod chaos;
 pub mod outages;

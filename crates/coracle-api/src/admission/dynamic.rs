@@ -1,4 +1,7 @@
 //! Admission that users configure: webhooks and policies.
+//!
+//! Start at `scope.rs`, which matches a request against their rules and selectors, and then `webhook.rs` or
+//! `policy.rs`.
 
 mod expressions;
 mod policy;

@@ -1,4 +1,6 @@
 //! PodSecurity: a namespace's labels hold its Pods to one of the Pod Security Standards.
+//!
+//! Start at `PLUGIN` below. `policy` reads the labels, and `baseline` and `restricted` hold each standard's checks.
 
 mod baseline;
 mod config;

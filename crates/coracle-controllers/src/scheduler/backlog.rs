@@ -1,7 +1,8 @@
-//! The Pods whose turn is to come, and those that wait for the cluster to change.
+//! The scheduling queue: the Pods to try next, and the unschedulable ones that wait for the cluster to change.
 //!
-//! Waiting Pods that ask for the same thing form a line. News wakes the first of a line, and each wakes the next only
-//! if the news made a difference to it. So a freed place costs two attempts, however many replicas are waiting.
+//! Unschedulable Pods with the same requirements form a `Line`. A cluster event that could help them (`News`) requeues
+//! only the first, and each requeues the next only if its own result changed. So one freed place costs two attempts,
+//! however many replicas are waiting.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;

@@ -1,4 +1,6 @@
 //! The backend on one file: a thread commits whatever has queued up with a single fsync.
+//!
+//! Start at `data_file.rs`, which opens the file, and `appender.rs`, which writes to it.
 
 mod appender;
 mod data_file;

@@ -1,4 +1,6 @@
 //! The backend that several servers share. Memory is a replica, which one watch of etcd advances.
+//!
+//! Start at `layout.rs` for the keys, `commit.rs` for a write, and `watch.rs` for how it reaches memory.
 
 mod barrier;
 mod commit;
