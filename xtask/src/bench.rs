@@ -4,6 +4,7 @@
 
 mod crds;
 mod density;
+mod dumps;
 mod exploring;
 mod generator;
 mod objects;
@@ -87,6 +88,9 @@ pub struct Options {
     /// Only explore the controller-runtime example
     #[arg(long, conflicts_with = "chart")]
     only_exploring: bool,
+    /// Only start clusters from dumps
+    #[arg(long, conflicts_with_all = ["chart", "only_exploring"])]
+    only_dumps: bool,
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
@@ -96,11 +100,12 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
     let crds = options.crds.as_deref().map_or_else(|| Ok(crds::generate()), crds::read)?;
     let coracle = Coracle::find(Profile::Release)?;
-    let (program_table, is_program_quick) = program::measure(&coracle, options.runs)?;
-    println!("{program_table}");
-    let program_verdict = if is_program_quick { ExitCode::SUCCESS } else { ExitCode::FAILURE };
-    if options.only_program {
-        return Ok(program_verdict);
+    let program = (!options.only_dumps).then(|| program::measure(&coracle, options.runs)).transpose()?;
+    let dumps = (!options.only_program).then(|| dumps::measure(&coracle)).transpose()?;
+    program.iter().chain(&dumps).for_each(|(table, _)| println!("{table}"));
+    let are_met = program.iter().chain(&dumps).all(|(_, is_met)| *is_met);
+    if options.only_program || options.only_dumps {
+        return Ok(if are_met { ExitCode::SUCCESS } else { ExitCode::FAILURE });
     }
     let generator = Generator::find()?;
     let measure = |server: Server, rows: &[Row]| -> Result<Vec<Figure>> {
@@ -126,7 +131,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     println!("{}", exploring::measure(&coracle)?);
     options.chart.as_ref().map(|file| std::fs::write(file, report::chart(&lines))).transpose()?;
     let verdict = if options.only_coracle { ExitCode::SUCCESS } else { report::verdict(&lines) };
-    Ok(if is_program_quick { verdict } else { program_verdict })
+    Ok(if are_met { verdict } else { ExitCode::FAILURE })
 }
 
 fn median(runs: &[Vec<Figure>], row: usize) -> Figure {

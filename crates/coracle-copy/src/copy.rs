@@ -3,6 +3,7 @@
 mod lacking;
 mod objects;
 mod ranges;
+mod redacted;
 mod stand_ins;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -54,6 +55,7 @@ impl Dump {
             now,
         };
         draft.take_objects(self);
+        draft.make_up_redacted_addresses();
         draft.note_what_is_lacking(self);
         draft.add_stand_ins(self.origin.is_listed);
         draft.cut_ties();

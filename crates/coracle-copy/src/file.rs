@@ -20,7 +20,6 @@ impl Dump {
             value!({ "group": group, "kind": kind, "plural": self.plurals.get(group_kind), "namespace": namespace })
         });
         let header = value!({
-            "kind": KIND,
             "format": FORMAT,
             "objects": self.objects.len(),
             "server": &self.origin.server,
@@ -30,9 +29,10 @@ impl Dump {
             "leftOut": self.left_out.clone(),
             "goneOwners": self.gone_owners.iter().collect::<Value>(),
         });
-        let mut bytes = Vec::new();
-        for line in std::iter::once(&header).chain(&self.objects) {
-            bytes.extend(json::to_vec(line));
+        // The kind comes first, and not in order of name.
+        let mut bytes = [OPENING.as_bytes(), b",", &json::to_vec(&header)[1..], b"\n"].concat();
+        for object in &self.objects {
+            bytes.extend(json::to_vec(object));
             bytes.push(b'\n');
         }
         bytes

@@ -23,6 +23,9 @@ const TAR_MAGIC: (usize, &[u8]) = (257, b"ustar");
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
+/// What a support bundle has in place of an address or a password.
+pub(crate) const REDACTED: &str = "***HIDDEN***";
+
 #[derive(Debug, thiserror::Error)]
 #[error("{}{}{problem}", file.iter().map(|file| format!("{file}: ")).collect::<String>(), line.iter().map(|line| format!("line {line}: ")).collect::<String>())]
 pub struct ReadError {
@@ -108,6 +111,12 @@ fn documents(file: &mut dyn Read) -> Result<Vec<Value>, ReadError> {
         return documents.map_err(|error| ReadError::new(Some(error.line), error.problem));
     }
     text.read_to_end(head)?;
+    // It is written without quotes too, where YAML takes it for an alias.
+    if let Ok(text) = str::from_utf8(head)
+        && text.contains(REDACTED)
+    {
+        *head = text.replace(&format!(" {REDACTED}"), " (HIDDEN)").into_bytes();
+    }
     let documents = yaml::documents(head).map_err(|error| ReadError::new(Some(error.line), error.problem))?;
     Ok(documents.into_iter().map(|document| document.value).collect())
 }

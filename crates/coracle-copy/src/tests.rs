@@ -213,3 +213,13 @@ fn the_ranges_hold_what_the_services_have() {
     let copy = copy_of(&[service("a", "10.43.0.9", 80), service("b", "10.42.7.1", 30080)]);
     assert_eq!((copy.service_range.as_deref(), copy.node_ports.as_deref()), (Some("10.42.0.0/15"), Some("80-32767")));
 }
+
+#[test]
+fn a_redacted_dump_is_read_and_its_services_get_addresses() {
+    let text = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  host: ***HIDDEN***:80\n";
+    assert_eq!(dump_of(text).objects[0]["data"]["host"], "(HIDDEN):80");
+    let service = |name| object("v1", "Service", name, value!({ "spec": { "clusterIP": "***HIDDEN***" } }));
+    let copy = copy_of(&[service("a"), service("b")]);
+    let addresses: Vec<_> = stored(&copy, &SERVICES).into_iter().map(|it| it["spec"]["clusterIP"].str()).collect();
+    assert_eq!(addresses, ["10.96.0.2", "10.96.0.3"]);
+}

@@ -9,7 +9,7 @@ use coracle_object::{Value, secrets};
 use crate::record::{Record, is_bookkeeping};
 use crate::{Field, Outcome};
 
-const HIDDEN: &str = "<hidden>";
+const HIDDEN: &str = "(hidden)";
 /// A shorter value, such as `true` or a port, would turn up everywhere by chance.
 const SHORTEST: usize = 6;
 

@@ -16,8 +16,8 @@ pub(crate) async fn start(api: &Api, port: u16) -> Result<(), Status> {
     if api.stored(&SERVICES, "default", "kubernetes").is_some() {
         let request = api.own_request(&SERVICES, "default", "kubernetes")?;
         return match api.patch(&request, &Patch::Merge(value!({ "spec": { "ports": ports } }).into())).await {
-            // A full etcd is emptied through a server, so one must be able to start on it.
-            Err(refusal) if api.store.is_shared() => {
+            // A full etcd is emptied through a server, so one must be able to start on it. A dump may hold anything.
+            Err(refusal) if api.store.is_shared() || api.settings.original.is_some() => {
                 tracing::warn!(%refusal, "the kubernetes Service keeps its old port");
                 Ok(())
             }

@@ -106,8 +106,11 @@ fn entry(change: &Change, indent: &str, subject: Text) -> Vec<Text> {
 }
 
 fn field(Field { path, before, after }: &Field) -> Text {
-    let texts =
-        [before, after].map(|value: &Value| if value.is_null() { "none".to_owned() } else { value.to_string() });
+    let texts = [before, after].map(|value: &Value| match value {
+        Value::Null => "none".to_owned(),
+        // JSON is written as Go writes it, with these escaped for HTML.
+        _ => value.to_string().replace("\\u003c", "<").replace("\\u003e", ">").replace("\\u0026", "&"),
+    });
     // Two long values are shown from shortly before where they differ.
     let common = texts[0].chars().zip(texts[1].chars()).take_while(|(old, new)| old == new).count();
     let [before, after] = texts.each_ref().map(|text| {

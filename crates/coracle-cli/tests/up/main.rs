@@ -5,6 +5,7 @@ mod admission;
 mod compaction;
 mod connecting;
 mod controls;
+mod copies;
 mod data_folder;
 mod durability;
 mod encryption;

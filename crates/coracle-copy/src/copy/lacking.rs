@@ -48,7 +48,7 @@ impl Draft {
         if !dump.origin.is_listed {
             let is_absent = |resource: &&&GroupResource| !self.original.listed.iter().any(|(own, _)| own == **resource);
             let absent = Vec::from_iter(WEIGHTY.iter().filter(is_absent).map(|it| it.resource.as_str())).join(", ");
-            notes.extend((!absent.is_empty()).then(|| format!("all {absent}: the dump has none")));
+            notes.extend((!absent.is_empty()).then(|| format!("{absent} (the dump has none)")));
             self.original.lacking = self.named_and_missing();
             let names = self.original.lacking.iter().map(|(resource, key)| format!("{resource} {key}"));
             notes.extend((!self.original.lacking.is_empty()).then(|| some_of(names)));

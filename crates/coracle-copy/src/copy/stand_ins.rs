@@ -10,7 +10,7 @@ use coracle_object::{GroupResource, Key, Value, conditions, value};
 use coracle_schema::Types;
 
 use super::objects::as_built_in;
-use super::{Draft, some_of, title};
+use super::{Draft, some_of};
 
 /// The annotation that marks one.
 pub const STAND_IN: &str = "simulated.coracle/stand-in";
@@ -48,9 +48,9 @@ impl Draft {
         }
         let mut by_kind = BTreeMap::<_, Vec<_>>::new();
         for object in self.everything().filter(|object| object.meta().annotation(STAND_IN).is_some()) {
-            by_kind.entry(object["kind"].to_str()).or_default().push(title(object));
+            by_kind.entry(object["kind"].to_str()).or_default().push(object.meta().key().to_string());
         }
-        let notes = by_kind.into_values().map(|names| format!("{}, for which there are stand-ins", some_of(names)));
+        let notes = by_kind.into_iter().map(|(kind, names)| format!("{kind} {} (stand-ins are used)", some_of(names)));
         self.original.left_out.extend(notes);
     }
 
