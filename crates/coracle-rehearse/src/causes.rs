@@ -1,7 +1,7 @@
 //! Which of the command's writes each other write follows from.
 //!
-//! A controller acts on an object because it, its owner, its namespace or its volume's claim has changed. So a write's
-//! cause is the latest one that has reached any of those, and it then reaches them in turn.
+//! A controller acts on an object because it, its owner, its namespace or its claim has changed. So each write leaves its
+//! cause as a mark on what it concerns, and a later write takes the latest cause among the marks that concern it.
 
 use coracle_object::resources::*;
 use coracle_object::{GroupResource, Str, Value};
@@ -10,13 +10,13 @@ use rustc_hash::FxHashMap;
 use crate::Action;
 use crate::record::{Record, action_of, is_bookkeeping, is_of_the_command, subject};
 
-/// What a cause can reach.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Mark {
+    /// By UID.
     Object(Str),
-    /// A namespace, a Node or a CRD, by its resource and name, through which a cause reaches what is in it.
+    /// A namespace, a Node or a CRD, by its resource and name. It concerns only the deletes of what is in it.
     Container(Str, Str),
-    /// A namespace and the name of a claim, which Pods know it by.
+    /// A namespace, and the name of a claim, or of a StatefulSet's claims without their ordinals.
     Claim(Str, Str),
 }
 
@@ -31,23 +31,16 @@ pub(crate) fn causes(record: &Record) -> Vec<Option<usize>> {
             causes.push(None);
             continue;
         }
-        let own = Mark::Object(object.meta().uid().into());
         let was_going = write.change.previous.as_ref().is_some_and(|old| old.meta().is_terminating());
-        let reached = |mark: &Mark| marks.get(mark).copied();
-        let cause = match reached(&own) {
+        let cause = match marks.get(&Mark::Object(object.meta().uid().into())) {
             _ if is_own => Some(*latest.insert(index)),
-            Some(cause) if was_going => Some(cause),
-            earlier => {
-                let related = [neighbours(resource, object), containers(resource, object, action)].concat();
-                related.iter().filter_map(reached).chain(earlier).max().or(latest)
+            Some(&cause) if was_going => Some(cause),
+            _ => {
+                marks_read(resource, object, action).iter().filter_map(|mark| marks.get(mark).copied()).max().or(latest)
             }
         };
         if let Some(cause) = cause {
-            let is_container =
-                [&NAMESPACES, &CRDS].contains(&resource) && action == Action::Delete || *resource == NODES;
-            let container =
-                is_container.then(|| Mark::Container(resource.resource.clone(), object.meta().name().into()));
-            for mark in neighbours(resource, object).into_iter().chain([own]).chain(container) {
+            for mark in marks_left(resource, object, action) {
                 marks.entry(mark).and_modify(|known| *known = cause.max(*known)).or_insert(cause);
             }
         }
@@ -56,35 +49,39 @@ pub(crate) fn causes(record: &Record) -> Vec<Option<usize>> {
     causes
 }
 
-/// What acts on the object, and is acted on by it.
-fn neighbours(resource: &GroupResource, object: &Value) -> Vec<Mark> {
-    let (meta, spec) = (object.meta(), &object["spec"]);
-    let mut marks: Vec<_> = meta.owners().map(|owner| Mark::Object(owner.uid().into())).collect();
+fn itself_and_owners(object: &Value) -> Vec<Mark> {
+    let uids = object.meta().owners().map(|owner| owner.uid()).chain([object.meta().uid()]);
+    uids.map(|uid| Mark::Object(uid.into())).collect()
+}
+
+fn marks_left(resource: &GroupResource, object: &Value, action: Action) -> Vec<Mark> {
+    let (meta, spec, mut marks) = (object.meta(), &object["spec"], itself_and_owners(object));
     let claim = |name: &str| Mark::Claim(meta.namespace().into(), name.into());
-    if *resource == PVCS {
-        marks.push(claim(meta.name()));
-    } else if *resource == PVS {
-        marks.extend(spec["claimRef"]["uid"].as_str().map(|uid| Mark::Object(uid.into())));
-    } else if *resource == PODS {
-        marks.extend(
-            spec["volumes"]
-                .items()
-                .iter()
-                .filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str())
-                .map(claim),
-        );
+    if *resource == PODS {
+        let claims = spec["volumes"].items().iter().filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str());
+        marks.extend(claims.map(claim));
+    } else if *resource == STATEFUL_SETS {
+        let templates = spec["volumeClaimTemplates"].items().iter();
+        marks.extend(templates.map(|template| claim(&format!("{}-{}", template.meta().name(), meta.name()))));
+    } else if *resource == NODES || ([&NAMESPACES, &CRDS].contains(&resource) && action == Action::Delete) {
+        marks.push(Mark::Container(resource.resource.clone(), meta.name().into()));
     }
     marks
 }
 
-/// What takes the object with it.
-fn containers(resource: &GroupResource, object: &Value, action: Action) -> Vec<Mark> {
-    let node = if *resource == PODS && object.meta().controller().is_none_or(|it| it.kind() == "DaemonSet") {
-        object["spec"]["nodeName"].to_str()
-    } else {
-        Str::new()
-    };
-    let names = [(&NAMESPACES, object.meta().namespace().into()), (&CRDS, resource.to_string().into()), (&NODES, node)];
-    let marks = names.into_iter().map(|(container, name)| Mark::Container(container.resource.clone(), name));
-    marks.filter(|_| action == Action::Delete).collect()
+fn marks_read(resource: &GroupResource, object: &Value, action: Action) -> Vec<Mark> {
+    let (meta, spec, mut marks) = (object.meta(), &object["spec"], itself_and_owners(object));
+    if *resource == PVCS {
+        let stem = meta.name().rsplit_once('-').map(|(stem, _)| stem);
+        marks.extend(
+            stem.into_iter().chain([meta.name()]).map(|name| Mark::Claim(meta.namespace().into(), name.into())),
+        );
+    } else if *resource == PVS {
+        marks.push(Mark::Object(spec["claimRef"]["uid"].to_str()));
+    }
+    if action == Action::Delete {
+        let names = [(&NAMESPACES, meta.namespace()), (&CRDS, &resource.to_string()), (&NODES, spec["nodeName"].str())];
+        marks.extend(names.map(|(container, name)| Mark::Container(container.resource.clone(), name.into())));
+    }
+    marks
 }

@@ -45,6 +45,8 @@ impl<'a> Rehearsal<'a> {
     /// `source` is a client of the cluster. This returns once the cluster's programs are ready, if it has any.
     pub async fn begin(cluster: &'a Cluster, source: Source, patience: Patience) -> Result<Rehearsal<'a>, Failure> {
         let api = internals::api(cluster);
+        // The server makes some objects of its own as it starts, which are no part of the outcome.
+        internals::controllers_idle(cluster).await;
         let (feed, before) = (api.writers().follow(), api.store().snapshot().await?);
         let mut rehearsal =
             Rehearsal { cluster, source, patience, before, findings: Vec::new(), feed, writes: Vec::new() };
