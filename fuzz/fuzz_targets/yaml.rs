@@ -6,7 +6,7 @@ use coracle_object::{json, yaml};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     json::key_places(input);
-    let _ = json::parse_stream(input);
+    let _ = json::documents(&mut &input[..]);
     for document in yaml::documents(input).unwrap_or_default() {
         let again = yaml::first_document(yaml::to_string(&document.value).as_bytes()).unwrap();
         assert_eq!(again.value.to_string(), document.value.to_string());

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use coracle_kinds::kind_for;
 use coracle_object::{GroupResource, Str, join_api_version};
 use coracle_openapi::{Descriptions, Documents, Published};
@@ -20,6 +21,8 @@ pub struct Catalog {
     unserved: FxHashMap<GroupResource, Arc<Resource>>,
     version: Version,
     openapi: OnceLock<Documents>,
+    /// `/apis` and `/api` in the aggregated form, encoded, since every new client asks for both.
+    pub(crate) discovery: [OnceLock<Bytes>; 2],
 }
 
 impl Catalog {
@@ -52,6 +55,7 @@ impl Catalog {
             version,
             unserved: FxHashMap::default(),
             openapi: OnceLock::new(),
+            discovery: Default::default(),
         }
     }
 

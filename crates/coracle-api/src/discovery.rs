@@ -4,6 +4,7 @@ mod groups;
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use coracle_object::{Str, Value, join_api_version, value};
 use coracle_schema::{ResourceInfo, SubresourceInfo};
 use futures_util::future::join_all;
@@ -122,8 +123,20 @@ pub fn resource_list(catalog: &Catalog, group: &str, version: &str) -> Option<Va
     })
 }
 
-/// `/api` or `/apis` in one document, of `apidiscovery.k8s.io` in the given version.
-pub async fn aggregated(api: &Api, core: bool, api_version: &str) -> Value {
+/// [`aggregated`] as `encode` gives it. That is kept with the catalog, unless another server has a part in it.
+pub async fn aggregated_once(api: &Api, core: bool, encode: impl FnOnce(&Value) -> Bytes) -> Bytes {
+    let (catalog, is_local) = (api.catalog(), || core || api.aggregator.extensions().is_empty());
+    let kept = &catalog.discovery[usize::from(core)];
+    if let Some(bytes) = kept.get().filter(|_| is_local()) {
+        return bytes.clone();
+    }
+    let was_local = is_local();
+    let bytes = encode(&aggregated(api, core).await);
+    if was_local && is_local() { kept.get_or_init(|| bytes).clone() } else { bytes }
+}
+
+/// `/api` or `/apis` in one document.
+pub async fn aggregated(api: &Api, core: bool) -> Value {
     let (catalog, extensions) = (api.catalog(), if core { Arc::default() } else { api.aggregator.extensions() });
     let fetching: Vec<_> = extensions.iter().map(|extension| api.aggregator.version_discovery(extension)).collect();
     let remote: Vec<_> =
@@ -141,7 +154,7 @@ pub async fn aggregated(api: &Api, core: bool, api_version: &str) -> Value {
     };
     let items: Value =
         groups(api, &catalog, Tie::GroupName).iter().filter(|group| group.name.is_empty() == core).map(group).collect();
-    value!({ "kind": "APIGroupDiscoveryList", "apiVersion": api_version, "metadata": {}, "items": items })
+    value!({ "kind": "APIGroupDiscoveryList", "apiVersion": "apidiscovery.k8s.io/v2", "metadata": {}, "items": items })
 }
 
 fn aggregated_resource(resource: &Resource) -> Value {

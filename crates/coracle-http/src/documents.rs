@@ -66,7 +66,10 @@ pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Statu
 async fn aggregated(call: &Call<'_>, core: bool) -> Result<Option<Response>, Status> {
     let best = Offer::all(&call.head.headers).into_iter().find(|offer| offer.format == Format::Json);
     let Some(offer) = best.filter(|offer| offer.view == View::AggregatedDiscovery) else { return Ok(None) };
-    let bytes = encode::value(&discovery::aggregated(&call.server.api, core, offer.view_version).await, offer)?;
+    let bytes = match offer.pretty {
+        true => encode::value(&discovery::aggregated(&call.server.api, core).await, offer)?,
+        false => discovery::aggregated_once(&call.server.api, core, |document| encode::to_json(document).into()).await,
+    };
     Ok(Some(response::perhaps_compressed(
         call,
         200,

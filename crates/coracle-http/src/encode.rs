@@ -39,7 +39,7 @@ fn close(out: &mut Vec<u8>, bracket: &[u8]) {
 }
 
 /// Ends with a newline, as upstream's does.
-fn to_json(object: &Value) -> Vec<u8> {
+pub(crate) fn to_json(object: &Value) -> Vec<u8> {
     let mut out = Vec::with_capacity(4096);
     open_with_type(&mut out, object);
     for (key, value) in object.map().iter().filter(|(key, _)| !TYPE_KEYS.contains(&key.as_str())) {
