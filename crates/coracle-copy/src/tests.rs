@@ -155,8 +155,8 @@ fn an_archive_that_unpacks_without_bound_is_refused() {
 fn a_copy_file_keeps_its_origin_and_no_secret_value_and_shows_when_it_is_cut() {
     let annotations = value!({ "note": "the password is hunter2", "team": "shop", "copy": "{\"a\":\"aHVudGVyMg==\"}" });
     let secret = value!({ "metadata": { "annotations": annotations }, "data": { "password": "aHVudGVyMg==" } });
-    let mut dump = Dump::default();
-    dump.origin = crate::Origin { is_listed: true, version: "v1.36.1-eks".into(), ..Default::default() };
+    let origin = crate::Origin { is_listed: true, version: "v1.36.1-eks".into(), ..Default::default() };
+    let mut dump = Dump { origin, ..Dump::default() };
     dump.add_list(("", "Secret", "secrets"), "", vec![object("v1", "Secret", "db", secret)]);
     dump.forget_secret_values();
     let text = String::from_utf8(dump.to_bytes()).unwrap();

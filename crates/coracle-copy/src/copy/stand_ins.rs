@@ -23,11 +23,12 @@ static RUNTIME_CLASSES: GroupResource = GroupResource::of("node.k8s.io", "runtim
 type Type = (&'static str, &'static str);
 /// By name, the fields of each that would be needed.
 type Wanted = BTreeMap<Key, Value>;
+type Finder = fn(&Draft) -> Wanted;
 
 impl Draft {
     /// `is_listed` says that what is missing from a listed resource is gone.
     pub(super) fn add_stand_ins(&mut self, is_listed: bool) {
-        let rows: [(&GroupResource, Type, fn(&Draft) -> Wanted); 8] = [
+        let rows: [(&GroupResource, Type, Finder); 8] = [
             (&NODES, ("v1", "Node"), Draft::nodes),
             (&PVCS, ("v1", "PersistentVolumeClaim"), Draft::claims),
             (&PVS, ("v1", "PersistentVolume"), Draft::volumes),

@@ -59,7 +59,8 @@ pub(super) fn tar(stream: &mut dyn Read, visit: Visit) -> io::Result<()> {
     for entry in archive.entries()? {
         let mut entry = entry?;
         if entry.header().entry_type().is_file() {
-            visit(&String::from_utf8_lossy(&entry.path_bytes()).into_owned(), &mut entry);
+            let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+            visit(&name, &mut entry);
         }
     }
     // The checksum of a compressed stream comes last.
