@@ -1,10 +1,25 @@
-//! Packs the prose that `kubectl explain` shows, from k8s-openapi's schemas into a compressed file.
+//! Packs the prose that `kubectl explain` shows, from k8s-openapi's schemas into a compressed file, and has the linker
+//! put the code that a start runs in one place.
+
+use std::env;
 
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    order_code();
     #[cfg(feature = "descriptions")]
     descriptions::write()?;
     Ok(())
+}
+
+/// See "The order of the code" in `docs/development.md`.
+fn order_code() {
+    let setting = |name: &str| env::var(name).unwrap_or_default();
+    // A linker of the user's choice, such as mold, may take no script.
+    let has_own_linker = !setting("RUSTC_LINKER").is_empty() || setting("CARGO_ENCODED_RUSTFLAGS").contains("link");
+    if setting("PROFILE") == "release" && setting("CARGO_CFG_TARGET_OS") == "linux" && !has_own_linker {
+        println!("cargo::rerun-if-changed=startup.ld");
+        println!("cargo::rustc-link-arg-bins=-T{}/startup.ld", setting("CARGO_MANIFEST_DIR"));
+    }
 }
 
 #[cfg(feature = "descriptions")]

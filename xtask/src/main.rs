@@ -19,6 +19,7 @@ mod scheduling;
 mod serve;
 mod shell;
 mod siege;
+mod startup_code;
 mod tally;
 
 use std::process::ExitCode;
@@ -38,6 +39,8 @@ enum Task {
     Differ(differ::Options),
     /// Ask upstream how its field errors print each struct, and write tools/typegen/internal.txt
     Layouts,
+    /// List the functions that a start runs, for the linker to put side by side
+    StartupCode,
     /// Put generated clusters to upstream's scheduler and to Coracle's, and compare their decisions
     Scheduling(scheduling::Options),
     /// Run kubectl, Helm and the client libraries against the `coracle` binary
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
         Task::Replay(options) => replay::run(&options),
         Task::Differ(options) => differ::run(&options),
         Task::Layouts => layouts::run(),
+        Task::StartupCode => startup_code::run(),
         Task::Scheduling(options) => scheduling::run(&options),
         Task::Interop(options) => interop::run(&options),
         Task::RealNode(options) => real_node::run(&options),
