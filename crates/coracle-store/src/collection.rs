@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use crate::history::Ring;
 use crate::watch::Watchers;
-use crate::{Change, Object};
+use crate::{Change, Expired, Object};
 
 pub struct Collection {
     resource: GroupResource,
@@ -55,6 +55,11 @@ impl Collection {
     /// Moves whenever an object does. Read it before the objects, to tell when something derived from them is stale.
     pub fn last_change(&self) -> u64 {
         self.last_change.load(Ordering::Acquire)
+    }
+
+    /// In order, for keeping something that was derived from the objects up to date.
+    pub fn changes_after(&self, revision: u64) -> Result<Vec<Change>, Expired> {
+        Ok(self.state.read().ring.after(revision)?.cloned().collect())
     }
 
     /// Also returns what the change adds to history.

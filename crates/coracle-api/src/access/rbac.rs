@@ -1,25 +1,24 @@
 //! Role-based access: from a user, through bindings, to rules.
 
+mod bindings;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use coracle_auth::{Access, rules};
 use coracle_object::text::quote;
 use coracle_object::{GroupResource, Key, Status, Str, User, Value};
-use coracle_store::{Collection, Derived, Object, Store};
-use rustc_hash::FxHashMap;
+use coracle_store::{Collection, Object, Store};
 
+use self::bindings::{Bindings, Bound};
 use crate::Authorizer;
 
 pub(super) const GROUP: &str = "rbac.authorization.k8s.io";
 
-/// For each namespace (empty for the cluster), the grants to each user and to each group.
-type Index = FxHashMap<Str, [FxHashMap<Str, Vec<Grant>>; 2]>;
-
 pub(crate) struct Rbac {
     roles: Arc<Collection>,
     cluster_roles: Arc<Collection>,
-    bindings: Derived<Index>,
+    bindings: Bindings,
 }
 
 /// A role that a user holds, or the reason that its binding leads nowhere.
@@ -34,15 +33,18 @@ pub(super) struct Grant {
 impl Rbac {
     pub fn new(store: &Store) -> Rbac {
         let collection = |plural| store.collection(&GroupResource::of(GROUP, plural));
-        let bindings =
-            Derived::new(["clusterrolebindings", "rolebindings", "clusterroles", "roles"].map(collection).into());
+        let bindings = Bindings::new(["clusterrolebindings", "rolebindings"].map(collection));
         Rbac { roles: collection("roles"), cluster_roles: collection("clusterroles"), bindings }
     }
 
     /// The cluster's grants first, and then the namespace's.
     pub(super) fn grants(&self, user: &User, namespace: &str) -> impl Iterator<Item = Grant> {
-        let index = self.index();
-        let mut grants: Vec<Grant> = held(&index, user, namespace).cloned().collect();
+        let grant = |bound: &Bound| Grant {
+            binding: bound.binding.clone(),
+            subject: bound.subject,
+            role: self.role_of(&bound.binding.value),
+        };
+        let mut grants: Vec<Grant> = self.bindings.index().held(user, namespace).map(grant).collect();
         grants.sort_by_key(|Grant { binding, subject, .. }| {
             (!binding.meta().namespace().is_empty(), binding.revision, *subject)
         });
@@ -52,21 +54,25 @@ impl Rbac {
 
     /// Every request asks this, so it orders and copies nothing.
     pub(super) fn allows(&self, access: &Access) -> bool {
-        held(&self.index(), access.user, access.target.namespace).any(|grant| grant.allows(access))
+        let role = |bound: &Bound| self.roles_of_kind(&bound.role_kind)?.get(&bound.role);
+        let index = self.bindings.index();
+        index.held(access.user, access.target.namespace).filter_map(role).any(|role| role_allows(&role, access))
     }
 
-    fn index(&self) -> Arc<Index> {
-        self.bindings.get(|sources, _| index(self, &sources[..2]))
+    fn roles_of_kind(&self, kind: &str) -> Option<&Collection> {
+        match kind {
+            "Role" => Some(&self.roles),
+            "ClusterRole" => Some(&self.cluster_roles),
+            _ => None,
+        }
     }
 
     /// The error names the role as upstream's authorizer does.
     pub(super) fn role_of(&self, binding: &Value) -> Result<Arc<Object>, Status> {
-        let (kind, name) = (binding.at("roleRef.kind").str(), binding.at("roleRef.name").str());
-        let found = match kind {
-            "Role" => self.roles.get(&Key::new(binding.meta().namespace(), name)),
-            "ClusterRole" => self.cluster_roles.get(&Key::new("", name)),
-            _ => return Err(Status::unexplained(format!("unsupported role reference kind: {}", quote(kind)))),
-        };
+        let (kind, key) = role_reference(binding);
+        let unsupported = || Status::unexplained(format!("unsupported role reference kind: {}", quote(kind)));
+        let found = self.roles_of_kind(kind).ok_or_else(unsupported)?.get(&key);
+        let name = binding.at("roleRef.name").str();
         found.ok_or_else(|| Status::not_found(&GroupResource::new(GROUP, kind.to_lowercase()), name))
     }
 
@@ -103,7 +109,8 @@ impl Authorizer {
     /// In order of namespace.
     pub fn roles_of(&self, user: &User) -> Vec<BoundRole> {
         let mut roles = Vec::new();
-        for namespace in self.rbac.index().keys().collect::<BTreeSet<_>>() {
+        let namespaces = self.rbac.bindings.index().namespaces();
+        for namespace in &namespaces {
             for grant in self.rbac.grants(user, namespace).filter(|it| it.binding.meta().namespace() == *namespace) {
                 let subject = &grant.binding.value["subjects"][grant.subject];
                 let is_everyones = subject["kind"] == "Group"
@@ -127,9 +134,8 @@ impl Authorizer {
 
     /// The users that a binding which holds in this namespace names, in order.
     pub fn users_bound_in(&self, namespace: &str) -> BTreeSet<Str> {
-        let index = self.rbac.index();
-        let scopes = [namespace, ""].into_iter().filter_map(|scope| index.get(scope));
-        scopes.flat_map(|[users, _]| users.keys().cloned()).collect()
+        let index = self.rbac.bindings.index();
+        [namespace, ""].into_iter().flat_map(|scope| index.users_in(scope)).cloned().collect()
     }
 }
 
@@ -137,37 +143,20 @@ fn subject_namespace<'a>(subject: &'a Value, binding: &'a Object) -> &'a str {
     Some(subject["namespace"].str()).filter(|own| !own.is_empty()).unwrap_or(binding.meta().namespace())
 }
 
-/// In no order, and a binding may come twice.
-fn held<'a>(index: &'a Index, user: &'a User, namespace: &'a str) -> impl Iterator<Item = &'a Grant> {
-    let scopes = [Some(namespace).filter(|name| !name.is_empty()), Some("")].into_iter();
-    scopes.filter_map(|scope| index.get(scope?)).flat_map(|[users, groups]| {
-        users.get(&user.name).into_iter().chain(user.groups.iter().filter_map(|group| groups.get(group))).flatten()
-    })
+/// The kind and the key of a binding's role.
+fn role_reference(binding: &Value) -> (&str, Key) {
+    let kind = binding.at("roleRef.kind").str();
+    let namespace = if kind == "Role" { binding.meta().namespace() } else { "" };
+    (kind, Key::new(namespace, binding.at("roleRef.name").str()))
 }
 
-fn index(rbac: &Rbac, bindings: &[Arc<Collection>]) -> Index {
-    let mut index = Index::default();
-    for binding in bindings.iter().flat_map(|source| source.all("")) {
-        let role = rbac.role_of(&binding.value);
-        let [users, groups] = index.entry(binding.meta().namespace().into()).or_default();
-        for (place, subject) in binding.value["subjects"].items().iter().enumerate() {
-            let name = subject["name"].to_str();
-            let grants = match subject["kind"].str() {
-                "User" => users.entry(name),
-                "Group" => groups.entry(name),
-                _ => {
-                    users.entry(format!("system:serviceaccount:{}:{name}", subject_namespace(subject, &binding)).into())
-                }
-            };
-            grants.or_default().push(Grant { binding: binding.clone(), subject: place, role: role.clone() });
-        }
-    }
-    index
+fn role_allows(role: &Object, access: &Access) -> bool {
+    role.value["rules"].items().iter().any(|rule| rules::allows(rule, access))
 }
 
 impl Grant {
     pub fn allows(&self, access: &Access) -> bool {
-        self.role.as_ref().is_ok_and(|role| role.value["rules"].items().iter().any(|rule| rules::allows(rule, access)))
+        self.role.as_ref().is_ok_and(|role| role_allows(role, access))
     }
 
     pub fn describe(&self) -> String {

@@ -19,7 +19,7 @@ struct Aggregation {
 }
 
 impl Controller for Aggregation {
-    fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
+    fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         if !change.is(&ROLES) {
             return;
         }
@@ -27,21 +27,24 @@ impl Controller for Aggregation {
             Some(role) if role["aggregationRule"].is_set() => self.gathering.insert(role.key.clone()),
             _ => self.gathering.remove(&change.item.key),
         };
-        self.gathering.iter().for_each(|key| queue.add(key));
+        let selects_it = |whole: &Item| {
+            selectors(whole).any(|selector| change.states().any(|role| selector.matches(role.meta().labels())))
+        };
+        let is_concerned =
+            |key: &&Key| **key == change.item.key || context.cluster.get(&ROLES, key).is_some_and(selects_it);
+        self.gathering.iter().filter(is_concerned).for_each(|key| queue.add(key));
     }
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
         let Some(whole) = context.cluster.get(&ROLES, key).filter(|role| role["aggregationRule"].is_set()) else {
             return;
         };
-        let selectors = whole.at("aggregationRule.clusterRoleSelectors").items().iter();
-        let parts =
-            selectors.filter_map(|selector| Selector::from_label_selector(selector).ok()).flat_map(|selector| {
-                context
-                    .cluster
-                    .all(&ROLES)
-                    .filter(move |role: &&Item| role.key != *key && selector.matches(role.meta().labels()))
-            });
+        let parts = selectors(whole).flat_map(|selector| {
+            context
+                .cluster
+                .all(&ROLES)
+                .filter(move |role: &&Item| role.key != *key && selector.matches(role.meta().labels()))
+        });
         let mut seen = FxHashSet::default();
         let rules: Value =
             parts.flat_map(|part| part["rules"].items()).filter(|rule| seen.insert(rule.to_string())).collect();
@@ -50,4 +53,9 @@ impl Controller for Aggregation {
             plan.add(Action::apply(whole, NAME, value!({ "rules": rules })));
         }
     }
+}
+
+fn selectors(whole: &Item) -> impl Iterator<Item = Selector> {
+    let selectors = whole.at("aggregationRule.clusterRoleSelectors").items().iter();
+    selectors.filter_map(|selector| Selector::from_label_selector(selector).ok())
 }
