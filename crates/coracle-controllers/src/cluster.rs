@@ -7,6 +7,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use coracle_object::resources::PODS;
 use coracle_object::selector::Selector;
 use coracle_object::{GroupResource, Key, Original, Str};
 pub use index::demanded_labels;
@@ -117,11 +118,20 @@ impl Cluster {
 
     /// The objects of a resource whose controller is `owner`.
     pub fn controlled<'a>(&'a self, owner: &'a Item, resource: &'a GroupResource) -> impl Iterator<Item = &'a Item> {
-        self.find(Term::Owner(&owner.uid)).filter(move |item| {
+        let term = if *resource == PODS { Term::Owner(&owner.uid) } else { Term::ControllerOfOther(&owner.uid) };
+        self.find(term).filter(move |item| {
             item.resource == *resource
                 && item.meta().controller().is_some_and(|controller| controller.uid() == owner.uid)
                 && item.namespace() == owner.namespace()
         })
+    }
+
+    /// The objects with these keys, in the order that [`Cluster::controlled`] would give.
+    pub fn each<'k>(&self, resource: &GroupResource, keys: impl IntoIterator<Item = &'k Key>) -> Vec<&Item> {
+        let by_key = self.by_key.get(resource);
+        let mut slots: Vec<_> = keys.into_iter().filter_map(|key| by_key?.get(key).copied()).collect();
+        slots.sort_unstable();
+        slots.into_iter().filter_map(|slot| self.at(slot)).collect()
     }
 
     pub fn controller_of(&self, item: &Item) -> Option<&Item> {

@@ -9,6 +9,7 @@ mod inquiry;
 mod lane;
 mod plan;
 mod queue;
+mod routine_wakes;
 mod run;
 mod unfinished;
 
@@ -123,6 +124,7 @@ impl Engine {
                 let mut out = Output::default();
                 work.queue.poll(&mut *work.controller, &context, self.revision, &mut out);
                 tasks.extend(out.actions.drain(..).map(task(false)));
+                out.repeats.drain(..).for_each(|repeats| work.recorder.record_repeats(repeats, &mut work.events));
                 out.events.drain(..).for_each(|event| work.recorder.record(event, now, &mut work.events));
                 work.events.poll(&mut work.recorder, &context, self.revision, &mut out);
                 tasks.extend(out.actions.drain(..).map(task(true)));

@@ -3,6 +3,7 @@
 mod event;
 pub mod expiry;
 mod limits;
+mod repeats;
 
 use coracle_object::resources::EVENTS;
 use coracle_object::time::{SignedDuration, Timestamp, add_seconds, format_micro};
@@ -13,6 +14,7 @@ use crate::cluster::Change;
 use crate::engine::{Action, Context, Controller, Plan, Queue};
 pub use event::Event;
 use limits::{Allowance, Recent};
+pub use repeats::Repeats;
 
 /// This many different messages with one reason, none far from the one before, become one Event.
 const SIMILAR_LIMIT: usize = 10;
@@ -58,7 +60,12 @@ impl Recorder {
         Recorder { component, ..Recorder::default() }
     }
 
-    pub fn record(&mut self, mut event: Event, now: Timestamp, queue: &mut Queue) {
+    pub fn record(&mut self, event: Event, now: Timestamp, queue: &mut Queue) {
+        self.record_times(event, 1, now, queue);
+    }
+
+    /// Counts it so many times, of which only the last may be stored.
+    fn record_times(&mut self, mut event: Event, times: i64, now: Timestamp, queue: &mut Queue) {
         let subject = (event.about.uid.clone(), event.severity);
         let combined = event.action.is_none()
             && self.similar.entry((subject.clone(), event.reason.clone())).overflows(&event, now);
@@ -67,7 +74,7 @@ impl Recorder {
             self.last_stamp = now.as_nanosecond().max(self.last_stamp + 1);
             Tally { key: event_key(&event, self.last_stamp), first: now, count: 0 }
         });
-        tally.count += 1;
+        tally.count += times;
         if self.subjects.entry(subject).take(OBJECT_BURST, OBJECT_REFILL, now)
             && self.allowance.take(COMPONENT_BURST, COMPONENT_REFILL, now)
         {

@@ -8,6 +8,7 @@ mod metrics;
 mod per_pod;
 mod round;
 mod sources;
+mod steady;
 
 use coracle_object::resources::{HPAS, PODS};
 use coracle_object::selector::Selector;
@@ -17,6 +18,7 @@ use rustc_hash::FxHashMap;
 
 use self::history::History;
 use self::round::{Decision, Round};
+use self::steady::Steady;
 use crate::cluster::{Change, Item};
 use crate::engine::{Context, Controller, Inquiry, Plan, Question, Queue, Spec};
 
@@ -29,6 +31,7 @@ struct HpaController {
     states: FxHashMap<Key, State>,
     /// Those of the targets, by which autoscalers that share Pods are found.
     selectors: FxHashMap<Key, Selector>,
+    steady: Steady,
 }
 
 struct State {
@@ -45,10 +48,12 @@ enum Stage {
 
 impl Controller for HpaController {
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
+        self.steady.observe(change, context, queue);
         let key = &change.item.key;
         if change.is(&HPAS) && change.new.is_none() {
             self.states.remove(key);
             self.selectors.remove(key);
+            self.steady.forget(key);
         } else if change.is(&HPAS) && !self.states.contains_key(key) {
             // As upstream, which lets a period pass before its first look too, and is not hurried by a change.
             let stage = Stage::Resting { until: add_seconds(context.now, PERIOD_SECONDS) };
@@ -66,9 +71,10 @@ impl Controller for HpaController {
         let Some((item, mut state)) = context.cluster.get(&HPAS, key).zip(self.states.remove(key)) else {
             return;
         };
+        self.steady.before(key, &mut state, context.now, plan);
         let (now, history, target) = (context.now, &mut state.history, item.at("spec.scaleTargetRef").clone());
         state.stage = match state.stage {
-            Stage::Resting { until } if !plan.has_reached(until, now) => Stage::Resting { until },
+            Stage::Resting { until } if until > now => Stage::Resting { until },
             Stage::Resting { .. } => Stage::ReadingScale(plan.ask(item, Question::Scale { target }, now)),
             Stage::ReadingScale(scale) => {
                 self.begin(Round::new(item, *context.release, now), scale.answer(), history, context, plan)
@@ -85,6 +91,9 @@ impl Controller for HpaController {
                 finish(round, context, plan)
             }
         };
+        let selector = self.selectors.get(key).into_iter();
+        let pods = selector.flat_map(|selector| context.cluster.select(&PODS, item.namespace(), selector));
+        self.steady.after(key, &state, || pods.filter_map(|pod| pod.at("status.startTime").time()).max(), plan);
         self.states.insert(key.clone(), state);
     }
 }
@@ -111,7 +120,10 @@ impl HpaController {
             return finish(round, context, plan);
         }
         let Some(selector) = round.selector(plan) else { return finish(round, context, plan) };
-        self.selectors.insert(item.key.clone(), selector.clone());
+        if self.selectors.insert(item.key.clone(), selector.clone()).as_ref() != Some(&selector) {
+            // Another autoscaler may now share its Pods, or no longer.
+            self.steady.disturb(|key| plan.hand_on(key.clone()));
+        }
         let sharing = self.sharing(&item, context);
         if sharing.len() > 1 {
             let problem =
@@ -163,7 +175,5 @@ fn finish(round: Round, context: &Context, plan: &mut Plan) -> Stage {
     if let Some(latest) = context.cluster.get(&HPAS, &round.item.key) {
         plan.report(latest, round.status);
     }
-    let until = add_seconds(context.now, PERIOD_SECONDS);
-    plan.wake_at(until);
-    Stage::Resting { until }
+    Stage::Resting { until: add_seconds(context.now, PERIOD_SECONDS) }
 }

@@ -47,6 +47,20 @@ pub async fn answer(api: &Api, user: Arc<User>, manager: &str, about: &Key, ques
     }
 }
 
+/// Whether an answer follows from stored objects alone. Another server may answer differently at any time.
+pub fn lasts(api: &Api, about: &Key, question: &Question, answer: &Answer) -> bool {
+    let group = match question {
+        Question::Availability => about.name().split_once('.').unwrap_or_default().1,
+        Question::Scale { target } => split_api_version(target["apiVersion"].str()).0,
+        Question::Read { group, .. } => group,
+        _ => return false,
+    };
+    let extensions = api.aggregator().extensions();
+    let mut serving = extensions.iter().filter(|extension| extension.group() == group);
+    let is_mishap = answer.as_ref().is_err_and(|refusal| !matches!(refusal.code, 400 | 404));
+    !is_mishap && serving.all(|extension| api.aggregator().stands_in_for(extension))
+}
+
 /// The way to a `scale` subresource.
 enum Scale {
     Local(Request),

@@ -61,7 +61,10 @@ async fn drive(api: Arc<Api>, config: &Config, steering: &SteeringReceiver) {
         for question in std::mem::take(&mut questions) {
             match question {
                 Question::WhenIdle(answer) if running.is_empty() && next_wake.is_none_or(|time| time > api.now()) => {
-                    let _ = answer.send(Idle { next_wake, is_behind: backlog.has_news() });
+                    let is_behind = backlog.has_news();
+                    // What is held back may be just what a routine look would find.
+                    let next_stop = if backlog.next_due().is_some() { next_wake } else { engine.next_stop() };
+                    let _ = answer.send(Idle { next_wake, next_stop, is_behind });
                 }
                 Question::WhenIdle(ref answer) if answer.is_closed() => {}
                 Question::WhenIdle(_) => questions.push(question),

@@ -36,6 +36,8 @@ pub struct Lag {
 pub struct Idle {
     /// When a timer next fires, or a change that lags is next due.
     pub next_wake: Option<Timestamp>,
+    /// The same, without the wake-ups that will find nothing new.
+    pub next_stop: Option<Timestamp>,
     /// Whether a lag holds back anything but heartbeats.
     pub is_behind: bool,
 }

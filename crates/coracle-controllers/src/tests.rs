@@ -13,6 +13,7 @@ mod scheduler;
 mod server;
 mod services;
 mod simulation;
+mod summaries;
 mod volumes;
 mod workloads;
 mod world;

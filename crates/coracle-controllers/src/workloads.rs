@@ -9,11 +9,14 @@ pub mod job;
 mod replacements;
 pub mod replica_set;
 pub mod stateful_set;
+mod summaries;
 pub mod template;
 
 use coracle_object::Value;
 
 pub use driver::{Owned, Workload, drive};
+pub use summaries::LEAST_PODS;
+use summaries::{Summaries, Summary};
 
 /// A count for a field that is left out at zero. Writing the stored form lets an unchanged status compare equal.
 pub fn nonzero(count: impl Into<Value>) -> Value {

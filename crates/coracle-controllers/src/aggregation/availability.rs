@@ -1,7 +1,7 @@
 //! Keeps the Available condition of each APIService.
 
 use coracle_object::resources::{API_SERVICES, ENDPOINT_SLICES, ENDPOINTS, SERVICES};
-use coracle_object::time::SignedDuration;
+use coracle_object::time::{SignedDuration, Timestamp};
 use coracle_object::well_known::SERVICE_NAME;
 use coracle_object::{Key, Value, conditions, value};
 use rustc_hash::FxHashMap;
@@ -64,12 +64,11 @@ impl Controller for Availability {
                 let problem = check.answer().unwrap_or_else(failed);
                 let retry = FIRST_RETRY * (1 << watched.failures.min(MOST_DOUBLINGS));
                 watched.failures = if problem.is_null() { 0 } else { watched.failures.saturating_add(1) };
-                plan.wake_at(
-                    context
-                        .now
-                        .checked_add(if problem.is_null() { WHILE_AVAILABLE } else { retry })
-                        .unwrap_or(coracle_object::time::Timestamp::MAX),
-                );
+                let next = context.now.checked_add(if problem.is_null() { WHILE_AVAILABLE } else { retry });
+                match next.unwrap_or(Timestamp::MAX) {
+                    next if problem.is_null() && check.lasts() => plan.wake_routinely_at(next),
+                    next => plan.wake_at(next),
+                }
                 match problem {
                     Value::Null => conditions::new("Available", true, "Passed", "all checks passed"),
                     _ => conditions::new("Available", false, problem["reason"].str(), problem["message"].str()),

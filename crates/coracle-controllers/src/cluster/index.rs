@@ -20,6 +20,8 @@ pub type Label<'a> = (&'a str, &'a str);
 #[derive(Clone, Copy, Hash)]
 pub enum Term<'a> {
     Owner(&'a str),
+    /// The controller of an object that is no Pod, which `Owner` would have to find among all the Pods.
+    ControllerOfOther(&'a str),
     Node(&'a str),
     /// A namespace, and the name of a PersistentVolumeClaim.
     Claim(&'a str, &'a str),
@@ -125,5 +127,7 @@ fn each_term(item: &Item, mut visit: impl FnMut(Term)) {
         if pod.is_bound() {
             visit(Term::Node(pod.node()));
         }
+    } else if let Some(controller) = item.meta().controller() {
+        visit(Term::ControllerOfOther(controller.uid()));
     }
 }

@@ -38,16 +38,23 @@ pub type Answer = Result<Value, Status>;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Inquiry {
     pub question: Question,
-    answer: Arc<OnceLock<Answer>>,
+    /// With whether it lasts.
+    answer: Arc<OnceLock<(Answer, bool)>>,
 }
 
 impl Inquiry {
-    pub fn resolve(&self, answer: Answer) {
-        self.answer.get_or_init(|| answer);
+    pub fn resolve(&self, answer: Answer, lasts: bool) {
+        self.answer.get_or_init(|| (answer, lasts));
+    }
+
+    /// Whether asking again would give the same answer for as long as nothing is written.
+    pub fn lasts(&self) -> bool {
+        self.answer.get().is_some_and(|(_, lasts)| *lasts)
     }
 
     pub fn answer(&self) -> Answer {
-        self.answer.get().cloned().unwrap_or_else(|| Err(Status::internal("the request was never answered")))
+        let answer = self.answer.get().map(|(answer, _)| answer.clone());
+        answer.unwrap_or_else(|| Err(Status::internal("the request was never answered")))
     }
 }
 

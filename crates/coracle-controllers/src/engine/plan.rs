@@ -7,7 +7,7 @@ use coracle_object::{Key, Str, Value};
 
 use super::Action;
 use crate::cluster::Item;
-use crate::events::Event;
+use crate::events::{Event, Repeats};
 
 /// Steps that run in order. The actions of a step run concurrently, and a failure cancels the later steps.
 #[derive(Default)]
@@ -18,9 +18,12 @@ pub struct Plan {
     pub(super) events: Vec<Event>,
     /// Recorded if the report is stored.
     pub(super) reported: Vec<Event>,
+    pub(super) repeats: Option<Repeats>,
     pub(super) wake: Option<Timestamp>,
+    pub(super) routine_wake: Option<Timestamp>,
     /// The UID and the generation of the owner for which the steps were planned.
     pub(super) guard: Option<(Str, i64)>,
+    pub(super) extra_reads: u64,
     pub(super) next_keys: Vec<Key>,
 }
 
@@ -70,6 +73,11 @@ impl Plan {
         self.reported.push(event);
     }
 
+    /// Records what the plans that an advance of the clock has passed over would have said.
+    pub fn repeat(&mut self, repeats: Repeats) {
+        self.repeats = Some(repeats);
+    }
+
     /// Has a key of the same controller planned soon, without waiting for this plan's actions.
     pub fn hand_on(&mut self, key: Key) {
         self.next_keys.push(key);
@@ -78,6 +86,11 @@ impl Plan {
     /// Plans again at this time, at the latest.
     pub fn wake_at(&mut self, time: Timestamp) {
         self.wake = Some(self.wake.map_or(time, |earlier| earlier.min(time)));
+    }
+
+    /// As [`Plan::wake_at`], for a look that will find nothing new. An advance of the clock does not stop for it.
+    pub fn wake_routinely_at(&mut self, time: Timestamp) {
+        self.routine_wake = Some(time);
     }
 
     /// Whether `time` has come. If it has not, the key is planned again then.
@@ -93,6 +106,19 @@ impl Plan {
         self.guard = Some((owner.uid.clone(), owner.meta().generation()));
     }
 
+    /// Has the plan rest afterwards as if it had read so many more objects.
+    pub fn weigh(&mut self, reads: u64) {
+        self.extra_reads += reads;
+    }
+
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    pub fn has_report(&self) -> bool {
+        self.report.is_some()
+    }
+
     pub fn has_steps(&self) -> bool {
         self.steps.iter().any(|step| !step.is_empty())
     }
@@ -105,5 +131,16 @@ impl Plan {
 impl Extend<Action> for Plan {
     fn extend<I: IntoIterator<Item = Action>>(&mut self, actions: I) {
         actions.into_iter().for_each(|action| self.add(action));
+    }
+}
+
+#[cfg(test)]
+impl Plan {
+    /// All that it asks for, in a form that can be compared.
+    pub fn outline(&self) -> impl PartialEq + std::fmt::Debug + use<> {
+        let action = |it: &Action| (it.key.clone(), it.revision, it.subresource, it.verb.clone());
+        let steps: Vec<Vec<_>> = self.steps.iter().map(|step| step.iter().map(action).collect()).collect();
+        let events = format!("{:?} {:?}", self.events, self.reported);
+        (steps, self.report.as_ref().map(action), events, self.wake)
     }
 }

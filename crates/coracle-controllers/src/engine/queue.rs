@@ -6,9 +6,10 @@ use coracle_object::Key;
 use coracle_object::time::{SignedDuration, Timestamp};
 use rustc_hash::FxHashMap;
 
+use super::routine_wakes::RoutineWakes;
 use super::run::Run;
 use super::{Action, Context, Controller, Failure, Outcome, Plan};
-use crate::events::Event;
+use crate::events::{Event, Repeats};
 
 /// Enough concurrent writes to share an fsync well, and few enough that clients' requests are not crowded out.
 const IN_FLIGHT: usize = 256;
@@ -25,6 +26,7 @@ pub struct Queue {
     /// Keys to plan, and runs whose next batch is due. One line for both keeps a long run from starving the rest.
     ready: VecDeque<Key>,
     timers: BTreeSet<(Timestamp, Key)>,
+    routine_wakes: RoutineWakes,
     /// Keys whose last write the view has yet to reach.
     ahead: BTreeSet<(u64, Key)>,
     resting: FxHashMap<Key, Timestamp>,
@@ -48,6 +50,7 @@ struct Entry {
 pub(super) struct Output {
     pub actions: Vec<(Key, Action)>,
     pub events: Vec<Event>,
+    pub repeats: Vec<Repeats>,
 }
 
 impl Queue {
@@ -72,6 +75,10 @@ impl Queue {
     }
 
     pub(super) fn next_wake(&self) -> Option<Timestamp> {
+        self.next_stop().into_iter().chain(self.routine_wakes.next()).min()
+    }
+
+    pub(super) fn next_stop(&self) -> Option<Timestamp> {
         self.timers.first().map(|(time, _)| *time)
     }
 
@@ -88,6 +95,9 @@ impl Queue {
         }
         while let Some((_, key)) = self.timers.first().filter(|(time, _)| *time <= context.now).cloned() {
             self.cancel_timer(&key);
+            self.add(&key);
+        }
+        while let Some(key) = self.routine_wakes.pop_due(context.now) {
             self.add(&key);
         }
         while self.in_flight < IN_FLIGHT
@@ -127,12 +137,14 @@ impl Queue {
         self.cancel_timer(key);
         let (mut plan, reads_before) = (Plan::default(), context.cluster.reads());
         controller.plan(key, &Context { failure: self.entry(key).failure.as_deref(), ..*context }, &mut plan);
-        let reads = context.cluster.reads() - reads_before;
+        let reads = context.cluster.reads() - reads_before + plan.extra_reads;
         if reads > COSTLY_READS {
             self.resting.retain(|_, until| *until > context.now);
             self.resting.insert(key.clone(), later(context.now, REST_PER_READ, reads));
         }
         out.events.append(&mut plan.events);
+        out.repeats.extend(plan.repeats.take());
+        self.routine_wakes.set(key, plan.routine_wake);
         plan.next_keys.drain(..).for_each(|next| self.add(&next));
         plan.wake.inspect(|&time| self.add_at(key, time));
         Some(Box::new(Run::new(plan)))

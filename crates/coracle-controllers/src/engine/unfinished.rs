@@ -5,6 +5,11 @@ use coracle_object::time::Timestamp;
 use super::{Engine, Lane};
 
 impl Engine {
+    #[cfg(test)]
+    pub fn reads(&self) -> u64 {
+        self.cluster.reads()
+    }
+
     /// A line for each controller that has work under way, or due by `horizon`.
     pub fn unfinished(&self, horizon: Timestamp) -> Vec<String> {
         let describe = |lane: &Lane| {

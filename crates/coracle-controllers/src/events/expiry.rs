@@ -7,7 +7,7 @@ use crate::cluster::Change;
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec, Tier};
 use coracle_object::resources::EVENTS;
 
-const LIFETIME_SECONDS: i64 = 3600;
+pub const LIFETIME_SECONDS: i64 = 3600;
 
 pub static SPEC: Spec =
     Spec { tier: Tier::Always, ..Spec::new("event-expiry", "system:apiserver", |_| Box::new(Expiry)) };
@@ -16,7 +16,8 @@ struct Expiry;
 
 impl Controller for Expiry {
     fn observe(&mut self, change: &Change, _: &Context, queue: &mut Queue) {
-        if change.is(&EVENTS) && change.touches(&[]) {
+        // A repeat moves the timer, so that an advance of the clock does not stop for the old one.
+        if change.is(&EVENTS) && change.touches(&["lastTimestamp"]) {
             queue.add(&change.item.key);
         }
     }

@@ -34,6 +34,11 @@ impl<K: Hash + Eq, V: Default> Recent<K, V> {
 pub struct Allowance(Option<Timestamp>);
 
 impl Allowance {
+    /// The time before which [`Allowance::take`] refuses.
+    pub fn empty_until(&self, burst: i32, refill: SignedDuration) -> Timestamp {
+        self.0.and_then(|full_at| full_at.checked_sub(refill * (burst - 1)).ok()).unwrap_or(Timestamp::MIN)
+    }
+
     pub fn take(&mut self, burst: i32, refill: SignedDuration, now: Timestamp) -> bool {
         let full_at = self.0.map_or(now, |time| time.max(now)).checked_add(refill).unwrap_or(Timestamp::MAX);
         let granted = full_at.duration_since(now) <= refill * burst;

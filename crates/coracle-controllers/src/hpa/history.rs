@@ -5,7 +5,7 @@ use coracle_object::time::{Timestamp, add_seconds};
 
 const USUAL_DOWN_WINDOW: i64 = 300;
 /// No window or period may be longer.
-const MEMORY_SECONDS: i64 = 3600;
+pub const MEMORY_SECONDS: i64 = 3600;
 
 /// A condition's reason and message.
 type Words = (&'static str, &'static str);
@@ -32,6 +32,8 @@ pub struct History {
     recommendations: Vec<(Timestamp, i64)>,
     /// Replicas added, or taken away.
     changes: Vec<(Timestamp, i64)>,
+    /// When the metrics last gave a recommendation.
+    last_weighed: Option<Timestamp>,
 }
 
 fn within(entries: &[(Timestamp, i64)], seconds: i64, now: Timestamp) -> impl Iterator<Item = i64> {
@@ -55,12 +57,34 @@ impl History {
         remember(&mut self.changes, change, now);
     }
 
+    /// Whether the metrics have given a recommendation at this time or later.
+    pub fn has_weighed_since(&self, time: Timestamp) -> bool {
+        self.last_weighed >= Some(time)
+    }
+
+    /// Whether nothing is remembered that would make a difference by passing out of a window or a period.
+    pub fn is_level(&self, now: Timestamp) -> bool {
+        self.recommendations.windows(2).all(|pair| pair[0].1 == pair[1].1)
+            && within(&self.changes, MEMORY_SECONDS, now).next().is_none()
+    }
+
+    /// Makes the last recommendation again at each of these times.
+    pub fn repeat(&mut self, times: impl Iterator<Item = Timestamp>) {
+        let Some(&(_, wanted)) = self.recommendations.last() else { return };
+        self.recommendations.extend(times.map(|time| (time, wanted)));
+        // This also drops what has become too old.
+        if let Some((last, _)) = self.recommendations.pop() {
+            remember(&mut self.recommendations, wanted, last);
+        }
+    }
+
     pub fn stabilize(&mut self, spec: &Value, current: i64, wanted: i64, now: Timestamp) -> (i64, Words) {
         let window = |direction: &str| spec["behavior"][direction]["stabilizationWindowSeconds"].as_int();
         let recent = |seconds| within(&self.recommendations, seconds, now);
         let highest = recent(window("scaleDown").unwrap_or(USUAL_DOWN_WINDOW)).fold(wanted, i64::max);
         let lowest = recent(window("scaleUp").unwrap_or_default()).fold(wanted, i64::min);
         remember(&mut self.recommendations, wanted, now);
+        self.last_weighed = Some(now);
         let has_behavior = spec["behavior"].is_set();
         match if has_behavior { current.clamp(lowest, highest) } else { highest } {
             stable if stable == wanted => (stable, READY),

@@ -10,7 +10,7 @@ use crate::cluster::Item;
 use crate::pod::{Pod, is_sidecar};
 
 /// For so long after a Pod starts, its use of CPU counts only from when it became ready.
-const WARMING_SECONDS: i64 = 300;
+pub const WARMING_SECONDS: i64 = 300;
 /// A Pod whose readiness last changed so soon after it started has never been ready.
 const FIRST_READINESS_SECONDS: i64 = 30;
 

@@ -16,10 +16,17 @@ pub struct Counts {
     pub healthy: i64,
 }
 
-pub fn counts(budget: &Item, pods: &[&Item], context: &Context, plan: &mut Plan) -> Result<Counts, String> {
+/// Of the `selected` Pods, `pods` holds at least one for each controller.
+pub fn counts(
+    budget: &Item,
+    selected: usize,
+    pods: &[&Item],
+    context: &Context,
+    plan: &mut Plan,
+) -> Result<Counts, String> {
     let (least, most_down) = (&budget["spec"]["minAvailable"], &budget["spec"]["maxUnavailable"]);
     if let Some(healthy) = least.as_int() {
-        return Ok(Counts { pods: pods.len() as i64, healthy });
+        return Ok(Counts { pods: selected as i64, healthy });
     } else if least.is_null() && most_down.is_null() {
         return Ok(Counts { pods: 0, healthy: 0 });
     }

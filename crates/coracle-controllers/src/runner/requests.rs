@@ -11,6 +11,7 @@ use futures_util::FutureExt;
 
 use super::aggregated::Served;
 use crate::engine::{Action, Done, Emptying, Task, Verb};
+use crate::outside;
 
 pub async fn carry_out(api: Arc<Api>, user: Arc<User>, task: Task, elsewhere: Option<Box<Served>>) -> (Task, Done) {
     let sending = async {
@@ -70,9 +71,9 @@ async fn send(api: &Api, user: Arc<User>, manager: &str, action: &Action) -> Res
             }
         }
         Verb::Ask(inquiry) => {
-            inquiry.resolve(
-                Box::pin(crate::outside::answer(api, request.user.clone(), manager, key, &inquiry.question)).await,
-            );
+            let answer = Box::pin(outside::answer(api, request.user.clone(), manager, key, &inquiry.question)).await;
+            let lasts = outside::lasts(api, key, &inquiry.question, &answer);
+            inquiry.resolve(answer, lasts);
             Ok(nothing_written())
         }
         Verb::ConfirmGone => {

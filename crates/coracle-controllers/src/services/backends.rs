@@ -7,12 +7,17 @@ use coracle_object::{Key, Map, Value, conditions, value};
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Change, Cluster, Item};
-use crate::engine::Queue;
+use crate::engine::{Plan, Queue};
 use crate::pod::{Pod, is_sidecar};
 use coracle_object::resources::{PODS, SERVICES};
 
 pub const TRIGGER_TIME: &str = "endpoints.kubernetes.io/last-change-trigger-time";
 const HEADLESS: &str = "service.kubernetes.io/headless";
+/// To publish a Pod costs far more than to read it, and a change to one has the server write them all. So a Service
+/// with about a hundred Pods already rests between its plans, and publishes the changes of that time together.
+const READS_PER_BACKEND: u64 = 10;
+/// Keeps the rest well under the second that `settle` looks ahead.
+const MOST_READS: u64 = 100_000;
 
 /// For each Service, when the earliest change that is not yet published was made.
 #[derive(Default)]
@@ -50,13 +55,13 @@ impl Triggers {
 }
 
 /// The Pods that have an address and have not finished, or `None` if the Service's endpoints are not ours to keep.
-pub fn of<'a>(service: &'a Item, cluster: &'a Cluster) -> Option<impl Iterator<Item = Backend<'a>>> {
+pub fn of<'a>(service: &'a Item, cluster: &'a Cluster, plan: &mut Plan) -> Option<Vec<Backend<'a>>> {
     let selector = service.selector().filter(|_| service["spec"]["type"] != "ExternalName")?;
     let pods = cluster.select(&PODS, service.namespace(), selector);
-    Some(
-        pods.filter(|pod| !Pod(pod).is_finished() && pod.at("status.podIPs").is_set())
-            .map(|pod| Backend { pod, service }),
-    )
+    let pods = pods.filter(|pod| !Pod(pod).is_finished() && pod.at("status.podIPs").is_set());
+    let backends: Vec<_> = pods.map(|pod| Backend { pod, service }).collect();
+    plan.weigh((READS_PER_BACKEND * backends.len() as u64).min(MOST_READS));
+    Some(backends)
 }
 
 /// The Service's labels, with the one that marks it as headless.

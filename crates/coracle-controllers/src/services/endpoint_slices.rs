@@ -49,7 +49,7 @@ impl Controller for Slices {
         let (cluster, since) = (context.cluster, self.triggers.take(key));
         let said = self.automatic.remove(key).unwrap_or_default();
         let Some(service) = cluster.get(&SERVICES, key) else { return };
-        let Some(backends) = backends::of(service, cluster) else { return };
+        let Some(backends) = backends::of(service, cluster, plan) else { return };
         let mut slices = MANAGER.slices(key, cluster);
         if service.is_terminating() {
             // What its deletion has orphaned is to stay.

@@ -41,7 +41,7 @@ impl Controller for Endpoints {
             return plan
                 .extend(stored.filter(|it| !it.is_terminating()).map(|it| Action::delete(it).at_any_revision()));
         };
-        let Some(backends) = backends::of(service, context.cluster) else { return };
+        let Some(backends) = backends::of(service, context.cluster, plan) else { return };
         let mut subsets = subsets::repack(&gather(service, backends));
         let truncated = subsets::truncate(&mut subsets, MOST_ADDRESSES);
         let subsets = subsets.iter().filter(|subset| !subset.addresses.is_empty()).map(Subset::to_value).collect();
@@ -83,10 +83,10 @@ fn annotate(object: &mut Value, key: &str, text: impl Into<Value>) {
 }
 
 /// One subset for each way in which Pods number the Service's ports.
-fn gather<'a>(service: &Item, backends: impl Iterator<Item = Backend<'a>>) -> Vec<Subset> {
+fn gather(service: &Item, backends: Vec<Backend>) -> Vec<Subset> {
     let (everyone, family) = (backends::publishes_all(service), service["spec"]["ipFamilies"][0].str());
     let mut by_numbers = BTreeMap::<_, Vec<_>>::new();
-    for backend in backends.filter(|backend| everyone || !backend.pod.is_terminating()) {
+    for backend in backends.into_iter().filter(|backend| everyone || !backend.pod.is_terminating()) {
         let (pod, Some(ip)) = (Pod(backend.pod), backend.address(family)) else { continue };
         let address = value!({ "ip": ip, "hostname": backend.hostname(), "nodeName": pod.node(), "targetRef": backend.reference() });
         by_numbers.entry(backend.port_numbers()).or_default().push((address, everyone || pod.is_ready()));

@@ -38,9 +38,13 @@ fn random_workloads_keep_the_rules_and_come_to_rest() {
     simulate(0..1000, Scenario { controllers, nodes: 2, kinds, edits: 9 });
 }
 
-fn simulate(seeds: Range<u64>, scenario: Scenario) {
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
     let parse = |text: String| text.split_once("..").map(|(first, end)| first.parse().unwrap()..end.parse().unwrap());
-    for seed in std::env::var("CORACLE_SEEDS").ok().and_then(parse).unwrap_or(seeds) {
+    std::env::var("CORACLE_SEEDS").ok().and_then(parse).unwrap_or(usual)
+}
+
+fn simulate(usual: Range<u64>, scenario: Scenario) {
+    for seed in seeds(usual) {
         let world = World::seeded(scenario.controllers, scenario.nodes, seed);
         let run =
             std::panic::AssertUnwindSafe(|| Simulation { world, seen_terminating: BTreeSet::new(), scenario }.run());

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use self::timing::Timing;
 use super::job::{Job, has_been_seen};
-use super::{Owned, Workload, drive, nonzero};
+use super::{Owned, Summaries, Workload, drive, nonzero};
 use crate::cluster::{Cluster, Item};
 use crate::engine::{Action, Context, Plan, Spec};
 use crate::events::Event;
@@ -22,6 +22,8 @@ pub static SPEC: Spec = Spec::new("cron-jobs", "cronjob-controller", |_| drive(C
 struct CronJobs;
 
 impl Workload for CronJobs {
+    type Summary = ();
+
     fn resource(&self) -> &'static GroupResource {
         &CRON_JOBS
     }
@@ -30,7 +32,7 @@ impl Workload for CronJobs {
         vec![&JOBS]
     }
 
-    fn plan(&self, owned: &Owned, context: &Context, plan: &mut Plan) {
+    fn plan(&self, owned: &Owned, _: &mut Summaries<()>, context: &Context, plan: &mut Plan) {
         let (cron, jobs) = (owned.owner, owned.of(&JOBS));
         let status = status(cron, jobs, context.cluster, plan);
         // Nothing is done until the status is stored: a Job deleted before that could be started a second time.

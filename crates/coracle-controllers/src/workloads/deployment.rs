@@ -12,7 +12,7 @@ use coracle_object::well_known::OVERLAP;
 use coracle_object::{GroupResource, Value, view};
 use coracle_release::Gate;
 
-use super::{Owned, Round, Workload, drive, scaled};
+use super::{Owned, Round, Summaries, Workload, drive, scaled};
 use crate::cluster::{Change, Item};
 use crate::engine::{Context, Plan, Queue, Spec};
 use crate::pod::Pod;
@@ -32,6 +32,8 @@ view! {
 struct Deployments;
 
 impl Workload for Deployments {
+    type Summary = ();
+
     fn resource(&self) -> &'static GroupResource {
         &DEPLOYMENTS
     }
@@ -41,7 +43,7 @@ impl Workload for Deployments {
     }
 
     /// A Deployment that recreates its Pods waits for the old ones to stop, which no ReplicaSet reports.
-    fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
+    fn observe(&mut self, change: &Change, _: &mut Summaries<()>, context: &Context, queue: &mut Queue) {
         if change.is(&PODS) && change.new.is_none_or(|pod| Pod(pod).is_finished()) {
             let owner = context.cluster.controller_of(change.item).and_then(|set| context.cluster.controller_of(set));
             owner
@@ -50,7 +52,7 @@ impl Workload for Deployments {
         }
     }
 
-    fn plan(&self, owned: &Owned, context: &Context, plan: &mut Plan) {
+    fn plan(&self, owned: &Owned, _: &mut Summaries<()>, context: &Context, plan: &mut Plan) {
         let mut rollout = Rollout::new(owned, context);
         let deployment = rollout.deployment;
         rollout.annotate(OVERLAP, Value::Null);

@@ -1,14 +1,19 @@
 //! The rules of ownership, applied to every workload controller from outside.
 
+use coracle_object::resources::PODS;
 use coracle_object::{GroupResource, Key, value};
 use coracle_ownership::{Claim, claim, controller_reference, references_without};
 
 use super::replacements::Replacements;
-use crate::cluster::{Change, Item};
+use super::{Summaries, Summary};
+use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue};
 
 /// A controller that is a pure function of an owner, its dependents and the time.
 pub trait Workload: Send + 'static {
+    /// How it sees its Pods.
+    type Summary: Summary;
+
     fn resource(&self) -> &'static GroupResource;
 
     /// The resources that it controls. If the owner has a selector, the driver adopts and releases them.
@@ -16,7 +21,7 @@ pub trait Workload: Send + 'static {
 
     /// While the owner is terminating, the driver drops every step that does more than remove a finalizer,
     /// and keeps the report.
-    fn plan(&self, owned: &Owned, context: &Context, plan: &mut Plan);
+    fn plan(&self, owned: &Owned, summaries: &mut Summaries<Self::Summary>, context: &Context, plan: &mut Plan);
 
     /// Whether the owner is this controller's to act on. If not, nothing is claimed for it either.
     fn manages(&self, _owner: &Item) -> bool {
@@ -39,10 +44,10 @@ pub trait Workload: Send + 'static {
     }
 
     /// Names the owners that a change affects, beyond the changes to themselves and to what they might claim.
-    fn observe(&mut self, _change: &Change, _context: &Context, _queue: &mut Queue) {}
+    fn observe(&mut self, _: &Change, _: &mut Summaries<Self::Summary>, _: &Context, _: &mut Queue) {}
 }
 
-/// An owner and what it controls, once there is nothing left to adopt or release.
+/// An owner and what it controls other than Pods, once there is nothing left to adopt or release.
 pub struct Owned<'a> {
     pub owner: &'a Item,
     dependents: Vec<(&'static GroupResource, Vec<&'a Item>)>,
@@ -55,13 +60,16 @@ impl<'a> Owned<'a> {
 }
 
 pub fn drive(workload: impl Workload) -> Box<dyn Controller> {
-    Box::new(Driver { dependents: workload.dependents(), workload, replacements: Replacements::default() })
+    let (replacements, summaries) = Default::default();
+    Box::new(Driver { dependents: workload.dependents(), workload, replacements, summaries })
 }
 
-struct Driver<W> {
+struct Driver<W: Workload> {
     workload: W,
     dependents: Vec<&'static GroupResource>,
     replacements: Replacements,
+    /// One is kept only while its owner has no Pod to release.
+    summaries: Summaries<W::Summary>,
 }
 
 impl<W: Workload> Controller for Driver<W> {
@@ -72,17 +80,23 @@ impl<W: Workload> Controller for Driver<W> {
             if change.touches(&["metadata.generation"]) {
                 self.replacements.forget(change.item);
             }
+            if change.touches(W::Summary::BASIS) || !self.workload.manages(change.item) {
+                self.summaries.forget(change.item);
+            }
         } else if self.dependents.contains(&&change.item.resource) {
             let owners = change.states().filter_map(|state| cluster.controller_of(state));
             for owner in owners.filter(|owner| owner.resource == *resource) {
                 queue.add(&owner.key);
                 self.replacements.observe(owner, change, context.now);
             }
+            if change.is(&PODS) {
+                self.follow(change, cluster);
+            }
             if let Some(orphan) = change.new.filter(|new| new.meta().controller().is_none()) {
                 cluster.selecting(resource, orphan).for_each(|owner| queue.add(&owner.key));
             }
         }
-        self.workload.observe(change, context, queue);
+        self.workload.observe(change, &mut self.summaries, context, queue);
     }
 
     fn plan(&mut self, key: &Key, context: &Context, plan: &mut Plan) {
@@ -92,27 +106,35 @@ impl<W: Workload> Controller for Driver<W> {
             return;
         };
         let mut owned = Owned { owner, dependents: Vec::new() };
-        let mut claims = Vec::new();
+        let (mut claims, mut may_keep_summary) = (Vec::new(), true);
         for &resource in &self.dependents {
             let mut kept = Vec::new();
-            let candidates = cluster.controlled(owner, resource).chain(cluster.orphans(owner, resource));
-            for item in candidates.filter(|item| !self.workload.ignores(item)) {
-                let matches = (owner.selector().is_none() || owner.selects(item)) && self.workload.fits(owner, item);
-                match claim(owner.meta(), item.meta(), matches) {
-                    Claim::Keep => kept.push(item),
-                    Claim::Adopt => claims.push(self.transfer(owner, item, true)),
-                    Claim::Release => claims.push(self.transfer(owner, item, false)),
-                    Claim::Ignore => {}
+            let is_summed_up = *resource == PODS && self.summaries.kept(owner).is_some();
+            let controlled = (!is_summed_up).then(|| cluster.controlled(owner, resource));
+            for item in controlled.into_iter().flatten() {
+                match self.is_rightly_held(owner, item) {
+                    true if *resource == PODS => self.summaries.add(owner, item),
+                    true => kept.extend((!self.workload.ignores(item)).then_some(item)),
+                    false => {
+                        claims.extend(self.claim(owner, item));
+                        may_keep_summary &= *resource != PODS;
+                    }
                 }
             }
+            let orphans = cluster.orphans(owner, resource).filter(|item| !self.workload.ignores(item));
+            claims.extend(orphans.filter_map(|item| self.claim(owner, item)));
             owned.dependents.push((resource, kept));
         }
         if claims.is_empty() {
-            self.workload.plan(&owned, context, plan);
+            self.workload.plan(&owned, &mut self.summaries, context, plan);
         } else {
             // The view may lag behind a deletion that is orphaning the very objects that look free.
             plan.add(Action::confirm(owner));
             plan.then().extend(claims);
+        }
+        match may_keep_summary {
+            true => self.summaries.forget_if_small(owner),
+            false => self.summaries.forget(owner),
         }
         if owner.is_terminating() {
             plan.retain_steps(|action| action.only_finalizes);
@@ -124,6 +146,40 @@ impl<W: Workload> Controller for Driver<W> {
 }
 
 impl<W: Workload> Driver<W> {
+    /// Brings the summaries of a Pod's owners up to date.
+    fn follow(&mut self, change: &Change, cluster: &Cluster) {
+        if let Some(old) = change.old
+            && let Some(owner) = cluster.controller_of(old)
+        {
+            self.summaries.remove(owner, old);
+        }
+        if let Some(new) = change.new
+            && let Some(owner) = cluster.controller_of(new).filter(|owner| self.summaries.kept(owner).is_some())
+        {
+            match self.is_rightly_held(owner, new) {
+                true => self.summaries.add(owner, new),
+                false => self.summaries.forget(owner),
+            }
+        }
+    }
+
+    fn matches(&self, owner: &Item, item: &Item) -> bool {
+        (owner.selector().is_none() || owner.selects(item)) && self.workload.fits(owner, item)
+    }
+
+    /// Whether an object that the owner controls is to stay so.
+    fn is_rightly_held(&self, owner: &Item, item: &Item) -> bool {
+        self.workload.ignores(item) || self.matches(owner, item)
+    }
+
+    fn claim(&self, owner: &Item, item: &Item) -> Option<Action> {
+        match claim(owner.meta(), item.meta(), self.matches(owner, item)) {
+            Claim::Adopt => Some(self.transfer(owner, item, true)),
+            Claim::Release => Some(self.transfer(owner, item, false)),
+            Claim::Keep | Claim::Ignore => None,
+        }
+    }
+
     /// Adopts or releases. The revision precondition is what keeps two owners from both winning.
     fn transfer(&self, owner: &Item, item: &Item, adopt: bool) -> Action {
         let mut patch = value!({});

@@ -5,6 +5,7 @@ mod indexed;
 mod pods;
 mod policy;
 mod scaling;
+mod summary;
 mod tally;
 pub mod tracking;
 pub mod ttl;
@@ -17,10 +18,11 @@ use coracle_release::Gate;
 use rustc_hash::FxHashMap;
 
 use self::backoff::Backoff;
+use self::summary::JobPods;
 use self::tally::Tally;
 use self::verdict::Verdict;
 use super::template::delete_pod;
-use super::{Owned, Workload, drive};
+use super::{Owned, Summaries, Workload, drive};
 use crate::cluster::{Change, Item};
 use crate::engine::{Action, Context, Plan, Queue, Spec};
 use crate::events::Event;
@@ -76,6 +78,8 @@ struct Jobs {
 }
 
 impl Workload for Jobs {
+    type Summary = JobPods;
+
     fn resource(&self) -> &'static GroupResource {
         &JOBS
     }
@@ -92,7 +96,7 @@ impl Workload for Jobs {
         Some(FINALIZER)
     }
 
-    fn observe(&mut self, change: &Change, context: &Context, _: &mut Queue) {
+    fn observe(&mut self, change: &Change, _: &mut Summaries<JobPods>, context: &Context, _: &mut Queue) {
         if change.is(&JOBS) && !change.new.is_some_and(|job| self.manages(job)) {
             self.backoffs.remove(&change.item.uid);
         } else if let Some(pod) = change.new.filter(|pod| change.is(&PODS) && pods::is_tracked(pod))
@@ -105,9 +109,11 @@ impl Workload for Jobs {
         }
     }
 
-    fn plan(&self, owned: &Owned, context: &Context, plan: &mut Plan) {
+    fn plan(&self, owned: &Owned, summaries: &mut Summaries<JobPods>, context: &Context, plan: &mut Plan) {
         let (owner, now) = (owned.owner, context.now);
-        let (job, tally) = (Job(owner), Tally::of(Job(owner), owned.of(&PODS)));
+        let summary = summaries.of(owner);
+        let open = context.cluster.each(&PODS, &summary.open);
+        let (job, tally) = (Job(owner), Tally::of(Job(owner), &open, summary.settled));
         let mut status = job.status().clone();
         if !job.is_suspended() {
             status.set_default("startTime", now);
@@ -132,7 +138,7 @@ impl Workload for Jobs {
             Some(_) => {}
         }
         // A start or a suspension is reported by the next plan, together with what it did to the Pods.
-        let starting = status["startTime"] != job.status()["startTime"] && tally.all.is_empty();
+        let starting = status["startTime"] != job.status()["startTime"] && tally.existing == 0;
         let stopping = verdict.is_none() && job.is_suspended() && !tally.active.is_empty();
         if !((starting || stopping) && plan.has_steps()) || context.failure.is_some() {
             plan.report(owner, status);

@@ -1,17 +1,15 @@
 //! ReplicaSets and ReplicationControllers, which differ only in how they spell their selector.
 
-use std::cmp::Reverse;
+mod summary;
+mod worth;
 
 use coracle_object::resources::{PODS, REPLICA_SETS, REPLICATION_CONTROLLERS};
-use coracle_object::selector::Selector;
-use coracle_object::time::Timestamp;
-use coracle_object::well_known::DELETION_COST;
 use coracle_object::{GroupResource, Value, conditions, value};
 use coracle_release::Gate;
-use rustc_hash::FxHashMap;
 
+use self::summary::ReplicaPods;
 use super::template::{create_pod, delete_pod, pod_from};
-use super::{Owned, Workload, burst, drive, nonzero};
+use super::{Owned, Summaries, Workload, burst, drive, nonzero};
 use crate::cluster::{Cluster, Item};
 use crate::engine::{Context, Failure, Plan, Spec, Verb};
 use crate::pod::Pod;
@@ -25,6 +23,8 @@ pub static REPLICATION_SPEC: Spec =
 struct Replicas(&'static GroupResource);
 
 impl Workload for Replicas {
+    type Summary = ReplicaPods;
+
     fn resource(&self) -> &'static GroupResource {
         self.0
     }
@@ -37,41 +37,39 @@ impl Workload for Replicas {
         !Pod(pod).is_active()
     }
 
-    fn plan(&self, owned: &Owned, context: &Context, plan: &mut Plan) {
-        let (set, pods) = (owned.owner, owned.of(&PODS));
+    fn plan(&self, owned: &Owned, summaries: &mut Summaries<ReplicaPods>, context: &Context, plan: &mut Plan) {
+        let (set, active) = (owned.owner, summaries.of(owned.owner).active);
         let wanted = usize::try_from(set["spec"]["replicas"].int()).unwrap_or(0);
-        if wanted > pods.len() {
+        if wanted > active {
             let create = create_pod(set, pod_from(&set["spec"]["template"], set));
-            plan.add_gradually(std::iter::repeat_n(create, (wanted - pods.len()).min(burst(pods.len()))));
-        } else if wanted < pods.len() {
-            let mut pods = pods.to_vec();
-            if wanted > 0 {
-                let crowding = crowding(set, context.cluster);
-                pods.sort_by_cached_key(|pod| worth(pod, &crowding, context.now));
-            }
-            plan.extend(pods[..pods.len() - wanted].iter().map(|pod| delete_pod(set, pod)));
+            plan.add_gradually(std::iter::repeat_n(create, (wanted - active).min(burst(active))));
+        } else if wanted < active {
+            let surplus = match wanted {
+                0 => members(set, context.cluster).collect(),
+                _ => worth::least_missed(set, active - wanted, summaries, context),
+            };
+            plan.extend(surplus.into_iter().map(|pod| delete_pod(set, pod)));
         }
-        let status = status(set, pods, context, plan);
+        let status = status(set, summaries.of(set), context, plan);
         plan.report(set, status);
     }
 }
 
-fn status(set: &Item, pods: &[&Item], context: &Context, plan: &mut Plan) -> Value {
-    let template_labels = Selector::from_map(set["spec"]["template"].meta().labels());
-    let min_ready = set["spec"]["minReadySeconds"].int();
-    let available = pods.iter().filter_map(|pod| Pod(pod).available_from(min_ready));
+fn members<'a>(set: &'a Item, cluster: &'a Cluster) -> impl Iterator<Item = &'a Item> {
+    cluster.controlled(set, &PODS).filter(|pod| Pod(pod).is_active() && (set.selector().is_none() || set.selects(pod)))
+}
+
+fn status(set: &Item, pods: &mut ReplicaPods, context: &Context, plan: &mut Plan) -> Value {
+    let available = pods.count_available(set, context, plan);
     let reports_terminating =
         set.resource == REPLICA_SETS && context.release.has(Gate::DeploymentReplicaSetTerminatingReplicas);
-    let is_terminating = |pod: &&Item| pod.is_terminating() && !Pod(pod).is_finished();
-    let terminating =
-        reports_terminating.then(|| context.cluster.controlled(set, &PODS).filter(is_terminating).count());
     let mut status = value!({
-        "terminatingReplicas": terminating,
+        "terminatingReplicas": reports_terminating.then_some(pods.terminating),
         "observedGeneration": nonzero(set.meta().generation()),
-        "replicas": pods.len(),
-        "fullyLabeledReplicas": nonzero(pods.iter().filter(|pod| template_labels.matches(pod.meta().labels())).count()),
-        "readyReplicas": nonzero(pods.iter().filter(|pod| Pod(pod).is_ready()).count()),
-        "availableReplicas": nonzero(available.filter(|&from| plan.has_reached(from, context.now)).count()),
+        "replicas": pods.active,
+        "fullyLabeledReplicas": nonzero(pods.fully_labeled),
+        "readyReplicas": nonzero(pods.ready),
+        "availableReplicas": nonzero(available),
         "conditions": &set["status"]["conditions"],
     });
     match context.failure.filter(|_| plan.has_steps()).and_then(failure_condition) {
@@ -90,35 +88,4 @@ fn failure_condition(failure: &Failure) -> Option<Value> {
         _ => return None,
     };
     Some(conditions::new(REPLICA_FAILURE, true, reason, &failure.refusal.message))
-}
-
-/// By node, the active Pods of all the sets that share this one's controller.
-fn crowding<'a>(set: &'a Item, cluster: &'a Cluster) -> FxHashMap<&'a str, usize> {
-    let sets = cluster.controller_of(set).into_iter().flat_map(|owner| cluster.controlled(owner, &set.resource));
-    let mut counts = FxHashMap::default();
-    for pod in sets.flat_map(|set| cluster.controlled(set, &PODS)).map(|pod| Pod(pod)).filter(|pod| pod.is_active()) {
-        *counts.entry(pod.node()).or_default() += 1;
-    }
-    counts
-}
-
-/// The Pods that are least missed sort first. Ages count by their order of magnitude, so that Pods of
-/// about the same age are picked at random, and not node by node in the order of their creation.
-fn worth<'a>(item: &'a Item, crowding: &FxHashMap<&str, usize>, now: Timestamp) -> impl Ord + use<'a> {
-    let pod = Pod(item);
-    let magnitude = |since: Timestamp| now.duration_since(since).as_nanos().checked_ilog2();
-    let progress = ["Unknown", "Running"].iter().position(|&phase| phase == pod.phase());
-    let cost = item.meta().annotation(DELETION_COST).and_then(|cost| cost.parse::<i32>().ok());
-    let restarts = |field: &str| {
-        item["status"][field].items().iter().map(|status| status["restartCount"].int()).max().unwrap_or(0)
-    };
-    (
-        (pod.is_bound(), progress, pod.is_ready()),
-        cost.unwrap_or(0),
-        Reverse(crowding.get(pod.node()).copied()),
-        pod.ready_since().map(magnitude),
-        Reverse((restarts("containerStatuses"), restarts("initContainerStatuses"))),
-        magnitude(item.meta().created()),
-        &item.uid,
-    )
 }

@@ -2,7 +2,9 @@
 
 mod claims;
 mod members;
+mod runs;
 mod steps;
+mod summary;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -13,8 +15,9 @@ use coracle_object::well_known::REVISION_LABEL;
 use coracle_object::{GroupResource, Value, conditions, value};
 use coracle_release::{Gate, Release};
 
+use self::summary::Ordinals;
 use super::history::History;
-use super::{Owned, Workload, drive, nonzero};
+use super::{Owned, Summaries, Workload, drive, nonzero};
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Plan, Queue, Spec};
 use crate::pod::Pod;
@@ -24,6 +27,8 @@ pub static SPEC: Spec = Spec::new("stateful-sets", "statefulset-controller", |_|
 struct StatefulSets;
 
 impl Workload for StatefulSets {
+    type Summary = Ordinals;
+
     fn resource(&self) -> &'static GroupResource {
         &STATEFUL_SETS
     }
@@ -37,22 +42,28 @@ impl Workload for StatefulSets {
     }
 
     /// A set may be waiting for the name of a Pod or of a claim, which ends in the set's name and an ordinal.
-    fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
+    fn observe(&mut self, change: &Change, summaries: &mut Summaries<Ordinals>, context: &Context, queue: &mut Queue) {
         let freed = change.is(&PODS) && change.new.is_none();
         if freed || (change.is(&PVCS) && change.touches(&["metadata.ownerReferences"])) {
-            let stem = change.item.name().rsplit_once('-').map_or("", |(stem, _)| stem);
+            let (stem, digits) = change.item.name().rsplit_once('-').unwrap_or_default();
             let tails = stem.match_indices('-').filter(|_| !freed).map(|(dash, _)| &stem[dash + 1..]);
             let sets =
                 tails.chain([stem]).filter_map(|name| context.cluster.get(&STATEFUL_SETS, &change.item.sibling(name)));
-            sets.for_each(|set| queue.add(&set.key));
+            for set in sets {
+                queue.add(&set.key);
+                if let Some((ordinals, ordinal)) = summaries.kept(set).zip(digits.parse().ok()) {
+                    ordinals.reopen(ordinal);
+                }
+            }
         }
     }
 
-    fn plan(&self, owned: &Owned, context: &Context, plan: &mut Plan) {
+    fn plan(&self, owned: &Owned, summaries: &mut Summaries<Ordinals>, context: &Context, plan: &mut Plan) {
         let Some(history) = History::record(owned, "controller.kubernetes.io/hash", context.cluster, plan) else {
             return;
         };
-        let set = Set::new(owned, &history, context);
+        let mut set = Set::new(owned, &history, summaries.of(owned.owner), context);
+        set.settle();
         let replaced = set.take_step(plan);
         set.trim_history(plan);
         let status = set.status(if context.failure.is_none() { &replaced } else { &[] }, plan);
@@ -75,7 +86,9 @@ fn is_running_and_ready(pod: &Item) -> bool {
 
 struct Set<'a> {
     item: &'a Item,
-    pods: BTreeMap<i64, &'a Item>,
+    /// The Pods that need attention. The others are healthy, and `ordinals` stands for them.
+    open: BTreeMap<i64, &'a Item>,
+    ordinals: &'a mut Ordinals,
     /// The ordinals that should exist.
     wanted: Range<i64>,
     history: &'a History<'a>,
@@ -87,13 +100,18 @@ struct Set<'a> {
 }
 
 impl<'a> Set<'a> {
-    fn new(owned: &Owned<'a>, history: &'a History<'a>, context: &Context<'a>) -> Set<'a> {
+    fn new(owned: &Owned<'a>, history: &'a History<'a>, ordinals: &'a mut Ordinals, context: &Context<'a>) -> Set<'a> {
         let item = owned.owner;
         let start = item["spec"]["ordinals"]["start"].int();
         let current = Some(item["status"]["currentRevision"].str()).filter(|name| history.template(name).is_some());
         Set {
             item,
-            pods: owned.of(&PODS).iter().filter_map(|&pod| Some((ordinal(item, pod)?, pod))).collect(),
+            open: ordinals
+                .open
+                .iter()
+                .filter_map(|(&ordinal, key)| Some((ordinal, context.cluster.get(&PODS, key)?)))
+                .collect(),
+            ordinals,
             wanted: start..start + item["spec"]["replicas"].int().max(0),
             history,
             current: current.unwrap_or(&history.latest),
@@ -101,6 +119,36 @@ impl<'a> Set<'a> {
             release: context.release,
             now: context.now,
         }
+    }
+
+    /// Puts aside the healthy Pods for which nothing is to be done or said.
+    fn settle(&mut self) {
+        for (ordinal, pod) in std::mem::take(&mut self.open) {
+            if self.needs_attention(ordinal, pod) {
+                self.open.insert(ordinal, pod);
+            } else {
+                self.ordinals.settle(ordinal, revision_of(pod));
+            }
+        }
+    }
+
+    fn needs_attention(&self, ordinal: i64, pod: &Item) -> bool {
+        let mut trial = Plan::default();
+        if !self.is_healthy(pod, &mut trial) {
+            return true;
+        }
+        self.keep_claims(ordinal, Some(pod), &mut trial);
+        trial.extend(self.mend_identity(ordinal, pod));
+        trial.extend(self.mend_storage(ordinal, pod));
+        trial.has_steps() || !trial.events().is_empty()
+    }
+
+    fn pod(&self, ordinal: i64) -> Option<&'a Item> {
+        self.open.get(&ordinal).copied().or_else(|| self.cluster.get(&PODS, self.ordinals.settled_pod(ordinal)?))
+    }
+
+    fn is_healthy(&self, pod: &Item, plan: &mut Plan) -> bool {
+        !pod.is_terminating() && self.is_available(pod, plan)
     }
 
     fn rolls(&self) -> bool {
@@ -122,7 +170,8 @@ impl<'a> Set<'a> {
 
     fn trim_history(&self, plan: &mut Plan) {
         if self.history.surplus(self.history.earlier().count()) > 0 {
-            let in_use: BTreeSet<_> = self.pods.values().map(|pod| revision_of(pod)).chain([self.current]).collect();
+            let open = self.open.values().map(|pod| revision_of(pod));
+            let in_use: BTreeSet<_> = open.chain(self.ordinals.settled_revisions()).chain([self.current]).collect();
             let unused: Vec<_> = self.history.earlier().filter(|revision| !in_use.contains(revision.name())).collect();
             plan.extend(
                 unused.iter().take(self.history.surplus(unused.len())).map(|revision| Action::delete(revision)),
@@ -134,19 +183,23 @@ impl<'a> Set<'a> {
     /// the revision of its successor, and a Pod without a grace period is never seen terminating.
     fn status(&self, replaced: &[i64], plan: &mut Plan) -> Value {
         let staying = self
-            .pods
+            .open
             .iter()
             .filter(|&(&ordinal, pod)| !pod.is_terminating() && replaced.binary_search(&ordinal).is_err());
-        let at = |revision: &str| staying.clone().filter(|(_, pod)| revision_of(pod) == revision).count();
+        let at = |revision: &str| {
+            let open = staying.clone().filter(|(_, pod)| revision_of(pod) == revision);
+            open.count() + self.ordinals.count_settled_at(revision, replaced)
+        };
+        let settled = self.ordinals.count_settled();
         let (latest, wanted) = (self.history.latest.as_str(), self.wanted.clone().count());
-        let ready = self.pods.values().filter(|pod| is_running_and_ready(pod)).count();
+        let ready = settled + self.open.values().filter(|pod| is_running_and_ready(pod)).count();
         let completes = self.rolls() || self.recreates() || self.release.has(Gate::OnDeleteCompletesRollout);
         let current = if completes && at(latest).min(ready) >= wanted { latest } else { self.current };
         let mut status = value!({
             "observedGeneration": nonzero(self.item.meta().generation()),
-            "replicas": self.pods.len(),
+            "replicas": settled + self.open.len(),
             "readyReplicas": nonzero(ready),
-            "availableReplicas": self.pods.values().filter(|pod| self.is_available(pod, plan)).count(),
+            "availableReplicas": settled + self.open.values().filter(|pod| self.is_available(pod, plan)).count(),
             "currentRevision": current,
             "currentReplicas": nonzero(at(current)),
             "updateRevision": latest,

@@ -15,6 +15,8 @@ const MOST_YEARS: i32 = 100;
 const YEAR: SignedDuration = SignedDuration::from_hours(365 * 24);
 /// In real time. It ends an advance that has more wake-ups before it than anyone would wait for.
 const PATIENCE: Duration = Duration::from_secs(240);
+/// For so long an advance stops for routine looks too. They notice what no write tells of, such as a new route.
+const ATTENTIVE: SignedDuration = SignedDuration::from_secs(60);
 
 impl Cluster {
     /// The cluster's time: the real time, plus all that [`Cluster::advance_clock`] has added.
@@ -83,8 +85,10 @@ impl Controls {
     }
 
     async fn step_to(&self, goal: SignedDuration) -> Result<(), Status> {
+        let start = self.clock.offset();
         loop {
-            let next_wake = self.steering.idle().await.next_wake;
+            let idle = self.steering.idle().await;
+            let next_wake = if self.clock.offset() - start < ATTENTIVE { idle.next_wake } else { idle.next_stop };
             if self.clock.offset() >= goal {
                 return Ok(());
             }

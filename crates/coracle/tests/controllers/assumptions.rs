@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use coracle::{Builder, Cluster, PodRule};
 use coracle_object::{Value, conditions, value};
+use coracle_parity::Request;
 
 use crate::rig::Rig;
 use crate::{PODS, WEB, wait_for};
@@ -32,6 +33,9 @@ webhooks:
   sideEffects: None
   admissionReviewVersions: [v1]
 "#;
+
+const AUTOSCALER: &str = "{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {
+    maxReplicas: 3, targetCPUUtilizationPercentage: 50, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}";
 
 const HOOK: &str = "
 apiVersion: batch/v1
@@ -143,12 +147,37 @@ fn metrics_come_from_the_usage_settings_and_drive_an_autoscaler() {
     assert_eq!(pods("?labelSelector=app%3Ddb")["items"], value!([]));
     assert_eq!(rig.get("/apis/metrics.k8s.io/v1beta1/nodes/coracle-1").body["usage"], used);
 
-    rig.apply(
-        "{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {
-            maxReplicas: 3, targetCPUUtilizationPercentage: 50, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}",
-    );
+    rig.apply(AUTOSCALER);
     rig.advance(Duration::from_secs(60));
     assert_eq!(rig.names(PODS).len(), 3);
+
+    // The rounds that a long advance passes over still count as recent recommendations.
+    rig.advance(Duration::from_hours(365 * 24));
+    let idle = value!({ "metadata": { "annotations": { "simulated.coracle/cpu-usage": "0" } } });
+    for pod in rig.names(PODS) {
+        let request = Request::new("PATCH", &format!("{PODS}/{pod}")).json(&idle);
+        rig.client.expect(&request.header("Content-Type", "application/merge-patch+json")).unwrap();
+    }
+    let replicas_after = |seconds| {
+        rig.advance(Duration::from_secs(seconds));
+        rig.get(WEB).body.at("spec.replicas").int()
+    };
+    assert_eq!([replicas_after(200), replicas_after(120)], [3, 1]);
+}
+
+#[test]
+fn an_autoscaler_without_metrics_complains_of_each_round_that_an_advance_passes_over() {
+    let rig = serving(Cluster::builder().nodes(1));
+    rig.apply(AUTOSCALER);
+    let complaint = |hours| {
+        rig.advance(Duration::from_hours(hours));
+        let events = rig.get("/api/v1/namespaces/default/events?fieldSelector=reason%3DFailedGetResourceMetric").body;
+        events["items"][0].clone()
+    };
+    let (early, late) = (complaint(1), complaint(47));
+    assert_eq!(late.meta().uid(), early.meta().uid());
+    let span = late["lastTimestamp"].time().unwrap().duration_since(late["firstTimestamp"].time().unwrap()).as_secs();
+    assert!(span > 48 * 3600 - 400 && (late["count"].int() - span / 15).abs() <= 4, "{late}");
 }
 
 #[test]

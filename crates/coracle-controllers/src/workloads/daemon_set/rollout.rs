@@ -1,5 +1,6 @@
 //! Which daemons to start and stop: first so that each node has the right number, and then to update them.
 
+use coracle_object::resources::NODES;
 use coracle_object::time::add_seconds;
 
 use super::{Set, Site, daemon};
@@ -21,7 +22,7 @@ struct Changes<'a> {
 
 impl<'a> Set<'a> {
     pub(super) fn take_step(&self, plan: &mut Plan) {
-        let (strategy, desired) = (&self.item["spec"]["updateStrategy"], self.wanted().count() as i64);
+        let (strategy, desired) = (&self.item["spec"]["updateStrategy"], self.desired() as i64);
         let limit = |field| usize::try_from(scaled(&strategy["rollingUpdate"][field], desired, Round::Up)).unwrap_or(0);
         let rolls = strategy["type"] == "RollingUpdate";
         let surge = if rolls { limit("maxSurge") } else { 0 };
@@ -76,7 +77,7 @@ impl<'a> Set<'a> {
         changes.stop.extend(new.into_iter().skip(1).chain(old.into_iter().skip(usize::from(!relieved))));
     }
 
-    /// The nodes that take part in an update, each with the Pods on it that are not terminating.
+    /// Of the nodes that need attention, those that take part in an update, each with the Pods on it that are not terminating.
     fn updating(&self) -> impl Iterator<Item = (&Site<'a>, Vec<&'a Item>)> {
         let sites = self.sites.iter().filter(|site| site.wanted || !site.pods.is_empty());
         sites.map(|site| (site, site.pods.iter().copied().filter(|pod| !pod.is_terminating()).collect()))
@@ -85,16 +86,17 @@ impl<'a> Set<'a> {
     /// Stops old daemons, as many as may be missing at once. Their nodes are then staffed like any other.
     fn update_in_place(&self, max_unavailable: usize, changes: &mut Changes<'a>, plan: &mut Plan) {
         let (mut unavailable, mut candidates) = (0, Vec::new());
-        for (_, pods) in self.updating() {
+        for (site, pods) in self.updating() {
             let serving = matches!(pods[..], [pod] if self.is_available(pod, plan));
             unavailable += usize::from(!serving);
             if let [old] = pods[..]
                 && !self.is_updated(old)
             {
-                if serving { &mut candidates } else { &mut changes.stop }.push(old);
+                if serving { candidates.push((site.node, old)) } else { changes.stop.push(old) }
             }
         }
-        changes.stop.extend(candidates.into_iter().take(max_unavailable.saturating_sub(unavailable)));
+        let next = self.next_to_update(candidates, max_unavailable.saturating_sub(unavailable));
+        changes.stop.extend(next.map(|(_, old)| old));
     }
 
     /// Starts new daemons beside old ones. Staffing stops the old one once the new one is available.
@@ -106,9 +108,27 @@ impl<'a> Set<'a> {
                 && site.wanted
                 && !self.is_updated(old)
             {
-                if self.is_available(old, plan) { &mut candidates } else { &mut changes.start }.push(site.node);
+                if self.is_available(old, plan) {
+                    candidates.push((site.node, old))
+                } else {
+                    changes.start.push(site.node)
+                }
             }
         }
-        changes.start.extend(candidates.into_iter().take(max_surge.saturating_sub(surging)));
+        let next = self.next_to_update(candidates, max_surge.saturating_sub(surging));
+        changes.start.extend(next.map(|(node, _)| node));
+    }
+
+    /// The first by name among these nodes and those that an old daemon serves, each with its daemon.
+    fn next_to_update(
+        &self,
+        mut candidates: Vec<(&'a str, &'a Item)>,
+        count: usize,
+    ) -> impl Iterator<Item = (&'a str, &'a Item)> {
+        let served = self.daemons.outdated.iter().take(count).filter_map(|name| self.cluster.named(&NODES, name));
+        candidates
+            .extend(served.filter_map(|node| Some((node.name(), self.daemons.on(node.name(), self.cluster).pop()?))));
+        candidates.sort_by_key(|(node, _)| *node);
+        candidates.into_iter().take(count)
     }
 }

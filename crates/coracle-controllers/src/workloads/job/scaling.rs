@@ -34,7 +34,7 @@ pub fn plan(owner: &Item, tally: &Tally, backoff: Backoff, now: Timestamp, plan:
     }
     let leaving = tally.terminating.iter().filter(|_| job.waits_for_terminating());
     let present: Vec<_> = tally.active.iter().chain(leaving).collect();
-    let missing = wanted.saturating_sub(present.len()).min(burst(tally.all.len()));
+    let missing = wanted.saturating_sub(present.len()).min(burst(tally.existing));
     if missing == 0 || (job.limit_per_index().is_none() && !plan.has_reached(backoff.until(), now)) {
         return;
     }

@@ -21,7 +21,9 @@ use crate::workloads::nonzero;
 const MOST_UNCOUNTED: usize = 500;
 
 pub struct Tally<'a> {
-    pub all: &'a [&'a Item],
+    /// All but those that have finished and been counted.
+    pub open: &'a [&'a Item],
+    pub existing: usize,
     pub active: Vec<&'a Item>,
     pub terminating: Vec<&'a Item>,
     tracked: Vec<&'a Item>,
@@ -45,8 +47,8 @@ fn counts_as_failure(job: Job, pod: &Value) -> bool {
 }
 
 impl<'a> Tally<'a> {
-    pub fn of(job: Job<'a>, all: &'a [&'a Item]) -> Tally<'a> {
-        let those = |test: fn(&Item) -> bool| all.iter().copied().filter(|pod| test(pod)).collect::<Vec<_>>();
+    pub fn of(job: Job<'a>, open: &'a [&'a Item], settled: usize) -> Tally<'a> {
+        let those = |test: fn(&Item) -> bool| open.iter().copied().filter(|pod| test(pod)).collect::<Vec<_>>();
         let (active, tracked) = (those(|pod| Pod(pod).is_active()), those(|pod| pods::is_tracked(pod)));
         let terminating = those(|pod| pod.is_terminating() && !Pod(pod).is_finished());
         let listed: FxHashSet<_> =
@@ -67,11 +69,11 @@ impl<'a> Tally<'a> {
         let mut predecessors = BTreeMap::new();
         if job.limit_per_index().is_some() {
             let running: BTreeSet<_> = active.iter().filter_map(index_of).collect();
-            let open = |index: &i64| {
+            let is_vacant = |index: &i64| {
                 !(running.contains(index) || completed_indexes.contains(*index) || failed_indexes.contains(*index))
             };
             let mut waiting: Vec<_> =
-                tracked.iter().filter_map(|pod| Some((index_of(pod).filter(open)?, *pod))).collect();
+                tracked.iter().filter_map(|pod| Some((index_of(pod).filter(is_vacant)?, *pod))).collect();
             waiting.sort_by_cached_key(|(_, pod)| indexed::backoff_after(pod));
             predecessors.extend(waiting);
         }
@@ -79,7 +81,8 @@ impl<'a> Tally<'a> {
             if job.is_indexed() { completed_indexes.count() } else { total("succeeded", newly(End::Success).count()) };
         let failed = total("failed", newly(End::Failure).filter(|pod| counts_as_failure(job, pod)).count());
         Tally {
-            all,
+            open,
+            existing: open.len() + settled,
             active,
             terminating,
             tracked,

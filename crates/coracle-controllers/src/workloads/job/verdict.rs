@@ -48,7 +48,7 @@ impl Verdict {
         plan: &mut Plan,
     ) -> Option<Verdict> {
         let failure = |reason, message: &str| verdict(End::Failure, reason, message);
-        for pod in tally.all.iter().filter(|pod| pods::end(job, pod) == Some(End::Failure)) {
+        for pod in tally.open.iter().filter(|pod| pods::end(job, pod) == Some(End::Failure)) {
             if let Ruling::FailJob(message) = policy::judge(job, pod) {
                 return failure("PodFailurePolicy", &message);
             }
@@ -57,7 +57,7 @@ impl Verdict {
         // While the condition still says suspended, the start time is the one from before.
         let clock_runs = !job.is_suspended() && !conditions::is_true(job.status(), "Suspended");
         let (failed_indexes, completions) = (tally.failed_indexes.count(), job.completions());
-        if tally.failed > job.backoff_limit() || restarted_too_often(job, tally.all) {
+        if tally.failed > job.backoff_limit() || restarted_too_often(job, tally.open) {
             failure("BackoffLimitExceeded", "Job has reached the specified backoff limit")
         } else if clock_runs && deadline.is_some_and(|deadline| plan.has_reached(deadline, now)) {
             failure("DeadlineExceeded", "Job was active longer than specified deadline")

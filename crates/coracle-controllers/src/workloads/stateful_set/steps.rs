@@ -16,14 +16,15 @@ impl Set<'_> {
     /// Returns the ordinals of the Pods that it deletes for being outdated, in order.
     pub(super) fn take_step(&self, plan: &mut Plan) -> Vec<i64> {
         // A claim must know its fate before its Pod goes.
-        for (&ordinal, pod) in &self.pods {
+        for (&ordinal, pod) in &self.open {
             self.keep_claims(ordinal, Some(pod), plan);
             plan.extend(self.mend_identity(ordinal, pod));
         }
         plan.then();
         // No Pod of the new revision starts until all the others are gone.
-        if self.recreates() && self.pods.values().any(|pod| self.is_outdated(pod)) {
-            return self.delete_outdated(self.pods.keys().copied(), usize::MAX, plan);
+        let mut candidates = self.candidates(0..i64::MAX).filter_map(|ordinal| self.pod(ordinal));
+        if self.recreates() && candidates.any(|pod| self.is_outdated(pod)) {
+            return self.delete_outdated(self.candidates(0..i64::MAX), usize::MAX, plan);
         }
         let ordered = self.item["spec"]["podManagementPolicy"] != "Parallel";
         if !(self.bring_up(ordered, plan) && self.scale_down(ordered, plan) && self.rolls()) {
@@ -37,15 +38,17 @@ impl Set<'_> {
         }
     }
 
-    fn is_healthy(&self, pod: &Item, plan: &mut Plan) -> bool {
-        !pod.is_terminating() && self.is_available(pod, plan)
+    /// The ordinals whose Pod may be outdated, highest first.
+    fn candidates(&self, range: Range<i64>) -> impl Iterator<Item = i64> {
+        self.ordinals.downwards(range, Some(self.history.latest.as_str()))
     }
 
     /// Returns whether the next stage may go ahead.
     fn bring_up(&self, ordered: bool, plan: &mut Plan) -> bool {
         let (mut missing, mut proceed) = (Vec::new(), true);
-        for ordinal in self.wanted.clone() {
-            match self.pods.get(&ordinal) {
+        let most = burst(self.open.len() + self.ordinals.count_settled());
+        for ordinal in self.ordinals.settled.absent_upwards(self.wanted.clone()) {
+            match self.open.get(&ordinal) {
                 None if self.keep_claims(ordinal, None, plan) => {
                     missing.push(ordinal);
                     proceed &= !ordered;
@@ -65,7 +68,7 @@ impl Set<'_> {
                     }
                 }
             }
-            if (ordered && !proceed) || missing.len() >= burst(self.pods.len()) {
+            if (ordered && !proceed) || missing.len() >= most {
                 break;
             }
         }
@@ -75,17 +78,19 @@ impl Set<'_> {
 
     /// Highest ordinal first. Returns whether the next stage may go ahead.
     fn scale_down(&self, ordered: bool, plan: &mut Plan) -> bool {
-        let surplus: Vec<_> =
-            self.pods.iter().filter(|(ordinal, _)| !self.wanted.contains(ordinal)).map(|(_, &pod)| pod).collect();
-        let Some((&last, others)) = surplus.split_last() else { return true };
+        let outside = [self.wanted.end..i64::MAX, 0..self.wanted.start];
+        let surplus = outside.into_iter().flat_map(|range| self.ordinals.downwards(range, None));
+        let mut surplus = surplus.filter_map(|ordinal| self.pod(ordinal)).peekable();
+        let Some(&last) = surplus.peek() else { return true };
         if !ordered {
-            plan.extend(surplus.iter().filter(|pod| !pod.is_terminating()).map(|pod| self.delete_member(pod)));
+            let surplus: Vec<_> = surplus.collect();
+            plan.extend(surplus.iter().rev().filter(|pod| !pod.is_terminating()).map(|pod| self.delete_member(pod)));
             return surplus.iter().all(|pod| pod.is_terminating());
         }
         // An unhealthy Pod is removed only if no other is unhealthy too.
-        if !last.is_terminating()
-            && (self.is_healthy(last, plan) || others.iter().all(|pod| self.is_healthy(pod, plan)))
-        {
+        let others = self.open.iter().filter(|(ordinal, pod)| !self.wanted.contains(ordinal) && pod.uid != last.uid);
+        let mut others = others.map(|(_, pod)| pod);
+        if !last.is_terminating() && (self.is_healthy(last, plan) || others.all(|pod| self.is_healthy(pod, plan))) {
             plan.add(self.delete_member(last));
         }
         false
@@ -94,37 +99,36 @@ impl Set<'_> {
     /// From the highest ordinal down, each once those above it are healthy.
     fn replace_one(&self, updated: Range<i64>, plan: &mut Plan) -> Vec<i64> {
         let mut is_done = |pod: &Item| !self.is_outdated(pod) && self.is_healthy(pod, plan);
-        let next = updated.rev().find(|ordinal| !self.pods.get(ordinal).is_some_and(|pod| is_done(pod)));
+        let mut is_next = |ordinal: &i64| !self.pod(*ordinal).is_some_and(&mut is_done);
+        let unsettled = self.ordinals.settled.absent_downwards(updated.clone()).find(&mut is_next);
+        let next = unsettled.max(self.candidates(updated).find(is_next));
         self.delete_outdated(next.into_iter(), 1, plan)
     }
 
     /// From the highest ordinal down, as long as no more than `limit` of the set's Pods are unavailable.
     fn replace_several(&self, updated: Range<i64>, limit: &Value, plan: &mut Plan) -> Vec<i64> {
-        let healthy =
-            self.pods.iter().filter(|(ordinal, pod)| self.wanted.contains(ordinal) && self.is_healthy(pod, plan));
-        let healthy: BTreeSet<i64> = healthy.map(|(ordinal, _)| *ordinal).collect();
+        // No settled Pod is surplus, or this stage would not have been reached.
+        let mut open: Vec<_> = self.open.iter().filter(|(ordinal, _)| self.wanted.contains(ordinal)).collect();
+        let present = open.len() + self.ordinals.count_settled();
+        open.retain(|(_, pod)| !self.is_healthy(pod, plan));
+        let down: BTreeSet<i64> = open.into_iter().map(|(ordinal, _)| *ordinal).collect();
         let replicas = self.wanted.end - self.wanted.start;
-        let room = scaled(limit, replicas, Round::Down).max(1) - (replicas - healthy.len() as i64);
+        let room = scaled(limit, replicas, Round::Down).max(1) - (replicas - (present - down.len()) as i64);
         let room = usize::try_from(room).unwrap_or(0);
-        let candidates = self.pods.keys().copied().filter(|ordinal| updated.contains(ordinal));
         if !self.release.has(Gate::UnavailableOutdatedPodsReplaced) {
-            return self.delete_outdated(candidates, room, plan);
+            return self.delete_outdated(self.candidates(updated), room, plan);
         }
-        let (up, down): (Vec<_>, Vec<_>) = candidates.partition(|ordinal| healthy.contains(ordinal));
-        let mut replaced = self.delete_outdated(down.into_iter(), usize::MAX, plan);
-        replaced.extend(self.delete_outdated(up.into_iter(), room, plan));
+        let down_first = down.iter().rev().copied().filter(|ordinal| updated.contains(ordinal));
+        let mut replaced = self.delete_outdated(down_first, usize::MAX, plan);
+        let up = self.candidates(updated).filter(|ordinal| !down.contains(ordinal));
+        replaced.extend(self.delete_outdated(up, room, plan));
         replaced.sort_unstable();
         replaced
     }
 
-    /// The last `most` of those that are outdated, and not yet terminating.
-    fn delete_outdated(
-        &self,
-        ordinals: impl DoubleEndedIterator<Item = i64>,
-        most: usize,
-        plan: &mut Plan,
-    ) -> Vec<i64> {
-        let pods = ordinals.rev().filter_map(|ordinal| Some((ordinal, *self.pods.get(&ordinal)?)));
+    /// Given the highest ordinal first, the first `most` of those that are outdated, and not yet terminating.
+    fn delete_outdated(&self, ordinals: impl Iterator<Item = i64>, most: usize, plan: &mut Plan) -> Vec<i64> {
+        let pods = ordinals.filter_map(|ordinal| Some((ordinal, self.pod(ordinal)?)));
         let doomed: Vec<_> =
             pods.filter(|(_, pod)| self.is_outdated(pod) && !pod.is_terminating()).take(most).collect();
         plan.extend(doomed.iter().map(|(_, pod)| self.delete_member(pod)));
