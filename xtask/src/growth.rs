@@ -1,82 +1,36 @@
-//! `cargo xtask growth`: what ten times the input costs. Each piece of work is timed at two sizes.
+//! `cargo xtask growth`: what ten times the input costs. Each piece of work is measured at two sizes.
+
+mod clock;
+mod objects;
+mod requests;
+mod rows;
 
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use coracle_object::{Map, Value, value};
-use coracle_parity::{Client, Request};
+use coracle_object::Value;
+use coracle_parity::Request;
 
 use crate::cluster::{Coracle, Profile};
 
-const USUAL: usize = 500;
-/// Linear work gives 10, sorting a little more, and quadratic work 100.
-const MOST_GROWTH: f64 = 30.0;
-const TEMPLATES: &str = "/api/v1/namespaces/default/podtemplates";
+#[derive(clap::Args)]
+pub struct Options {
+    /// Measure only the rows whose name contains one of these
+    only: Vec<String>,
+}
 
-/// Given the path of an object that `alice` has applied with this many variables and labels.
-type Work = fn(&str, usize) -> Request;
-
-const WORK: [(&str, Work); 6] = [
-    ("create, with a long keyed list", |_, size| Request::new("POST", TEMPLATES).json(&template("new", size, "a"))),
-    ("replace every item", |path, size| Request::new("PUT", path).json(&template(&format!("of-{size}"), size, "b"))),
-    ("strategic patch of every item", |path, size| patch(path, "strategic-merge-patch+json", &template("", size, "b"))),
-    ("forced apply by a second manager", |path, size| {
-        patch(path, "apply-patch+yaml", &template(&format!("of-{size}"), size, "b"))
-    }),
-    ("small patch under large managedFields", |path, _| {
-        patch(path, "merge-patch+json", &value!({ "metadata": { "annotations": { "a": "b" } } }))
-    }),
-    ("JSON patch of every item", |path, size| {
-        let replace = |index| value!({ "op": "replace", "path": format!("/template/spec/containers/0/env/{index}/value"), "value": "b" });
-        patch(path, "json-patch+json", &(0..size).map(replace).collect())
-    }),
-];
+impl Options {
+    fn includes(&self, name: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|part| name.contains(part))
+    }
+}
 
 fn patch(path: &str, kind: &str, body: &Value) -> Request {
     Request::new("PATCH", path).json(body).header("Content-Type", &format!("application/{kind}"))
 }
 
-fn template(name: &str, size: usize, text: &str) -> Value {
-    let variables: Value = (0..size).map(|index| value!({ "name": format!("V{index}"), "value": text })).collect();
-    let labels: Map = (0..size).map(|index| (format!("label-{index}"), text)).collect();
-    value!({
-        "apiVersion": "v1",
-        "kind": "PodTemplate",
-        "metadata": { "name": Some(name).filter(|name| !name.is_empty()), "labels": labels },
-        "template": { "spec": { "containers": [{ "name": "main", "image": "web", "env": variables }] } },
-    })
-}
-
-/// The best of several dry runs.
-fn time(client: &Client, work: Work, size: usize) -> Result<Duration> {
-    let mut request = work(&format!("{TEMPLATES}/of-{size}"), size);
-    let is_apply = request.headers.iter().any(|(_, value)| value.contains("apply"));
-    request.path += if is_apply { "?dryRun=All&fieldManager=bob&force=true" } else { "?dryRun=All" };
-    client.expect(&request)?;
-    let once = |_| {
-        let began = Instant::now();
-        client.send_unparsed(&request).map(|_| began.elapsed())
-    };
-    Ok((0..5).map(once).collect::<Result<Vec<_>>>()?.into_iter().min().unwrap_or_default())
-}
-
-pub fn run() -> Result<ExitCode> {
-    let cluster = Coracle::find(Profile::Release)?.start(&["--ephemeral", "--nodes=0"])?;
-    for size in [USUAL, 10 * USUAL] {
-        let (name, applied) = (format!("of-{size}"), "apply-patch+yaml");
-        cluster.client.expect(&patch(
-            &format!("{TEMPLATES}/{name}?fieldManager=alice"),
-            applied,
-            &template(&name, size, "a"),
-        ))?;
-    }
-    let mut is_in_step = true;
-    for (name, work) in WORK {
-        let (usual, large) = (time(&cluster.client, work, USUAL)?, time(&cluster.client, work, 10 * USUAL)?);
-        let growth = large.div_duration_f64(usual);
-        println!("{name:40} {usual:8.1?} {large:8.1?} {growth:5.1}x");
-        is_in_step &= growth < MOST_GROWTH;
-    }
-    Ok(if is_in_step { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let coracle = Coracle::find(Profile::Release)?;
+    let met = [requests::run(&coracle, options)?, rows::run(&coracle, options)?, clock::run(&coracle, options)?];
+    Ok(if met.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

@@ -55,7 +55,7 @@ enum Task {
     /// Kill the binary again and again under concurrent writers, and check that nothing is lost
     Crash(crash::Options),
     /// Check that ten times the input costs about ten times as much
-    Growth,
+    Growth(growth::Options),
 }
 
 fn main() -> ExitCode {
@@ -73,7 +73,7 @@ fn main() -> ExitCode {
         Task::Churn(options) => bench::scale::churn(&options),
         Task::Siege(options) => siege::run(&options),
         Task::Crash(options) => crash::run(&options),
-        Task::Growth => growth::run(),
+        Task::Growth(options) => growth::run(&options),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
