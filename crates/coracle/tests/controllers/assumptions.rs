@@ -155,7 +155,7 @@ fn metrics_come_from_the_usage_settings_and_drive_an_autoscaler() {
     rig.advance(Duration::from_hours(365 * 24));
     let idle = value!({ "metadata": { "annotations": { "simulated.coracle/cpu-usage": "0" } } });
     for pod in rig.names(PODS) {
-        let request = Request::new("PATCH", &format!("{PODS}/{pod}")).json(&idle);
+        let request = Request::new("PATCH", format!("{PODS}/{pod}")).json(&idle);
         rig.client.expect(&request.header("Content-Type", "application/merge-patch+json")).unwrap();
     }
     let replicas_after = |seconds| {
