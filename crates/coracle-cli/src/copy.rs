@@ -1,5 +1,6 @@
 //! `coracle copy`.
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::io::Write as _;
 use std::path::PathBuf;
@@ -71,7 +72,8 @@ impl OriginalFlags {
     pub async fn read(&self) -> Result<Dump, Box<dyn Error>> {
         let remote = self.connection.open().await?;
         let (source, progress) = (remote.discover().await?, ScanProgress::new());
-        let dump = coracle_rehearse::copy(&source, &self.namespace, &|it| progress.report(it)).await;
+        let namespaces = Vec::from_iter(BTreeSet::from_iter(self.namespace.iter().cloned()));
+        let dump = coracle_rehearse::copy(&source, &namespaces, &|it| progress.report(it)).await;
         let mut dump = dump.map_err(|error| escaped(&format!("{}: {error}", remote.url)))?;
         let version = remote.call(Method::GET, "/version", Value::null()).await.unwrap_or_default();
         let version = version["gitVersion"].str().to_owned();

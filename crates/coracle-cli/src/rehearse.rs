@@ -108,8 +108,9 @@ impl Rehearse {
 
         let (dump, mut signals) = (dump.clone(), Signals::listen()?);
         let patience = Patience { quiet_time: self.quiet_time, timeout: self.timeout };
+        let names_a_release = self.cluster.kubernetes_version.is_some();
         let cluster = internals::start_from(self.cluster.builder(), origin).start().await?;
-        let refused = refused_by_release(&dump, &cluster);
+        let refused = refused_by_release(&dump, &cluster, names_a_release);
         let kubeconfig = confinement::kubeconfig(&cluster, &dump.origin.contexts)?;
         drop(dump);
         let source = Remote::to(&cluster, None).await?.discover().await?;
@@ -141,11 +142,12 @@ impl Rehearse {
     }
 }
 
-fn refused_by_release(dump: &coracle_copy::Dump, cluster: &Cluster) -> Vec<Danger> {
+fn refused_by_release(dump: &coracle_copy::Dump, cluster: &Cluster, is_named: bool) -> Vec<Danger> {
     let api = internals::api(cluster);
     let version = api.release().version();
-    let refusals =
-        if version == dump.release() { Vec::new() } else { coracle_copy::refusals(dump, version, api.now()) };
+    // The nearest release to an old original's is a later one too, but nobody has asked about it.
+    let is_asked_for = is_named || version != dump.release();
+    let refusals = if is_asked_for { coracle_copy::refusals(dump, version, api.now()) } else { Vec::new() };
     let danger = |it: coracle_copy::Refusal| Danger {
         risk: Risk::Refused,
         object: Name::of(&it.object),

@@ -59,7 +59,9 @@ impl Controller for HpaController {
             let stage = Stage::Resting { until: add_seconds(context.now, PERIOD_SECONDS) };
             self.states.insert(key.clone(), State { stage, history: History::default() });
             queue.add(key);
-        } else if context.cluster.original.is_some() && change.old.is_some() && change.touches(&["metadata.generation"])
+        } else if context.cluster.original.is_some()
+            && change.old.is_some()
+            && change.touches(&[if change.is(&HPAS) { "spec" } else { "metadata.generation" }])
         {
             // A copied autoscaler is at rest until it or its target changes.
             let is_concerned = |hpa: &&Item| hpa.key == *key || *hpa.at("spec.scaleTargetRef.name") == key.name();

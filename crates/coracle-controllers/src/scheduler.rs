@@ -32,7 +32,8 @@ use std::sync::Arc;
 
 use coracle_kubelet::RESOURCE_CLAIMS;
 use coracle_object::resources::{NAMESPACES, NODES, PODS, PVCS};
-use coracle_object::{Key, Value, conditions};
+use coracle_object::{Key, Str, Value, conditions};
+use rustc_hash::FxHashSet;
 
 use self::backlog::Backlog;
 use self::cache::Cache;
@@ -48,7 +49,7 @@ use crate::engine::{Context, Controller, Plan, Queue, Spec};
 use crate::pod::Pod;
 use crate::volumes::stock::Stock;
 
-const NAME: &str = "default-scheduler";
+pub(crate) const NAME: &str = "default-scheduler";
 
 pub static SPEC: Spec = Spec {
     component: NAME,
@@ -67,6 +68,7 @@ struct Scheduler {
     backlog: Backlog,
     search: Search,
     last_rejection: Option<LastRejection>,
+    aliases: Aliases,
     assume_nothing: bool,
 }
 
@@ -74,11 +76,14 @@ impl Controller for Scheduler {
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let (item, cluster) = (change.item, context.cluster);
         let is_as_copied = change.old.is_none() && cluster.is_as_copied(item);
-        if change.is(&PODS) && is_as_copied && needs_node(item) {
+        if change.is(&PODS) && is_as_copied && Pod(item).is_bound() && !self.assume_nothing {
+            self.aliases.0.insert(item["spec"]["schedulerName"].to_str());
+        }
+        if change.is(&PODS) && is_as_copied && self.aliases.needs_node(item) {
             self.keep_waiting(item, cluster);
         } else if change.is(&PODS) {
             self.observe_pod(change, cluster);
-            if self.inventory.has_promised(&item.key) && !change.new.is_some_and(needs_node) {
+            if self.inventory.has_promised(&item.key) && !change.new.is_some_and(|pod| self.aliases.needs_node(pod)) {
                 queue.add(&item.key);
             }
         } else if change.is(&NODES) {
@@ -90,7 +95,7 @@ impl Controller for Scheduler {
                 self.cache.relabel_namespace();
             }
         } else if change.is(&PVCS) {
-            let waiting = cluster.pods_claiming(&item.key).filter(|pod| needs_node(pod) && !is_as_copied);
+            let waiting = cluster.pods_claiming(&item.key).filter(|pod| self.aliases.needs_node(pod) && !is_as_copied);
             waiting.for_each(|pod| self.backlog.add(pod));
         } else if self.stock.observe(change) {
             self.cache.news |= News::STORAGE;
@@ -101,7 +106,10 @@ impl Controller for Scheduler {
         if is_as_copied {
             self.cache.news = News::default();
         } else if change.is(&RESOURCE_CLAIMS) {
-            cluster.pods_with_devices_of(&item.key).filter(|pod| needs_node(pod)).for_each(|pod| self.backlog.add(pod));
+            cluster
+                .pods_with_devices_of(&item.key)
+                .filter(|pod| self.aliases.needs_node(pod))
+                .for_each(|pod| self.backlog.add(pod));
         }
         if self.has_work() {
             queue.add(&Key::default());
@@ -117,7 +125,7 @@ impl Controller for Scheduler {
         if self.inventory.release(key) {
             self.cache.news |= News::DEVICES;
         }
-        if let Some(pod) = context.cluster.get(&PODS, key).filter(|pod| needs_node(pod)) {
+        if let Some(pod) = context.cluster.get(&PODS, key).filter(|pod| self.aliases.needs_node(pod)) {
             let (spot, promised) = (self.backlog.leave(key), self.cache.home_of(key));
             self.withdraw(key, context.cluster);
             if claims_of(pod, context.cluster).is_some() {
@@ -165,11 +173,14 @@ impl Scheduler {
     fn observe_pod(&mut self, change: &Change, cluster: &Cluster) {
         let (key, pod_info) = (&change.item.key, || Arc::new(PodInfo::of(change.item)));
         let is_altered = change.touches(&["spec", "metadata.labels", "metadata.deletionTimestamp"]);
-        if let Some(pod) = change.new.filter(|pod| needs_node(pod)) {
+        if let Some(pod) = change.new.filter(|pod| self.aliases.needs_node(pod)) {
             if let Some(id) = self.cache.home_of(key).filter(|_| is_altered) {
                 self.cache.house(&self.cache.nodes[id].name.clone(), pod_info(), cluster);
             }
-            if is_altered || change.touches(&["status.resourceClaimStatuses"]) || !change.old.is_some_and(needs_node) {
+            if is_altered
+                || change.touches(&["status.resourceClaimStatuses"])
+                || !change.old.is_some_and(|pod| self.aliases.needs_node(pod))
+            {
                 self.backlog.add(pod);
             }
             if change.touches(&["status.nominatedNodeName"]) && self.cache.home_of(key).is_none() {
@@ -180,7 +191,7 @@ impl Scheduler {
             }
             return;
         }
-        if change.old.is_some_and(needs_node) {
+        if change.old.is_some_and(|pod| self.aliases.needs_node(pod)) {
             self.cache.end_nomination(key);
             self.backlog.leave(key).inspect(|spot| self.backlog.wake_after(spot));
         }
@@ -201,7 +212,15 @@ impl Scheduler {
     }
 }
 
-fn needs_node(pod: &Item) -> bool {
-    let spec = &pod["spec"];
-    !Pod(pod).is_bound() && Pod(pod).is_active() && spec["schedulerName"] == NAME && spec["schedulingGates"].is_zero()
+/// In a copy, the other schedulers that have placed its Pods, whose work this one takes over.
+#[derive(Default)]
+struct Aliases(FxHashSet<Str>);
+
+impl Aliases {
+    fn needs_node(&self, pod: &Item) -> bool {
+        let (spec, is_waiting) = (&pod["spec"], !Pod(pod).is_bound() && Pod(pod).is_active());
+        is_waiting
+            && (spec["schedulerName"] == NAME || self.0.contains(spec["schedulerName"].str()))
+            && spec["schedulingGates"].is_zero()
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use coracle_object::text::to_base64;
 use coracle_object::{Str, Value, secrets, split_api_version};
 use coracle_release::Version;
 
@@ -67,14 +68,18 @@ impl Dump {
         &self.objects
     }
 
-    /// Leaves each Secret its keys, with empty values.
+    /// Leaves each Secret its keys, with values that are empty wherever its type allows that.
     pub fn forget_secret_values(&mut self) {
         let mut had_any = false;
         for secret in self.objects.iter_mut().filter(|object| is_a(object, "", "Secret")) {
             for key in secrets::repeating_annotations(secret) {
                 secret["metadata"]["annotations"].remove(&key);
             }
-            secret.edit("data", |data| data.map_mut().iter_mut().for_each(|(_, value)| *value = "".into()));
+            let blank = |key: &str| match key {
+                ".dockerconfigjson" | ".dockercfg" | "ssh-privatekey" => to_base64("{}"),
+                _ => String::new(),
+            };
+            secret.edit("data", |data| data.map_mut().iter_mut().for_each(|(key, value)| *value = blank(key).into()));
             had_any = true;
         }
         let note =

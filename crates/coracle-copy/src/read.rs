@@ -118,6 +118,9 @@ fn documents(file: &mut dyn Read) -> Result<Vec<Value>, ReadError> {
         *head = text.replace(&format!(" {REDACTED}"), " (HIDDEN)").into_bytes();
     }
     let documents = yaml::documents(head).map_err(|error| ReadError::new(Some(error.line), error.problem))?;
+    if let Some(repeat) = documents.iter().find_map(|document| document.first_repeat.as_ref()) {
+        return Err(ReadError::new(None, format!("{repeat}; put a line of --- between two dumps")));
+    }
     Ok(documents.into_iter().map(|document| document.value).collect())
 }
 

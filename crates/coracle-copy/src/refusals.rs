@@ -27,6 +27,10 @@ pub fn refusals(dump: &Dump, version: Version, now: Timestamp) -> Vec<Refusal> {
         let (group, kind) = group_kind(object);
         let rows = built_in_resources().iter().filter(|info| info.group == group && info.kind == kind);
         if rows.clone().next().is_none() {
+            // No CRD's group is without a dot.
+            let was_built_in = is_older && !group.is_empty() && !group.contains('.');
+            let message = "is of a kind that is no longer served".to_owned();
+            found.extend(was_built_in.then(|| Refusal { object: object.clone(), message }));
             continue;
         }
         let is_served = |api_version: &str, version: Version| {
@@ -50,7 +54,7 @@ pub fn refusals(dump: &Dump, version: Version, now: Timestamp) -> Vec<Refusal> {
 fn versions_written_in(object: &Value) -> BTreeSet<String> {
     let applied = object.meta().annotation(LAST_APPLIED).and_then(|text| json::from_slice(text.as_bytes()).ok());
     let is_a_users = |entry: &&Value| !entry["manager"].str().starts_with("kube-") && entry["subresource"].is_null();
-    let writes = object["metadata"]["managedFields"].items().iter().filter(is_a_users).chain(&applied);
+    let writes = object["metadata"]["managedFields"].items().iter().filter(is_a_users).chain(&applied).chain([object]);
     writes.filter_map(|write| write["apiVersion"].as_str()).map(str::to_owned).collect()
 }
 

@@ -140,6 +140,7 @@ fn what_cannot_be_read_is_named_with_its_line() {
     assert!(
         refusal_of(tar(&[("../../x/pods.yaml", "a: b\n c: [\n".into())])).starts_with("../../x/pods.yaml: line 2: ")
     );
+    assert!(refusal_of("kind: List\nitems: []\nkind: List\n").starts_with("line 3: the key \"kind\" is given twice"));
     assert!(refusal_of("kind: Pod").contains("holds no Kubernetes objects"));
     let whole = gzip(&tar(&[("pod.json", pod("a").to_string())]));
     assert!(read_stream(&mut &whole[..whole.len() - 4]).is_err());
@@ -184,6 +185,25 @@ fn what_a_dump_merely_lacks_is_named_and_not_taken_for_gone() {
 }
 
 #[test]
+fn stand_in_nodes_have_the_zones_the_devices_and_the_room_that_their_pods_need() {
+    let mut picky = pod("a");
+    let apart = value!([{ "topologyKey": "rack", "labelSelector": {} }]);
+    picky.set_at("spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution", apart);
+    picky.set_at("spec.topologySpreadConstraints", value!([{ "topologyKey": "zone", "maxSkew": 1 }]));
+    picky["spec"]["containers"].edit_items(|it| it.set("resources", value!({ "limits": { "example.com/gpu": "1" } })));
+    let copy = copy_of(&[picky]);
+    let nodes = stored(&copy, &NODES);
+    assert_eq!(nodes.len(), 4);
+    for node in nodes {
+        assert_eq!(
+            (node.meta().label("rack"), node.meta().label("zone")),
+            (Some(node.meta().name()), Some("stand-in"))
+        );
+        assert!(node["status"]["allocatable"]["example.com/gpu"].is_set());
+    }
+}
+
+#[test]
 fn a_removed_version_is_read_as_todays_and_a_later_release_would_refuse_it() {
     let writer = value!([{ "manager": "helm", "operation": "Update", "apiVersion": "policy/v1beta1" }]);
     let budget = value!({ "metadata": { "managedFields": writer }, "spec": { "minAvailable": 1 } });
@@ -193,6 +213,9 @@ fn a_removed_version_is_read_as_todays_and_a_later_release_would_refuse_it() {
     dump.origin.version = "v1.23.0".into();
     let found = refusals(&dump, "1.34".parse().unwrap(), Timestamp::UNIX_EPOCH);
     assert_eq!(found[0].message, "is written as policy/v1beta1, which is no longer served");
+    dump.add(object("policy/v1beta1", "PodSecurityPolicy", "strict", value!({})));
+    let found = refusals(&dump, "1.32".parse().unwrap(), Timestamp::UNIX_EPOCH);
+    assert_eq!(found[1].message, "is of a kind that is no longer served");
 }
 
 #[test]

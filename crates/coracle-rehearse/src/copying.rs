@@ -40,12 +40,17 @@ pub async fn copy(source: &Source, namespaces: &[String], report: &dyn Fn(Progre
         let list = async |resource: &Arc<Resource>| (resource.clone(), copying.lists(resource, namespaces).await);
         let mut lists = stream::iter(resources.iter().copied()).map(list).buffered(LISTS_AT_ONCE);
         while let Some((resource, lists)) = lists.next().await {
+            let at_home = lists.iter().find(|(_, list)| list.is_ok()).map(|(home, _)| format!(" outside {home}"));
             for (namespace, list) in lists {
                 let (name, kind) = (&resource.name, &resource.kind);
                 match list {
                     Ok(objects) => dump.add_list((&name.group, kind, &name.resource), &namespace, objects),
                     Err(error) if error.is_fatal() => return Err(error),
-                    Err(error) if namespace.is_empty() => gaps.entry(error.brief()).or_default().push(name.to_string()),
+                    Err(error) if namespace.is_empty() => {
+                        gaps.entry(error.brief())
+                            .or_default()
+                            .push(format!("{name}{}", at_home.as_deref().unwrap_or("")));
+                    }
                     Err(error) => gaps.entry(error.brief()).or_default().push(format!("{name} in {namespace}")),
                 }
             }

@@ -3,11 +3,14 @@
 mod availability;
 mod pods;
 
+use std::collections::BTreeSet;
+
 use coracle_explain::{Finding, Problem};
-use coracle_object::resources::{PVCS, PVS};
+use coracle_object::resources::{NAMESPACES, PODS, PVCS, PVS};
+use coracle_object::{Original, Value};
 use rustc_hash::FxHashSet;
 
-use crate::record::{Life, Record};
+use crate::record::{Life, Record, is_of_the_command};
 use crate::{Danger, Name, Risk};
 
 /// The findings are those of `coracle check`, before and after.
@@ -25,6 +28,10 @@ pub(crate) fn dangers(record: &Record, before: &[Finding], after: &[Finding]) ->
 fn data_loss(record: &Record) -> Vec<Danger> {
     let loss = |life: &Life| {
         let claim = life.before.filter(|claim| record.after.staying(claim.meta().uid()).is_none())?;
+        // An ephemeral volume is meant to go with its Pod.
+        if claim.meta().controller().is_some_and(|owner| owner.kind() == "Pod") {
+            return None;
+        }
         let before = record.before.get(&PVS, "", claim["spec"]["volumeName"].str())?;
         let volume = record.find(before.meta().uid())?;
         let policy = volume["spec"]["persistentVolumeReclaimPolicy"].str();
@@ -41,6 +48,29 @@ fn data_loss(record: &Record) -> Vec<Danger> {
             && life.last["spec"]["persistentVolumeReclaimPolicy"] == "Delete"
     });
     of_claims.chain(released.map(|life| Risk::DataLoss.of(life.last, "is deleted with its data"))).collect()
+}
+
+/// What the command did to namespaces whose objects the copy was not given.
+pub(crate) fn beyond_the_copy(record: &Record, original: &Original) -> Vec<Danger> {
+    let is_lacking =
+        |name: &&str| !original.listed.iter().any(|(_, scope)| scope == name) && !original.covers(&PODS, name);
+    let written = record.writes.iter().filter(|write| is_of_the_command(write)).map(|write| &write.change);
+    let names = written.map(|it| if it.resource == NAMESPACES { it.key.name() } else { it.key.namespace() });
+    let names: BTreeSet<_> = names.collect();
+    let mut dangers = Vec::new();
+    for namespace in names.into_iter().filter(is_lacking).filter_map(|name| record.before.get(&NAMESPACES, "", name)) {
+        let words = "is written to, but its objects were not copied, so what would follow there is not shown";
+        dangers.push(Risk::NotCopied.of(namespace, words));
+        let is_lost = |volume: &&Value| {
+            record.after.staying(namespace.meta().uid()).is_none()
+                && *volume.at("spec.claimRef.namespace") == namespace.meta().name()
+                && volume["status"]["phase"] == "Bound"
+                && volume["spec"]["persistentVolumeReclaimPolicy"] != "Retain"
+        };
+        let words = format!("loses its data, since its claim goes with Namespace/{}", namespace.meta().name());
+        dangers.extend(record.after.all(&PVS).filter(is_lost).map(|volume| Risk::DataLoss.of(volume, &words)));
+    }
+    dangers
 }
 
 fn new_findings<'a>(before: &'a [Finding], after: &'a [Finding]) -> impl Iterator<Item = Danger> + 'a {

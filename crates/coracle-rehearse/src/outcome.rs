@@ -21,6 +21,8 @@ pub struct Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Risk {
     DataLoss,
+    /// The outcome lacks what would follow from a write.
+    NotCopied,
     /// By the later release that is rehearsed on.
     Refused,
     Outage,
@@ -93,8 +95,9 @@ pub struct Field {
 }
 
 impl Risk {
-    pub const ALL: [Risk; 10] = [
+    pub const ALL: [Risk; 11] = [
         Risk::DataLoss,
+        Risk::NotCopied,
         Risk::Refused,
         Risk::Outage,
         Risk::DisruptionBudget,
@@ -109,6 +112,7 @@ impl Risk {
     pub fn name(self) -> &'static str {
         match self {
             Risk::DataLoss => "data-loss",
+            Risk::NotCopied => "not-copied",
             Risk::Refused => "refused",
             Risk::Outage => "outage",
             Risk::DisruptionBudget => "disruption-budget",

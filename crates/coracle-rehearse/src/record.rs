@@ -59,6 +59,10 @@ impl<'a> State<'a> {
         Some(&entries[entries.binary_search_by(|entry| entry.key.cmp(&key)).ok()?].object.value)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.by_uid.values().map(|object| object.meta().name())
+    }
+
     /// The object, unless it is gone or going.
     pub fn staying(&self, uid: &str) -> Option<&'a Value> {
         self.by_uid.get(uid).copied().filter(|object| !object.meta().is_terminating())

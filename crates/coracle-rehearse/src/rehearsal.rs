@@ -72,6 +72,8 @@ impl<'a> Rehearsal<'a> {
 
         let record = Record::new(&self.before, &self.writes, &after);
         let mut dangers = dangers::dangers(&record, &self.findings, &findings);
+        let original = &internals::api(self.cluster).settings().original;
+        dangers.extend(original.iter().flat_map(|original| dangers::beyond_the_copy(&record, original)));
         let restless = self.writes.iter().rfind(|write| is_progress(write)).filter(|_| !has_settled);
         dangers.extend(restless.map(|write| Danger {
             risk: Risk::Unsettled,

@@ -53,13 +53,25 @@ impl Confinement {
     pub fn check(&self, command: &[OsString]) -> Result<(), String> {
         let line =
             Vec::from_iter(command.iter().map(|word| word.to_string_lossy())).join(" ").replace(['"', '\'', '\\'], "");
-        let words: Vec<_> =
-            line.split(|it: char| it.is_whitespace() || ";&|()".contains(it)).filter(|it| !it.is_empty()).collect();
-        let mut is_kubectl = false;
+        line.split([';', '&', '|', '(', ')', '\n'])
+            .try_for_each(|it| self.check_one(&Vec::from_iter(it.split_whitespace())))
+    }
+
+    fn check_one(&self, words: &[&str]) -> Result<(), String> {
+        // What follows kubectl's own `--` is a container's command.
+        let (mut is_kubectl, mut is_in_a_pod) = (false, false);
         for (index, word) in words.iter().enumerate() {
             let (name, attached) = word.split_once('=').map_or((*word, None), |(name, value)| (name, Some(value)));
             let value = attached.or(words.get(index + 1).copied()).unwrap_or_default();
             is_kubectl |= ["kubectl", "oc"].contains(&word.rsplit('/').next().unwrap_or(word));
+            is_in_a_pod |= is_kubectl && *word == "--";
+            // Without its KUBECONFIG, a client turns to ~/.kube/config.
+            let drops_the_copy = match name {
+                "env" => ["-i", "-", "--ignore-environment"].contains(&value),
+                "sudo" => value != "-E" && !value.starts_with("--preserve-env"),
+                "-u" | "--unset" | "unset" => value == "KUBECONFIG",
+                _ => false,
+            };
             // Other programs have an -s of their own, and kubectl takes it with its value attached.
             let is_short = name.strip_prefix("-s").is_some_and(|rest| {
                 let value = if rest.is_empty() { value } else { rest };
@@ -69,9 +81,11 @@ impl Confinement {
                         || value == "localhost")
             });
             let is_flag = name.starts_with('-') && FLAGS.contains(&name.trim_start_matches('-'));
-            let is_variable = attached.is_some() && VARIABLES.contains(&name);
+            let is_variable = !is_kubectl && attached.is_some() && VARIABLES.contains(&name);
             let names_the_copy = ["$KUBECONFIG", "${KUBECONFIG}"].contains(&value);
-            if ((is_flag || is_short || is_variable) && !names_the_copy) || self.leads_out(attached.unwrap_or(word)) {
+            let chooses_another = (is_flag || is_short || is_variable) && !names_the_copy;
+            let is_astray = (chooses_another && !is_in_a_pod) || (drops_the_copy && !is_kubectl);
+            if is_astray || self.leads_out(attached.unwrap_or(word)) {
                 return Err(format!(
                     "{} would lead the command to a real cluster, and not to the copy; leave it out, and choose the \
                      original with --kubeconfig or --context before the `--`",
@@ -84,7 +98,9 @@ impl Confinement {
 
     pub fn remove_variables(&self, command: &mut Command) {
         for (name, value) in std::env::vars_os().filter(|(name, _)| name != "KUBECONFIG") {
-            if OTHER_SERVERS.iter().any(|it| name == *it) || self.leads_out(&value.to_string_lossy()) {
+            let text = value.to_string_lossy();
+            let is_an_address = text.contains(':') && self.leads_out(&format!("//{text}"));
+            if OTHER_SERVERS.iter().any(|it| name == *it) || self.leads_out(&text) || is_an_address {
                 command.env_remove(name);
             }
         }
@@ -133,12 +149,18 @@ mod tests {
             "bin/manager -kubeconfig=other",
             "env KUBECONFIG=other kubectl get pods",
             "sh -c 'true;kubectl \"--server\" x get pods'",
+            "env -u KUBECONFIG kubectl get pods",
+            "env -i kubectl get pods",
+            "sudo kubectl get pods",
+            "sh -c 'kubectl run a --image=a -- a; helm --kubeconfig other list'",
             "curl -k https://prod.example.com/api",
         ] {
             assert!(!passes(line), "{line}");
         }
         for line in [
             "kubectl apply --server-side -f deploy/",
+            "kubectl run minio --image=minio -- minio --server data",
+            "kubectl set env deploy/web KUBECONFIG=/etc/kube/config",
             "helm template -s templates/a.yaml . --kube-context prod",
             "sh -c 'kubectl --kubeconfig \"$KUBECONFIG\" get pods | tr -s x'",
             "helm upgrade shop . --set server=1,url=https://prod.example.community",

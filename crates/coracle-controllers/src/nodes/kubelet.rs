@@ -149,6 +149,9 @@ impl Controller for Kubelet {
             plan.then().extend(is_worth_telling.then(|| Action::update_status(pod, status)));
             return finish_deletion(pod, plan);
         }
+        if self.copied.is_some() && !self.assume_nothing && pod["status"]["startTime"].is_null() {
+            assumptions::about_copy(pod, &mut status, context.now, plan);
+        }
         if status["podIP"].is_null() {
             self.give_addresses(pod, node, &mut status);
         }

@@ -1,12 +1,14 @@
 //! Objects that take the place of those that the copy lacks, where Pods could not run or be replaced without them.
 
+mod nodes;
+
 use std::collections::BTreeMap;
 
 use coracle_kinds::kind_for;
 use coracle_kinds::storage::class_of;
 use coracle_kubelet::claim_name;
 use coracle_object::resources::*;
-use coracle_object::{GroupResource, Key, Value, conditions, value};
+use coracle_object::{GroupResource, Key, Value, value};
 use coracle_schema::Types;
 
 use super::objects::as_built_in;
@@ -14,7 +16,6 @@ use super::{Draft, some_of};
 
 /// The annotation that marks one.
 pub const STAND_IN: &str = "simulated.coracle/stand-in";
-const SPARE_NODES: usize = 3;
 
 static PRIORITY_CLASSES: GroupResource = GroupResource::of("scheduling.k8s.io", "priorityclasses");
 static RUNTIME_CLASSES: GroupResource = GroupResource::of("node.k8s.io", "runtimeclasses");
@@ -66,36 +67,6 @@ impl Draft {
             let _ = as_built_in(&self.release, row, &mut object, Value::null(), self.now);
         }
         object
-    }
-
-    /// Each is large, and has the labels that its Pods ask for.
-    fn nodes(&self) -> Wanted {
-        let mut nodes = Wanted::new();
-        for pod in self.all(&PODS).filter(|pod| pod["spec"]["nodeName"].is_set()) {
-            let name = pod["spec"]["nodeName"].str();
-            let node = nodes.entry(Key::parse(name)).or_insert_with(|| self.node(name));
-            ask_for_labels(&pod["spec"], &mut node["metadata"]["labels"]);
-            if let Some(address) = pod["status"]["hostIP"].as_str().filter(|_| node["status"]["addresses"].is_null()) {
-                node["status"].set("addresses", value!([{ "type": "InternalIP", "address": address }]));
-            }
-        }
-        if nodes.is_empty() && self.all(&NODES).next().is_none() {
-            for name in (1..=SPARE_NODES).map(|number| format!("stand-in-{number}")) {
-                let mut node = self.node(&name);
-                self.pod_specs().for_each(|(_, spec)| ask_for_labels(spec, &mut node["metadata"]["labels"]));
-                nodes.insert(Key::parse(&name), node);
-            }
-        }
-        nodes
-    }
-
-    fn node(&self, name: &str) -> Value {
-        let size = value!({ "cpu": "1k", "memory": "16Ti", "ephemeral-storage": "64Ti", "pods": "100k" });
-        let mut status = value!({ "capacity": &size, "allocatable": size, "nodeInfo": { "operatingSystem": "linux" } });
-        conditions::set(&mut status, conditions::new("Ready", true, "KubeletReady", "it is a stand-in"), self.now);
-        let labels =
-            value!({ "kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64" });
-        value!({ "metadata": { "labels": labels }, "status": status })
     }
 
     /// A Pod is given a node only once its claims exist.
@@ -200,16 +171,5 @@ impl Draft {
             namespaces.entry(Key::parse(name)).or_insert_with(namespace);
         }
         namespaces
-    }
-}
-
-/// Gives a node the labels that a Pod's selector and the first term of its affinity ask for, unless it has others.
-fn ask_for_labels(spec: &Value, labels: &mut Value) {
-    spec["nodeSelector"].map().iter().for_each(|(key, text)| labels.set_default(key, text));
-    let terms = spec.at("affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms");
-    for wanted in terms[0]["matchExpressions"].items() {
-        if matches!(wanted["operator"].str(), "In" | "Exists") {
-            labels.set_default(wanted["key"].str(), wanted["values"][0].str());
-        }
     }
 }

@@ -54,6 +54,8 @@ pub(super) fn dangers(record: &Record) -> Vec<Danger> {
         } else if let Some(words) = tally.stopped.first().filter(|_| is_a_pod).and_then(|pod| abandonment(pod, record))
         {
             add(Risk::Restart, words);
+        } else if tally.stopped.first().is_some_and(|pod| suits_no_node(record.workload_of(pod))) {
+            add(Risk::Restart, format!("loses {}, and no node suits it any more", count(tally.stopped.len(), "Pod")));
         }
         let waiting = tally
             .made
@@ -72,6 +74,10 @@ pub(super) fn dangers(record: &Record) -> Vec<Danger> {
         }
     }
     dangers
+}
+
+fn suits_no_node(workload: &Value) -> bool {
+    workload["kind"] == "DaemonSet" && workload["status"]["desiredNumberScheduled"].int() == 0
 }
 
 fn last_write(life: &Life) -> usize {
@@ -94,8 +100,13 @@ fn abandonment(pod: &Value, record: &Record) -> Option<String> {
 
 fn why_unbound(pod: &Value) -> String {
     let message = conditions::find(&pod["status"], "PodScheduled")["message"].as_str();
-    let without_preemption = message.map(|message| message.split(" preemption: ").next().unwrap_or(message).to_owned());
-    without_preemption
+    // What follows the reasons tells only that no remedy was found.
+    let reasons = |message: &str| {
+        let ends = [" no new claims to deallocate", " preemption: "].map(|remedy| message.find(remedy));
+        message[..ends.into_iter().flatten().min().unwrap_or(message.len())].to_owned()
+    };
+    message
+        .map(reasons)
         .unwrap_or_else(|| format!("it waits for {}, which is not run here", pod["spec"]["schedulerName"].str()))
 }
 
@@ -120,8 +131,7 @@ fn refused_creations(record: &Record, warnings: &Warnings) -> Vec<Danger> {
             true => conditions::is_true(&owner["status"], "ReplicaFailure"),
             false => made.get(uid).is_none_or(|made| made < place),
         };
-        let words =
-            format!("cannot create its Pods: {}", event["message"].str().trim_start_matches("Error creating: "));
+        let words = format!("cannot create its Pods: {}", event["message"].str().rsplit("Error creating: ").next()?);
         is_still_so.then(|| Risk::WouldNotStart.of(record.workload_of(owner), words))
     };
     refused.filter_map(danger).collect()

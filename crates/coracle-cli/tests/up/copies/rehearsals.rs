@@ -4,6 +4,7 @@ use std::io::{BufRead as _, BufReader, Write as _};
 use std::path::Path;
 use std::process::Stdio;
 
+use coracle_object::text::to_base64;
 use coracle_object::{Value, json, value};
 use coracle_parity::{Client, Request};
 
@@ -106,14 +107,83 @@ fn the_dangers_are_named() {
 }
 
 #[test]
+fn a_lost_port_a_stricter_budget_and_a_daemon_set_without_nodes_are_dangers() {
+    let typo = value!({ "spec": { "template": { "spec": { "nodeSelector": { "typo": "x" } } } } });
+    let writes = [
+        merge(&format!("{SHOP}/services/web"), value!({ "spec": { "ports": [{ "port": 80, "targetPort": "htpp" }] } })),
+        merge("/apis/policy/v1/namespaces/shop/poddisruptionbudgets/db", value!({ "spec": { "minAvailable": 3 } })),
+        merge(&format!("{APPS}/daemonsets/agent"), typo),
+    ];
+    let expected = [
+        "outage Service/web",
+        "disruption-budget PodDisruptionBudget/db",
+        "broken-reference Service/web",
+        "restart DaemonSet/agent",
+    ];
+    assert_eq!(dangers(&outcome(&Original::start(), &writes)), expected);
+}
+
+#[test]
+fn a_write_beyond_what_was_copied_is_a_danger() {
+    let flags = ["-n", "default", "--fail-on=data-loss"];
+    let (code, text) = rehearse(&Original::start(), &flags, &[Request::new("DELETE", SHOP)]);
+    assert!(code == 3 && text.contains("not-copied: Namespace/shop"), "{text}");
+    assert_eq!(text.matches("since its claim goes with Namespace/shop").count(), 2, "{text}");
+}
+
+#[test]
+fn another_scheduler_a_readiness_gate_and_an_ephemeral_volume_raise_no_alarm_and_an_autoscaler_keeps_its_bounds() {
+    let original = Original::start();
+    let claim =
+        value!({ "spec": { "accessModes": ["ReadWriteOnce"], "resources": { "requests": { "storage": "1Gi" } } } });
+    let volume = value!({ "name": "scratch", "ephemeral": { "volumeClaimTemplate": claim } });
+    let template =
+        |spec: Value| merge(&format!("{APPS}/deployments/web"), value!({ "spec": { "template": { "spec": spec } } }));
+    original.up.client.expect(&template(value!({ "volumes": [volume] }))).unwrap();
+    let placed =
+        value!({ "schedulerName": "packer", "nodeName": "coracle-1", "containers": [{ "name": "a", "image": "a:1" }] });
+    original.up.post(&format!("{SHOP}/pods"), &value!({ "metadata": { "name": "placed" }, "spec": placed }));
+    let target = value!({ "apiVersion": "apps/v1", "kind": "Deployment", "name": "web" });
+    let autoscaler = value!({ "metadata": { "name": "web" }, "spec": { "scaleTargetRef": target, "maxReplicas": 5 } });
+    let autoscalers = "/apis/autoscaling/v2/namespaces/shop/horizontalpodautoscalers";
+    original.up.post(autoscalers, &autoscaler);
+    super::advance(&original.up, "10s");
+
+    let gated =
+        template(value!({ "schedulerName": "packer", "readinessGates": [{ "conditionType": "lb.example/ok" }] }));
+    let rolled = outcome(&original, &[gated]);
+    assert_eq!(dangers(&rolled), ["outage Service/web", "restart Deployment/web"]);
+    let assumed: Vec<_> = rolled["assumptions"].items().iter().map(|it| it["name"].str()).collect();
+    assert!(assumed.contains(&"packer") && assumed.contains(&"lb.example/ok"), "{assumed:?}");
+
+    let mistyped = outcome(&original, &[template(value!({ "schedulerName": "paker" }))]);
+    assert!(dangers(&mistyped).contains(&"unschedulable Deployment/web".to_owned()));
+
+    let raised = outcome(&original, &[merge(&format!("{autoscalers}/web"), value!({ "spec": { "minReplicas": 3 } }))]);
+    assert_eq!(changes(&raised).iter().filter(|it| it.ends_with("create Pod")).count(), 2, "{raised}");
+}
+
+#[test]
 fn no_value_of_a_secret_is_printed() {
     let original = Original::start();
     let variable = value!({ "name": "web", "env": [{ "name": "URL", "value": "db://shop:hunter2hunter2@db" }] });
     let rotation = merge(&format!("{SHOP}/secrets/db"), value!({ "stringData": { "PASSWORD": "swordfish" } }));
-    let (code, text) =
-        rehearse(&original, &["--fail-on=data-loss"], &[new_container("deployments/web", variable), rotation]);
+    let passing =
+        merge(&format!("{SHOP}/secrets/db"), value!({ "stringData": { "PASSWORD": "db://u:opensesame@db" } }));
+    let copies =
+        value!({ "data": { "plain": "opensesame", "opensesame": "key", "encoded": to_base64("pw=swordfish") } });
+    let writes = [
+        new_container("deployments/web", variable),
+        passing,
+        rotation,
+        merge(&format!("{SHOP}/configmaps/held"), copies),
+    ];
+    let (code, text) = rehearse(&original, &["--fail-on=data-loss"], &writes);
     assert!(code == 0 && text.contains("data.PASSWORD") && text.contains("db://shop:(hidden)@db"), "{text}");
-    assert!(["hunter2", "aHVudGVy", "swordfish", "c3dvcmRm"].iter().all(|value| !text.contains(value)), "{text}");
+    assert!(
+        ["hunter2", "aHVudGVy", "swordfish", "c3dvcmRm", "opensesame"].iter().all(|value| !text.contains(value)),
+        "{text}"
+    );
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use coracle_api::Assumption;
 use coracle_kubelet::{mounted_volumes, persistent_volume};
-use coracle_object::Value;
 use coracle_object::resources::NODES;
 use coracle_object::time::Timestamp;
+use coracle_object::{Value, conditions};
 
 use super::lookup::Lookup;
 use crate::cluster::{Cluster, Item};
@@ -14,6 +14,7 @@ use crate::nodes::behaviour::Script;
 use crate::nodes::containers::{HELM_HOOK, is_awaited};
 use crate::nodes::programs::{Programs, is_real};
 use crate::pod::Pod;
+use crate::scheduler;
 use crate::volumes::single_node;
 
 /// The Helm hook or test, which is the Pod or its Job, if nothing says how one of its containers ends.
@@ -49,6 +50,20 @@ pub fn about_run(
             let message = format!("is taken to have succeeded, as a {kind} for {events} that was not run");
             plan.ask(pod, Question::Assume(Assumption::new("Hook", hook.namespace(), hook.name(), message)), now);
         }
+    }
+}
+
+/// For a Pod that starts in a copy, where the original's load balancer controller and other schedulers do not run.
+pub fn about_copy(pod: &Item, status: &mut Value, now: Timestamp, plan: &mut Plan) {
+    let mut assume = |assumption| drop(plan.ask(pod, Question::Assume(assumption), now));
+    for gate in pod["spec"]["readinessGates"].items().iter().map(|gate| gate["conditionType"].str()) {
+        if conditions::find(status, gate).is_null() {
+            conditions::set(status, conditions::new(gate, true, "Assumed", ""), now);
+            assume(Assumption::new("ReadinessGate", "", gate, "is taken to open for every new Pod"));
+        }
+    }
+    if let Some(name) = pod["spec"]["schedulerName"].as_str().filter(|name| *name != scheduler::NAME) {
+        assume(Assumption::new("Scheduler", "", name, "is taken to place Pods as the default scheduler does"));
     }
 }
 
