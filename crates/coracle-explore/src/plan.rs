@@ -137,7 +137,8 @@ pub fn skipped_sample(story: &[Step]) -> Option<usize> {
 pub fn name_of(story: &[Step]) -> String {
     let index = story.len() - 1;
     let without = skipped_sample(story).map(|sample| format!("-without-{sample}")).unwrap_or_default();
-    format!("{}{without}", story[index].name(index))
+    let twice = if story.ends_with(&[Step::Reapply; 2]) { "-twice" } else { "" };
+    format!("{}{without}{twice}", story[index].name(index))
 }
 
 impl Target {

@@ -126,6 +126,8 @@ fn a_sample_whose_spec_changes_even_at_the_second_reapply_is_fought_over() {
     };
     assert!(reapplied(&[Step::Apply(0), Step::Reapply]).is_empty());
     assert!(reapplied(&[Step::Reapply; 2])[0].detail.starts_with("has .spec.size changed each time"));
+    // Or `--replay` would stop short of the finding.
+    assert_ne!(Plan::clean(&[Step::Reapply]).name, Plan::clean(&[Step::Reapply; 2]).name);
 }
 
 fn workers(count: usize) -> Vec<Value> {
