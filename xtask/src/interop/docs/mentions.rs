@@ -9,7 +9,7 @@ use crate::cluster::Coracle;
 use crate::shell;
 
 const XTASK: &str = "cargo xtask ";
-const PROGRAMS: [&str; 3] = ["coracle ", "cargo run --release -- ", XTASK];
+const PROGRAMS: [&str; 3] = ["coracle ", "cargo run -- ", XTASK];
 
 pub struct Call {
     page: String,
