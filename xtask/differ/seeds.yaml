@@ -3,7 +3,7 @@
 #   seeds     sent as dry-run creates; also really created, to be the subject of dry-run updates
 #   unstored  only sent as dry-run creates
 #   existing  only updated: every cluster has them, and creating another would disturb it
-#   observed  a controller sets status.observedGeneration, and updates wait for that
+#   awaits    a word that controllers end by writing in its status, which updates wait for
 #   hide      paths that rightly differ between two clusters
 #
 # What is really created must be harmless on a cluster that others use, and leave controllers nothing to do.
@@ -61,6 +61,7 @@ v1 Node:
   unstored:
     - spec: {podCIDR: 10.1.0.0/24, providerID: "cloud://a"}
 v1 PersistentVolume:
+  awaits: Available
   seeds:
     - spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, storageClassName: $ns, hostPath: {path: /data}}
     - spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, storageClassName: $ns, csi: {driver: a.example.com, volumeHandle: a}}
@@ -88,7 +89,7 @@ v1 Pod:
 v1 PodTemplate:
   seeds: [{template: *template}]
 v1 ReplicationController:
-  observed: true
+  awaits: observedGeneration
   seeds: [{spec: {replicas: 0, selector: *labels, template: *template}}]
   unstored: [{spec: {template: *template}}]
 v1 ResourceQuota:
@@ -128,10 +129,12 @@ admissionregistration.k8s.io/v1 MutatingWebhookConfiguration:
 admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration:
   seeds: [{webhooks: [*webhook]}]
 admissionregistration.k8s.io/v1 ValidatingAdmissionPolicy:
+  awaits: observedGeneration
   seeds: [{spec: {matchConstraints: {resourceRules: [*rule]}, validations: [{expression: "true"}]}}]
 admissionregistration.k8s.io/v1 ValidatingAdmissionPolicyBinding:
   seeds: [{spec: {policyName: $ns-absent, validationActions: [Deny]}}]
 apiextensions.k8s.io/v1 CustomResourceDefinition:
+  awaits: InitialNamesAccepted
   seeds:
     - metadata: {name: widgets.$group}
       spec:
@@ -157,21 +160,21 @@ apiregistration.k8s.io/v1 APIService:
 apps/v1 ControllerRevision:
   seeds: [{revision: 1, data: {a: 1}}]
 apps/v1 DaemonSet:
-  observed: true
+  awaits: observedGeneration
   seeds:
     - spec:
         selector: *selector
         template: {metadata: {labels: *labels}, spec: {containers: [*container], volumes: [{name: data}], nodeSelector: {unused: $ns}}}
 apps/v1 Deployment:
-  observed: true
+  awaits: observedGeneration
   seeds: [{spec: {replicas: 0, paused: true, selector: *selector, template: *template}}]
   unstored: [{spec: {selector: *selector, template: *template}}]
 apps/v1 ReplicaSet:
-  observed: true
+  awaits: observedGeneration
   seeds: [{spec: {replicas: 0, selector: *selector, template: *template}}]
   unstored: [{spec: {selector: *selector, template: *template}}]
 apps/v1 StatefulSet:
-  observed: true
+  awaits: observedGeneration
   seeds: [{spec: {replicas: 0, selector: *selector, template: *template}}]
   unstored: [{spec: {selector: *selector, template: *template, volumeClaimTemplates: [{metadata: {name: disk}, spec: *claim}]}}]
 
@@ -262,7 +265,7 @@ networking.k8s.io/v1 ServiceCIDR:
 node.k8s.io/v1 RuntimeClass:
   seeds: [{handler: runc}]
 policy/v1 PodDisruptionBudget:
-  observed: true
+  awaits: observedGeneration
   seeds: [{spec: {selector: *selector}}]
 
 rbac.authorization.k8s.io/v1 ClusterRole:

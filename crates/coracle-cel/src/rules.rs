@@ -65,6 +65,12 @@ impl Rules {
         self.0.as_ref().map(|root| problems::find(root, path, unchanged)).unwrap_or_default()
     }
 
+    /// What is wrong with the fields of one node's own rules, which is all that is judged in a schema that is not structural.
+    pub fn malformed(release: &Release, node: &Value, path: &str) -> Vec<FieldError> {
+        let site = (!node[RULES].items().is_empty()).then(|| cache::site(node, false, release));
+        site.map(|site| problems::malformed_in(&site, path)).unwrap_or_default()
+    }
+
     /// Runs the rules on an object that has its defaults and is of the right types. `old` is what an update replaces.
     pub fn validate(&self, new: &Value, old: Option<&Value>) -> Verdict {
         self.0.as_ref().map(|root| validate::run(root, "", new, old, true)).unwrap_or_default()

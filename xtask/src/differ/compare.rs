@@ -48,8 +48,8 @@ impl<'a> Servers<'a> {
             }
         }
         // An update is judged against the stored status, so both sides must have theirs first.
-        for (client, path) in stored.0.iter().filter(|_| kind.is_observed) {
-            wait_until(PATIENCE, || Ok(client.get(path)?.body["status"]["observedGeneration"].is_set()))?;
+        for (client, path) in stored.0.iter().filter(|_| !kind.awaited.is_empty()) {
+            wait_until(PATIENCE, || Ok(client.get(path)?.body["status"].to_string().contains(&kind.awaited)))?;
         }
         Ok(stored)
     }
@@ -67,6 +67,13 @@ impl<'a> Servers<'a> {
 
         let mut mask = Mask::sparing(trial.object.to_string());
         mask.alias(&self.namespace, "$ns".to_owned());
+        // The mask knows a generated suffix only after a hyphen.
+        let prefix = trial.object["metadata"]["generateName"].str();
+        for name in [&reply, &ours].map(|it| it.body.meta().name()) {
+            if trial.object.meta().name().is_empty() && name.len() == prefix.len() + 5 && name.starts_with(prefix) {
+                mask.alias(name, format!("{prefix}<generated>"));
+            }
+        }
         let answer = |reply: &Reply| Answer::new(reply, &mask, &trial.kind.hidden);
         let (expected, found) = (answer(&reply), answer(&ours));
         let mut difference = difference::between(&expected, &found, &Value::Null, &Value::Null);

@@ -15,8 +15,8 @@ pub struct Kind {
     pub routes: Routes,
     pub seeds: Vec<Seed>,
     pub hidden: Vec<String>,
-    /// A controller writes its status soon after it is created.
-    pub is_observed: bool,
+    /// A word that controllers write in its status soon after it is created, if they write any.
+    pub awaited: String,
 }
 
 pub struct Seed {
@@ -104,6 +104,6 @@ fn kind(mut resource: ResourceInfo, table: &Value, needs: Needs) -> Result<Kind>
         routes: fields::routes(shape),
         seeds,
         hidden,
-        is_observed: entry["observed"].bool(),
+        awaited: entry["awaits"].str().to_owned(),
     })
 }

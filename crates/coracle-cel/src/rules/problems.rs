@@ -78,9 +78,7 @@ impl Findings {
             self.visit(items, Place { path: &format!("{path}.items"), count, unpaired_within });
         }
         let Some(site) = &branch.site else { return };
-        for (index, rule) in site.rules.iter().enumerate() {
-            self.malformed.extend(malformed(rule, &format!("{path}.{RULES}[{index}]")));
-        }
+        self.malformed.extend(malformed_in(site, path));
         if self.malformed.len() == malformed_before {
             self.judge(site, place);
         }
@@ -126,6 +124,14 @@ impl Findings {
             self.costly.push((cost, path));
         }
     }
+}
+
+pub(super) fn malformed_in(site: &Site, path: &str) -> Vec<FieldError> {
+    site.rules
+        .iter()
+        .enumerate()
+        .flat_map(|(index, rule)| malformed(rule, &format!("{path}.{RULES}[{index}]")))
+        .collect()
 }
 
 fn malformed(rule: &Rule, path: &str) -> Vec<FieldError> {

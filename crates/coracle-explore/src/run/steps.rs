@@ -142,16 +142,28 @@ impl Run {
         Ok(())
     }
 
-    /// The collector waits until the operator has surely heard of the delete, so that it has no excuse.
+    /// The collector waits until the operator has surely heard of the delete, so that it has no excuse. Then a dependent
+    /// keeps each sample for a while, as a Pod's grace period would, so that the operator sees the others go.
     async fn delete_in_foreground(&mut self, objects: &[Value]) -> Result<(), Stop> {
+        let slow: Vec<_> = objects.iter().filter_map(|it| Some(slow_dependent(&self.stored(it)?.value))).collect();
+        for mut dependent in slow.iter().cloned() {
+            dependent["metadata"].set("finalizers", value!(["simulated.coracle/slow"]));
+            self.send(OTHER_CONTROLLER, Action::Apply, &dependent).await?;
+        }
         self.pause_controllers();
         self.delete(objects, "Foreground").await?;
+        let quiet = if self.pace == Pace::Quick { self.timing.brief } else { self.timing.quiet };
         if self.operator.is_up() {
-            self.let_operator_work(if self.pace == Pace::Quick { self.timing.brief } else { self.timing.quiet })
-                .await?;
+            self.let_operator_work(quiet).await?;
             self.observer.record(&self.api, |record| record.knows_of_deletion = Some(record.entries.len()));
         }
         self.cluster.clear_faults();
+        if self.operator.is_up() {
+            self.let_operator_work(quiet).await?;
+        }
+        for dependent in &slow {
+            self.send(OTHER_CONTROLLER, Action::Apply, dependent).await?;
+        }
         Ok(())
     }
 
@@ -159,7 +171,7 @@ impl Run {
         self.delete(objects, "Background").await?;
         self.activity.stir();
         let began = Instant::now();
-        while objects.iter().any(|object| self.exists(object)) {
+        while objects.iter().any(|object| self.stored(object).is_some()) {
             self.tick().await?;
             // The finalizer may be waiting for what is held back.
             if self.activity.quiet_for() > self.timing.quiet {
@@ -174,10 +186,10 @@ impl Run {
         self.apply(objects).await
     }
 
-    fn exists(&self, object: &Value) -> bool {
+    fn stored(&self, object: &Value) -> Option<Arc<coracle_store::Object>> {
         let stored =
             |request: Request| self.api.stored(request.resource.stored_name(), &request.namespace, &request.name);
-        self.request(STORY_USER, object).ok().and_then(stored).is_some()
+        self.request(STORY_USER, object).ok().and_then(stored)
     }
 
     async fn delete_namespaces(&mut self, objects: &[Value]) -> Result<(), Stop> {
@@ -221,6 +233,17 @@ impl Run {
             object.meta().name()
         ))
     }
+}
+
+fn slow_dependent(owner: &Value) -> Value {
+    let meta = owner.meta();
+    let reference = value!({
+        "apiVersion": &owner["apiVersion"], "kind": &owner["kind"], "name": meta.name(), "uid": meta.uid(),
+        "blockOwnerDeletion": true,
+    });
+    let name = format!("slow-dependent-{}", meta.uid());
+    let metadata = value!({ "name": name, "namespace": namespace_of(owner), "ownerReferences": [reference] });
+    value!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata })
 }
 
 fn namespace(name: &str) -> Value {

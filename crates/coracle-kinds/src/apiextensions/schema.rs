@@ -30,8 +30,17 @@ pub(super) fn validate(root: At, has_status: bool) {
             .problems(&root.path(), is_known)
             .into_iter()
             .for_each(|error| root.add(error));
+    } else {
+        malformed_rules(root);
     }
     list_types::keys_are_always_set(root);
+}
+
+fn malformed_rules(node: At) {
+    each_inside(node, |_, _, child| malformed_rules(child));
+    if node["x-kubernetes-validations"].is_set() {
+        Rules::malformed(node.release(), &node, &node.path()).into_iter().for_each(|error| node.add(error));
+    }
 }
 
 fn above_status(root: At) {
