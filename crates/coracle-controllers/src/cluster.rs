@@ -31,7 +31,10 @@ pub struct Cluster {
 
 impl Cluster {
     /// Stores or removes an object, and returns its former state.
-    pub fn put(&mut self, resource: &GroupResource, key: &Key, new: Option<Item>) -> Option<Item> {
+    pub fn put(&mut self, resource: &GroupResource, key: &Key, mut new: Option<Item>) -> Option<Item> {
+        if let Some((item, original)) = new.as_mut().zip(self.original.as_ref()) {
+            item.is_as_copied = original.is_as_copied(item, item.revision);
+        }
         let keys = self.by_key.entry(resource.clone()).or_default();
         let slot = match (keys.get(key), &new) {
             (Some(&slot), Some(_)) => slot,
@@ -53,11 +56,6 @@ impl Cluster {
         }
         self.index.update(slot, old.as_ref(), new);
         old
-    }
-
-    /// Whether an object comes from the original, and has not been written since.
-    pub fn is_as_copied(&self, item: &Item) -> bool {
-        self.original.as_ref().is_some_and(|original| original.is_as_copied(item, item.revision))
     }
 
     /// Whether an object that is not in the view may exist in the original.

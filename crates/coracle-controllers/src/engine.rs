@@ -67,7 +67,7 @@ impl Engine {
             work.controller.start(&mut work.queue);
             let mut unheard = Queue::default();
             for item in context.cluster.everything() {
-                let is_at_rest = context.cluster.is_as_copied(item) && !work.controller.acts_on_copies();
+                let is_at_rest = item.is_as_copied && !work.controller.acts_on_copies();
                 let queue = if is_at_rest { &mut unheard } else { &mut work.queue };
                 work.controller.observe(&Change { item, old: None, new: Some(item) }, &context, queue);
             }

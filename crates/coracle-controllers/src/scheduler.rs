@@ -75,7 +75,7 @@ struct Scheduler {
 impl Controller for Scheduler {
     fn observe(&mut self, change: &Change, context: &Context, queue: &mut Queue) {
         let (item, cluster) = (change.item, context.cluster);
-        let is_as_copied = change.old.is_none() && cluster.is_as_copied(item);
+        let is_as_copied = change.old.is_none() && item.is_as_copied;
         if change.is(&PODS) && is_as_copied && Pod(item).is_bound() && !self.assume_nothing {
             self.aliases.0.insert(item["spec"]["schedulerName"].to_str());
         }

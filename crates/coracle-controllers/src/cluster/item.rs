@@ -15,13 +15,15 @@ pub struct Item {
     pub uid: Str,
     pub revision: u64,
     pub value: Value,
+    /// In a copy, whether it comes from the original and has not been written since. The view sets it.
+    pub is_as_copied: bool,
     selector: Option<Arc<Selector>>,
 }
 
 impl Item {
     pub fn new(resource: GroupResource, key: Key, revision: u64, value: Value) -> Item {
         let selector = selector_of(&resource, &value).map(Arc::new);
-        Item { uid: value["metadata"]["uid"].to_str(), resource, key, revision, value, selector }
+        Item { uid: value["metadata"]["uid"].to_str(), resource, key, revision, value, is_as_copied: false, selector }
     }
 
     pub fn name(&self) -> &str {

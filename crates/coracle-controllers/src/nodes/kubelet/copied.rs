@@ -50,7 +50,7 @@ fn is_news(change: &Change) -> bool {
 impl CopiedPods {
     pub fn observe(&mut self, change: &Change, cluster: &Cluster, queue: &mut Queue) {
         let item = change.item;
-        if change.old.is_none() && cluster.is_as_copied(item) {
+        if change.old.is_none() && item.is_as_copied {
             if change.is(&PODS) {
                 self.untouched.insert(item.uid.clone());
                 self.unconfigured.extend(is_unconfigured(item).then(|| item.key.clone()));
