@@ -31,10 +31,7 @@ pub struct Cluster {
 
 impl Cluster {
     /// Stores or removes an object, and returns its former state.
-    pub fn put(&mut self, resource: &GroupResource, key: &Key, mut new: Option<Item>) -> Option<Item> {
-        if let Some((item, original)) = new.as_mut().zip(self.original.as_ref()) {
-            item.is_as_copied = original.is_as_copied(item, item.revision);
-        }
+    pub fn put(&mut self, resource: &GroupResource, key: &Key, new: Option<Item>) -> Option<Item> {
         let keys = self.by_key.entry(resource.clone()).or_default();
         let slot = match (keys.get(key), &new) {
             (Some(&slot), Some(_)) => slot,
@@ -56,6 +53,11 @@ impl Cluster {
         }
         self.index.update(slot, old.as_ref(), new);
         old
+    }
+
+    pub fn mark_if_copied(&self, mut item: Item) -> Item {
+        item.is_as_copied = self.original.as_ref().is_some_and(|original| original.is_as_copied(&item, item.revision));
+        item
     }
 
     /// Whether an object that is not in the view may exist in the original.

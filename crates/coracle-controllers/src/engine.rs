@@ -51,6 +51,7 @@ impl Engine {
         let mut cluster = Cluster::default();
         cluster.original = config.original.clone();
         for item in objects {
+            let item = cluster.mark_if_copied(item);
             cluster.put(&item.resource.clone(), &item.key.clone(), Some(item));
         }
         let mut engine = Engine { cluster, release: config.release, revision, lanes: Vec::new() };
@@ -95,7 +96,8 @@ impl Engine {
 
     /// Puts a change into the view. One from an aggregated API has a revision of that server's.
     pub fn show(&mut self, commit: Commit, kinds: &dyn Kinds, now: Timestamp) {
-        let (resource, key, new) = (commit.resource.clone(), commit.key.clone(), commit.into_item());
+        let (resource, key) = (commit.resource.clone(), commit.key.clone());
+        let new = commit.into_item().map(|item| self.cluster.mark_if_copied(item));
         let old = self.cluster.put(&resource, &key, new.clone());
         let context = Context { cluster: &self.cluster, release: &self.release, kinds, now, failure: None };
         let mut publish = |old: Option<&Item>, new: Option<&Item>| {

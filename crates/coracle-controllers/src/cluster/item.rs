@@ -15,7 +15,7 @@ pub struct Item {
     pub uid: Str,
     pub revision: u64,
     pub value: Value,
-    /// In a copy, whether it comes from the original and has not been written since. The view sets it.
+    /// In a copy, whether it comes from the original and has not been written since.
     pub is_as_copied: bool,
     selector: Option<Arc<Selector>>,
 }
