@@ -107,6 +107,7 @@ fn documents(file: &mut dyn Read) -> Result<Vec<Value>, ReadError> {
     (&mut text).take(512).read_to_end(head)?;
     let mut signs = head.iter().filter(|byte| !byte.is_ascii_whitespace()).skip_while(|&&byte| byte == b'[');
     if signs.next() == Some(&b'{') && signs.next() == Some(&b'"') {
+        text.drops_indentation = true;
         let documents = json::documents(&mut head.as_slice().chain(text));
         return documents.map_err(|error| ReadError::new(Some(error.line), error.problem));
     }

@@ -185,6 +185,16 @@ fn what_a_dump_merely_lacks_is_named_and_not_taken_for_gone() {
 }
 
 #[test]
+fn a_dump_that_is_shared_among_threads_is_copied_whole() {
+    let maps: Vec<_> = (0..2500)
+        .map(|n| object("v1", "ConfigMap", &format!("m{n:04}"), value!({ "data": { "n": n.to_string() } })))
+        .collect();
+    let copy = copy_of(&maps);
+    let data = |maps: Vec<&Value>| maps.iter().map(|map| (map.meta().key(), map["data"].clone())).collect::<Vec<_>>();
+    assert_eq!(data(stored(&copy, &CONFIG_MAPS)), data(maps.iter().collect()));
+}
+
+#[test]
 fn stand_in_nodes_have_the_zones_the_devices_and_the_room_that_their_pods_need() {
     let mut picky = pod("a");
     let apart = value!([{ "topologyKey": "rack", "labelSelector": {} }]);

@@ -1,6 +1,7 @@
 //! Each object in the form in which it is stored, under its resource.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::{panic, thread};
 
 use coracle_kinds::{Kind, apply_defaults, kind_for};
 use coracle_object::resources::{API_SERVICES, CRDS};
@@ -148,20 +149,15 @@ impl Draft {
     }
 
     fn take_kind(&mut self, home: &Home, objects: &[&Value], uids: &mut FxHashSet<Str>, losses: &mut Losses) {
-        let mut previous = Value::Null;
-        for &given in objects {
-            let mut object = given.clone();
-            match self.to_stored(home, &mut object, &previous) {
-                Ok(unknown) => {
-                    losses.fields.extend(unknown.iter().map(|path| format!("{} {path}", given["kind"].str())))
-                }
+        for (&given, outcome) in objects.iter().zip(self.all_to_stored(home, objects)) {
+            let (object, unknown) = match outcome {
+                Ok(stored) => stored,
                 Err(why) => {
                     losses.add(given, why);
                     continue;
                 }
-            }
-            object.share_with(&previous);
-            previous = object.clone();
+            };
+            losses.fields.extend(unknown.iter().map(|path| format!("{} {path}", given["kind"].str())));
             let stored = self.objects.entry(home.resource.clone()).or_default();
             if stored.contains_key(&object.meta().key()) {
                 continue;
@@ -171,6 +167,30 @@ impl Draft {
                 false => losses.add(given, "another object has the same UID".into()),
             }
         }
+    }
+
+    /// On every core, if they are many.
+    fn all_to_stored(&self, home: &Home, objects: &[&Value]) -> Vec<Result<(Value, Vec<String>), String>> {
+        const WORTH_A_THREAD: usize = 1000;
+        let in_turn = |part: &[&Value]| {
+            let mut previous = Value::Null;
+            Vec::from_iter(part.iter().map(|&given| {
+                let mut object = given.clone();
+                let unknown = self.to_stored(home, &mut object, &previous)?;
+                object.share_with(&previous);
+                previous = object.clone();
+                Ok((object, unknown))
+            }))
+        };
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let mut parts = objects.chunks(objects.len().div_ceil(cores).max(WORTH_A_THREAD));
+        let first = parts.next().unwrap_or_default();
+        thread::scope(|scope| {
+            let others: Vec<_> = parts.map(|part| scope.spawn(|| in_turn(part))).collect();
+            let joined =
+                others.into_iter().flat_map(|it| it.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
+            in_turn(first).into_iter().chain(joined).collect()
+        })
     }
 
     /// Returns the paths of the fields that it dropped. `previous` has been through this, or is null.

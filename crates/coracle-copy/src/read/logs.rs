@@ -13,11 +13,13 @@ pub(super) struct WithoutLogs<R> {
     piece: Vec<u8>,
     taken: usize,
     is_in_log: bool,
+    /// For JSON, where that is most of a dump, and slow to parse.
+    pub drops_indentation: bool,
 }
 
 impl<R: BufRead> WithoutLogs<R> {
     pub fn new(text: R) -> WithoutLogs<R> {
-        WithoutLogs { text, piece: Vec::new(), taken: 0, is_in_log: false }
+        WithoutLogs { text, piece: Vec::new(), taken: 0, is_in_log: false, drops_indentation: false }
     }
 
     /// Returns whether there was one.
@@ -30,6 +32,8 @@ impl<R: BufRead> WithoutLogs<R> {
             // A log need not end with a line break.
             self.is_in_log = !self.piece.windows(END.len()).any(|window| window == END);
             self.piece.retain(|byte| *byte == b'\n');
+        } else if starts_a_line && self.drops_indentation {
+            self.taken = self.piece.iter().take_while(|byte| **byte == b' ').count();
         }
         Ok(length > 0)
     }
