@@ -29,10 +29,10 @@ pub fn host_names(pod: &Value) -> (&str, Option<String>) {
 }
 
 fn long_hostname(pod: &Value) -> Option<String> {
-    let spec = &pod["spec"];
-    let subdomain = spec["subdomain"].as_str().filter(|_| spec["setHostnameAsFQDN"].bool())?;
-    let host = spec["hostname"].as_str().unwrap_or(pod.meta().name());
-    let name = format!("{host}.{subdomain}.{}.svc.cluster.local", pod.meta().namespace());
+    if !pod["spec"]["setHostnameAsFQDN"].bool() {
+        return None;
+    }
+    let name = host_names(pod).1?;
     (name.len() > LONGEST_HOSTNAME).then(|| {
         format!(
             "failed to construct FQDN from pod hostname and cluster domain, FQDN {name} is too long \
