@@ -149,7 +149,8 @@ impl Explore {
             signal = signals.next() => return Ok(128 + signal.signal),
         };
 
-        let report = report.with_replay_commands(|run| replay_command(std::env::args(), run));
+        let arguments = || std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+        let report = report.with_replay_commands(|run| replay_command(arguments(), run));
         match self.output {
             Format::Text if report.has_failed() => eprint!("{}", report.to_text()),
             Format::Text => crate::stdout::write(report.to_text().as_bytes())?,
