@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{ArgGroup, Args, ValueEnum};
+use clap::{ArgGroup, Args};
 use coracle_explore::{Kept, Options, Progress, Report};
 use coracle_object::text::shell_word;
 use coracle_object::{span, yaml};
@@ -13,6 +13,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::cluster_flags::ClusterFlags;
 use crate::run::{Signals, own_variables, scratch_folder};
+use crate::stdout::Format;
 
 const MORE: &str = "The exit code is 0 for no findings, 1 for findings, and 2 if it could not explore.
 
@@ -97,12 +98,6 @@ pub struct Explore {
     /// The operator's program and its arguments; it gets KUBECONFIG. Leave it out for the Pods of a --program
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<String>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 fn positive(text: &str) -> Result<Duration, String> {

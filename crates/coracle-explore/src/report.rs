@@ -206,12 +206,12 @@ fn printable(text: &str) -> String {
 }
 
 fn shown(line: &str) -> String {
-    let line = printable(line);
-    if line.len() > LONGEST_LOG_LINE {
-        format!("{}…", &line[..line.floor_char_boundary(LONGEST_LOG_LINE)])
-    } else {
-        line
-    }
+    shortened(printable(line), LONGEST_LOG_LINE)
+}
+
+/// With `…` in place of all after the first `longest` bytes.
+pub fn shortened(text: String, longest: usize) -> String {
+    if text.len() > longest { format!("{}…", &text[..text.floor_char_boundary(longest)]) } else { text }
 }
 
 fn end_of(log: &str) -> Vec<String> {

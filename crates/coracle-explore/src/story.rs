@@ -1,5 +1,6 @@
 //! What is done to the operator in a run: the steps, and the samples that they apply.
 
+use coracle_object::text::unless_empty;
 use coracle_object::{Str, Value, split_api_version};
 
 /// `default` cannot be deleted, so the story that deletes a namespace moves its samples here.
@@ -123,7 +124,7 @@ impl Samples {
 }
 
 pub fn namespace_of(object: &Value) -> &str {
-    Some(object.meta().namespace()).filter(|named| !named.is_empty()).unwrap_or("default")
+    unless_empty(object.meta().namespace()).unwrap_or("default")
 }
 
 pub fn moved_elsewhere(object: &Value) -> Value {

@@ -4,7 +4,7 @@ use coracle_object::Value;
 use coracle_object::resources::NODES;
 use coracle_object::text::quote;
 
-use crate::Objects;
+use crate::{Objects, containers_with_resources};
 
 /// `source` has a `fieldRef` or a `resourceFieldRef`. `container` is the one that is meant unless it names another.
 pub(crate) fn text(pod: &Value, container: &Value, source: &Value, objects: &dyn Objects) -> String {
@@ -14,8 +14,13 @@ pub(crate) fn text(pod: &Value, container: &Value, source: &Value, objects: &dyn
     }
 }
 
+/// The map and the key of a path such as `metadata.labels['app']`.
+pub(crate) fn split_subscript(path: &str) -> Option<(&str, &str)> {
+    path.strip_suffix("']")?.split_once("['")
+}
+
 fn field(pod: &Value, path: &str) -> String {
-    if let Some((map, key)) = path.strip_suffix("']").and_then(|path| path.split_once("['")) {
+    if let Some((map, key)) = split_subscript(path) {
         return pod.at(map)[key].str().to_owned();
     }
     let found = path.split('.').fold(pod, |parent, name| &parent[name]);
@@ -34,7 +39,7 @@ fn field(pod: &Value, path: &str) -> String {
 /// A limit that is not set is the Pod's, or else all that the node has.
 fn resource(pod: &Value, own: &Value, selector: &Value, objects: &dyn Objects) -> u64 {
     let spec = &pod["spec"];
-    let mut containers = spec["containers"].items().iter().chain(spec["initContainers"].items());
+    let mut containers = containers_with_resources(spec);
     let container = containers.find(|container| container["name"] == selector["containerName"]).unwrap_or(own);
     let (list, name) = selector["resource"].str().split_once('.').unwrap_or_default();
     let amount = |quantity: &Value| {

@@ -6,8 +6,9 @@ use coracle_object::text::from_base64;
 use rustc_hash::FxHashMap;
 
 use crate::container::config_error;
+use crate::downward::split_subscript;
 use crate::references::{of_env_from, of_variable};
-use crate::{Objects, Reference, Refusal};
+use crate::{Objects, Reference, Refusal, containers_with_resources};
 
 pub(crate) type Variables = FxHashMap<String, String>;
 
@@ -35,7 +36,7 @@ pub(crate) fn refusal(pod: &Value, container: &Value, objects: &dyn Objects) -> 
 /// The complaint about a `resourceFieldRef` to a container that the Pod lacks.
 pub(crate) fn unknown_container(pod: &Value, selector: &Value) -> Option<String> {
     let name = selector["containerName"].as_str().filter(|name| !name.is_empty())?;
-    let mut containers = pod.at("spec.containers").items().iter().chain(pod.at("spec.initContainers").items());
+    let mut containers = containers_with_resources(&pod["spec"]);
     containers.all(|container| container["name"] != name).then(|| format!("container {name} not found"))
 }
 
@@ -103,8 +104,7 @@ fn text_of(source: &Reference, value: &Value) -> String {
 
 /// A template has no name or address yet, and controllers add labels to it.
 fn field<'a>(pod: &'a Value, path: &str) -> &'a str {
-    let subscript = path.strip_suffix("']").and_then(|path| path.split_once("['"));
-    match subscript {
+    match split_subscript(path) {
         Some((map, key)) if !pod.meta().uid().is_empty() => pod.at(map)[key].str(),
         _ => pod.at(path).as_str().unwrap_or(UNKNOWN),
     }

@@ -21,6 +21,11 @@ pub struct File {
     pub mode: u32,
 }
 
+/// Whether it is of a kind that has [`files`].
+pub fn holds_files(volume: &Value) -> bool {
+    KINDS.iter().any(|kind| volume[*kind].is_set())
+}
+
 /// The `serviceAccountToken` sources of a volume.
 pub fn token_projections(volume: &Value) -> impl Iterator<Item = &Value> {
     sources(volume).iter().filter_map(|source| source.get("serviceAccountToken"))

@@ -32,7 +32,7 @@ pub use container::container_refusal;
 use coracle_object::{GroupResource, Value};
 pub use devices::device_refusal;
 pub use devices::{RESOURCE_CLAIMS, device_claim_name};
-pub use files::{File, Files, files, token_projections};
+pub use files::{File, Files, files, holds_files, token_projections};
 pub use images::{image_matches, repository};
 pub use launch::{Launch, VolumeMount, launch, probe_command};
 pub use probes::{Probe, port_number, unknown_port};
@@ -75,6 +75,11 @@ impl Refusal {
     fn for_lack_of(self, missing: &Reference) -> Refusal {
         Refusal { missing: Some(missing.clone()), ..self }
     }
+}
+
+/// All but the ephemeral ones, which have no resources.
+fn containers_with_resources(spec: &Value) -> impl Iterator<Item = &Value> {
+    spec["containers"].items().iter().chain(spec["initContainers"].items())
 }
 
 /// As a kubelet's messages name a Pod.

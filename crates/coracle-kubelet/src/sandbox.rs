@@ -3,7 +3,7 @@
 use coracle_kinds::pod::limits;
 use coracle_object::Value;
 
-use crate::Refusal;
+use crate::{Refusal, containers_with_resources};
 
 const LONGEST_HOSTNAME: usize = 64;
 /// No process starts in less. A limit below it is a mistaken unit, such as `512m` or `512` for `512Mi`.
@@ -45,8 +45,7 @@ fn long_hostname(pod: &Value) -> Option<String> {
 /// The sandbox has a limit only if every container has one.
 fn starved_pod(pod: &Value) -> Option<String> {
     let spec = &pod["spec"];
-    let mut containers = spec["containers"].items().iter().chain(spec["initContainers"].items());
-    if spec["containers"].is_zero() || !containers.all(is_starved) {
+    if spec["containers"].is_zero() || !containers_with_resources(spec).all(is_starved) {
         return None;
     }
     let (_, limit) = limits(spec).into_iter().find(|(name, _)| name == "memory")?;

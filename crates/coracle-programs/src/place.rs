@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use coracle_kubelet::{Launch, VolumeMount, host_names, launch};
+use coracle_kubelet::{Launch, VolumeMount, holds_files, host_names, launch};
 use coracle_object::Value;
 use coracle_object::resources::SERVICES;
 use coracle_sandbox::{Command, Container, HOST_ROOT, Input, Layout, Mount, Network};
@@ -72,7 +72,7 @@ impl Place {
             words: [program.path.clone()].into_iter().chain(command).chain(launch.args).collect(),
             variables,
             directory: Path::new("/").join(spec["workingDir"].str()),
-            input: input_of(spec),
+            input: input_of(spec["tty"].bool(), spec["stdin"].bool()),
         };
         let plain = match node.is_isolated() {
             true => None,
@@ -117,8 +117,8 @@ impl Place {
     }
 }
 
-fn input_of(spec: &Value) -> Input {
-    match (spec["tty"].bool(), spec["stdin"].bool()) {
+pub fn input_of(tty: bool, stdin: bool) -> Input {
+    match (tty, stdin) {
         (true, _) => Input::Terminal,
         (false, true) => Input::Pipe,
         (false, false) => Input::None,
@@ -149,8 +149,7 @@ fn mount(volumes: &Volumes, pod: &Value, volume: &Value, wanted: &VolumeMount) -
     if !source.exists() {
         fs::create_dir_all(&source)?;
     }
-    let holds_files = ["secret", "configMap", "downwardAPI", "projected"].iter().any(|kind| volume[*kind].is_set());
-    let is_read_only = wanted.is_read_only || holds_files || volume["persistentVolumeClaim"]["readOnly"].bool();
+    let is_read_only = wanted.is_read_only || holds_files(volume) || volume["persistentVolumeClaim"]["readOnly"].bool();
     Ok(Mount { source: source.canonicalize()?, target, is_read_only })
 }
 

@@ -35,7 +35,7 @@ pub fn cluster_ips(service: &Value) -> Vec<IpAddr> {
     service["spec"]["clusterIPs"].strings().filter_map(|address| address.parse().ok()).collect()
 }
 
-fn is_api_server(service: &Key) -> bool {
+pub fn is_api_server(service: &Key) -> bool {
     service.as_str() == "default/kubernetes"
 }
 

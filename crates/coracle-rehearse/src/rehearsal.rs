@@ -6,7 +6,7 @@ use std::time::Duration;
 use coracle::{Cluster, Settle, internals};
 use coracle_api::Written;
 use coracle_explain::{Finding, Source};
-use coracle_object::resources::{HPAS, LEASES, NODES, PODS};
+use coracle_object::resources::{HPAS, LEASES, NODES, PODS, QUOTAS};
 use coracle_object::time::{SignedDuration, add_seconds};
 use coracle_object::{Value, conditions};
 use coracle_store::Snapshot;
@@ -140,7 +140,7 @@ impl<'a> Rehearsal<'a> {
 fn is_progress(write: &Written) -> bool {
     let (resource, object) = (&write.change.resource, subject(write));
     let is_a_run = resource.group == "batch" || object.meta().controller().is_some_and(|owner| owner.kind() == "Job");
-    let is_a_report = [&LEASES, &HPAS].contains(&resource) || resource.resource == "resourcequotas";
+    let is_a_report = [&LEASES, &HPAS, &QUOTAS].contains(&resource);
     !is_bookkeeping(resource, object, false) && !is_a_run && !is_a_report
 }
 

@@ -2,13 +2,14 @@
 
 use std::io::Write as _;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use coracle::Assumption;
 use coracle_object::{Key, Value};
 use http::Method;
 
 use super::{Outcome, say};
 use crate::connection::Connection;
+use crate::stdout::Format;
 
 /// Of each kind, in the summary.
 const MOST_NAMES: usize = 4;
@@ -31,12 +32,6 @@ pub struct Assumptions {
 
     #[command(flatten)]
     connection: Connection,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 impl Assumptions {

@@ -7,6 +7,7 @@ use std::io::Write as _;
 use std::path::Path;
 use std::process::Command;
 
+use coracle_explain::words::count;
 use coracle_object::text::quote;
 use coracle_release::Version;
 
@@ -36,8 +37,8 @@ pub(super) async fn run(words: &[OsString], version: Option<Version>, signals: &
     let noted = fs::read_to_string(folder.join(STARTS))?;
     let mut starts = BTreeMap::<&str, usize>::new();
     noted.lines().for_each(|place| *starts.entry(place).or_default() += 1);
-    for (place, count) in &starts {
-        eprintln!("coracle: stood in for kube-apiserver {count} time{} in {place}", if *count == 1 { "" } else { "s" });
+    for (place, times) in &starts {
+        eprintln!("coracle: stood in for kube-apiserver {} in {place}", count(*times, "time"));
     }
     match (starts.is_empty(), code) {
         (true, 0) => Err(NEVER_STARTED.into()),

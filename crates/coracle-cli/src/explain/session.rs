@@ -1,7 +1,7 @@
 //! What the commands share: kubectl's flags, the object that is named, and the way out for an answer.
 
+use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use clap::{Args, ValueEnum};
 use coracle_explain::{Gap, Named, Object, Release, Source};
 use coracle_object::Value;
 use coracle_object::resources::NAMESPACES;
@@ -12,6 +12,7 @@ use super::screen::{self, ScanProgress};
 use super::text::Text;
 use super::{Failure, Outcome};
 use crate::connection::Subject;
+use crate::stdout::Format;
 
 #[derive(Args)]
 pub struct Target {
@@ -39,12 +40,6 @@ pub struct Scope {
 
     #[command(flatten)]
     subject: Subject,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 pub struct Session {

@@ -10,6 +10,7 @@ use super::{Judge, Symptom};
 use crate::baseline::{Baseline, Outcome, value_at};
 use crate::plan::{Stage, Tolerance};
 use crate::record::Record;
+use crate::report::shortened;
 use crate::state::{Change, Difference, Masks, Names, differences, differing, is_same_but_for_digits, show_path};
 use crate::story::Step;
 
@@ -177,7 +178,6 @@ fn show(value: Option<&Value>, is_secret: bool) -> String {
     match value.map(Value::to_string) {
         None => "unset".to_owned(),
         Some(_) if is_secret => "set".to_owned(),
-        Some(text) if text.len() > LONGEST_VALUE => format!("{}…", &text[..text.floor_char_boundary(LONGEST_VALUE)]),
-        Some(text) => text,
+        Some(text) => shortened(text, LONGEST_VALUE),
     }
 }

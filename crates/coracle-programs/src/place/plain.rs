@@ -11,6 +11,7 @@ use coracle_object::{Value, value};
 use coracle_sandbox::{Command, Mount};
 
 use crate::node::Node;
+use crate::services::is_api_server;
 
 const TOKEN: &str = "var/run/secrets/kubernetes.io/serviceaccount/token";
 
@@ -26,7 +27,7 @@ pub fn move_to_loopback(node: &Node, pod: &mut Value, services: &mut [Value]) {
         pod["status"].set(&format!("{field}s"), value!([{ "ip": "127.0.0.1" }]));
     }
     for service in services.iter_mut().filter(|service| !matches!(service["spec"]["clusterIP"].str(), "" | "None")) {
-        let is_api_server = service.meta().key().as_str() == "default/kubernetes";
+        let is_api_server = is_api_server(&service.meta().key());
         let host = if is_api_server { node.api_address.ip().to_string() } else { "127.0.0.1".to_owned() };
         service["spec"].set("clusterIP", host);
         for port in service["spec"]["ports"].items_mut() {

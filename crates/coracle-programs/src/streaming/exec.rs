@@ -17,7 +17,7 @@ use tokio::sync::mpsc::{Receiver, UnboundedReceiver};
 use super::session::{Offer, Output, Purpose, Stream, upgrade};
 use super::{Query, Request, Response, text};
 use crate::Run;
-use crate::place::Place;
+use crate::place::{Place, input_of};
 use crate::run::next_output;
 
 const PROTOCOLS: [&str; 3] = ["v4.channel.k8s.io", "v3.channel.k8s.io", "v2.channel.k8s.io"];
@@ -41,8 +41,7 @@ pub fn serve(request: Request, query: &Query, run: Arc<Run>, place: Arc<Place>, 
     let purpose = |(kind, is_used): (&str, bool)| is_used.then(|| Purpose { kind: kind.into(), ..Purpose::default() });
     let offer = Offer { protocols: &PROTOCOLS, channels: kinds.map(purpose).into() };
     let words: Vec<_> = query.all("command").map(str::to_owned).collect();
-    let input = [(tty, Input::Terminal), (stdin, Input::Pipe)].into_iter().find(|(is_it, _)| *is_it);
-    let input = input.map_or(Input::None, |(_, input)| input);
+    let input = input_of(tty, stdin);
     upgrade(request, offer, async move |protocol, opened| {
         let is_expected =
             |(kind, is_used): &&(&str, bool)| *is_used && (*kind != "resize" || !protocol.starts_with("v2"));

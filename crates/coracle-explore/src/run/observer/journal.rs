@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use coracle_api::{Api, Written};
 use coracle_http::Attempt;
 use coracle_object::resources::{EVENTS, LEASES};
+use coracle_object::text::unless_empty;
 use coracle_object::{GroupResource, Key, Status, Str, Value};
 use coracle_store::Change;
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -102,7 +103,7 @@ impl Journal {
                 return false;
             }
         };
-        let name = Some(reply.meta().name()).filter(|name| !name.is_empty()).unwrap_or(&attempt.name);
+        let name = unless_empty(reply.meta().name()).unwrap_or(&attempt.name);
         let record = self.record(api);
         let stage = record.stage();
         let mut is_first_change = true;
