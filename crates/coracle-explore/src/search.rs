@@ -79,7 +79,9 @@ impl Search {
                         "Nothing was perturbed from {} on, since that fails by itself.",
                         name_of(&record.story)
                     );
-                    search.report.notes.extend((!search.report.notes.contains(&note)).then_some(note));
+                    if !search.report.notes.contains(&note) {
+                        search.report.notes.push(note);
+                    }
                 }
             }
         }

@@ -47,7 +47,9 @@ pub fn files(pod: &Value, volume: &Value, objects: &dyn Objects, token: &dyn Fn(
                 data.iter().for_each(|(key, content)| add(key, Value::null(), content.clone()));
             }
             for item in selector["items"].items() {
-                data.get(item["key"].str()).inspect(|content| add(item["path"].str(), item, content.to_vec()));
+                if let Some(content) = data.get(item["key"].str()) {
+                    add(item["path"].str(), item, content.clone());
+                }
             }
         }
         for item in source["downwardAPI"]["items"].items() {

@@ -114,7 +114,10 @@ impl Programs {
             } else if change.resource == SECRETS || change.resource == CONFIG_MAPS {
                 let pods = self.pods.lock();
                 pods.values().filter(|pod| pod.key.namespace() == change.key.namespace()).for_each(|pod| pod.refresh());
-            } else if let (true, None, Some(volume)) = (change.resource == PVS, &change.new, &change.previous) {
+            } else if change.resource == PVS
+                && change.new.is_none()
+                && let Some(volume) = &change.previous
+            {
                 _ = std::fs::remove_dir_all(volumes::folder_of_persistent(&self.node, &volume.value));
             }
         }

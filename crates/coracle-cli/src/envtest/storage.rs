@@ -91,7 +91,9 @@ async fn stand_in(urls: &[String]) -> Result<Option<StandIn>, String> {
 async fn ask(stream: TcpStream, address: &str) -> Option<StandIn> {
     // A folder on another machine would be of no use here.
     let (own, peer) = (stream.local_addr().ok()?.ip(), stream.peer_addr().ok()?.ip());
-    (peer.is_loopback() || peer == own).then_some(())?;
+    if !peer.is_loopback() && peer != own {
+        return None;
+    }
     let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.ok()?;
     tokio::spawn(connection);
     let request = Request::get(FOLDER_ROUTE).header(HOST, address).body(Empty::<Bytes>::new()).ok()?;

@@ -74,13 +74,9 @@ impl Leftovers {
         ))];
         let row = |(id, state): &(Id, String)| vec![plain("  ").then(text::object(id, home)), plain(state)];
         lines.extend(table(self.objects.iter().take(MOST_SHOWN).map(row).collect(), 0));
-        lines.extend(
-            self.objects
-                .len()
-                .checked_sub(MOST_SHOWN)
-                .filter(|&more| more > 0)
-                .map(|more| plain("  ").then(and_more(more))),
-        );
+        if self.objects.len() > MOST_SHOWN {
+            lines.push(plain("  ").then(and_more(self.objects.len() - MOST_SHOWN)));
+        }
         lines.extend(super::why::root_causes(&self.roots, home));
         if !has_waited {
             let first = self.objects.iter().map(|(id, _)| id).min_by_key(|id| id.uid != target.uid());

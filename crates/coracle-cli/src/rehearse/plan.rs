@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use clap::builder::styling::Style;
 use coracle_explain::words::{count, listed};
 use coracle_object::Value;
 use coracle_rehearse::{Action, Change, Danger, Field, Name, Outcome, Risk, Step};
@@ -42,7 +41,9 @@ pub(super) fn dangers(dangers: &[Danger]) -> Vec<Text> {
             styled(style, format_args!("! {}: ", it.risk.name())).then(named(&it.object, "")).and(" ").and(&it.message)
         };
         lines.extend(alike.iter().take(MOST_DANGERS_ALIKE).map(line));
-        lines.extend(alike.len().checked_sub(MOST_DANGERS_ALIKE + 1).map(|more| plain("  ").then(and_more(more + 1))));
+        if alike.len() > MOST_DANGERS_ALIKE {
+            lines.push(plain("  ").then(and_more(alike.len() - MOST_DANGERS_ALIKE)));
+        }
     }
     lines
 }
@@ -91,7 +92,7 @@ fn of_one(change: &Change, indent: &str, home: &str) -> Vec<Text> {
 }
 
 fn entry(change: &Change, indent: &str, subject: Text) -> Vec<Text> {
-    let (sign, style, remark): (_, Style, _) = match change.action {
+    let (sign, style, remark) = match change.action {
         _ if change.is_stuck => ("-", BAD, ", stays terminating"),
         Action::Create => ("+", GOOD, ""),
         Action::Change => ("~", DOUBTFUL, ""),
@@ -101,7 +102,9 @@ fn entry(change: &Change, indent: &str, subject: Text) -> Vec<Text> {
     let mut lines = vec![styled(style, format_args!("{sign} {indent}")).then(subject).with(FAINT, remark)];
     let under = |line: Text| plain(format_args!("    {indent}")).then(line);
     lines.extend(change.fields.iter().take(MOST_FIELDS).map(field).map(under));
-    lines.extend(change.fields.len().checked_sub(MOST_FIELDS + 1).map(|more| under(and_more(more + 1))));
+    if change.fields.len() > MOST_FIELDS {
+        lines.push(under(and_more(change.fields.len() - MOST_FIELDS)));
+    }
     lines
 }
 

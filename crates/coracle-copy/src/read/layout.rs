@@ -73,8 +73,8 @@ impl<'a> Place<'a> {
     pub fn plural_of(&self, kind: &str) -> Option<&'a str> {
         let singular = kind.to_lowercase();
         let stem = singular.trim_end_matches(['y', 's']);
-        let words = self.parts.iter().filter_map(|part| part.split('.').next());
-        words.into_iter().find(|word| {
+        let mut words = self.parts.iter().filter_map(|part| part.split('.').next());
+        words.find(|word| {
             word.strip_prefix(stem)
                 .is_some_and(|ending| ["s", "es", "ies", "ys", "ses", "sses", "ss"].contains(&ending))
         })

@@ -28,8 +28,10 @@ pub struct Activity {
     read_entries: usize,
     novelties: usize,
     last_writes: BTreeMap<Id, Duration>,
-    /// The operator's writes since the last rest, by true name and by generated one.
-    counts: [BTreeMap<Id, usize>; 2],
+    /// The operator's writes since the last rest, by each object's name.
+    writes_by_name: BTreeMap<Id, usize>,
+    /// The same, with `*` for the generated part of a name.
+    writes_by_pattern: BTreeMap<Id, usize>,
     /// What anyone has written since then.
     written: BTreeSet<Id>,
     /// The numbers that have changed in this step.
@@ -48,7 +50,8 @@ impl Activity {
             read_entries: 0,
             novelties: 0,
             last_writes: BTreeMap::new(),
-            counts: Default::default(),
+            writes_by_name: BTreeMap::new(),
+            writes_by_pattern: BTreeMap::new(),
             written: BTreeSet::new(),
             counted: BTreeSet::new(),
             calm: None,
@@ -67,7 +70,8 @@ impl Activity {
     }
 
     pub fn forgive(&mut self) {
-        self.counts = Default::default();
+        self.writes_by_name.clear();
+        self.writes_by_pattern.clear();
         self.written.clear();
         self.busy_since = Instant::now();
     }
@@ -111,8 +115,8 @@ impl Activity {
     /// A timer's write moves times, or numbers that it has moved before.
     fn is_heartbeat(&mut self, write: &Write, counters: &mut BTreeSet<(Id, Path)>) -> bool {
         let id = without_generated_part(&write.id, write.object());
-        *self.counts[0].entry(write.id.clone()).or_default() += 1;
-        *self.counts[1].entry(id.clone()).or_default() += 1;
+        *self.writes_by_name.entry(write.id.clone()).or_default() += 1;
+        *self.writes_by_pattern.entry(id.clone()).or_default() += 1;
         let previous = self.last_writes.insert(write.id.clone(), self.idle);
         let (Some(old), Some(new)) = (&write.old, &write.new) else { return false };
         let [old, new] = [old, new].map(|object| comparable(object, write.is_custom, false));
@@ -132,8 +136,8 @@ impl Activity {
 
     /// What the operator cannot leave alone, if it has been at it too often, or for longer than `limit`.
     pub fn obsession(&self, limit: Duration) -> Option<&Id> {
-        let [of_one, of_a_kind] = self.counts.each_ref().map(|counts| counts.iter().max_by_key(|(_, count)| **count));
-        let ((_, of_one), (id, of_a_kind)) = of_one.zip(of_a_kind)?;
+        let of_one = self.writes_by_name.values().max()?;
+        let (id, of_a_kind) = self.writes_by_pattern.iter().max_by_key(|(_, count)| **count)?;
         let is_overdue = self.busy_since.elapsed() > limit;
         let is_endless = *of_one >= ENDLESS + WRITES_PER_OBJECT * self.written.len() || *of_a_kind >= 20 * ENDLESS;
         (is_endless || (is_overdue && *of_a_kind >= REPEATED)).then_some(id)

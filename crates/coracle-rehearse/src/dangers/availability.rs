@@ -62,7 +62,9 @@ pub(super) fn dangers(record: &Record) -> Vec<Danger> {
     let mut namespaces: FxHashMap<_, _> =
         writes.clone().map(|it| (it.change.key.namespace(), Namespace::default())).collect();
     for pod in record.before.all(&PODS).filter(|pod| is_serving(pod)) {
-        namespaces.get_mut(pod.meta().namespace()).and_then(|namespace| namespace.ready.insert(pod.meta().uid(), pod));
+        if let Some(namespace) = namespaces.get_mut(pod.meta().namespace()) {
+            namespace.ready.insert(pod.meta().uid(), pod);
+        }
     }
     for resource in [&SERVICES, &PDBS] {
         for before in record.before.all(resource) {
