@@ -16,7 +16,6 @@ use coracle_release::{Release, Version};
 use coracle_store::{Entry, Object, Snapshot};
 use rustc_hash::FxHashSet;
 
-pub use self::stand_ins::STAND_IN;
 use crate::Dump;
 
 /// A larger resourceVersion leaves no room to grow, and is not from etcd.

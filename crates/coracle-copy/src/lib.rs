@@ -15,7 +15,7 @@ mod refusals;
 #[cfg(test)]
 mod tests;
 
-pub use copy::{Copy, STAND_IN};
+pub use copy::Copy;
 pub use dump::{Context, Dump, Origin};
 pub use file::OPENING;
 pub use read::{ReadError, read, read_stream};

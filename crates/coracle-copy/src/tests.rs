@@ -8,7 +8,9 @@ use coracle_object::{GroupResource, ORIGINALS, Original, Value, json, value, yam
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::{Copy, Dump, STAND_IN, read, read_stream, refusals};
+use crate::{Copy, Dump, read, read_stream, refusals};
+
+const STAND_IN: &str = "simulated.coracle/stand-in";
 
 fn object(api_version: &str, kind: &str, name: &str, mut rest: Value) -> Value {
     rest.set("apiVersion", api_version);

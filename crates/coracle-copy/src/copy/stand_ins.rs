@@ -15,7 +15,7 @@ use super::objects::as_built_in;
 use super::{Draft, some_of};
 
 /// The annotation that marks one.
-pub const STAND_IN: &str = "simulated.coracle/stand-in";
+const STAND_IN: &str = "simulated.coracle/stand-in";
 
 static PRIORITY_CLASSES: GroupResource = GroupResource::of("scheduling.k8s.io", "priorityclasses");
 static RUNTIME_CLASSES: GroupResource = GroupResource::of("node.k8s.io", "runtimeclasses");
