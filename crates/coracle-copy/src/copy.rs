@@ -57,7 +57,7 @@ impl Dump {
         draft.make_up_redacted_addresses();
         draft.note_what_is_lacking(self);
         draft.add_stand_ins(self.origin.is_listed);
-        draft.cut_ties();
+        draft.detach_from_original();
         Copy {
             version: draft.release.version(),
             service_range: draft.service_range(),
@@ -87,7 +87,7 @@ impl Draft {
     }
 
     /// Makes the Nodes simulated, and the original's credentials void.
-    fn cut_ties(&mut self) {
+    fn detach_from_original(&mut self) {
         for node in self.all_mut(&NODES) {
             // With the original's ID, an operator could find the real machine.
             node.set_at("spec.providerID", format!("{SIMULATED_PREFIX}{}", node.meta().name()));

@@ -26,7 +26,7 @@ pub struct Stage {
 #[derive(Clone)]
 pub enum Perturbation {
     /// Something happens to one of the operator's writes.
-    At(Target, Mishap),
+    At(Target, WriteFault),
     /// The operator is killed before the step.
     Down,
     /// Its watches deliver nothing, and then expire, so that it lists again.
@@ -45,7 +45,7 @@ pub enum Perturbation {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Mishap {
+pub enum WriteFault {
     /// Once the write is committed, and before its reply.
     Crash,
     LostReply,

@@ -16,7 +16,7 @@ use crate::story::{Samples, Step, Story, followed_by};
 
 /// How likely a kind of plan is to find something, the likeliest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Promise {
+enum Priority {
     High,
     Middle,
     Low,
@@ -27,8 +27,8 @@ struct Planner<'a> {
     samples: &'a Samples,
     /// Whether to leave out the plans that are much like others.
     prunes: bool,
-    /// By promise, kind and step.
-    plans: BTreeMap<(Promise, &'static str, Step), Vec<Plan>>,
+    /// By priority, kind and step.
+    plans: BTreeMap<(Priority, &'static str, Step), Vec<Plan>>,
 }
 
 /// `stories` are those of the clean runs.
@@ -49,8 +49,8 @@ pub fn plan(baseline: &Baseline, samples: &Samples, stories: &[Story], varies: b
     }
     // The kinds and steps take turns, so that a short search tries some of each.
     let mut ranked = Vec::new();
-    for ((promise, ..), plans) in planner.plans {
-        ranked.extend(plans.into_iter().enumerate().map(|(turn, plan)| ((promise, turn), plan)));
+    for ((priority, ..), plans) in planner.plans {
+        ranked.extend(plans.into_iter().enumerate().map(|(turn, plan)| ((priority, turn), plan)));
     }
     ranked.sort_by_key(|(rank, _)| *rank);
     ranked.into_iter().map(|(_, plan)| plan).collect()
@@ -100,8 +100,8 @@ impl Place<'_> {
 }
 
 impl Planner<'_> {
-    fn add(&mut self, promise: Promise, kind: &'static str, plan: Plan) {
-        self.plans.entry((promise, kind, plan.stages[plan.lead_in].step)).or_default().push(plan);
+    fn add(&mut self, priority: Priority, kind: &'static str, plan: Plan) {
+        self.plans.entry((priority, kind, plan.stages[plan.lead_in].step)).or_default().push(plan);
     }
 
     fn step(&mut self, story: &[Step], whole: &[Step]) {
@@ -110,7 +110,7 @@ impl Planner<'_> {
         match step {
             Step::Apply(_) | Step::Script => {
                 let restart = place.after("restart", 1).then(Step::Restart, None, place.like(Tolerance::Exact));
-                self.add(Promise::High, "restart", restart);
+                self.add(Priority::High, "restart", restart);
                 self.missed(&place);
                 self.lags(&place);
                 self.writes(&place);
@@ -122,13 +122,13 @@ impl Planner<'_> {
                 self.writes(&place);
             }
             Step::DeleteInForeground | Step::DeleteNamespace => {
-                self.add(Promise::Low, "down", place.perturbed("down", Perturbation::Down));
+                self.add(Priority::Low, "down", place.perturbed("down", Perturbation::Down));
                 self.writes(&place);
             }
             Step::Recreate => {
                 let anew = Check::Like(vec![Step::Start, Step::Create], Tolerance::AtLeast);
-                self.add(Promise::High, "anew", place.before("as-new", 0).then(step, None, anew));
-                self.add(Promise::High, "collector", place.perturbed("collector-lag", Perturbation::CollectorLags));
+                self.add(Priority::High, "anew", place.before("as-new", 0).then(step, None, anew));
+                self.add(Priority::High, "collector", place.perturbed("collector-lag", Perturbation::CollectorLags));
                 if !place.waits_for_operator() {
                     self.missed(&place);
                 }
@@ -144,14 +144,14 @@ impl Planner<'_> {
         let watches = !place.records[0].watched.is_empty();
         let ways = [("down", Perturbation::Down), ("watches-expire", Perturbation::WatchesExpire)];
         for (name, perturbation) in ways.into_iter().take(if watches { 2 } else { 1 }) {
-            self.add(Promise::High, name, place.perturbed(name, perturbation.clone()));
+            self.add(Priority::High, name, place.perturbed(name, perturbation.clone()));
             if let Some((next, check)) = self.next_apply(place) {
                 let plan = place.before(&format!("{name}-until-next"), 2).then(
                     place.step,
                     Some(perturbation),
                     Check::Postponed,
                 );
-                self.add(Promise::Middle, name, plan.then(next, None, check));
+                self.add(Priority::Middle, name, plan.then(next, None, check));
             }
         }
     }
@@ -172,7 +172,7 @@ impl Planner<'_> {
         for resource in &record.watched {
             if writes.clone().any(|write| write.id.resource == *resource) {
                 let plan = place.perturbed(&format!("watch-lag:{resource}"), Perturbation::WatchLags(resource.clone()));
-                self.add(Promise::High, "lag", plan);
+                self.add(Priority::High, "lag", plan);
             }
         }
     }
@@ -188,7 +188,7 @@ impl Planner<'_> {
         };
         for (name, only_samples, tolerance) in ways {
             let stale = Some(Perturbation::StaleLists { only_samples });
-            self.add(Promise::High, "stale", place.after(name, 2).then(Step::Restart, stale, place.like(tolerance)));
+            self.add(Priority::High, "stale", place.after(name, 2).then(Step::Restart, stale, place.like(tolerance)));
         }
     }
 
@@ -219,7 +219,7 @@ impl Planner<'_> {
             }
             let plan = place.before(&format!("occupied:{}", write.id.resource), 1);
             let occupied = Some(Perturbation::Occupied(Box::new(twin)));
-            self.add(Promise::Middle, "occupied", plan.then(place.step, occupied, Check::Behaves));
+            self.add(Priority::Middle, "occupied", plan.then(place.step, occupied, Check::Behaves));
         }
     }
 }

@@ -74,7 +74,7 @@ pub struct Finding {
     pub title: &'static str,
     /// The plan's name.
     pub run: String,
-    pub story: Vec<Told>,
+    pub story: Vec<ReportedStep>,
     pub symptoms: Vec<String>,
     pub log: Vec<String>,
     pub replay: String,
@@ -87,7 +87,7 @@ pub struct Finding {
 }
 
 #[derive(Serialize)]
-pub struct Told {
+pub struct ReportedStep {
     pub step: String,
     /// What went wrong in it, and what followed.
     pub events: Vec<String>,
@@ -119,7 +119,7 @@ impl Finding {
                     Event::Perturbation(text) | Event::Note(text) => Some(printable(text)),
                     _ => None,
                 });
-            Told { step: printable(&step.describe(stage, samples)), events: events.collect() }
+            ReportedStep { step: printable(&step.describe(stage, samples)), events: events.collect() }
         };
         Some(Finding {
             judge: judge.name(),

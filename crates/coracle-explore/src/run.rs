@@ -166,7 +166,7 @@ impl Run {
             self.observer.record(&self.api, |record| record.rests.push(record.state.clone()));
             return Ok(());
         }
-        self.relent(stage).await?;
+        self.end_perturbation(stage).await?;
         let symptoms = self.come_to_rest(stage, is_lead_in).await?;
         self.observer.record(&self.api, |record| record.rests.push(record.state.clone()));
         match symptoms.is_empty() {
@@ -204,7 +204,7 @@ impl Run {
     }
 
     /// Ends what was to last only for a while.
-    async fn relent(&mut self, stage: &Stage) -> Result<(), Stop> {
+    async fn end_perturbation(&mut self, stage: &Stage) -> Result<(), Stop> {
         // An operator that was down finds the step's consequences complete.
         if !self.operator.is_up() {
             internals::controllers_idle(&self.cluster).await;
@@ -238,7 +238,7 @@ impl Run {
 
     fn note(&mut self, what: &str) {
         self.observer.add(&self.api, Event::Note(what.to_owned()));
-        self.activity.stir();
+        self.activity.restart_quiet_time();
     }
 
     fn step(&self) -> Step {

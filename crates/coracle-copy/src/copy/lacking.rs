@@ -11,7 +11,7 @@ use super::{Draft, some_of};
 use crate::Dump;
 
 /// Without these, a rehearsal misses the most.
-static WEIGHTY: [&GroupResource; 9] =
+static ESSENTIAL: [&GroupResource; 9] =
     [&NODES, &PODS, &REPLICA_SETS, &SERVICES, &PVCS, &SECRETS, &CONFIG_MAPS, &SERVICE_ACCOUNTS, &PDBS];
 
 /// The spec of a Pod, or of a workload's Pods.
@@ -47,7 +47,7 @@ impl Draft {
 
         if !dump.origin.is_listed {
             let is_absent = |resource: &&&GroupResource| !self.original.listed.iter().any(|(own, _)| own == **resource);
-            let absent = Vec::from_iter(WEIGHTY.iter().filter(is_absent).map(|it| it.resource.as_str())).join(", ");
+            let absent = Vec::from_iter(ESSENTIAL.iter().filter(is_absent).map(|it| it.resource.as_str())).join(", ");
             notes.extend((!absent.is_empty()).then(|| format!("{absent} (the dump has none)")));
             self.original.lacking = self.named_and_missing();
             let names = self.original.lacking.iter().map(|(resource, key)| format!("{resource} {key}"));

@@ -3,7 +3,7 @@
 use coracle_object::resources::CRDS;
 use coracle_object::{Str, Value, split_api_version};
 
-use super::{Planner, Promise};
+use super::{Planner, Priority};
 use crate::plan::{Check, Perturbation, Plan, Tolerance, Variation};
 use crate::state::{Path, State, show_path};
 use crate::story::Step;
@@ -22,18 +22,18 @@ impl Planner<'_> {
             for (path, value, is_in_sample) in found {
                 let how = if value.is_some() { "change" } else { "omit" };
                 let name = format!("{how}:{}/{}:{}", object["kind"].str(), object.meta().name(), show_path(&path));
-                let promise = if is_in_sample { Promise::Middle } else { Promise::Low };
+                let priority = if is_in_sample { Priority::Middle } else { Priority::Low };
                 let is_omitted = value.is_none();
                 let varied = Some(Perturbation::Vary(Variation { subject, path, value }));
                 // An object that exists may not be allowed to lose the field, or may never be looked at for it again.
                 if is_omitted {
                     let plan = Plan::following(&[Step::Start], format!("create:{name}"), 1);
-                    self.add(promise, "omit-at-first", plan.then(Step::Create, varied.clone(), Check::Behaves));
+                    self.add(priority, "omit-at-first", plan.then(Step::Create, varied.clone(), Check::Behaves));
                 }
                 let plan =
                     Plan::following(&opening, format!("reapply:{name}"), 1).then(Step::Reapply, varied, Check::Behaves);
                 self.add(
-                    promise,
+                    priority,
                     how,
                     plan.then(Step::Reapply, None, Check::Like(opening.clone(), Tolerance::Returned)),
                 );

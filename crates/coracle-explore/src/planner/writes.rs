@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use coracle_object::Key;
 
-use super::{Place, Planner, Promise};
-use crate::plan::{Check, Mishap, Perturbation, Target, Tolerance};
+use super::{Place, Planner, Priority};
+use crate::plan::{Check, Perturbation, Target, Tolerance, WriteFault};
 use crate::record::{Actor, Record};
 use crate::state::without_generated_part;
 use crate::story::{Step, followed_by};
@@ -27,7 +27,7 @@ impl Planner<'_> {
         for (target, is_conditional) in &targets {
             let next = Target { nth: target.nth + 1, ..target.clone() };
             if !self.prunes || target.nth <= FIRST_REPEATS || !targets.iter().any(|(other, _)| *other == next) {
-                self.mishaps(place, target, *is_conditional);
+                self.write_faults(place, target, *is_conditional);
             }
         }
     }
@@ -50,32 +50,32 @@ impl Planner<'_> {
         targets
     }
 
-    fn mishaps(&mut self, place: &Place, target: &Target, is_conditional: bool) {
-        let at = |mishap| Perturbation::At(target.clone(), mishap);
+    fn write_faults(&mut self, place: &Place, target: &Target, is_conditional: bool) {
+        let at = |write_fault| Perturbation::At(target.clone(), write_fault);
         let named = |kind: &str| format!("{kind}:{}", target.name());
         // The other deletions make much the same writes as the plain one.
         if matches!(place.step, Step::DeleteInForeground | Step::DeleteNamespace) {
-            return self.add(Promise::Low, "crash", place.perturbed(&named("crash"), at(Mishap::Crash)));
+            return self.add(Priority::Low, "crash", place.perturbed(&named("crash"), at(WriteFault::Crash)));
         }
         // A status is usually worked out afresh, whatever became of the last one.
         let (usual, less) = match target.subresource == "status" && target.nth > 1 {
-            true => (Promise::Low, Promise::Low),
-            false => (Promise::High, Promise::Middle),
+            true => (Priority::Low, Priority::Low),
+            false => (Priority::High, Priority::Middle),
         };
         // Whatever an operator deletes while it updates, it can no longer learn from after a crash.
         let kind = if target.verb == "delete" { "crash-after-delete" } else { "crash" };
-        self.add(usual, kind, place.perturbed(&named("crash"), at(Mishap::Crash)));
-        let promise = if target.verb == "create" { usual } else { Promise::Low };
-        self.add(promise, "lost-reply", place.perturbed(&named("lost-reply"), at(Mishap::LostReply)));
-        self.add(less, "server-error", place.perturbed(&named("server-error"), at(Mishap::ServerError)));
+        self.add(usual, kind, place.perturbed(&named("crash"), at(WriteFault::Crash)));
+        let priority = if target.verb == "create" { usual } else { Priority::Low };
+        self.add(priority, "lost-reply", place.perturbed(&named("lost-reply"), at(WriteFault::LostReply)));
+        self.add(less, "server-error", place.perturbed(&named("server-error"), at(WriteFault::ServerError)));
         if is_conditional {
-            self.add(less, "conflict", place.perturbed(&named("conflict"), at(Mishap::Conflict)));
+            self.add(less, "conflict", place.perturbed(&named("conflict"), at(WriteFault::Conflict)));
         }
 
         let stays_down =
-            |kind: &str| place.before(&named(kind), 2).then(place.step, Some(at(Mishap::Crash)), Check::Postponed);
+            |kind: &str| place.before(&named(kind), 2).then(place.step, Some(at(WriteFault::Crash)), Check::Postponed);
         if let Some((next, check)) = self.next_apply(place) {
-            self.add(Promise::Low, "crash-until-next", stays_down("crash-until-next").then(next, None, check));
+            self.add(Priority::Low, "crash-until-next", stays_down("crash-until-next").then(next, None, check));
         }
         let deleted = followed_by(&self.samples.opening(), Step::Delete);
         if matches!(place.step, Step::Apply(_)) && self.baseline.outcome(&deleted).is_some() {

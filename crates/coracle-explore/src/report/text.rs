@@ -26,9 +26,9 @@ impl Finding {
             symptoms.push(format!("and {} more", self.symptoms.len() - MOST_SYMPTOMS));
         }
         let mut story = Vec::new();
-        for told in &self.story {
-            story.push(format!("- {}", told.step));
-            story.extend(told.events.iter().map(|event| format!("    {event}")));
+        for reported in &self.story {
+            story.push(format!("- {}", reported.step));
+            story.extend(reported.events.iter().map(|event| format!("    {event}")));
         }
         let mut lines = symptoms;
         lines.extend(section("What was done:", &story));

@@ -26,7 +26,7 @@ pub struct Activity {
     /// When the run was last at rest, in real time.
     pub busy_since: Instant,
     read_entries: usize,
-    novelties: usize,
+    distinct_requests: usize,
     last_writes: BTreeMap<Id, Duration>,
     /// The operator's writes since the last rest, by each object's name.
     writes_by_name: BTreeMap<Id, usize>,
@@ -48,7 +48,7 @@ impl Activity {
             last_change: Duration::ZERO,
             busy_since: Instant::now(),
             read_entries: 0,
-            novelties: 0,
+            distinct_requests: 0,
             last_writes: BTreeMap::new(),
             writes_by_name: BTreeMap::new(),
             writes_by_pattern: BTreeMap::new(),
@@ -64,12 +64,12 @@ impl Activity {
     }
 
     /// The explorer has done something, so what follows is not the end of a pause of the operator's.
-    pub fn stir(&mut self) {
+    pub fn restart_quiet_time(&mut self) {
         self.last_change = self.idle;
         self.calm = None;
     }
 
-    pub fn forgive(&mut self) {
+    pub fn reset_write_counts(&mut self) {
         self.writes_by_name.clear();
         self.writes_by_pattern.clear();
         self.written.clear();
@@ -77,8 +77,8 @@ impl Activity {
     }
 
     pub fn begin_step(&mut self) {
-        self.stir();
-        self.forgive();
+        self.restart_quiet_time();
+        self.reset_write_counts();
         self.counted.clear();
     }
 
@@ -91,13 +91,13 @@ impl Activity {
     }
 
     /// Takes in what has happened since the last call, and says whether the record has grown.
-    pub fn digest(&mut self, record: &mut Record, novelties: usize) -> bool {
-        let mut is_active = std::mem::replace(&mut self.novelties, novelties) != novelties;
+    pub fn digest(&mut self, record: &mut Record, distinct_requests: usize) -> bool {
+        let mut is_active = std::mem::replace(&mut self.distinct_requests, distinct_requests) != distinct_requests;
         let news = &record.entries[std::mem::replace(&mut self.read_entries, record.entries.len())..];
         for write in news.iter().filter_map(|entry| entry.write()) {
             self.written.insert(write.id.clone());
             match write.actor {
-                Actor::Story => self.stir(),
+                Actor::Story => self.restart_quiet_time(),
                 Actor::Cluster => is_active = true,
                 Actor::Operator => is_active |= !self.is_heartbeat(write, &mut record.counters),
             }
@@ -105,7 +105,7 @@ impl Activity {
         if is_active {
             let pause = self.quiet_for();
             self.pauses.extend(self.calm.take().map(|state| (pause, state)));
-            self.stir();
+            self.restart_quiet_time();
         } else if self.calm.is_none() && self.quiet_for() >= SHORTEST_PAUSE {
             self.calm = Some(record.state.clone());
         }
@@ -135,7 +135,7 @@ impl Activity {
     }
 
     /// What the operator cannot leave alone, if it has been at it too often, or for longer than `limit`.
-    pub fn obsession(&self, limit: Duration) -> Option<&Id> {
+    pub fn endlessly_written(&self, limit: Duration) -> Option<&Id> {
         let of_one = self.writes_by_name.values().max()?;
         let (id, of_a_kind) = self.writes_by_pattern.iter().max_by_key(|(_, count)| **count)?;
         let is_overdue = self.busy_since.elapsed() > limit;

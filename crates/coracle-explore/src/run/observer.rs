@@ -69,7 +69,7 @@ pub struct Traffic {
     /// Whether the operator has read the samples' kind since it last started.
     pub is_ready: bool,
     /// Goes up with each request that is the first of its sort, which a mere poll is not.
-    pub novelties: usize,
+    pub distinct_requests: usize,
     pub writes_in_flight: usize,
     pub script_writes_waiting: usize,
     pub script_writes_done: usize,

@@ -46,8 +46,8 @@ impl Run {
         if self.observer.life() == Life::Dying {
             self.kill().await;
         }
-        let novelties = self.observer.traffic().novelties;
-        let has_grown = self.observer.record(&self.api, |record| self.activity.digest(record, novelties));
+        let distinct_requests = self.observer.traffic().distinct_requests;
+        let has_grown = self.observer.record(&self.api, |record| self.activity.digest(record, distinct_requests));
         match self.crash().await {
             Some(crash) if self.step() == Step::Start => {
                 Err(Stop::Failure(Failure::new(Reason::Start, format!("the operator {} as it started", crash.detail))))
@@ -58,7 +58,7 @@ impl Run {
     }
 
     /// Starts the operator if it is down, and waits until it has looked at the samples' kind.
-    pub(super) async fn revive(&mut self) -> Result<(), Stop> {
+    pub(super) async fn start_if_down(&mut self) -> Result<(), Stop> {
         while !self.operator.is_up() {
             self.start().await?;
             let since = self.activity.idle;
@@ -72,27 +72,27 @@ impl Run {
                     true => break,
                     false => self.tick().await.map(drop)?,
                 }
-                self.activity.stir();
+                self.activity.restart_quiet_time();
             }
-            self.activity.forgive();
+            self.activity.reset_write_counts();
         }
         Ok(())
     }
 
     /// Until the operator has nothing more to do, or seems to be waiting for what it is being denied.
     pub(super) async fn let_operator_work(&mut self, quiet: Duration) -> Result<(), Stop> {
-        self.revive().await?;
-        self.activity.stir();
-        self.activity.forgive();
+        self.start_if_down().await?;
+        self.activity.restart_quiet_time();
+        self.activity.reset_write_counts();
         let since = self.activity.idle;
         while self.activity.quiet_for() < quiet && self.activity.idle - since < 4 * quiet {
             self.tick().await?;
-            self.revive().await?;
-            if self.activity.obsession(Duration::MAX).is_some() {
+            self.start_if_down().await?;
+            if self.activity.endlessly_written(Duration::MAX).is_some() {
                 break;
             }
         }
-        self.activity.forgive();
+        self.activity.reset_write_counts();
         Ok(())
     }
 
@@ -127,14 +127,14 @@ impl Run {
         };
         let (mut verdict, mut wrong_since) = (None, None);
         loop {
-            self.revive().await?;
+            self.start_if_down().await?;
             if self.tick().await? {
                 verdict = None;
             }
             // Only the built-in controllers may go on for ever, as they do for a Pod that keeps crashing.
             let is_overdue = self.activity.busy_since.elapsed() > 5 * self.time_to_rest();
             let is_quiet = self.activity.quiet_for() >= timing.quiet || is_overdue;
-            if let Some(id) = self.activity.obsession(self.time_to_rest()).filter(|_| !is_quiet) {
+            if let Some(id) = self.activity.endlessly_written(self.time_to_rest()).filter(|_| !is_quiet) {
                 let mut symptoms = self.judge(stage);
                 symptoms.retain(|symptom| symptom.judge < Judge::Restless);
                 symptoms
@@ -151,7 +151,7 @@ impl Run {
             } else if is_quiet && (is_hopeless || wrong_since.get_or_insert_with(Instant::now).elapsed() >= patience) {
                 return Ok(symptoms.clone());
             } else if is_quiet && !is_overdue {
-                self.activity.forgive();
+                self.activity.reset_write_counts();
             }
         }
     }

@@ -26,7 +26,7 @@ impl Run {
         let code = loop {
             let traffic = self.observer.traffic();
             if step == Step::Script && traffic.script_writes_done > before {
-                self.activity.stir();
+                self.activity.restart_quiet_time();
                 return Ok(false);
             } else if traffic.script_writes_waiting > 0 && (step == Step::ScriptEnd || !is_let_through) {
                 self.observer.script_gate.add_permits(1);
@@ -39,7 +39,7 @@ impl Run {
             }
         };
         self.observer.record(&self.api, |record| record.story.last_mut().map(|last| *last = Step::ScriptEnd));
-        self.activity.stir();
+        self.activity.restart_quiet_time();
         let detail = match code {
             Some(0) => return Ok(true),
             Some(code) => format!("exited with {code}"),

@@ -68,7 +68,7 @@ impl Run {
             Step::DeleteNamespace => self.delete_namespaces(&subjects).await?,
             Step::Script | Step::ScriptEnd => return self.advance_script(stage.step).await,
         }
-        self.activity.stir();
+        self.activity.restart_quiet_time();
         Ok(false)
     }
 
@@ -114,7 +114,7 @@ impl Run {
                 )));
             }
             self.tick().await?;
-            self.activity.stir();
+            self.activity.restart_quiet_time();
         }
     }
 
@@ -169,7 +169,7 @@ impl Run {
 
     async fn recreate(&mut self, objects: &[Value]) -> Result<(), Stop> {
         self.delete(objects, "Background").await?;
-        self.activity.stir();
+        self.activity.restart_quiet_time();
         let began = Instant::now();
         while objects.iter().any(|object| self.stored(object).is_some()) {
             self.tick().await?;

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 
 use super::journal::is_noise;
 use super::{Hold, Life, Observer, STORY_USER};
-use crate::plan::{Mishap, Perturbation, Target};
+use crate::plan::{Perturbation, Target, WriteFault};
 
 /// A real server takes this long and more, in which the write's event reaches the writer's cache.
 const REPLY_DELAY: Duration = Duration::from_millis(2);
@@ -24,7 +24,7 @@ impl Observer {
     }
 
     /// Notes a request of the operator's, and gives what is to happen to it before it is served.
-    fn admit(&self, api: &Api, attempt: &Attempt) -> Option<Mishap> {
+    fn admit(&self, api: &Api, attempt: &Attempt) -> Option<WriteFault> {
         let inner = &mut *self.inner.lock();
         let resource = attempt.resource.stored_name();
         inner.journal.meet_operator(api, attempt);
@@ -33,51 +33,53 @@ impl Observer {
         if is_noise(resource) {
             return None;
         }
-        inner.traffic.novelties += usize::from(inner.seen.insert((attempt.verb.clone(), resource.clone())));
+        inner.traffic.distinct_requests += usize::from(inner.seen.insert((attempt.verb.clone(), resource.clone())));
         inner.traffic.is_ready |= !attempt.is_write && (self.reconciled.is_empty() || self.is_about_samples(attempt));
-        let (mishap, what) = match inner.pending.clone().filter(|_| attempt.is_write)? {
+        let (write_fault, what) = match inner.pending.clone().filter(|_| attempt.is_write)? {
             Perturbation::WatchLags(resource) => {
                 inner.set_hold(Hold::Only(resource.clone()));
                 (None, format!("From the operator's first write on, its watch of {resource} falls behind."))
             }
-            Perturbation::At(target, mishap) if is_like(&target, attempt) && inner.passed + 1 == target.nth => {
+            Perturbation::At(target, write_fault) if is_like(&target, attempt) && inner.passed + 1 == target.nth => {
                 let request = describe(attempt);
-                match mishap {
-                    Mishap::ServerError => (Some(mishap), format!("The operator's {request} fails with a 500.")),
-                    Mishap::Conflict => {
-                        (Some(mishap), format!("Someone else writes just before the operator's {request}."))
+                match write_fault {
+                    WriteFault::ServerError => {
+                        (Some(write_fault), format!("The operator's {request} fails with a 500."))
                     }
-                    Mishap::Crash | Mishap::LostReply => return None,
+                    WriteFault::Conflict => {
+                        (Some(write_fault), format!("Someone else writes just before the operator's {request}."))
+                    }
+                    WriteFault::Crash | WriteFault::LostReply => return None,
                 }
             }
             _ => return None,
         };
         inner.strike(api, what);
-        mishap
+        write_fault
     }
 
     /// Notes how a write of the operator's went, and gives what is to happen to its reply.
-    fn conclude(&self, api: &Api, attempt: &Attempt, outcome: Result<&Value, &Status>) -> Option<Mishap> {
+    fn conclude(&self, api: &Api, attempt: &Attempt, outcome: Result<&Value, &Status>) -> Option<WriteFault> {
         let inner = &mut *self.inner.lock();
         inner.traffic.writes_in_flight -= 1;
         let has_changed_something = inner.journal.answer(api, attempt, outcome);
-        let Some(Perturbation::At(target, mishap)) = inner.pending.clone() else { return None };
+        let Some(Perturbation::At(target, write_fault)) = inner.pending.clone() else { return None };
         if !has_changed_something || !is_like(&target, attempt) {
             return None;
         }
         inner.passed += 1;
         let request = describe(attempt);
-        let what = match mishap {
+        let what = match write_fault {
             _ if inner.passed != target.nth => return None,
-            Mishap::Crash => format!("The operator is killed just after its {request}."),
-            Mishap::LostReply => format!("The operator's {request} succeeds, but is answered with a timeout."),
-            Mishap::Conflict | Mishap::ServerError => return None,
+            WriteFault::Crash => format!("The operator is killed just after its {request}."),
+            WriteFault::LostReply => format!("The operator's {request} succeeds, but is answered with a timeout."),
+            WriteFault::Conflict | WriteFault::ServerError => return None,
         };
         inner.strike(api, what);
-        if mishap == Mishap::Crash {
+        if write_fault == WriteFault::Crash {
             self.life.send_replace(Life::Dying);
         }
-        Some(mishap)
+        Some(write_fault)
     }
 
     /// A dying operator hears nothing more.
@@ -101,7 +103,7 @@ impl Interceptor for Observer {
             }
             self.unless_dying().await?;
             match self.admit(api, attempt) {
-                Some(Mishap::Conflict) => touch(api, attempt).await,
+                Some(WriteFault::Conflict) => touch(api, attempt).await,
                 Some(_) => {
                     let refusal = Status::internal("injected by coracle explore");
                     self.conclude(api, attempt, Err(&refusal));
@@ -124,7 +126,7 @@ impl Interceptor for Observer {
                 self.inner.lock().traffic.script_writes_done += usize::from(is_step_of_script(attempt));
                 return Ok(());
             }
-            if attempt.is_write && self.conclude(api, attempt, outcome) == Some(Mishap::LostReply) {
+            if attempt.is_write && self.conclude(api, attempt, outcome) == Some(WriteFault::LostReply) {
                 return Err(lost_reply());
             }
             tokio::time::sleep(REPLY_DELAY).await;
