@@ -1,4 +1,7 @@
 //! `coracle rehearse`.
+//!
+//! Start at `Rehearse::exit_code`. `confinement` keeps the command to the copy, and `plan` and `markdown` print the
+//! outcome, which `coracle-rehearse` works out.
 
 mod confinement;
 mod markdown;

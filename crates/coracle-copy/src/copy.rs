@@ -1,4 +1,6 @@
 //! From a dump to the objects and the shape of a cluster.
+//!
+//! Start at [`Dump::to_copy`], which calls each step in turn: `objects`, `redacted`, `lacking`, `stand_ins`, `ranges`.
 
 mod lacking;
 mod objects;

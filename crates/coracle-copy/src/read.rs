@@ -1,4 +1,7 @@
 //! Reading a dump from a file, a folder or an archive. An archive is read as a stream, and nothing is unpacked to disk.
+//!
+//! Start at [`read`]. `unpacking` gives the files of an archive, `layout` tells what a path says of its objects, and
+//! `logs` drops the text between the lists of `kubectl cluster-info dump`.
 
 mod layout;
 mod logs;

@@ -1,4 +1,6 @@
 //! From the clean runs' records to the perturbed runs that are worth making, the most promising first.
+//!
+//! Start at `Planner::step`, which chooses the plans for each kind of step.
 
 mod vary;
 mod writes;

@@ -2,8 +2,8 @@
 //! `coracle check` and `coracle why` report them.
 //!
 //! Each function is pure, and takes a Pod, or a Pod template that has been given a name and a namespace. A kubelet's
-//! stages are, in order, [`admission_refusal`], [`mount_refusals`], [`sandbox_refusal`] and [`container_refusal`].
-//! Whether the Pod fits its node is not judged here.
+//! stages are, in order, [`admission_refusal`], [`mount_refusals`], [`device_refusal`], [`sandbox_refusal`] and
+//! [`container_refusal`]. Whether the Pod fits its node is not judged here.
 //!
 //! For a container that is really run, [`launch`] and [`files`] give its arguments, variables and volumes, and
 //! [`ContainerRuntime`] is what runs it.
@@ -27,11 +27,11 @@ mod service_variables;
 mod tests;
 mod volumes;
 
+use coracle_object::{GroupResource, Value};
+
 pub use admission::admission_refusal;
 pub use container::container_refusal;
-use coracle_object::{GroupResource, Value};
-pub use devices::device_refusal;
-pub use devices::{RESOURCE_CLAIMS, device_claim_name};
+pub use devices::{RESOURCE_CLAIMS, device_claim_name, device_refusal};
 pub use files::{File, Files, files, holds_files, token_projections};
 pub use images::{image_matches, repository};
 pub use launch::{Launch, VolumeMount, launch, probe_command};

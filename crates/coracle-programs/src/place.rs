@@ -1,4 +1,6 @@
 //! Where one run of a container takes place: its mounts, and the variables of every command in it.
+//!
+//! Start at [`Place::make`]. `plain` does without namespaces, and `system_files` writes /etc/hosts and its like.
 
 mod plain;
 mod system_files;

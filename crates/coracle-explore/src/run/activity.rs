@@ -17,7 +17,7 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
 const ENDLESS: usize = 100;
 /// A status may rightly follow this many changes of each other object.
 const WRITES_PER_OBJECT: usize = 5;
-/// So are this many, if they have gone on for long.
+/// This many are taken to go on for ever too, if they have gone on for long.
 const REPEATED: usize = 10;
 
 pub struct Activity {
@@ -69,6 +69,7 @@ impl Activity {
         self.calm = None;
     }
 
+    /// The writes so far no longer count towards [`Activity::endlessly_written`].
     pub fn reset_write_counts(&mut self) {
         self.writes_by_name.clear();
         self.writes_by_pattern.clear();
