@@ -110,14 +110,16 @@ pub fn taints<'a>(node: &'a Item, effect: &'a str) -> impl Iterator<Item = &'a V
     node["spec"]["taints"].items().iter().filter(move |taint| taint["effect"] == effect)
 }
 
-/// The first of a Pod's tolerations that covers a taint.
+pub fn tolerates(toleration: &Value, taint: &Value) -> bool {
+    let covers = |field: &str| ["", taint[field].str()].contains(&toleration[field].str());
+    covers("effect")
+        && covers("key")
+        && (toleration["operator"] == "Exists" || toleration["value"].str() == taint["value"].str())
+}
+
+/// The first of a Pod's or a device request's tolerations that covers a taint.
 pub fn toleration_of<'a>(spec: &'a Value, taint: &Value) -> Option<&'a Value> {
-    spec["tolerations"].items().iter().find(|toleration| {
-        let covers = |field: &str| ["", taint[field].str()].contains(&toleration[field].str());
-        covers("effect")
-            && covers("key")
-            && (toleration["operator"] == "Exists" || toleration["value"].str() == taint["value"].str())
-    })
+    spec["tolerations"].items().iter().find(|toleration| tolerates(toleration, taint))
 }
 
 pub fn tolerates_all(spec: &Value, node: &Item, effect: &str) -> bool {

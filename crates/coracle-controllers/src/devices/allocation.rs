@@ -25,14 +25,14 @@ fn result(claim: &Item, pick: &Pick, context: &Context) -> Value {
     let [driver, pool, name] = &device.id;
     let consumed: Map = pick.candidate.consumed.iter().map(|(name, amount)| (*name, *amount)).collect();
     let repeats_tolerations =
-        [Gate::DRADeviceTaints, Gate::DeviceTolerationsInResults].map(|it| context.release.has(it));
+        context.release.has(Gate::DRADeviceTaints) && context.release.has(Gate::DeviceTolerationsInResults);
     value!({
         "request": &choice.name,
         "driver": driver,
         "pool": pool,
         "device": name,
         "adminAccess": pick.is_for_admin().then_some(true),
-        "tolerations": (repeats_tolerations == [true; 2]).then_some(&choice.spec["tolerations"]),
+        "tolerations": repeats_tolerations.then_some(&choice.spec["tolerations"]),
         "bindingConditions": &device.own["bindingConditions"],
         "bindingFailureConditions": &device.own["bindingFailureConditions"],
         "shareID": device.is_shared().then(|| share_id(claim, pick)),

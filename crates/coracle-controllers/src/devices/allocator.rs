@@ -10,6 +10,7 @@ use super::offer::{Device, Offer};
 use super::{DEVICE_CLASSES, taints};
 use crate::cluster::Item;
 use crate::engine::Context;
+use crate::placement::bars;
 
 /// In one claim's allocation.
 const MOST_DEVICES: usize = 32;
@@ -119,9 +120,7 @@ impl<'a> Choice<'a> {
             }
             let Some(consumed) = capacity::consumed(spec, device, context.release) else { continue };
             selected += 1;
-            if is_free
-                && !taints::all(&device.id, device.own, inventory, context).iter().any(|it| taints::bars(it, spec))
-            {
+            if is_free && !taints::all(&device.id, device.own, inventory, context).iter().any(|it| bars(it, spec)) {
                 let left = consumed.keys().map(|&name| (name, capacity_left(device, name, inventory))).collect();
                 candidates.push(Candidate { device, consumed, left });
             }

@@ -13,7 +13,7 @@ use super::{DEVICE_CLASSES, RESOURCE_SLICES, TAINT_RULES, results, taints};
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::events::Event;
-use crate::placement::NO_EXECUTE;
+use crate::placement::{NO_EXECUTE, tolerates};
 use crate::pod::Pod;
 
 const IN_PROGRESS: &str = "EvictionInProgress";
@@ -143,7 +143,7 @@ fn users<'a>(claim: &'a Item, cluster: &'a Cluster) -> impl Iterator<Item = &'a 
 /// When the taint ends the use of an allocated device, unless it never does. Only a toleration that names the effect counts.
 fn end_of(result: &Value, taint: &Value) -> Option<Timestamp> {
     let tolerations =
-        result["tolerations"].items().iter().filter(|it| it["effect"] == NO_EXECUTE && taints::tolerates(it, taint));
+        result["tolerations"].items().iter().filter(|it| it["effect"] == NO_EXECUTE && tolerates(it, taint));
     let seconds: Vec<_> =
         tolerations.map(|toleration| toleration["tolerationSeconds"].as_int()).collect::<Option<_>>()?;
     Some(add_seconds(taint["timeAdded"].time().unwrap_or_default(), seconds.into_iter().min().unwrap_or(0).max(0)))

@@ -6,6 +6,7 @@ use coracle_kinds::check::resources::amount;
 use coracle_kinds::devices::{CLASS_RESOURCE_PREFIX, EXTENDED_CLAIM_ANNOTATION};
 use coracle_kinds::pod::is_sidecar;
 use coracle_kubelet::RESOURCE_CLAIMS;
+use coracle_object::names::GENERATED_ALPHABET;
 use coracle_object::{Key, Str, Value, value};
 use coracle_release::Gate;
 
@@ -121,10 +122,10 @@ fn borrowed<'a>(own: &Need, needs: &'a [Need<'a>]) -> (Vec<&'a Need<'a>>, i64) {
 
 /// It has its name already, so that the same plan can allocate it.
 fn claim(pod: &Item, requests: Value, context: &Context) -> Item {
-    const LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
     let prefix = format!("{}-extended-resources-", pod.name());
     let hash = md5::compute(format!("{} {}", pod.uid, pod.revision)).0;
-    let suffix = hash[..5].iter().map(|byte| char::from(LETTERS[usize::from(*byte) % LETTERS.len()]));
+    let suffix =
+        hash[..5].iter().map(|byte| char::from(GENERATED_ALPHABET[usize::from(*byte) % GENERATED_ALPHABET.len()]));
     let name: String = prefix.chars().take(58).chain(suffix).collect();
     let metadata = value!({
         "name": &name,

@@ -1,4 +1,4 @@
-//! The taints of a device, its own and those that DeviceTaintRules add, and what tolerates them.
+//! The taints of a device, its own and those that DeviceTaintRules add.
 
 use coracle_object::Value;
 use coracle_release::Gate;
@@ -32,17 +32,4 @@ pub fn all<'a>(id: &DeviceId, device: &'a Value, inventory: &Inventory, context:
     let own = device["taints"].items().iter().filter(|_| context.release.has(Gate::DRADeviceTaints));
     let added = rules(context).filter(|rule| selects(rule, id, device, inventory, context));
     own.chain(added.map(|rule| rule.at("spec.taint"))).collect()
-}
-
-pub fn tolerates(toleration: &Value, taint: &Value) -> bool {
-    let covers = |field: &str| toleration[field].is_zero() || toleration[field] == taint[field];
-    covers("effect")
-        && covers("key")
-        && (toleration["operator"] == "Exists" || toleration["value"].str() == taint["value"].str())
-}
-
-/// Whether the taint keeps its device from a request.
-pub fn bars(taint: &Value, request: &Value) -> bool {
-    matches!(taint["effect"].str(), "NoSchedule" | "NoExecute")
-        && !request["tolerations"].items().iter().any(|toleration| tolerates(toleration, taint))
 }

@@ -36,9 +36,14 @@ impl Event {
         Event { severity: "Warning", ..Event::normal(about, reason, message) }
     }
 
-    /// Speaks as the kubelet of `node`, about a Pod or one part of it.
-    pub fn on_node(self, node: &str, field_path: Option<Str>) -> Event {
-        Event { host: Some(node.into()), field_path, ..self }
+    /// Speaks as the kubelet of `node`.
+    pub fn on_node(self, node: &str) -> Event {
+        Event { host: Some(node.into()), ..self }
+    }
+
+    /// Narrows it to one container of a Pod. `list` is a field of the spec, such as `initContainers`.
+    pub fn about_container(self, list: &str, name: &str) -> Event {
+        Event { field_path: Some(format!("spec.{list}{{{name}}}").into()), ..self }
     }
 
     /// Names another source than the controller that records it.

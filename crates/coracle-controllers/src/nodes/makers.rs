@@ -19,7 +19,7 @@ use coracle_object::{GroupResource, Key, Value, value};
 use rustc_hash::FxHashSet;
 
 use self::maker::Maker;
-use super::pod_status::CONTAINER_LISTS;
+use super::pod_status::all_statuses;
 use super::programs::is_real;
 
 /// Pods that have ended. Helm deletes a hook, and its roles, before the Pods that need its work are made.
@@ -127,8 +127,7 @@ pub fn has_started(pod: &Value) -> bool {
 }
 
 fn has_started_with(pod: &Value, id_prefix: &str) -> bool {
-    let mut statuses = CONTAINER_LISTS.iter().flat_map(|(_, statuses)| pod["status"][*statuses].items());
-    statuses.any(|status| {
+    all_statuses(&pod["status"]).any(|status| {
         let is_at_work = status["ready"].bool() || status.at("state.terminated.exitCode").as_int() == Some(0);
         let is_starting = status.at("state.running").is_set() && status["restartCount"].int() == 0;
         status["containerID"].str().starts_with(id_prefix) && !is_real(status) && (is_at_work || is_starting)

@@ -21,6 +21,11 @@ pub const CONTAINER_LISTS: [(&str, &str); 3] = [
     ("ephemeralContainers", "ephemeralContainerStatuses"),
 ];
 
+/// Those of all the containers in a Pod's status.
+pub fn all_statuses(status: &Value) -> impl Iterator<Item = &Value> {
+    CONTAINER_LISTS.into_iter().flat_map(move |(_, list)| status[list].items())
+}
+
 /// The statuses in a list, by the name of their container.
 pub fn by_name(statuses: &Value) -> FxHashMap<&str, &Value> {
     statuses.items().iter().map(|status| (status["name"].str(), status)).collect()
@@ -110,7 +115,7 @@ pub fn has_run_its_course(pod: &Item) -> bool {
 }
 
 pub fn runs_any_container(status: &Value) -> bool {
-    CONTAINER_LISTS.iter().flat_map(|(_, statuses)| status[*statuses].items()).any(is_running)
+    all_statuses(status).any(is_running)
 }
 
 /// In the order in which they start.

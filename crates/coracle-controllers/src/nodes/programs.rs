@@ -155,5 +155,5 @@ fn event(pod: &Item, report: Report) -> Option<Event> {
     let has_it = |list: &&str| pod["spec"][*list].items().iter().any(|spec| spec["name"] == *report.container);
     let list = CONTAINER_LISTS.map(|(list, _)| list).into_iter().find(has_it)?;
     let event = if is_warning { Event::warning(pod, reason, message) } else { Event::normal(pod, reason, message) };
-    Some(event.on_node(Pod(pod).node(), Some(format!("spec.{list}{{{}}}", report.container).into())))
+    Some(event.on_node(Pod(pod).node()).about_container(list, &report.container))
 }

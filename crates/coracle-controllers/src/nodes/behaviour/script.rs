@@ -1,11 +1,11 @@
 //! The behaviour of each container of one Pod.
 
 use coracle_object::Value;
+use coracle_object::pods::all_containers;
 use coracle_object::text::quote;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Behaviour, ImageRule};
-use crate::nodes::pod_status::CONTAINER_LISTS;
 
 const ANNOTATION_PREFIX: &str = "simulated.coracle/";
 
@@ -51,8 +51,7 @@ impl<'a> Script<'a> {
 
     /// A sentence for each annotation that has no effect.
     pub fn problems(pod: &Value) -> Vec<String> {
-        let containers = CONTAINER_LISTS.iter().flat_map(|(list, _)| pod["spec"][*list].items());
-        let names: FxHashSet<_> = containers.map(|container| container["name"].str()).collect();
+        let names: FxHashSet<_> = all_containers(&pod["spec"]).map(|container| container["name"].str()).collect();
         let problem = |(key, setting, container, text): (&str, &str, Option<&str>, &str)| {
             let absent = container.filter(|name| !names.contains(name));
             let absent = absent.map(|name| format!("the Pod has no container {}", quote(name)));

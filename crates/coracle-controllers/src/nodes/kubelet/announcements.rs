@@ -14,7 +14,7 @@ use crate::pod::Pod;
 use crate::volumes::attach_detach::{self, FAILED_ATTACH};
 
 fn about(note: Event, pod: &Item, list: &str, name: &str) -> Event {
-    note.on_node(Pod(pod).node(), Some(format!("spec.{list}{{{name}}}").into()))
+    note.on_node(Pod(pod).node()).about_container(list, name)
 }
 
 /// About the Pod as a whole.
@@ -22,7 +22,7 @@ pub fn refusal(pod: &Item, refusal: &Refusal) -> Event {
     let note = Event::warning(pod, refusal.reason.as_str(), &refusal.message);
     match refusal.reason == FAILED_ATTACH {
         true => note.reported_by(attach_detach::SPEC.component),
-        false => note.on_node(Pod(pod).node(), None),
+        false => note.on_node(Pod(pod).node()),
     }
 }
 

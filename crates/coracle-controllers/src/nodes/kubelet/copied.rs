@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Plan, Queue};
-use crate::nodes::pod_status::CONTAINER_LISTS;
+use crate::nodes::pod_status::all_statuses;
 use crate::pod::Pod;
 
 /// Real containers are slower than controllers and clients. A Pod that was ready at once would hide the gap in a rollout
@@ -29,7 +29,7 @@ pub struct CopiedPods {
 }
 
 fn is_unconfigured(pod: &Item) -> bool {
-    let mut statuses = CONTAINER_LISTS.iter().flat_map(|(_, statuses)| pod["status"][*statuses].items());
+    let mut statuses = all_statuses(&pod["status"]);
     match Pod(pod).phase() {
         "Pending" => !statuses.any(|status| status.at("state.waiting.reason").str().contains("Image")),
         _ => statuses.any(|status| *status.at("state.waiting.reason") == "CreateContainerConfigError"),
