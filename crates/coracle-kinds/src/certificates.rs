@@ -9,6 +9,7 @@ mod trust_bundle;
 
 use coracle_object::{Value, conditions, value};
 
+pub(crate) use self::pod_request::longest_life;
 pub(crate) use self::spec::signer_name;
 use crate::check::{At, metadata};
 use crate::group::Group;

@@ -71,6 +71,12 @@ fn default_life(spec: &mut Value) {
     spec.set_default("maxExpirationSeconds", DAY);
 }
 
+/// The most seconds that a Pod's certificate from this signer may last.
+pub(crate) fn longest_life(signer: &str) -> i64 {
+    let domain = signer.split('/').next().unwrap_or_default();
+    if domain == "kubernetes.io" || domain.ends_with(".kubernetes.io") { DAY } else { 91 * DAY }
+}
+
 fn bytes_of(field: &Value) -> Vec<u8> {
     from_base64(field.str()).unwrap_or_default()
 }
@@ -92,8 +98,7 @@ fn spec(spec: At) {
     }
     annotations.with(labels::annotations_size);
 
-    let domain = signer.str().split('/').next().unwrap_or_default();
-    let most = if domain == "kubernetes.io" || domain.ends_with(".kubernetes.io") { DAY } else { 91 * DAY };
+    let most = longest_life(signer.str());
     let life = spec.field("maxExpirationSeconds");
     life.ensure((3600..=most).contains(&life.int()), format_args!("must be in the range [3600, {most}]"));
 

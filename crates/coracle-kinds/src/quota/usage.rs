@@ -7,6 +7,7 @@ use coracle_object::{GroupResource, Quantity, QuantityFormat, Value};
 use super::{PER_DEVICE_CLASS, PER_STORAGE_CLASS};
 use crate::check::resources::{amount, is_extended};
 use crate::pod::{self, Amounts};
+use crate::storage::class_of;
 
 /// The most devices that a claim for "all" can get.
 const ALL_DEVICES: i64 = 32;
@@ -75,11 +76,7 @@ fn of_claim(usage: &mut Usage, claim: &Value) {
     let size =
         amount(claim.at("spec.resources.requests.storage")).max(amount(claim.at("status.allocatedResources.storage")));
     let size = Quantity::from_int(size.value(), size.format);
-    let class = claim
-        .meta()
-        .annotation("volume.beta.kubernetes.io/storage-class")
-        .or(claim.at("spec.storageClassName").as_str());
-    let of_class = class.filter(|name| !name.is_empty()).map(|name| format!("{name}{PER_STORAGE_CLASS}"));
+    let of_class = class_of(claim).filter(|name| !name.is_empty()).map(|name| format!("{name}{PER_STORAGE_CLASS}"));
     for prefix in of_class.into_iter().chain([String::new()]) {
         usage.count(&format!("{prefix}persistentvolumeclaims"), 1);
         usage.add(&format!("{prefix}requests.storage"), size);

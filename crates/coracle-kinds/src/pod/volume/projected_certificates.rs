@@ -2,11 +2,10 @@
 
 use coracle_object::names;
 
-use crate::certificates::signer_name;
+use crate::certificates::{longest_life, signer_name};
 use crate::check::{At, labels, paths, syntax};
 
 const KEY_TYPES: &[&str] = &["RSA3072", "RSA4096", "ECDSAP256", "ECDSAP384", "ECDSAP521", "ED25519"];
-const DAY: i64 = 24 * 3600;
 
 pub(super) fn trust_bundle(bundle: At) {
     let (name, signer, selector) = (bundle.field("name"), bundle.field("signerName"), bundle.field("labelSelector"));
@@ -36,8 +35,7 @@ pub(super) fn pod_certificate(certificate: At) {
     }
     certificate.field("keyType").one_of(KEY_TYPES);
 
-    let domain = signer.str().split('/').next().unwrap_or_default();
-    let most = if domain == "kubernetes.io" || domain.ends_with(".kubernetes.io") { DAY } else { 91 * DAY };
+    let most = longest_life(signer.str());
     let life = certificate.field("maxExpirationSeconds").if_set();
     life.ensure(life.int() >= 3600, "if provided, maxExpirationSeconds must be >= 3600");
     life.ensure(life.int() <= most, format_args!("if provided, maxExpirationSeconds must be <= {most}"));
