@@ -114,6 +114,13 @@ impl Catalog {
         self.get(&self.by_kind.get(&(api_version.into(), kind.into()))?.name)
     }
 
+    /// As [`Catalog::of_kind`], but another version of the same group will do.
+    pub(crate) fn of_kind_in_any_version(&self, api_version: &str, kind: &str) -> Option<&Arc<Resource>> {
+        let (group, _) = split_api_version(api_version);
+        let in_another_version = || self.stored().find(|it| it.name.group == group && it.kind == kind);
+        self.of_kind(api_version, kind).or_else(in_another_version)
+    }
+
     /// Each resource that keeps objects, once.
     pub fn stored(&self) -> impl Iterator<Item = &Arc<Resource>> {
         let is_chosen =

@@ -4,10 +4,10 @@ mod kubelet;
 mod missing;
 pub(crate) mod services;
 
+use coracle_object::Str;
 use coracle_object::resources::{PVCS, SERVICES, STATEFUL_SETS};
-use coracle_object::{Str, Value};
 
-use crate::references::{class_name, pod_of, template_of};
+use crate::references::{class_name, pod_of, template_of, templates_for_claim};
 use crate::{Advice, Model, Object, Problem, Reference, is_spent};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,13 +57,8 @@ pub(crate) fn speaks_for_itself(model: &Model, object: &Object) -> bool {
 }
 
 fn is_of_a_stateful_set(model: &Model, claim: &Object) -> bool {
-    model.list(&STATEFUL_SETS, claim.namespace()).any(|set| {
-        let is_its_template = |template: &Value| {
-            let ordinal = claim.name().strip_prefix(&format!("{}-{}-", template.meta().name(), set.name()));
-            ordinal.is_some_and(|it| it.parse::<u32>().is_ok()) && class_name(template) == class_name(claim)
-        };
-        set.at("spec.volumeClaimTemplates").items().iter().any(is_its_template)
-    })
+    let sets = model.list(&STATEFUL_SETS, claim.namespace());
+    sets.flat_map(|set| templates_for_claim(set, claim)).any(|template| class_name(template) == class_name(claim))
 }
 
 /// The workload at the top of an object's controllers, or the object itself.

@@ -4,7 +4,7 @@ use coracle_kubelet::claim_name;
 use coracle_object::pods::has_finished;
 use coracle_object::resources::*;
 use coracle_object::text::unless_empty;
-use coracle_object::{GroupResource, Str, Value, split_api_version, value};
+use coracle_object::{GroupResource, Str, Value, value};
 
 use crate::model::Lack;
 use crate::why::webhooks::CONFIGURATIONS;
@@ -170,6 +170,14 @@ pub(crate) fn class_name(object: &Value) -> &str {
     annotated.unwrap_or(object.at("spec.storageClassName").str())
 }
 
+/// The templates from which a StatefulSet would make a claim of this one's name.
+pub(crate) fn templates_for_claim<'a>(set: &'a Object, claim: &'a Object) -> impl Iterator<Item = &'a Value> {
+    set.at("spec.volumeClaimTemplates").items().iter().filter(move |template| {
+        let prefix = format!("{}-{}-", template.meta().name(), set.name());
+        claim.name().strip_prefix(&prefix).is_some_and(|ordinal| ordinal.parse::<u32>().is_ok())
+    })
+}
+
 fn class_of(claim: &Value) -> Option<Reference> {
     to(&STORAGE_CLASSES, "", class_name(claim))
 }
@@ -190,9 +198,7 @@ fn of_ingress(namespace: &str, spec: &Value) -> Vec<Reference> {
 
 /// An autoscaler goes by its target's group and kind, whatever the version.
 pub(crate) fn scaled_resource<'a>(catalog: &'a Catalog, target: &Value) -> Option<&'a GroupResource> {
-    let (group, _) = split_api_version(target["apiVersion"].str());
-    let in_any_version = || catalog.stored().find(|it| it.name.group == group && it.kind == target["kind"].str());
-    catalog.of_kind(target["apiVersion"].str(), target["kind"].str()).or_else(in_any_version).map(|it| &it.name)
+    catalog.of_kind_in_any_version(target["apiVersion"].str(), target["kind"].str()).map(|it| &it.name)
 }
 
 /// The Service that the API server calls.

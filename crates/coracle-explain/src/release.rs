@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use coracle_object::resources::{PVCS, STATEFUL_SETS};
 use coracle_object::time::Timestamp;
-use coracle_object::{GroupResource, Str, Value, split_api_version, value};
+use coracle_object::{GroupResource, Str, Value, value};
 
 pub use self::uninstall::{LeftBehind, Uninstall, uninstall};
 use crate::dependents::{dependents_of, flatten};
+use crate::references::templates_for_claim;
 use crate::words::{listed, sampled};
 use crate::{Id, Model, Node, Object, Readiness, Resource, Tree};
 
@@ -56,14 +57,8 @@ enum Role {
 
 impl Part {
     /// In whichever version the cluster serves now.
-    fn resource<'a>(&self, model: &'a Model) -> Option<&'a Arc<Resource>> {
-        let group = split_api_version(&self.api_version).0;
-        let in_any_version = || model.catalog.stored().find(|it| it.name.group == group && it.kind == self.kind);
-        model.catalog.of_kind(&self.api_version, &self.kind).or_else(in_any_version)
-    }
-
     fn id(&self, model: &Model) -> Option<Id> {
-        let resource = self.resource(model)?.clone();
+        let resource = model.catalog.of_kind_in_any_version(&self.api_version, &self.kind)?.clone();
         let namespace = if resource.namespaced { self.namespace.clone() } else { Str::new() };
         Some(Id { resource, namespace, name: self.name.clone(), uid: Str::new() })
     }
@@ -126,7 +121,7 @@ impl Release {
         }
         let claims_of = |set: &'a Object| {
             let unowned = model.list(&PVCS, set.namespace()).filter(|it| it.meta().owners().next().is_none());
-            unowned.filter(move |claim| is_claim_of(set, claim)).map(move |claim| (claim, set))
+            unowned.filter(move |claim| templates_for_claim(set, claim).next().is_some()).map(move |claim| (claim, set))
         };
         sets.into_iter().flat_map(claims_of).collect()
     }
@@ -180,11 +175,4 @@ impl Release {
         };
         Tree { object, contents, owners: Vec::new(), broken: Vec::new(), warnings: self.warnings(model) }
     }
-}
-
-fn is_claim_of(set: &Object, claim: &Object) -> bool {
-    set["spec"]["volumeClaimTemplates"].items().iter().any(|template| {
-        let prefix = format!("{}-{}-", template.meta().name(), set.name());
-        claim.name().strip_prefix(&prefix).is_some_and(|ordinal| ordinal.parse::<u32>().is_ok())
-    })
 }

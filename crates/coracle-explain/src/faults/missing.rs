@@ -8,7 +8,7 @@ use coracle_object::{GroupResource, Value, split_api_version};
 use super::{Fault, nearest, services};
 use crate::cause::run;
 use crate::references::{CLUSTER_ROLES, ROLES, class_name, scaled_resource};
-use crate::why::webhooks::{CONFIGURATIONS, service_outage};
+use crate::why::webhooks::{registers_a_server, service_outage};
 use crate::words::sampled;
 use crate::{Model, Object, Part, Problem, Reference, references};
 
@@ -30,12 +30,8 @@ pub(super) fn faults(model: &Model, object: &Object) -> Vec<Fault> {
     found
 }
 
-fn is_called(object: &Object) -> bool {
-    object.is(&API_SERVICES) || CONFIGURATIONS.contains(&object.resource.name)
-}
-
 fn is_exempt(model: &Model, object: &Object, reference: &Reference) -> bool {
-    if is_called(object) {
+    if registers_a_server(object) {
         object.condition("Available")["status"] == "True"
             || model.facts.is_routed(&reference.namespace, &reference.name)
     } else if reference.resource == STORAGE_CLASSES {
@@ -118,7 +114,7 @@ fn lacking_part(model: &Model, target: &Object, reference: &Reference) -> Option
 
 /// A Service that the API server calls, and at which nothing answers.
 fn dead(model: &Model, object: &Object, service: &Object, reference: &Reference) -> Option<Fault> {
-    if !is_called(object) {
+    if !registers_a_server(object) {
         return None;
     }
     service_outage(model, service.namespace(), service.name())?;

@@ -13,14 +13,11 @@ use crate::words::sampled;
 use crate::{Model, Object, Problem, dependents, is_spent, references};
 
 const POD_NAME: &str = "statefulset.kubernetes.io/pod-name";
-/// Controllers add these to what a template has.
-const ADDED_LABELS: [&str; 9] = [
-    POD_NAME,
+/// Controllers add these to what a template has, with values that cannot be foreseen.
+const ADDED_LABELS: [&str; 6] = [
     REVISION_LABEL,
     "apps.kubernetes.io/pod-index",
     "batch.kubernetes.io/job-completion-index",
-    "batch.kubernetes.io/job-name",
-    "job-name",
     "pod-template-generation",
     "pod-template-hash",
     "rollouts-pod-template-hash",

@@ -10,7 +10,7 @@ use super::rehearsal::Rehearsal;
 use super::{Effect, Fate};
 use crate::overlay::Overlay;
 use crate::references::{INGRESSES, is_spent, pod_of, references};
-use crate::why::webhooks::CONFIGURATIONS;
+use crate::why::webhooks::registers_a_server;
 use crate::{Id, Model, Object, dependents};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +48,7 @@ pub(super) fn breakages(rehearsal: &Rehearsal, effects: &[Effect]) -> Vec<Breaka
         detail: "is left with no Pod to send traffic to".into(),
     }));
 
-    let mut users: Vec<_> = model.objects().filter(stays).filter(|it| !is_callee(it)).collect();
+    let mut users: Vec<_> = model.objects().filter(stays).filter(|it| !registers_a_server(it)).collect();
     // A Deployment speaks for its ReplicaSets.
     users.retain(|it| {
         !it.is(&REPLICA_SETS) || !model.controller(it).is_some_and(|it| it.is(&DEPLOYMENTS) && stays(&it))
@@ -68,10 +68,6 @@ pub(super) fn breakages(rehearsal: &Rehearsal, effects: &[Effect]) -> Vec<Breaka
         }
     }
     all
-}
-
-fn is_callee(object: &Object) -> bool {
-    CONFIGURATIONS.contains(&object.resource.name) || object.is(&API_SERVICES)
 }
 
 /// Kubernetes makes these again in every namespace.

@@ -12,17 +12,17 @@ use crate::{Model, Object, Readiness};
 /// `None` if neither kind of list could be read.
 fn ready_endpoints(model: &Model, service: &Object) -> Option<usize> {
     let (namespace, name) = (service.namespace(), service.name());
-    let slices = model.list(&ENDPOINT_SLICES, namespace).filter(|it| it.meta().label(SERVICE_NAME) == Some(name));
+    let slices =
+        || model.list(&ENDPOINT_SLICES, namespace).filter(move |it| it.meta().label(SERVICE_NAME) == Some(name));
     // Each address family has slices of its own.
     let in_family = |family: &str| {
-        let slices = model.list(&ENDPOINT_SLICES, namespace).filter(|it| it.meta().label(SERVICE_NAME) == Some(name));
-        let endpoints = slices.filter(|it| it["addressType"] == family).flat_map(|it| it["endpoints"].items());
+        let endpoints = slices().filter(|it| it["addressType"] == family).flat_map(|it| it["endpoints"].items());
         endpoints.filter(|it| it.at("conditions.ready").as_bool() != Some(false)).count()
     };
     let subsets = model.named(&ENDPOINTS, namespace, name).map_or(&[][..], |it| it["subsets"].items());
     let listed = subsets.iter().map(|subset| subset["addresses"].items().len()).sum();
     let is_known = model.covers(&ENDPOINTS, namespace) || model.covers(&ENDPOINT_SLICES, namespace);
-    slices.map(|it| in_family(it["addressType"].str())).chain([listed]).max().filter(|_| is_known)
+    slices().map(|it| in_family(it["addressType"].str())).chain([listed]).max().filter(|_| is_known)
 }
 
 pub(super) fn readiness(model: &Model, service: &Object) -> Readiness {

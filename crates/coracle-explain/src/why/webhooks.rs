@@ -1,6 +1,6 @@
 //! The admission webhooks that stand between an object and its removal.
 
-use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS, NAMESPACES, SERVICES};
+use coracle_object::resources::{API_SERVICES, ENDPOINT_SLICES, ENDPOINTS, NAMESPACES, SERVICES};
 use coracle_object::selector::Selector;
 use coracle_object::well_known::SERVICE_NAME;
 use coracle_object::{GroupResource, Map, Str, Value, split_api_version};
@@ -12,6 +12,11 @@ pub(crate) static CONFIGURATIONS: [GroupResource; 2] = [
     GroupResource::of("admissionregistration.k8s.io", "mutatingwebhookconfigurations"),
     GroupResource::of("admissionregistration.k8s.io", "validatingwebhookconfigurations"),
 ];
+
+/// Whether it is a webhook configuration or an APIService, through which the API server calls another server.
+pub(crate) fn registers_a_server(object: &Object) -> bool {
+    object.is(&API_SERVICES) || CONFIGURATIONS.contains(&object.resource.name)
+}
 
 /// Each webhook with its configuration, in the order in which they are called.
 pub(crate) fn all(model: &Model) -> impl Iterator<Item = (&Object, &Value)> {
