@@ -1,6 +1,7 @@
 //! Plays a delete through: the API server, the collector and the controllers that remove finalizers each take their
 //! turn, by `coracle-ownership`'s decisions, until nothing more happens.
 
+use coracle_kubelet::claim_name;
 use coracle_object::resources::{API_SERVICES, ATTRIBUTES_CLASSES, PODS, PVCS, PVS, SERVICE_CIDRS, SERVICES};
 use coracle_object::time::Timestamp;
 use coracle_object::{Str, Value, split_api_version};
@@ -235,8 +236,7 @@ impl<'a> Rehearsal<'a> {
 fn waiting_for<'a>(overlay: &'a Overlay, object: &'a Object) -> impl Iterator<Item = &'a Object> {
     let owners = object.meta().owners().filter_map(|owner| overlay.get(owner.uid()));
     let claims = object["spec"]["volumes"].items().iter().filter(|_| object.is(&PODS)).filter_map(|volume| {
-        let ephemeral = || format!("{}-{}", object.name(), volume["name"].str());
-        let name = volume["persistentVolumeClaim"]["claimName"].as_str().map_or_else(ephemeral, str::to_owned);
+        let name = claim_name(object, volume)?;
         overlay.named(&PVCS, object.namespace(), &name)
     });
     let volume = overlay.named(&PVS, "", object["spec"]["volumeName"].str()).filter(|_| object.is(&PVCS));
