@@ -95,7 +95,7 @@ impl Cause {
 
     pub fn reason(&self) -> &str {
         match self {
-            Cause::Waiting(duty, _) => duty.reason(),
+            Cause::Waiting(work, _) => work.reason(),
             Cause::Unfinalized(_) | Cause::Untouched(_) => "ControllerPending",
             Cause::Finalizer { .. } | Cause::NamespaceFinalizer { .. } => "Finalizer",
             Cause::Stopping { .. } => "GracePeriod",
@@ -114,7 +114,7 @@ impl Cause {
 
     pub fn finalizer(&self) -> Option<&str> {
         match self {
-            Cause::Waiting(duty, _) | Cause::Unfinalized(duty) => Some(duty.finalizer()),
+            Cause::Waiting(work, _) | Cause::Unfinalized(work) => Some(work.finalizer()),
             Cause::Finalizer { name, .. } | Cause::NamespaceFinalizer { name } => Some(name),
             Cause::Refused(refusal) => refusal.finalizer.as_deref(),
             _ => None,
@@ -144,12 +144,12 @@ impl Cause {
 impl fmt::Display for Cause {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Cause::Waiting(duty, number) => {
-                let (noun, rest) = duty.awaited();
-                write!(out, "waits for {}{rest} (finalizer {})", count(*number, noun), duty.finalizer())
+            Cause::Waiting(work, number) => {
+                let (noun, rest) = work.awaited();
+                write!(out, "waits for {}{rest} (finalizer {})", count(*number, noun), work.finalizer())
             }
-            Cause::Unfinalized(duty) => {
-                write!(out, "waits only for {} to remove finalizer {}", duty.controller(), duty.finalizer())
+            Cause::Unfinalized(work) => {
+                write!(out, "waits only for {} to remove finalizer {}", work.controller(), work.finalizer())
             }
             Cause::Finalizer { name, managers } if managers.is_empty() => write!(out, "is held by finalizer {name}"),
             Cause::Finalizer { name, managers } => {
@@ -168,7 +168,7 @@ impl fmt::Display for Cause {
             Cause::Untouched(FinalizerWork::Orphan) => {
                 write!(out, "has not been released by the garbage collector yet")
             }
-            Cause::Untouched(duty) => write!(out, "has not been deleted by {} yet", duty.controller()),
+            Cause::Untouched(work) => write!(out, "has not been deleted by {} yet", work.controller()),
             Cause::UnresolvableOwner { owner, problem, .. } => {
                 write!(out, "is left alone by the garbage collector, because its owner {owner} {problem}")
             }

@@ -28,7 +28,7 @@ pub(crate) fn holds<'a>(overlay: &'a Overlay, object: &'a Object) -> Vec<Holding
 }
 
 /// The built-in controller's work that a finalizer on this object stands for.
-pub(crate) fn duty(overlay: &Overlay, object: &Object, finalizer: &str) -> Option<FinalizerWork> {
+pub(crate) fn work_of(overlay: &Overlay, object: &Object, finalizer: &str) -> Option<FinalizerWork> {
     let possible: &[FinalizerWork] = match &object.resource.name {
         name if *name == CRDS => &[FinalizerWork::Definition],
         name if *name == PVCS => &[FinalizerWork::Claim],
@@ -39,17 +39,17 @@ pub(crate) fn duty(overlay: &Overlay, object: &Object, finalizer: &str) -> Optio
         name if *name == PODS && is_tracked_by_job_controller(overlay, object) => &[FinalizerWork::Job],
         _ => &[],
     };
-    let duty = *[FinalizerWork::Foreground, FinalizerWork::Orphan]
+    let work = *[FinalizerWork::Foreground, FinalizerWork::Orphan]
         .iter()
         .chain(possible)
         .find(|it| it.finalizer() == finalizer)?;
-    (!duty.is_external() || !is_overdue(overlay.model, object, duty)).then_some(duty)
+    (!work.is_external() || !is_overdue(overlay.model, object, work)).then_some(work)
 }
 
 /// Whether the controller could have done its work already. Nothing shows then that it ever will.
-fn is_overdue(model: &Model, object: &Object, duty: FinalizerWork) -> bool {
+fn is_overdue(model: &Model, object: &Object, work: FinalizerWork) -> bool {
     let real = model.get(object.uid()).filter(|it| it.meta().is_terminating());
-    real.is_some_and(|it| awaited(&Overlay::of(model), it, duty).is_empty())
+    real.is_some_and(|it| awaited(&Overlay::of(model), it, work).is_empty())
 }
 
 /// How far the emptying of a namespace has come.
@@ -63,9 +63,9 @@ pub(crate) fn emptying(overlay: &Overlay, namespace: &Object) -> FinalizerWork {
 }
 
 /// What the controller waits for before it takes its finalizer off.
-pub(crate) fn awaited<'a>(overlay: &'a Overlay, object: &'a Object, duty: FinalizerWork) -> Vec<&'a Object> {
+pub(crate) fn awaited<'a>(overlay: &'a Overlay, object: &'a Object, work: FinalizerWork) -> Vec<&'a Object> {
     let uid = object.uid();
-    match duty {
+    match work {
         FinalizerWork::Foreground => {
             overlay.referring_to(uid).filter(|dependent| blocks(dependent.meta(), uid)).collect()
         }
@@ -112,17 +112,17 @@ fn needing_range<'a>(overlay: &'a Overlay, range: &Object) -> Vec<&'a Object> {
 }
 
 fn of_finalizer<'a>(overlay: &'a Overlay, object: &'a Object, finalizer: &str) -> Holding<'a> {
-    match duty(overlay, object, finalizer) {
-        Some(duty) => of_duty(overlay, object, duty),
+    match work_of(overlay, object, finalizer) {
+        Some(work) => of_work(overlay, object, work),
         None => {
             (Cause::Finalizer { name: finalizer.into(), managers: finalizer_managers(object, finalizer) }, Vec::new())
         }
     }
 }
 
-fn of_duty<'a>(overlay: &'a Overlay, object: &'a Object, duty: FinalizerWork) -> Holding<'a> {
-    let awaited = awaited(overlay, object, duty);
-    (if awaited.is_empty() { Cause::Unfinalized(duty) } else { Cause::Waiting(duty, awaited.len()) }, awaited)
+fn of_work<'a>(overlay: &'a Overlay, object: &'a Object, work: FinalizerWork) -> Holding<'a> {
+    let awaited = awaited(overlay, object, work);
+    (if awaited.is_empty() { Cause::Unfinalized(work) } else { Cause::Waiting(work, awaited.len()) }, awaited)
 }
 
 fn of_namespace<'a>(overlay: &'a Overlay, namespace: &'a Object, finalizer: &str) -> Vec<Holding<'a>> {
@@ -130,7 +130,7 @@ fn of_namespace<'a>(overlay: &'a Overlay, namespace: &'a Object, finalizer: &str
         return vec![(Cause::NamespaceFinalizer { name: finalizer.into() }, Vec::new())];
     }
     let failures = &overlay.unavailable_apis;
-    let contents = Some(of_duty(overlay, namespace, emptying(overlay, namespace)));
+    let contents = Some(of_work(overlay, namespace, emptying(overlay, namespace)));
     let down = failures.iter().map(|gap| (Cause::unavailable_api(overlay.model, gap), Vec::new()));
     contents.filter(|(_, left)| !left.is_empty() || failures.is_empty()).into_iter().chain(down).collect()
 }

@@ -1,13 +1,13 @@
 //! What a delete would do, worked out without doing it.
 //!
-//! Start at `preview` below. `rehearsal` simulates the delete, `fates` reads the result, and `breakage` finds what is
+//! Start at `preview` below. `simulation` simulates the delete, `fates` reads the result, and `breakage` finds what is
 //! left broken.
 
 mod aftermath;
 mod breakage;
 mod fates;
 mod outages;
-mod rehearsal;
+mod simulation;
 mod turn;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 pub use self::aftermath::Consequence;
 pub use self::breakage::Breakage;
 pub(crate) use self::outages::callees;
-use self::rehearsal::{Deletes, Rehearsal};
+use self::simulation::{Deletes, Simulation};
 use crate::overlay::policy_of;
 use crate::{Cause, Id, Model, Object};
 
@@ -108,7 +108,7 @@ pub(crate) fn play(
 }
 
 fn fill(mut preview: Preview, model: &Model, deletes: Deletes) -> Preview {
-    let usual = Rehearsal::run(model, deletes, |_| true);
+    let usual = Simulation::run(model, deletes, |_| true);
     let fates = usual.fates();
     let mut others = other_fates(model, deletes, usual.has_killed_a_server, &fates);
     let unreached =
@@ -151,7 +151,7 @@ fn other_fates(
             let odds = *slowness.entry(object.uid().into()).or_insert_with(|| [1, 1, 2, 12][random.usize(..4)]);
             random.u32(..odds) == 0
         };
-        let fates = Rehearsal::run(model, deletes, is_ready).fates();
+        let fates = Simulation::run(model, deletes, is_ready).fates();
         let fate = |fates: &BTreeMap<Str, (Fate, usize)>, uid: &Str| fates.get(uid).map_or(Fate::Untouched, |it| it.0);
         for uid in usual.keys().chain(fates.keys()).filter(|uid| fate(&fates, uid) != fate(usual, uid)) {
             others.entry(uid.clone()).or_default().insert(fate(&fates, uid));

@@ -72,8 +72,8 @@ impl Controller for Eviction {
             let why = conditions::new("DisruptionTarget", true, "DeletionByDeviceTaintManager", message);
             conditions::set_on_pod(&mut status, why, 0, context.now);
             plan.add(Action::update_status(pod, status));
-            let note = Event::normal(pod, "DeviceTaintManagerEviction", "Marking for deletion");
-            plan.then().add(Action::delete(pod).noting_success(note.at_no_revision()));
+            let event = Event::normal(pod, "DeviceTaintManagerEviction", "Marking for deletion");
+            plan.then().add(Action::delete(pod).noting_success(event.at_no_revision()));
         }
     }
 }

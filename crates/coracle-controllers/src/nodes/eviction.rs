@@ -47,8 +47,8 @@ impl Controller for Eviction {
             let why = conditions::new("DisruptionTarget", true, "DeletionByTaintManager", message);
             conditions::set_on_pod(&mut status, why, pod.meta().generation(), context.now);
             plan.add(Action::update_status(pod, status));
-            let note = Event::normal(pod, "TaintManagerEviction", format!("Marking for deletion Pod {key}"));
-            plan.then().add(Action::delete(pod).noting_success(note.at_no_revision()));
+            let event = Event::normal(pod, "TaintManagerEviction", format!("Marking for deletion Pod {key}"));
+            plan.then().add(Action::delete(pod).noting_success(event.at_no_revision()));
         }
     }
 }

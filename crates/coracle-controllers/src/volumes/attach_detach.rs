@@ -105,7 +105,7 @@ impl Controller for AttachDetach {
         // The Pods of a Node that has gone keep what they have until they are collected.
         let mut needs = needs(key.name(), cluster);
         needs.retain(|name, _| node.is_some() || cluster.get(&ATTACHMENTS, name).is_some());
-        let (mut attached, mut notes) = (BTreeSet::new(), Vec::new());
+        let (mut attached, mut outcomes) = (BTreeSet::new(), Vec::new());
         for (name, need) in &needs {
             self.unneeded.remove(name);
             let outcome = match cluster.get(&ATTACHMENTS, name) {
@@ -113,7 +113,8 @@ impl Controller for AttachDetach {
                 None => self.attach(name, need, key, cluster, plan),
             };
             attached.extend(outcome.as_ref().is_some_and(Result::is_ok).then(|| unique_name(need.volume)));
-            notes.extend(outcome.iter().flat_map(|outcome| need.pods.iter().map(move |pod| (*pod, outcome.clone()))));
+            outcomes
+                .extend(outcome.iter().flat_map(|outcome| need.pods.iter().map(move |pod| (*pod, outcome.clone()))));
         }
         let mut detachments = Vec::new();
         for attachment in under(&self.by_node, key.name()).filter(|name| !needs.contains_key(name)) {
@@ -130,7 +131,7 @@ impl Controller for AttachDetach {
         // A kubelet must stop counting on a volume before it is taken away.
         plan.extend(node.and_then(|node| self.list_attached(node, &attached)));
         plan.then().extend(detachments);
-        self.announce(key, notes, plan);
+        self.announce(key, outcomes, plan);
     }
 }
 
@@ -228,9 +229,9 @@ impl AttachDetach {
         })
     }
 
-    fn announce(&mut self, node: &Key, notes: Vec<(&Item, Result<String, String>)>, plan: &mut Plan) {
+    fn announce(&mut self, node: &Key, outcomes: Vec<(&Item, Result<String, String>)>, plan: &mut Plan) {
         let said = self.said.remove(node).unwrap_or_default();
-        for (pod, outcome) in notes {
+        for (pod, outcome) in outcomes {
             let (Ok(message) | Err(message)) = &outcome;
             let entry = (pod.uid.clone(), message.clone());
             if !said.contains(&entry) {

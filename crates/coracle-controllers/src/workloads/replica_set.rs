@@ -1,7 +1,7 @@
 //! ReplicaSets and ReplicationControllers, which differ only in how they spell their selector.
 
+mod deletion_order;
 mod summary;
-mod worth;
 
 use coracle_object::resources::{PODS, REPLICA_SETS, REPLICATION_CONTROLLERS};
 use coracle_object::{GroupResource, Value, conditions, value};
@@ -46,7 +46,7 @@ impl Workload for Replicas {
         } else if wanted < active {
             let surplus = match wanted {
                 0 => members(set, context.cluster).collect(),
-                _ => worth::least_missed(set, active - wanted, summaries, context),
+                _ => deletion_order::least_missed(set, active - wanted, summaries, context),
             };
             plan.extend(surplus.into_iter().map(|pod| delete_pod(set, pod)));
         }

@@ -62,14 +62,14 @@ impl Cause {
             Cause::NamespaceFinalizer { name } => vec![say(format!(
                 "Check that the controller behind {name} is running. Only if it is gone for good, take the entry out through the Namespace's finalize subresource."
             ))],
-            Cause::Unfinalized(duty) | Cause::Untouched(duty) => {
+            Cause::Unfinalized(work) | Cause::Untouched(work) => {
                 let check = say(format!(
                     "This takes seconds. If it lasts, check that {} is running, and read its log.",
-                    duty.controller()
+                    work.controller()
                 ));
                 let reap =
                     run("On a cluster with no collector, cascade from here:", format!("coracle delete {it} --reap"));
-                [check].into_iter().chain((*duty == FinalizerWork::Foreground).then_some(reap)).collect()
+                [check].into_iter().chain((*work == FinalizerWork::Foreground).then_some(reap)).collect()
             }
             Cause::Stopping { node, .. } => {
                 vec![say(format!(

@@ -79,11 +79,11 @@ pub(super) fn notes_on_target(after: &Overlay, target: &Object, policy: Option<P
 pub(super) fn notes(after: &Overlay, effects: &[Effect]) -> Vec<String> {
     let mut notes = Vec::new();
     let going = effects.iter().filter(|it| it.fate == Fate::Deleted).filter_map(|it| after.model.get(&it.object.uid));
-    for duty in [FinalizerWork::LoadBalancer, FinalizerWork::Provisioner, FinalizerWork::VolumePlugin] {
+    for work in [FinalizerWork::LoadBalancer, FinalizerWork::Provisioner, FinalizerWork::VolumePlugin] {
         let held: Vec<_> =
-            going.clone().filter(|it| it.meta().has_finalizer(duty.finalizer())).map(Object::id).collect();
+            going.clone().filter(|it| it.meta().has_finalizer(work.finalizer())).map(Object::id).collect();
         if !held.is_empty() {
-            notes.push(format!("The deletion of {} waits for {} to clean up.", sampled(held), duty.controller()));
+            notes.push(format!("The deletion of {} waits for {} to clean up.", sampled(held), work.controller()));
         }
     }
     let racing = effects.iter().filter(|effect| !effect.or_else.is_empty()).count();

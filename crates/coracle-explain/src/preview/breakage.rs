@@ -6,7 +6,7 @@ use coracle_object::{Str, Value, value};
 use rustc_hash::FxHashSet;
 
 use super::outages::{Outage, is_lost};
-use super::rehearsal::Rehearsal;
+use super::simulation::Simulation;
 use super::{Effect, Fate};
 use crate::overlay::Overlay;
 use crate::references::{INGRESSES, is_spent, pod_of, references};
@@ -31,13 +31,13 @@ impl Breakage {
 }
 
 /// The gravest come first: those that the whole cluster feels.
-pub(super) fn breakages(rehearsal: &Rehearsal, effects: &[Effect]) -> Vec<Breakage> {
-    let (after, model) = (&rehearsal.overlay, rehearsal.overlay.model);
+pub(super) fn breakages(simulation: &Simulation, effects: &[Effect]) -> Vec<Breakage> {
+    let (after, model) = (&simulation.overlay, simulation.overlay.model);
     let doomed = effects.iter().filter(|effect| matches!(effect.fate, Fate::Deleted | Fate::Blocked));
     let doomed: FxHashSet<&str> = doomed.map(|effect| effect.object.uid.as_str()).collect();
     let stays = |it: &&Object| !doomed.contains(it.uid()) && !it.meta().is_terminating() && !is_spent(it);
 
-    let mut all: Vec<_> = rehearsal.new_outages().map(|outage| of_outage(model, outage)).collect();
+    let mut all: Vec<_> = simulation.new_outages().map(|outage| of_outage(model, outage)).collect();
     let touched: FxHashSet<&str> = effects.iter().map(|effect| effect.object.namespace.as_str()).collect();
     let services = model.list(&SERVICES, "").filter(|it| touched.contains(it.namespace())).filter(stays);
     let emptied: Vec<_> = services.filter(|service| loses_its_pods(after, service)).collect();

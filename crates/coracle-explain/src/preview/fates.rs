@@ -1,11 +1,11 @@
-//! Reads each object's fate from a finished rehearsal.
+//! Reads each object's fate from a finished simulation.
 
 use std::collections::BTreeMap;
 
 use coracle_object::Str;
 use coracle_ownership::{is_container, waits_for_dependents};
 
-use super::rehearsal::Rehearsal;
+use super::simulation::Simulation;
 use super::turn::Via;
 use super::{Effect, Fate};
 use crate::holds::holds;
@@ -13,7 +13,7 @@ use crate::model::named;
 use crate::words::{listed, sampled};
 use crate::{Cause, Lookup, Object};
 
-impl Rehearsal<'_> {
+impl Simulation<'_> {
     /// By UID, with the round that settled it.
     pub fn fates(&self) -> BTreeMap<Str, (Fate, usize)> {
         let mut fates: BTreeMap<_, _> =

@@ -1,4 +1,4 @@
-//! The webhooks and APIs that nothing answers for, at one moment of a rehearsal.
+//! The webhooks and APIs that nothing answers for, at one moment of a simulation.
 
 use coracle_object::resources::{API_SERVICES, CRDS, NAMESPACES, SERVICES};
 use coracle_object::{GroupResource, Value, join_api_version, split_api_version};

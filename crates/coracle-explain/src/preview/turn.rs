@@ -8,7 +8,7 @@ use coracle_ownership::{
 
 use crate::Object;
 use crate::cause::{Cause, FinalizerWork};
-use crate::holds::{awaited, duty, emptying, of_grace};
+use crate::holds::{awaited, emptying, of_grace, work_of};
 use crate::overlay::{Overlay, is_collected};
 
 /// A write, to the object with this UID.
@@ -50,13 +50,13 @@ pub(super) fn moves(overlay: &Overlay, object: &Object) -> Vec<Move> {
                 .map(|it| Move::Delete(it.uid().into(), asking(Propagation::Background), Via::Container(uid.clone()))),
         );
     }
-    let duties = object.meta().finalizers().filter_map(|finalizer| duty(overlay, object, finalizer));
-    for duty in duties.filter(|duty| !matches!(duty, FinalizerWork::Foreground | FinalizerWork::Orphan)) {
-        let awaited = awaited(overlay, object, duty);
+    let works = object.meta().finalizers().filter_map(|finalizer| work_of(overlay, object, finalizer));
+    for work in works.filter(|work| !matches!(work, FinalizerWork::Foreground | FinalizerWork::Orphan)) {
+        let awaited = awaited(overlay, object, work);
         if awaited.is_empty() {
-            moves.push(Move::Finalize(uid.clone(), duty.finalizer()));
+            moves.push(Move::Finalize(uid.clone(), work.finalizer()));
         }
-        let doomed = awaited.iter().filter(|it| duty == FinalizerWork::Definition && !it.meta().is_terminating());
+        let doomed = awaited.iter().filter(|it| work == FinalizerWork::Definition && !it.meta().is_terminating());
         moves.extend(
             doomed.map(|it| Move::Delete(it.uid().into(), DeleteRequest::default(), Via::Container(uid.clone()))),
         );

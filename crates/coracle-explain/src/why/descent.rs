@@ -27,8 +27,8 @@ impl<'a> Descent<'a> {
             Link { object: object.id(), since: object.terminating_since(), holds: Vec::new(), is_repeat: false };
         let holding = match waiter {
             _ if self.path.contains(&object.uid()) => vec![(Cause::Cycle, Vec::new())],
-            Some((waiter, duty)) if !meta.is_terminating() || duty == FinalizerWork::Orphan => {
-                vec![(self.idleness(object, waiter, duty), Vec::new())]
+            Some((waiter, work)) if !meta.is_terminating() || work == FinalizerWork::Orphan => {
+                vec![(self.idleness(object, waiter, work), Vec::new())]
             }
             _ if !self.seen.insert(object.uid()) => return Link { is_repeat: true, ..link },
             _ if !meta.is_terminating() => return link,
@@ -37,8 +37,8 @@ impl<'a> Descent<'a> {
         self.path.push(object.uid());
         for (cause, awaited) in holding {
             let waits_for = match cause {
-                Cause::Waiting(duty, _) if self.path.len() < DEEPEST => {
-                    awaited.into_iter().map(|next| self.link(next, Some((object, duty)))).collect()
+                Cause::Waiting(work, _) if self.path.len() < DEEPEST => {
+                    awaited.into_iter().map(|next| self.link(next, Some((object, work)))).collect()
                 }
                 _ => Vec::new(),
             };
@@ -56,20 +56,20 @@ impl<'a> Descent<'a> {
     }
 
     /// Why an object that is waited for is not even terminating.
-    fn idleness(&self, object: &Object, waiter: &Object, duty: FinalizerWork) -> Cause {
+    fn idleness(&self, object: &Object, waiter: &Object, work: FinalizerWork) -> Cause {
         let model = self.overlay.model;
-        if duty.is_protection() {
+        if work.is_protection() {
             let controllers = std::iter::successors(model.controller(object), |owner| model.controller(owner));
             return Cause::InUse { used: waiter.id(), workload: controllers.take(DEEPEST).last().map(Object::id) };
         }
-        let mut owners = object.meta().owners().enumerate().filter(|_| duty == FinalizerWork::Foreground);
+        let mut owners = object.meta().owners().enumerate().filter(|_| work == FinalizerWork::Foreground);
         let unresolvable = owners.find_map(|(index, owner)| match model.owner(object.meta(), owner) {
             lookup @ (Lookup::Unserved | Lookup::OutOfScope) => {
                 Some(Cause::UnresolvableOwner { owner: named(owner), index, problem: lookup.problem(owner)? })
             }
             _ => None,
         });
-        unresolvable.unwrap_or(Cause::Untouched(duty))
+        unresolvable.unwrap_or(Cause::Untouched(work))
     }
 
     /// A container's controller may know of contents that could not be listed, or of deletes that fail.

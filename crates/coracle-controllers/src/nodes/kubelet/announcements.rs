@@ -13,16 +13,16 @@ use crate::nodes::pod_status::{CONTAINER_LISTS, by_name};
 use crate::pod::Pod;
 use crate::volumes::attach_detach::{self, FAILED_ATTACH};
 
-fn about(note: Event, pod: &Item, list: &str, name: &str) -> Event {
-    note.on_node(Pod(pod).node()).about_container(list, name)
+fn about(event: Event, pod: &Item, list: &str, name: &str) -> Event {
+    event.on_node(Pod(pod).node()).about_container(list, name)
 }
 
 /// About the Pod as a whole.
 pub fn refusal(pod: &Item, refusal: &Refusal) -> Event {
-    let note = Event::warning(pod, refusal.reason.as_str(), &refusal.message);
+    let event = Event::warning(pod, refusal.reason.as_str(), &refusal.message);
     match refusal.reason == FAILED_ATTACH {
-        true => note.reported_by(attach_detach::SPEC.component),
-        false => note.on_node(Pod(pod).node()),
+        true => event.reported_by(attach_detach::SPEC.component),
+        false => event.on_node(Pod(pod).node()),
     }
 }
 
@@ -64,17 +64,17 @@ pub fn changes(pod: &Item, script: &Script, status: &Value, plan: &mut Plan) {
         for container in pod["spec"][list].items() {
             let name = container["name"].str();
             let [before, after] = [&previous, &next].map(|all| all.get(name).copied().unwrap_or(Value::null()));
-            let mut notes = transition(pod, name, before, after);
+            let mut events = transition(pod, name, before, after);
             let is_newly_unready = !after["ready"].bool()
                 && after["state"]["running"].is_set()
                 && (before["ready"].bool() || before["containerID"] != after["containerID"]);
             if is_newly_unready && script.behaviour(container, list == "containers").never_ready {
-                notes.push(Event::warning(pod, "Unhealthy", "Readiness probe failed: it is set to be never ready"));
+                events.push(Event::warning(pod, "Unhealthy", "Readiness probe failed: it is set to be never ready"));
             }
             if before["containerID"] != after["containerID"] {
-                notes.extend(on_start(pod, container));
+                events.extend(on_start(pod, container));
             }
-            notes.into_iter().for_each(|note| plan.event_once_reported(about(note, pod, list, name)));
+            events.into_iter().for_each(|event| plan.event_once_reported(about(event, pod, list, name)));
         }
     }
 }
@@ -98,39 +98,39 @@ fn transition(pod: &Item, name: &str, before: &Value, after: &Value) -> Vec<Even
     let normal = |reason: &str, message: String| Event::normal(pod, reason, message);
     let warning = |reason: &str, message: String| Event::warning(pod, reason, message);
     let (waiting, image) = (&after["state"]["waiting"], || quote(after["image"].str()));
-    let mut notes = Vec::new();
+    let mut events = Vec::new();
     if before["state"]["running"].is_set() && before["image"] != after["image"] {
-        notes.push(normal("Killing", format!("Container {name} definition changed, will be restarted")));
+        events.push(normal("Killing", format!("Container {name} definition changed, will be restarted")));
     }
     match waiting["reason"].str() {
-        _ if before["containerID"] != after["containerID"] => notes.extend([
+        _ if before["containerID"] != after["containerID"] => events.extend([
             normal("Pulled", format!("Container image {} already present on machine", image())),
             normal("Created", format!("Created container: {name}")),
             normal("Started", format!("Started container {name}")),
         ]),
-        "CreateContainerConfigError" if before["state"]["waiting"] != *waiting => notes.extend([
+        "CreateContainerConfigError" if before["state"]["waiting"] != *waiting => events.extend([
             normal("Pulled", format!("Container image {} already present on machine", image())),
             warning("Failed", format!("Error: {}", waiting["message"].str())),
         ]),
-        "InvalidImageName" if before["state"]["waiting"] != *waiting => notes.extend([
+        "InvalidImageName" if before["state"]["waiting"] != *waiting => events.extend([
             warning("InspectFailed", waiting["message"].str().to_owned()),
             warning("Failed", "Error: InvalidImageName".to_owned()),
         ]),
         reason if before["state"]["waiting"]["reason"] == reason => {}
         "CrashLoopBackOff" => {
             let message = format!("Back-off restarting failed container {name} in pod {}", full_name(pod));
-            notes.push(warning("BackOff", message));
+            events.push(warning("BackOff", message));
         }
-        "ErrImagePull" => notes.extend([
+        "ErrImagePull" => events.extend([
             normal("Pulling", format!("Pulling image {}", image())),
             warning("Failed", format!("Failed to pull image {}: {}", image(), waiting["message"].str())),
             warning("Failed", "Error: ErrImagePull".to_owned()),
         ]),
-        "ImagePullBackOff" => notes.extend([
+        "ImagePullBackOff" => events.extend([
             normal("BackOff", format!("Back-off pulling image {}", image())),
             warning("Failed", "Error: ImagePullBackOff".to_owned()),
         ]),
         _ => {}
     }
-    notes
+    events
 }

@@ -4,7 +4,7 @@ use coracle_object::resources::PODS;
 use coracle_object::{Key, Str};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::worth::Standings;
+use super::deletion_order::Ranking;
 use crate::cluster::Item;
 use crate::engine::{Context, Plan};
 use crate::pod::Pod;
@@ -19,7 +19,7 @@ pub struct ReplicaPods {
     pub terminating: usize,
     pub by_node: FxHashMap<Str, usize>,
     /// From the first time that some Pods had to be chosen to go.
-    pub standings: Option<Standings>,
+    pub ranking: Option<Ranking>,
     /// Those that no plan has found available.
     open: FxHashSet<Key>,
 }
@@ -42,8 +42,8 @@ impl Summary for ReplicaPods {
         self.fully_labeled += usize::from(is_fully_labeled(set, pod));
         *self.by_node.entry(Pod(pod).node().into()).or_default() += 1;
         self.open.insert(pod.key.clone());
-        if let Some(standings) = &mut self.standings {
-            standings.add(pod);
+        if let Some(ranking) = &mut self.ranking {
+            ranking.add(pod);
         }
     }
 
@@ -60,8 +60,8 @@ impl Summary for ReplicaPods {
             _ => drop(self.by_node.remove(Pod(pod).node())),
         }
         self.open.remove(&pod.key);
-        if let Some(standings) = &mut self.standings {
-            standings.remove(pod);
+        if let Some(ranking) = &mut self.ranking {
+            ranking.remove(pod);
         }
     }
 }

@@ -5,7 +5,7 @@ use coracle_object::{Map, OwnerReference, Value, value};
 use coracle_ownership::{controller_reference, references_without};
 
 use super::Set;
-use super::members::{CREATE, member_note};
+use super::members::{CREATE, member_event};
 use crate::cluster::Item;
 use crate::engine::{Action, Plan};
 use crate::events::Event;
@@ -30,7 +30,7 @@ impl Set<'_> {
                 None if needed => plan.add(self.create_claim(template, name, ordinal)),
                 None => {}
                 Some(claim) if claim.is_terminating() && pod.is_none() => {
-                    plan.event(member_note(self.item, &member, CREATE, Some(&format!("pvc {name} is being deleted"))));
+                    plan.event(member_event(self.item, &member, CREATE, Some(&format!("pvc {name} is being deleted"))));
                     usable = false;
                 }
                 // It belongs to an earlier Pod of this name, so the collector is about to take it.

@@ -90,12 +90,12 @@ impl Set<'_> {
         let (set, pod) = (self.item.clone(), action.key.clone());
         action.noting(move |outcome| match outcome {
             Err(refusal) if refusal.is_already_exists() => None,
-            _ => Some(member_note(&set, pod.name(), wording, outcome.err().map(|refusal| refusal.message.as_str()))),
+            _ => Some(member_event(&set, pod.name(), wording, outcome.err().map(|refusal| refusal.message.as_str()))),
         })
     }
 }
 
-pub fn member_note(set: &Item, pod: &str, (verb, succeeded, failed): Wording, problem: Option<&str>) -> Event {
+pub fn member_event(set: &Item, pod: &str, (verb, succeeded, failed): Wording, problem: Option<&str>) -> Event {
     let attempt = format!("{verb} Pod {pod} in StatefulSet {}", set.name());
     match problem {
         None => Event::normal(set, succeeded, format!("{attempt} successful")),

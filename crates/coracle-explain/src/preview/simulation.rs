@@ -31,7 +31,7 @@ impl<'a> Deletes<'a> {
     }
 }
 
-pub(super) struct Rehearsal<'a> {
+pub(super) struct Simulation<'a> {
     pub overlay: Overlay<'a>,
     /// Each object that the delete concerns, with the round in which it was last changed.
     pub rounds: FxHashMap<Str, usize>,
@@ -53,10 +53,10 @@ pub(super) struct Rehearsal<'a> {
     now: Timestamp,
 }
 
-impl<'a> Rehearsal<'a> {
+impl<'a> Simulation<'a> {
     /// `is_ready` says whether an object gets its turn in a round. Those that do all decide on the same state.
-    pub fn run(model: &'a Model, deletes: Deletes, mut is_ready: impl FnMut(&Object) -> bool) -> Rehearsal<'a> {
-        let mut this = Rehearsal::new(model, deletes.now);
+    pub fn run(model: &'a Model, deletes: Deletes, mut is_ready: impl FnMut(&Object) -> bool) -> Simulation<'a> {
+        let mut this = Simulation::new(model, deletes.now);
         let mut batches = deletes.batches.iter().filter(|batch| !batch.is_empty()).peekable();
         loop {
             for target in batches.next().into_iter().flatten() {
@@ -89,11 +89,11 @@ impl<'a> Rehearsal<'a> {
         }
     }
 
-    fn new(model: &'a Model, now: Timestamp) -> Rehearsal<'a> {
+    fn new(model: &'a Model, now: Timestamp) -> Simulation<'a> {
         let (overlay, callees) = (Overlay::of(model), callees(model));
         let outages = outages(&overlay, &callees);
         let (rounds, deleted_via, cascading, refused, refused_edits, due) = Default::default();
-        Rehearsal {
+        Simulation {
             overlay,
             rounds,
             deleted_via,

@@ -32,9 +32,9 @@ type Peers = BTreeMap<Str, Key>;
 
 /// The active Pods, by class and node, and then by their past.
 #[derive(Default)]
-pub struct Standings(FxHashMap<(Class, Str), FxHashMap<Past, Peers>>);
+pub struct Ranking(FxHashMap<(Class, Str), FxHashMap<Past, Peers>>);
 
-fn standing(item: &Item) -> ((Class, Str), Past) {
+fn rank_of(item: &Item) -> ((Class, Str), Past) {
     let pod = Pod(item);
     let progress = ["Unknown", "Running"].iter().position(|&phase| phase == pod.phase());
     let cost = item.meta().annotation(DELETION_COST).and_then(|cost| cost.parse::<i32>().ok());
@@ -46,14 +46,14 @@ fn standing(item: &Item) -> ((Class, Str), Past) {
     ((class, pod.node().into()), Past { ready_since: pod.ready_since(), restarts, created: item.meta().created() })
 }
 
-impl Standings {
+impl Ranking {
     pub fn add(&mut self, pod: &Item) {
-        let (place, past) = standing(pod);
+        let (place, past) = rank_of(pod);
         self.0.entry(place).or_default().entry(past).or_default().insert(pod.uid.clone(), pod.key.clone());
     }
 
     pub fn remove(&mut self, pod: &Item) {
-        let (place, past) = standing(pod);
+        let (place, past) = rank_of(pod);
         let Some(pasts) = self.0.get_mut(&place) else { return };
         if pasts.get_mut(&past).is_some_and(|peers| peers.remove(&pod.uid).is_some() && peers.is_empty()) {
             pasts.remove(&past);
@@ -73,15 +73,15 @@ pub fn least_missed<'a>(
     context: &Context<'a>,
 ) -> Vec<&'a Item> {
     let (cluster, crowding) = (context.cluster, crowding(set, summaries, context.cluster));
-    let standings = summaries.of(set).standings.get_or_insert_with(|| {
-        let mut standings = Standings::default();
-        members(set, cluster).for_each(|pod| standings.add(pod));
-        standings
+    let ranking = summaries.of(set).ranking.get_or_insert_with(|| {
+        let mut ranking = Ranking::default();
+        members(set, cluster).for_each(|pod| ranking.add(pod));
+        ranking
     });
     let magnitude = |since: Timestamp| context.now.duration_since(since).as_nanos().checked_ilog2();
     // The one that would be missed most is on top.
     let mut chosen = BinaryHeap::<(_, _, &Str, &Key)>::new();
-    for ((class, node), pasts) in &standings.0 {
+    for ((class, node), pasts) in &ranking.0 {
         let place = (class, Reverse(crowding.get(node)));
         if chosen.len() == count && chosen.peek().is_some_and(|(worst, ..)| *worst < place) {
             continue;
