@@ -1,6 +1,6 @@
 //! What a delete would do, worked out without doing it.
 //!
-//! Start at `preview` below. `simulation` simulates the delete, `fates` reads the result, and `breakage` finds what is
+//! Start at `preview` below. `simulation` runs the delete, `fates` reads the result, and `breakage` finds what is
 //! left broken.
 
 mod aftermath;

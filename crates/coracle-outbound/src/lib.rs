@@ -24,16 +24,13 @@ use rustc_hash::FxHashMap;
 
 use self::endpoints::Directory;
 pub use self::endpoints::{Endpoint, Unserved, is_simulated_node};
-pub use self::peer::Address;
-pub use self::peer::{Outgoing, Peer, outgoing};
+pub use self::peer::{Address, Outgoing, Peer, outgoing};
 pub use self::programs::ProgramNetwork;
 use self::programs::{Dialer, Programs};
-pub use self::reply::bare_refusal;
-pub use self::reply::read as read_reply;
+pub use self::reply::{bare_refusal, read as read_reply};
 pub use self::route::ServiceRoute;
 pub use self::socket::tune_socket;
-pub use self::trust::Identities;
-pub use self::trust::Trust;
+pub use self::trust::{Identities, Trust};
 pub use self::webhook::CallError;
 
 /// Beyond so many servers the kept connections are dropped, since nothing says when a webhook has gone.

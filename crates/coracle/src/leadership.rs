@@ -38,7 +38,7 @@ impl Cluster {
         in_use
     }
 
-    /// Waits for the nodes and the default ServiceAccount. `false` if they never came.
+    /// Waits for the nodes and the default ServiceAccount. Fails if they never come.
     pub(crate) async fn become_usable(&self, in_use: &InUse) -> Result<(), Error> {
         // The nodes are another leader's business, and it may want fewer, or leave a deleted one deleted.
         let started_at = self.api.store().revision();
