@@ -217,3 +217,14 @@ fn a_suspended_or_terminating_cron_job_starts_nothing() {
     world.advance(3600);
     assert!(world.all("Job").is_empty());
 }
+
+#[test]
+fn a_job_that_fails_while_suspended_before_its_start_was_reported_gets_a_start_time() {
+    let mut world = World::new("jobs", 0);
+    let mut job = workload("Job", "work", "work", value!({ "suspend": true }));
+    job.set("status", value!({ "conditions": [{ "type": "FailureTarget", "status": "True" }] }));
+    let job = world.create(job);
+    world.settle();
+    let status = &world.read(&job)["status"];
+    assert!(coracle_object::conditions::is_true(status, "Failed") && status["startTime"].is_set(), "{status}");
+}

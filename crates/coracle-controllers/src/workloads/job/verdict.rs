@@ -80,6 +80,10 @@ impl Verdict {
 
     pub fn conclude(&self, job: &Item, status: &mut Value, now: Timestamp, plan: &mut Plan) {
         set_condition(status, condition_types(self.end).1, true, &self.reason, &self.message, now);
+        // A Job may be suspended before its start has been reported, and the API lets none finish without one.
+        if Job(job).completions() != Some(0) {
+            status.set_default("startTime", now);
+        }
         if self.end == End::Failure {
             return plan.event_once_reported(Event::warning(job, self.reason.clone(), &self.message));
         }
