@@ -3,7 +3,7 @@
 mod aggregated;
 mod backlog;
 mod kinds;
-mod requests;
+pub(crate) mod requests;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -132,7 +132,7 @@ pub fn is_ready(api: &Api, config: &Config) -> bool {
             || api.stored(&SERVICE_ACCOUNTS, "default", "default").is_some())
 }
 
-fn commit(change: coracle_store::Change) -> Commit {
+pub(crate) fn commit(change: coracle_store::Change) -> Commit {
     let coracle_store::Change { resource, key, revision, new, .. } = change;
     Commit { resource, key, revision, object: new.map(|object| object.value.clone()) }
 }

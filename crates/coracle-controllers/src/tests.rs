@@ -1,4 +1,4 @@
-//! The engine against a model of the API server, with time and the order of events in the test's hands.
+//! The engine against the write path or a model of it, with time and the order of events in the test's hands.
 
 mod batch;
 mod behaviours;
@@ -7,6 +7,7 @@ mod engine;
 mod lifecycle;
 mod node_groups;
 mod nodes;
+mod real_api;
 mod rules;
 mod samples;
 mod scheduler;

@@ -33,7 +33,7 @@ pub async fn carry_out(api: Arc<Api>, user: Arc<User>, task: Task, elsewhere: Op
     (task, done)
 }
 
-async fn send(api: &Api, user: Arc<User>, manager: &str, action: &Action) -> Result<Reply, Status> {
+pub async fn send(api: &Api, user: Arc<User>, manager: &str, action: &Action) -> Result<Reply, Status> {
     let Action { resource, key, subresource, uid, revision, verb, .. } = action;
     let served = match (verb, action.emptying) {
         (Verb::Delete { .. } | Verb::Patch(_), None | Some(Emptying::Namespace)) => api.catalog().discovered(resource),

@@ -7,6 +7,7 @@ use crate::cluster::Item;
 use crate::engine::{Kind, Kinds};
 
 pub const HOLD: &str = "example.com/hold";
+/// Those that keep a number of Pods running.
 pub const WORKLOADS: [&str; 5] = ["ReplicaSet", "ReplicationController", "Deployment", "StatefulSet", "DaemonSet"];
 
 pub struct Served;

@@ -1,5 +1,5 @@
-//! As much of the API server as controllers can tell apart: preconditions, generations and deletion.
-//! It neither defaults nor validates, which makes it fast enough for thousands of runs.
+//! The objects of a test, and what writes them: the real API, or a model of preconditions, generations and deletion.
+//! The model neither defaults nor validates, so a test of one controller can set up any state in a line.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -8,8 +8,9 @@ use coracle_object::{Entropy, GroupResource, Key, Status, Value, value};
 use coracle_ownership::{DefaultPolicy, DeleteRequest, Deletion, plan_deletion, removed_by_update};
 use coracle_patch::merge_patch;
 
+use super::real_api::RealApi;
 use crate::cluster::Item;
-use crate::engine::{Action, Commit, Outcome, Verb};
+use crate::engine::{Action, Commit, Done, Outcome, Task, Verb};
 use crate::pod::Pod;
 use coracle_object::resources::{NAMESPACES, PODS};
 
@@ -19,14 +20,17 @@ pub struct Server {
     /// Commits that the engine has not been given yet.
     pub feed: VecDeque<Commit>,
     pub entropy: Entropy,
-    /// Stands in for admission.
+    /// Stands in for admission in the model.
     pub refuses: fn(&Action) -> bool,
+    /// Takes the model's place.
+    pub real_api: Option<RealApi>,
 }
 
 impl Server {
     pub fn new(seed: u64) -> Server {
         let entropy = Entropy::from_seed(seed);
-        Server { objects: BTreeMap::new(), revision: 0, feed: VecDeque::new(), entropy, refuses: |_| false }
+        let (objects, feed) = Default::default();
+        Server { objects, revision: 0, feed, entropy, refuses: |_| false, real_api: None }
     }
 
     pub fn get(&self, resource: &GroupResource, key: &Key) -> Option<&Item> {
@@ -37,7 +41,32 @@ impl Server {
         self.objects.values().find(|item| item.uid == uid)
     }
 
+    /// A controller's request.
+    pub fn answer(&mut self, task: Task, now: Timestamp) -> (Task, Done) {
+        let Some(api) = &self.real_api else {
+            let outcome = self.execute_in_model(&task.action, now);
+            return (task, Done { outcome, revision: self.revision, now });
+        };
+        let answered = api.answer(task, now);
+        self.follow_real_api();
+        answered
+    }
+
+    /// A user's request.
     pub fn execute(&mut self, action: &Action, now: Timestamp) -> Outcome {
+        let Some(api) = &self.real_api else { return self.execute_in_model(action, now) };
+        let outcome = api.execute(action, now);
+        self.follow_real_api();
+        outcome
+    }
+
+    fn follow_real_api(&mut self) {
+        while let Some(commit) = self.real_api.as_mut().and_then(RealApi::next_commit) {
+            self.record(commit);
+        }
+    }
+
+    fn execute_in_model(&mut self, action: &Action, now: Timestamp) -> Outcome {
         let (resource, name) = (&action.resource, action.key.name());
         if (self.refuses)(action) {
             return Err(Status::forbidden(resource, name, "not today"));
@@ -96,12 +125,16 @@ impl Server {
     }
 
     fn commit(&mut self, resource: &GroupResource, key: &Key, object: Option<Value>) {
-        self.revision += 1;
-        let commit = Commit { resource: resource.clone(), key: key.clone(), revision: self.revision, object };
+        self.record(Commit { resource: resource.clone(), key: key.clone(), revision: self.revision + 1, object });
+    }
+
+    fn record(&mut self, commit: Commit) {
+        let id = (commit.resource.clone(), commit.key.clone());
         match commit.clone().into_item() {
-            Some(item) => self.objects.insert((resource.clone(), key.clone()), item),
-            None => self.objects.remove(&(resource.clone(), key.clone())),
+            Some(item) => self.objects.insert(id, item),
+            None => self.objects.remove(&id),
         };
+        self.revision = commit.revision;
         self.feed.push_back(commit);
     }
 }

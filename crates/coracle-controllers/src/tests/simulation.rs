@@ -1,4 +1,4 @@
-//! Random owner graphs and edits, with delayed events, reordered requests and restarts.
+//! Random owner graphs, workloads and edits on the real write path, with delayed events, reordered requests and restarts.
 //!
 //! `CORACLE_SEEDS=5000..9000` chooses other seeds, and `17..18` repeats one.
 
@@ -9,13 +9,20 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::panic::catch_unwind;
 
+use coracle_object::resources::EVENTS;
 use coracle_object::time::{SignedDuration, add_seconds};
-use coracle_object::{GroupResource, Key};
+use coracle_object::{GroupResource, Key, value};
 
-use super::samples::{HOLD, Served};
+use super::real_api::RealApi;
+use super::samples::{HOLD, Served, object};
 use super::world::World;
 use crate::engine::{Action, Task};
-use coracle_object::resources::EVENTS;
+
+/// Three runs, the first just after a simulation begins, and then none for a year.
+const SCHEDULE: &str = "47-49 1 9 9 *";
+const BEGINNING: &str = "2001-09-09T01:46:59Z";
+/// Longer than any back-off.
+const QUIET_SECONDS: i64 = 20 * 60;
 
 #[derive(Clone, Copy)]
 struct Scenario {
@@ -28,14 +35,21 @@ struct Scenario {
 
 #[test]
 fn random_owner_graphs_are_collected_exactly() {
-    simulate(0..3000, Scenario { controllers: "collector", nodes: 0, kinds: &["ConfigMap", "Secret"], edits: 18 });
+    simulate(0..600, Scenario { controllers: "collector", nodes: 0, kinds: &["ConfigMap", "Secret"], edits: 18 });
 }
 
 #[test]
 fn random_workloads_keep_the_rules_and_come_to_rest() {
     let controllers = "collector,replica-sets,replication-controllers,deployments,stateful-sets,daemon-sets,scheduler";
     let kinds = &["ReplicaSet", "ReplicationController", "Deployment", "Deployment", "StatefulSet", "DaemonSet", "Pod"];
-    simulate(0..1000, Scenario { controllers, nodes: 2, kinds, edits: 9 });
+    simulate(0..120, Scenario { controllers, nodes: 2, kinds, edits: 9 });
+}
+
+#[test]
+fn random_jobs_keep_the_rules_and_finish() {
+    let controllers = "collector,jobs,cron-jobs,ttl-after-finished,pod-collector,replica-sets,scheduler";
+    let kinds = &["Job", "Job", "Job", "CronJob", "CronJob", "ReplicaSet", "Pod"];
+    simulate(0..120, Scenario { controllers, nodes: 2, kinds, edits: 9 });
 }
 
 pub fn seeds(usual: Range<u64>) -> Range<u64> {
@@ -44,12 +58,22 @@ pub fn seeds(usual: Range<u64>) -> Range<u64> {
 }
 
 fn simulate(usual: Range<u64>, scenario: Scenario) {
-    for seed in seeds(usual) {
-        let world = World::seeded(scenario.controllers, scenario.nodes, seed);
-        let run =
-            std::panic::AssertUnwindSafe(|| Simulation { world, seen_terminating: BTreeSet::new(), scenario }.run());
-        assert!(catch_unwind(run).is_ok(), "seed {seed} failed");
+    let run =
+        |seed| Simulation { world: real_world(scenario, seed), seen_terminating: BTreeSet::new(), scenario }.run();
+    let failed: Vec<_> = seeds(usual).filter(|&seed| catch_unwind(|| run(seed)).is_err()).collect();
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+}
+
+fn real_world(scenario: Scenario, seed: u64) -> World {
+    let mut world = World::seeded(scenario.controllers, scenario.nodes, seed);
+    // With the same seed, the server would draw the UIDs that the user makes up.
+    world.server.real_api = Some(RealApi::new(!seed));
+    world.now = BEGINNING.parse().unwrap();
+    for namespace in ["test", "kube-system"] {
+        world.create(object("Namespace", namespace, value!({})));
     }
+    world.create(object("ServiceAccount", "default", value!({})));
+    world
 }
 
 struct Simulation {
@@ -103,6 +127,7 @@ impl Simulation {
                 let reply = self.world.replies.remove(self.below(self.world.replies.len()));
                 reply.into_iter().for_each(|(task, done)| self.world.engine.complete(task, done));
             }
+            _ if self.chance(20) => self.world.now += SignedDuration::from_secs(30),
             _ => self.world.now += SignedDuration::from_millis(self.below(200) as i64),
         }
     }
@@ -143,12 +168,12 @@ impl Simulation {
         self.world.restart(self.scenario.nodes);
     }
 
-    /// Runs until a minute passes without a write.
+    /// Runs until nothing is written for a long time.
     fn come_to_rest(&mut self) {
-        let mut quiet_until = add_seconds(self.world.now, 60);
+        let mut quiet_until = add_seconds(self.world.now, QUIET_SECONDS);
         for rounds_left in (0..2000).rev() {
             if !self.world.server.feed.is_empty() {
-                quiet_until = add_seconds(self.world.now, 60);
+                quiet_until = add_seconds(self.world.now, QUIET_SECONDS);
             }
             self.deliver(usize::MAX);
             self.world.replies.drain(..).for_each(|(task, done)| self.world.engine.complete(task, done));

@@ -54,8 +54,7 @@ impl World {
     }
 
     pub fn carry_out(&mut self, task: Task) {
-        let outcome = self.server.execute(&task.action, self.now);
-        self.replies.push_back((task, Done { outcome, revision: self.server.revision, now: self.now }));
+        self.replies.push_back(self.server.answer(task, self.now));
     }
 
     pub fn deliver_changes(&mut self, count: usize) {

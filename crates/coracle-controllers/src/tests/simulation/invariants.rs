@@ -10,7 +10,9 @@ use crate::pod::Pod;
 use crate::tests::samples::{WORKLOADS, image, resource_of};
 use crate::tests::world::World;
 
-/// An owner that is known to be terminating writes nothing but its own status.
+const JOB_TRACKING: &str = "batch.kubernetes.io/job-tracking";
+
+/// An owner that is known to be terminating writes nothing but its own status, and lets its Pods go.
 pub fn when_released(task: &Task, terminating: &BTreeSet<(GroupResource, Key)>) {
     let Task { spec, action, key, .. } = task;
     if let Some((resource, _)) =
@@ -18,9 +20,11 @@ pub fn when_released(task: &Task, terminating: &BTreeSet<(GroupResource, Key)>) 
     {
         let is_status = action.resource == *resource && action.key == *key && action.subresource == "status";
         assert!(
-            is_status,
+            is_status || action.only_finalizes,
             "terminating {resource} {key} acted on {} {}: {:?}",
-            action.resource, action.key, action.verb
+            action.resource,
+            action.key,
+            action.verb
         );
     }
 }
@@ -54,8 +58,13 @@ pub fn at_rest(world: &World) {
                 assert!(holds, "{} still refers to {}, which is deleted", item.key, owner.name());
             }
         }
-        if !item.is_terminating() && WORKLOADS.contains(&item["kind"].str()) {
-            has_converged(world, item);
+        match item["kind"].str() {
+            "Pod" => assert!(!item.meta().has_finalizer(JOB_TRACKING), "{} was never counted", item.value),
+            _ if item.is_terminating() => {}
+            "Job" => has_finished(world, item),
+            "CronJob" => has_tidied_up(world, item),
+            kind if WORKLOADS.contains(&kind) => has_converged(world, item),
+            _ => {}
         }
     }
 }
@@ -72,7 +81,7 @@ fn is_held_for_a_reason(world: &World, item: &Item) {
             && (other.is_terminating() || other.meta().owners().any(is_unknown))
     };
     let waits = item.meta().has_finalizer("foregroundDeletion") && world.server.objects.values().any(blocks);
-    assert!(waits, "{} {} is terminating for no reason", item.resource, item.key);
+    assert!(waits, "this is terminating for no reason: {}", item.value);
 }
 
 fn has_converged(world: &World, owner: &Item) {
@@ -105,5 +114,38 @@ fn has_converged(world: &World, owner: &Item) {
         assert_eq!(status["updatedReplicas"].int() as usize, wanted, "{}", owner.value);
     } else if kind == "StatefulSet" {
         assert!(pods.iter().all(|pod| owner["spec"]["template"]["spec"]["containers"][0]["image"] == image(pod)));
+    }
+}
+
+fn is_true(job: &Item, condition: &str) -> bool {
+    job["status"]["conditions"].items().iter().any(|own| own["type"] == condition && own["status"] == "True")
+}
+
+/// Simulated Pods succeed by themselves, so a Job fails only through Pods that the user deleted.
+fn has_finished(world: &World, job: &Item) {
+    let (spec, status) = (&job["spec"], &job["status"]);
+    assert_eq!(status["active"].int(), 0, "{}", job.value);
+    assert!(status["uncountedTerminatedPods"].is_zero(), "{}", job.value);
+    assert!(world.controlled_by(job).iter().all(|pod| Pod(pod).is_finished()), "{} left a Pod running", job.key);
+    match (is_true(job, "Complete"), is_true(job, "Failed")) {
+        (true, false) => assert!(status["succeeded"].int() >= spec["completions"].int(), "{}", job.value),
+        (false, true) => assert!(status["failed"].int() > spec["backoffLimit"].int(), "{}", job.value),
+        (false, false) => return assert!(is_paused(job), "{}", job.value),
+        (true, true) => panic!("{}", job.value),
+    }
+    assert!(spec["ttlSecondsAfterFinished"].is_null(), "{} outlived its time", job.key);
+}
+
+fn is_paused(job: &Item) -> bool {
+    is_true(job, "Suspended") || job["spec"]["parallelism"].int() == 0
+}
+
+fn has_tidied_up(world: &World, cron_job: &Item) {
+    let jobs = world.controlled_by(cron_job);
+    let kept = jobs.iter().filter(|job| is_true(job, "Complete") && !job.is_terminating()).count();
+    assert!(kept as i64 <= cron_job["spec"]["successfulJobsHistoryLimit"].int(), "{}", cron_job.value);
+    for active in cron_job["status"]["active"].items() {
+        let job = world.server.by_uid(active["uid"].str());
+        assert!(job.is_some_and(|job| !is_true(job, "Complete") && !is_true(job, "Failed")), "{}", cron_job.value);
     }
 }

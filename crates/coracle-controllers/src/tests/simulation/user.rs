@@ -3,7 +3,7 @@
 use coracle_object::{Value, value};
 use coracle_ownership::Propagation;
 
-use super::Simulation;
+use super::{SCHEDULE, Simulation};
 use crate::cluster::Item;
 use crate::engine::Action;
 use crate::tests::samples::{HOLD, WORKLOADS, object, pod, reference, resource_of, template, workload};
@@ -18,7 +18,9 @@ impl Simulation {
     }
 
     fn any_object(&self) -> Option<Item> {
-        let objects: Vec<_> = self.world.server.objects.values().filter(|item| !item.namespace().is_empty()).collect();
+        // Without its ServiceAccount no Pod would be admitted.
+        let is_fair_game = |item: &&Item| item.namespace() == "test" && item["kind"] != "ServiceAccount";
+        let objects: Vec<_> = self.world.server.objects.values().filter(is_fair_game).collect();
         (!objects.is_empty()).then(|| self.pick(&objects).clone())
     }
 
@@ -27,8 +29,10 @@ impl Simulation {
             Some(item) => self.change(&item),
             None => self.creation(),
         };
-        // The name may be taken.
-        let _ = self.world.server.execute(&action, self.world.now);
+        // A name may be taken, but any other refusal would leave the simulation with less to do than it seems.
+        if let Err(refusal) = self.world.server.execute(&action, self.world.now) {
+            assert!(refusal.is_already_exists(), "{refusal}");
+        }
     }
 
     fn creation(&self) -> Action {
@@ -41,6 +45,16 @@ impl Simulation {
             "StatefulSet" if self.chance(2) => {
                 workload(kind, name, app, value!({ "podManagementPolicy": "Parallel", "replicas": 2 }))
             }
+            "Job" => object(kind, name, value!({ "spec": self.job_spec(app) })),
+            "CronJob" => {
+                let spec = value!({
+                    "schedule": SCHEDULE,
+                    "concurrencyPolicy": self.pick(&["Allow", "Forbid", "Replace"]),
+                    "successfulJobsHistoryLimit": self.below(3),
+                    "jobTemplate": { "spec": self.job_spec(app) },
+                });
+                object(kind, name, value!({ "spec": spec }))
+            }
             _ if WORKLOADS.contains(&kind) => workload(kind, name, app, value!({})),
             _ => object(kind, name, value!({})),
         };
@@ -48,6 +62,20 @@ impl Simulation {
         let owners = self.below(if self.scenario.nodes == 0 { 3 } else { 2 });
         object["metadata"].set("ownerReferences", (0..owners).filter_map(|_| self.any_reference()).collect::<Value>());
         Action::create(&resource_of(kind), object)
+    }
+
+    fn job_spec(&self, app: &str) -> Value {
+        let mut template = template(app, "web:1");
+        template["spec"].set("restartPolicy", "Never");
+        value!({
+            "template": template,
+            "completions": 1 + self.below(3),
+            "parallelism": 1 + self.below(2),
+            "completionMode": self.pick(&["Indexed", "NonIndexed"]),
+            "backoffLimit": self.pick(&[0, 6]),
+            "podReplacementPolicy": self.pick(&["Failed", "TerminatingOrFailed"]),
+            "ttlSecondsAfterFinished": self.chance(4).then_some(5),
+        })
     }
 
     fn any_reference(&self) -> Option<Value> {
@@ -61,7 +89,8 @@ impl Simulation {
     }
 
     fn change(&self, item: &Item) -> Action {
-        let is_workload = WORKLOADS.contains(&item["kind"].str()) && item.meta().controller().is_none();
+        let (kind, is_batch) = (item["kind"].str(), item.resource.group == "batch");
+        let is_workload = (WORKLOADS.contains(&kind) || is_batch) && item.meta().controller().is_none();
         match self.below(if is_workload { 12 } else { 7 }) {
             0..3 => Action::delete_with(
                 item,
@@ -78,9 +107,9 @@ impl Simulation {
                     item.meta().owners().map(|old| old.0.clone()).chain(added).collect(),
                 )
             }
-            7..10 if item["kind"] != "DaemonSet" => {
-                Action::patch(item, value!({ "spec": { "replicas": self.below(4) } }))
-            }
+            7..10 if kind == "Job" => Action::patch(item, value!({ "spec": { "parallelism": self.below(4) } })),
+            _ if is_batch => Action::patch(item, value!({ "spec": { "suspend": self.chance(2) } })),
+            7..10 if kind != "DaemonSet" => Action::patch(item, value!({ "spec": { "replicas": self.below(4) } })),
             _ => {
                 let changed = template("", self.pick(&["web:1", "web:2", "web:3"]));
                 Action::patch(item, value!({ "spec": { "template": { "spec": &changed["spec"] } } }))
