@@ -76,6 +76,7 @@ const ON_THEIR_OWN: &[(&str, OwnStart)] = tests![
     ownership::every_command_explains_coracle,
     several::suites::the_store_suite_passes_on_etcd,
     several::suites::no_create_outlives_its_namespace_or_definition_on_etcd,
+    several::suites::what_a_release_stored_in_etcd_opens,
     several::starting::a_snapshot_is_restored_and_wrong_keys_or_data_are_refused,
     several::starting::a_server_that_stops_hands_over_and_one_that_starts_knows_the_past,
     several::starting::a_new_leader_keeps_the_nodes_that_a_later_server_asked_for,

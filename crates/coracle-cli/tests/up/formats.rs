@@ -3,11 +3,12 @@
 //! Nothing here may depend on the date: their Events expire, and so does their certificate authority.
 
 use std::fs::{self, File};
+use std::io::Read as _;
 use std::path::{Path, PathBuf};
 
 use coracle_object::text::from_base64;
-use coracle_object::value;
-use coracle_parity::Request;
+use coracle_object::{Value, json, value};
+use coracle_parity::{Client, Request};
 use flate2::read::GzDecoder;
 use tempfile::tempdir;
 
@@ -17,9 +18,27 @@ fn kept(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats").join(name)
 }
 
-fn unpack(format: u32, name: &str, folder: &Path) {
-    let mut packed = GzDecoder::new(File::open(kept(&format!("{format}/{name}.gz"))).unwrap());
-    std::io::copy(&mut packed, &mut File::create(folder.join(name)).unwrap()).unwrap();
+fn unpacked(sample: &str, name: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    GzDecoder::new(File::open(kept(&format!("{sample}/{name}.gz"))).unwrap()).read_to_end(&mut bytes).unwrap();
+    bytes
+}
+
+fn unpack(sample: &str, name: &str, folder: &Path) {
+    fs::write(folder.join(name), unpacked(sample, name)).unwrap();
+}
+
+fn copy_keys(sample: &str, folder: &Path) {
+    fs::create_dir(folder.join("pki")).unwrap();
+    for key in ["pki/ca.crt", "pki/ca.key", "pki/sa.key"] {
+        fs::copy(kept(&format!("{sample}/{key}")), folder.join(key)).unwrap();
+    }
+}
+
+/// Without controllers, and with a key for each encryption provider.
+fn start_with_keys(folder: &Path, flags: &[&str]) -> Up {
+    let keys = format!("--encryption-provider-config={}", kept("1/encryption.yaml").display());
+    Up::start(folder, &[flags, &[&keys, "--controllers=none"]].concat())
 }
 
 fn assert_is_the_kept_cluster(up: &Up) {
@@ -45,20 +64,13 @@ fn assert_is_the_kept_cluster(up: &Up) {
     assert!(fs::read_to_string(&up.kubeconfig).unwrap().contains(&authority));
 }
 
-fn open_data_folder(format: u32, folder: &Path) -> Up {
-    unpack(format, "objects.redb", folder);
-    fs::create_dir(folder.join("pki")).unwrap();
-    for key in ["pki/ca.crt", "pki/ca.key", "pki/sa.key"] {
-        fs::copy(kept(&format!("1/{key}")), folder.join(key)).unwrap();
-    }
-    Up::start(folder, &["--data-dir=.", "--controllers=none"])
-}
-
 /// It is the cluster of the snapshot in compressed rows, followed by an update, and a create and its removal.
 #[test]
 fn a_data_folder_of_format_3_opens() {
     let folder = tempdir().unwrap();
-    let up = open_data_folder(3, folder.path());
+    unpack("3", "objects.redb", folder.path());
+    copy_keys("1", folder.path());
+    let up = Up::start(folder.path(), &["--data-dir=.", "--controllers=none"]);
     assert_is_the_kept_cluster(&up);
     assert_eq!(up.get("/api/v1/namespaces/default/configmaps/later").at("data.format"), "3");
     for gone in ["default/configmaps/brief", "kube-public/configmaps/kube-root-ca.crt"] {
@@ -69,8 +81,62 @@ fn a_data_folder_of_format_3_opens() {
 #[test]
 fn a_snapshot_of_format_1_opens_with_each_of_its_encryption_providers() {
     let folder = tempdir().unwrap();
-    unpack(1, "snapshot", folder.path());
-    let keys = format!("--encryption-provider-config={}", kept("1/encryption.yaml").display());
-    let flags = ["--ephemeral", "--from=snapshot", &keys, "--controllers=none"];
-    assert_is_the_kept_cluster(&Up::start(folder.path(), &flags));
+    unpack("1", "snapshot", folder.path());
+    assert_is_the_kept_cluster(&start_with_keys(folder.path(), &["--ephemeral", "--from=snapshot"]));
+}
+
+/// `served.json` has each object by its URL, as that release served it. It leaves out the Events, and the objects
+/// that hold the server's own address.
+fn assert_serves_what_d4e0ef9_did(up: &Up, ignored: &[&str]) {
+    let served = json::from_slice(&unpacked("d4e0ef9", "served.json")).unwrap();
+    assert!(served.map().len() > 200);
+    let compared = |mut object: Value| {
+        ignored.iter().for_each(|path| object.set_at(path, Value::Null));
+        object
+    };
+    for (url, object) in served.map().iter() {
+        assert_eq!(compared(up.get(url)), compared(object.clone()), "{url}");
+    }
+    up.post("/api/v1/namespaces/shop/configmaps", &value!({ "metadata": { "name": "afterwards" } }));
+}
+
+/// Its server was killed.
+#[test]
+fn a_data_folder_of_d4e0ef9_opens_whole_and_again() {
+    let folder = tempdir().unwrap();
+    unpack("d4e0ef9", "objects.redb", folder.path());
+    copy_keys("d4e0ef9", folder.path());
+    assert_serves_what_d4e0ef9_did(&start_with_keys(folder.path(), &["--data-dir=."]), &[]);
+    let again = start_with_keys(folder.path(), &["--data-dir=."]);
+    again.client.expect(&Request::new("DELETE", "/api/v1/namespaces/shop/configmaps/afterwards")).unwrap();
+    assert_serves_what_d4e0ef9_did(&again, &[]);
+}
+
+#[test]
+fn a_snapshot_of_d4e0ef9_opens_whole() {
+    let folder = tempdir().unwrap();
+    unpack("d4e0ef9", "snapshot", folder.path());
+    assert_serves_what_d4e0ef9_did(&start_with_keys(folder.path(), &["--ephemeral", "--from=snapshot"]), &[]);
+}
+
+/// `etcd.json` has the prefix's keys and values, oldest first. This etcd gives them revisions of its own.
+#[test]
+#[ignore = "needs etcd"]
+fn an_etcd_prefix_of_d4e0ef9_opens_whole() {
+    let url = std::env::var("CORACLE_ETCD").expect("CORACLE_ETCD is the URL of an etcd");
+    let authority = kept("1/pki/ca.crt").display().to_string();
+    let gateway = value!({
+        "current-context": "etcd",
+        "contexts": [{ "name": "etcd", "context": { "cluster": "etcd", "user": "etcd" } }],
+        "clusters": [{ "name": "etcd", "cluster": { "server": &url, "certificate-authority": authority } }],
+        "users": [{ "name": "etcd", "user": {} }],
+    });
+    let gateway = Client::from_kubeconfig(&gateway.to_string()).unwrap();
+    for pair in json::from_slice(&unpacked("d4e0ef9", "etcd.json")).unwrap().items() {
+        gateway.expect(&Request::new("POST", "/v3/kv/put").json(pair)).unwrap();
+    }
+    let folder = tempdir().unwrap();
+    copy_keys("d4e0ef9", folder.path());
+    let up = start_with_keys(folder.path(), &["--etcd", &url, "--pki-dir=pki"]);
+    assert_serves_what_d4e0ef9_did(&up, &["metadata.resourceVersion"]);
 }

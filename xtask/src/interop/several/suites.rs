@@ -13,6 +13,10 @@ pub fn no_create_outlives_its_namespace_or_definition_on_etcd(_: &Coracle) -> Re
     run(&["--test=webhooks", "--", "--ignored", "etcd"])
 }
 
+pub fn what_a_release_stored_in_etcd_opens(_: &Coracle) -> Result<()> {
+    run(&["--test=up", "--", "--ignored", "etcd_prefix"])
+}
+
 pub fn the_parity_suite_passes_on_etcd(_: &Coracle) -> Result<()> {
     run(&["--test=parity"])
 }
