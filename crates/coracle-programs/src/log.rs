@@ -100,10 +100,17 @@ impl Log {
         self.0.send_modify(|lines| lines.is_closed = true);
     }
 
-    /// The last `count` lines, or all.
-    pub fn tail(&self, count: Option<usize>) -> Vec<u8> {
+    /// The last `count` lines.
+    pub fn tail(&self, count: usize) -> Vec<u8> {
+        let mut before = self.0.borrow().start_of_tail(Some(count));
+        self.after(&mut before)
+    }
+
+    /// What is kept of the lines after the first `seen`, which then counts them too.
+    pub fn after(&self, seen: &mut usize) -> Vec<u8> {
         let lines = self.0.borrow();
-        let wanted = lines.kept.iter().skip(lines.start_of_tail(count) - lines.dropped);
+        let wanted = lines.kept.range(seen.saturating_sub(lines.dropped)..);
+        *seen = lines.dropped + lines.kept.len();
         wanted.flat_map(|line| line.text.iter().copied()).collect()
     }
 
@@ -181,6 +188,17 @@ mod tests {
         assert_eq!(text(&log, Selection { tail_lines: Some(0), ..all() }).await, "");
         let stamped = text(&log, Selection { since: Some(late), timestamps: true, ..all() }).await;
         assert_eq!(stamped, "1970-01-01T00:00:02.000000000Z two\n1970-01-01T00:00:02.000000000Z end");
+    }
+
+    #[test]
+    fn a_reader_of_a_full_log_gets_each_new_line_once() {
+        let (log, mut seen) = (Log::default(), 0);
+        let mut writer = log.writer();
+        writer.write(&b"chatter\n".repeat(LARGEST / OVERHEAD), Timestamp::UNIX_EPOCH);
+        assert!(!log.after(&mut seen).is_empty());
+        writer.write(b"panic!!\n", Timestamp::UNIX_EPOCH);
+        assert_eq!(log.after(&mut seen), b"panic!!\n");
+        assert_eq!(log.after(&mut seen), b"");
     }
 
     #[test]

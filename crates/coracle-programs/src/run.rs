@@ -78,9 +78,9 @@ impl Run {
         self.exit_code.subscribe().wait_for(Option::is_some).await.ok().and_then(|code| *code).unwrap_or(KILLED)
     }
 
-    /// All that its log holds.
-    pub fn output(&self) -> Vec<u8> {
-        self.log.tail(None)
+    /// What it has printed after the first `seen` lines, which then counts these too.
+    pub fn output_after(&self, seen: &mut usize) -> Vec<u8> {
+        self.log.after(seen)
     }
 
     /// With SIGKILL, at once.
@@ -224,7 +224,7 @@ impl Run {
         if !message.is_empty() || code == 0 || place.spec["terminationMessagePolicy"] != "FallbackToLogsOnError" {
             return message;
         }
-        let tail = self.log.tail(Some(MESSAGE_LINES));
+        let tail = self.log.tail(MESSAGE_LINES);
         String::from_utf8_lossy(&tail[tail.len().saturating_sub(MESSAGE_BYTES)..]).into_owned()
     }
 }

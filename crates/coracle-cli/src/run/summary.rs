@@ -25,7 +25,7 @@ pub fn of_programs(cluster: &Cluster, has_failed: bool) {
     }
     for ((pod, container), (code, run)) in crashes.into_iter().take(MOST_CONTAINERS) {
         lines.push(format!("coracle: container {container} of Pod {pod} had exited with {code}"));
-        let output = String::from_utf8_lossy(&run.output()).into_owned();
+        let output = String::from_utf8_lossy(&run.output_after(&mut 0)).into_owned();
         let earlier = output.lines().count().saturating_sub(MOST_LINES);
         lines.extend(output.lines().skip(earlier).map(|line| format!("  {line}")));
     }

@@ -29,7 +29,7 @@ pub struct Operator {
     is_up: bool,
     /// `None` also for an operator that runs in Pods.
     child: Option<Child>,
-    /// Of the containers that programs have run as: those that were killed here, and how much each has printed.
+    /// Of the containers that programs have run as: those that were killed here, and how many lines each has printed.
     killed: BTreeSet<Str>,
     printed: BTreeMap<Str, usize>,
     load: Load,
@@ -118,9 +118,8 @@ impl Run {
     fn look_at_pods(&mut self) -> Option<i32> {
         let runs = self.cluster.programs().filter(|_| self.setup.options.command.is_empty())?.runs();
         for run in &runs {
-            let (output, printed) = (run.output(), self.operator.printed.entry(run.id.clone()).or_default());
-            self.machine.log.lock().push(output.get(*printed..).unwrap_or_default());
-            *printed = output.len();
+            let output = run.output_after(self.operator.printed.entry(run.id.clone()).or_default());
+            self.machine.log.lock().push(&output);
         }
         let unasked = runs.iter().filter(|run| !self.operator.killed.contains(&run.id));
         unasked.filter_map(|run| run.exit_code()).find(|code| !PEACEFUL.contains(code))

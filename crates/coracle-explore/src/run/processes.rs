@@ -58,6 +58,7 @@ impl Machine {
         relays.spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((accepted, _)) = listener.accept().await {
+                while connections.try_join_next().is_some() {}
                 let network = network.clone();
                 connections.spawn(relay(accepted, async move {
                     match network.connect(address.port()).await {

@@ -82,7 +82,8 @@ fn the_library_runs_programs_with_the_binary_as_its_helper_or_plainly_without_on
         let cluster = runtime.block_on(builder.program_helper(helper).apply(folder.path()).start()).unwrap();
         let programs = cluster.programs().unwrap().clone();
         assert_eq!(programs.is_isolated(), is_isolated);
-        let said = |index: usize| programs.runs().get(index).map(|run| String::from_utf8(run.output()).unwrap());
+        let said =
+            |index: usize| programs.runs().get(index).map(|run| String::from_utf8(run.output_after(&mut 0)).unwrap());
         let port = |index| said(index)?.split(['[', ']']).nth(1)?.parse::<u16>().ok();
         eventually("it listens", || port(0).is_some());
         programs.runs()[0].kill();
