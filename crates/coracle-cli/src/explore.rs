@@ -197,9 +197,10 @@ fn read_accepted(file: &Path) -> Result<Vec<String>, String> {
 fn replay_command(mut arguments: impl Iterator<Item = String>, run: &str) -> String {
     let mut words = Vec::new();
     while let Some(word) = arguments.next().filter(|word| word != "--") {
+        let flag = if word.starts_with("-o") { "-o" } else { word.split('=').next().unwrap_or_default() };
         if NOT_FOR_REPLAY.contains(&word.as_str()) {
             arguments.next();
-        } else if word != "--keep" && !word.split_once('=').is_some_and(|(flag, _)| NOT_FOR_REPLAY.contains(&flag)) {
+        } else if word != "--keep" && !NOT_FOR_REPLAY.contains(&flag) {
             words.push(word);
         }
     }

@@ -4,7 +4,6 @@ mod bindings;
 mod create;
 
 use std::error::Error;
-use std::io::Write as _;
 
 use clap::{Args, Subcommand};
 use coracle_auth::bootstrap_token::{self, SECRET_TYPE, entry};
@@ -51,7 +50,7 @@ impl Token {
             Command::List(connection) => list(&connection.open().await?).await?,
             Command::Delete { ids, connection } => return delete(&connection.open().await?, &ids).await,
         };
-        Ok(std::io::stdout().write_all(printed.as_bytes())?)
+        Ok(crate::stdout::write(printed.as_bytes())?)
     }
 }
 
@@ -92,7 +91,7 @@ async fn delete(remote: &Remote, tokens: &[String]) -> Result<(), Box<dyn Error>
             .into());
         }
         remote.call(Method::DELETE, &path, Value::null()).await?;
-        writeln!(std::io::stdout(), "token {id} deleted")?;
+        crate::stdout::write(format!("token {id} deleted\n").as_bytes())?;
     }
     Ok(())
 }

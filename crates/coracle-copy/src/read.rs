@@ -28,6 +28,8 @@ const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
 /// What a support bundle has in place of an address or a password.
 pub(crate) const REDACTED: &str = "***HIDDEN***";
+/// What takes its place where YAML would read it as an alias.
+pub(crate) const REDACTED_IN_YAML: &str = "(HIDDEN)";
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}{}{problem}", file.iter().map(|file| format!("{file}: ")).collect::<String>(), line.iter().map(|line| format!("line {line}: ")).collect::<String>())]
@@ -115,11 +117,10 @@ fn documents(file: &mut dyn Read) -> Result<Vec<Value>, ReadError> {
         return documents.map_err(|error| ReadError::new(Some(error.line), error.problem));
     }
     text.read_to_end(head)?;
-    // It is written without quotes too, where YAML takes it for an alias.
     if let Ok(text) = str::from_utf8(head)
         && text.contains(REDACTED)
     {
-        *head = text.replace(&format!(" {REDACTED}"), " (HIDDEN)").into_bytes();
+        *head = text.replace(&format!(" {REDACTED}"), &format!(" {REDACTED_IN_YAML}")).into_bytes();
     }
     let documents = yaml::documents(head).map_err(|error| ReadError::new(Some(error.line), error.problem))?;
     if let Some(repeat) = documents.iter().find_map(|document| document.first_repeat.as_ref()) {

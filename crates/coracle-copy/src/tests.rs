@@ -257,4 +257,6 @@ fn a_redacted_dump_is_read_and_its_services_get_addresses() {
     let copy = copy_of(&[service("a"), service("b")]);
     let addresses: Vec<_> = stored(&copy, &SERVICES).into_iter().map(|it| it["spec"]["clusterIP"].str()).collect();
     assert_eq!(addresses, ["10.96.0.2", "10.96.0.3"]);
+    let text = "apiVersion: v1\nkind: Service\nmetadata: {name: a, namespace: b}\nspec:\n  clusterIP: ***HIDDEN***\n";
+    assert_eq!(stored(&copy_of(&dump_of(text).objects), &SERVICES)[0]["spec"]["clusterIP"], "10.96.0.2");
 }

@@ -6,14 +6,14 @@ use coracle_object::resources::{NODES, PODS, SERVICES};
 use coracle_object::{Value, value};
 
 use super::Draft;
-use crate::read::REDACTED;
+use crate::read::{REDACTED, REDACTED_IN_YAML};
 
 /// Each is the address before the first that is made up. That of Services is upstream's usual range.
 const OF_SERVICES: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 1);
 const OF_PODS: Ipv4Addr = Ipv4Addr::new(100, 64, 0, 0);
 
 fn is_redacted(value: &Value) -> bool {
-    value.str().contains(REDACTED)
+    value.str().contains(REDACTED) || value.str().contains(REDACTED_IN_YAML)
 }
 
 impl Draft {

@@ -111,7 +111,12 @@ impl Admitted {
         load.pods -= 1;
         if let Some(demands) = booking.demands {
             load.taken.requests.add(&demands.requests, -1);
-            load.taken.ports.retain(|port| !demands.ports.contains(port));
+            // Pods that had started before this server did may share a port.
+            for port in &demands.ports {
+                if let Some(index) = load.taken.ports.iter().position(|taken| taken == port) {
+                    load.taken.ports.swap_remove(index);
+                }
+            }
         }
         if load.pods == 0 {
             self.nodes.remove(Pod(pod).node());

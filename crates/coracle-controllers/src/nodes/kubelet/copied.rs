@@ -47,6 +47,11 @@ fn is_news(change: &Change) -> bool {
     change.touches(&["spec", "metadata.deletionGracePeriodSeconds"]) || change.old.zip(change.new).is_some_and(differs)
 }
 
+fn changes_keys(change: &Change) -> bool {
+    (change.is(&SECRETS) && change.touches(&["data"]))
+        || (change.is(&CONFIG_MAPS) && change.touches(&["data", "binaryData"]))
+}
+
 impl CopiedPods {
     pub fn observe(&mut self, change: &Change, cluster: &Cluster, queue: &mut Queue) {
         let item = change.item;
@@ -57,8 +62,7 @@ impl CopiedPods {
             }
         } else if change.is(&PODS) && is_news(change) {
             self.release(item);
-        } else if (change.is(&SECRETS) || change.is(&CONFIG_MAPS)) && change.new.is_some() && change.touches(&["data"])
-        {
+        } else if change.new.is_some() && changes_keys(change) {
             let needs_it = |pod: &&Item| {
                 pod.namespace() == item.namespace()
                     && references(&pod["spec"]).any(|it| *it.resource == item.resource && it.name == item.name())
