@@ -1,6 +1,7 @@
 //! The objects that a cluster has from its first moment.
 
 use coracle_kinds::{SYSTEM_PRIORITIES, initial_objects};
+use coracle_object::resources::PRIORITY_CLASSES;
 use coracle_object::well_known::AUTOMANAGED;
 use coracle_object::{GroupResource, Status, Value, value};
 use futures_util::future::{try_join, try_join_all};
@@ -17,7 +18,7 @@ pub async fn bootstrap(api: &Api, port: u16) -> Result<(), Status> {
         NAMESPACES.map(|name| (GroupResource::of("", "namespaces"), value!({ "metadata": { "name": name } })));
     let classes = SYSTEM_PRIORITIES.map(|(name, priority, description)| {
         let class = value!({ "metadata": { "name": name }, "value": priority, "description": description });
-        (GroupResource::of("scheduling.k8s.io", "priorityclasses"), class)
+        (PRIORITY_CLASSES.clone(), class)
     });
     let is_served = |group: &str, version: &str| {
         api.built_in.resources().iter().any(|resource| resource.info.group == group && resource.info.version == version)

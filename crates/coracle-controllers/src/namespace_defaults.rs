@@ -1,5 +1,6 @@
 //! What every namespace is given: the `default` ServiceAccount, and the ConfigMap with the cluster's authority.
 
+use coracle_object::well_known::ROOT_CA;
 use coracle_object::{GroupResource, Key, Value, value};
 
 use crate::cluster::Change;
@@ -20,7 +21,7 @@ pub static ROOT_CA_SPEC: Spec = Spec::new("root-ca", "root-ca-cert-publisher", |
     let object = value!({
         "apiVersion": "v1",
         "kind": "ConfigMap",
-        "metadata": { "name": "kube-root-ca.crt", "annotations": { (DESCRIPTION_KEY): DESCRIPTION } },
+        "metadata": { "name": ROOT_CA, "annotations": { (DESCRIPTION_KEY): DESCRIPTION } },
         "data": { "ca.crt": &config.root_ca_pem },
     });
     Box::new(InEveryNamespace { resource: &CONFIG_MAPS, object })

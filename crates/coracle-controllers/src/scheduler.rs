@@ -30,8 +30,7 @@ mod victims;
 
 use std::sync::Arc;
 
-use coracle_kubelet::RESOURCE_CLAIMS;
-use coracle_object::resources::{NAMESPACES, NODES, PODS, PVCS};
+use coracle_object::resources::{NAMESPACES, NODES, PODS, PVCS, RESOURCE_CLAIMS};
 use coracle_object::{Key, Str, Value, conditions};
 use rustc_hash::FxHashSet;
 

@@ -3,6 +3,7 @@
 use coracle_kubelet::claim_name;
 use coracle_object::pods::has_finished;
 use coracle_object::resources::*;
+use coracle_object::resources::{PRIORITY_CLASSES, RUNTIME_CLASSES};
 use coracle_object::text::unless_empty;
 use coracle_object::{GroupResource, Str, Value, value};
 
@@ -11,9 +12,6 @@ use crate::why::webhooks::CONFIGURATIONS;
 use crate::{Catalog, Object, dependents};
 
 pub(crate) static INGRESSES: GroupResource = GroupResource::of("networking.k8s.io", "ingresses");
-pub(crate) static PRIORITY_CLASSES: GroupResource = GroupResource::of("scheduling.k8s.io", "priorityclasses");
-pub(crate) static RUNTIME_CLASSES: GroupResource = GroupResource::of("node.k8s.io", "runtimeclasses");
-pub(crate) static CSI_NODES: GroupResource = GroupResource::of("storage.k8s.io", "csinodes");
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 pub(crate) static ROLES: GroupResource = GroupResource::of(RBAC, "roles");

@@ -1,11 +1,10 @@
 //! The ResourceClaims of a Pod, which must be reserved for it before its sandbox is made.
 
+use coracle_object::Value;
+use coracle_object::resources::RESOURCE_CLAIMS;
 use coracle_object::text::quote;
-use coracle_object::{GroupResource, Value};
 
 use crate::{Objects, Reference, Refusal};
-
-pub static RESOURCE_CLAIMS: GroupResource = GroupResource::of("resource.k8s.io", "resourceclaims");
 
 /// The claim behind an item of `spec.resourceClaims`. `None` while it has yet to be made from its template, and
 /// empty if the Pod's status says that none is needed.

@@ -27,11 +27,12 @@ mod service_variables;
 mod tests;
 mod volumes;
 
+use coracle_object::resources::CSI_DRIVERS;
 use coracle_object::{GroupResource, Value};
 
 pub use admission::admission_refusal;
 pub use container::container_refusal;
-pub use devices::{RESOURCE_CLAIMS, device_claim_name, device_refusal};
+pub use devices::{device_claim_name, device_refusal};
 pub use files::{File, Files, files, holds_files, token_projections};
 pub use images::{image_matches, repository};
 pub use launch::{Launch, VolumeMount, launch, probe_command};
@@ -39,7 +40,7 @@ pub use probes::{Probe, port_number, unknown_port};
 pub use references::{Reference, references};
 pub use runtime::{ContainerRuntime, Exit, News, Order, Orders, PROGRAM_PREFIX, Report, Runtime};
 pub use sandbox::{host_names, is_starved, sandbox_refusal};
-pub use volumes::{CSI_DRIVERS, claim_name, files_refusal, mount_refusals, mounted_volumes, persistent_volume};
+pub use volumes::{claim_name, files_refusal, mount_refusals, mounted_volumes, persistent_volume};
 
 /// The objects that a Pod may name.
 pub trait Objects {

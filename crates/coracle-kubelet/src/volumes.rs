@@ -1,17 +1,15 @@
 //! Mounting a Pod's volumes. Until all are mounted, it has no address and no container is made.
 
 use coracle_kinds::pod::node_selector_matches;
+use coracle_object::Value;
 use coracle_object::pods::all_containers;
-use coracle_object::resources::{NODES, PVCS, PVS};
+use coracle_object::resources::{CSI_DRIVERS, NODES, PVCS, PVS};
 use coracle_object::text::{aggregate, quote};
-use coracle_object::{GroupResource, Value};
 use rustc_hash::FxHashSet;
 
 use crate::environment::unknown_container;
 use crate::references::{of_source, sources};
 use crate::{Objects, Reference, Refusal};
-
-pub static CSI_DRIVERS: GroupResource = GroupResource::of("storage.k8s.io", "csidrivers");
 
 /// A kubelet ignores a volume that no container uses.
 pub fn mounted_volumes(spec: &Value) -> impl Iterator<Item = &Value> {

@@ -32,6 +32,11 @@ pub static ENDPOINT_SLICES: GroupResource = GroupResource::of("discovery.k8s.io"
 pub static JOBS: GroupResource = GroupResource::of("batch", "jobs");
 pub static LEASES: GroupResource = GroupResource::of("coordination.k8s.io", "leases");
 pub static STORAGE_CLASSES: GroupResource = GroupResource::of("storage.k8s.io", "storageclasses");
+pub static CSI_DRIVERS: GroupResource = GroupResource::of("storage.k8s.io", "csidrivers");
+pub static CSI_NODES: GroupResource = GroupResource::of("storage.k8s.io", "csinodes");
+pub static PRIORITY_CLASSES: GroupResource = GroupResource::of("scheduling.k8s.io", "priorityclasses");
+pub static RUNTIME_CLASSES: GroupResource = GroupResource::of("node.k8s.io", "runtimeclasses");
+pub static RESOURCE_CLAIMS: GroupResource = GroupResource::of("resource.k8s.io", "resourceclaims");
 
 pub static IP_ADDRESSES: GroupResource = GroupResource::of("networking.k8s.io", "ipaddresses");
 pub static SERVICE_CIDRS: GroupResource = GroupResource::of("networking.k8s.io", "servicecidrs");

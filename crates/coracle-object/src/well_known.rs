@@ -16,6 +16,8 @@ pub const SLICE_MANAGER: &str = "endpointslice.kubernetes.io/managed-by";
 
 pub const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
 pub const ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";
+/// The ConfigMap that gives each namespace the server's certificate authority.
+pub const ROOT_CA: &str = "kube-root-ca.crt";
 
 pub const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 /// Old controllers set this on Deployments whose selectors overlapped, and old clients read it as "blocked".

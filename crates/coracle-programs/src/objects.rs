@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use coracle_kubelet::Objects;
 use coracle_object::resources::CONFIG_MAPS;
+use coracle_object::well_known::ROOT_CA;
 use coracle_object::{GroupResource, Key, Value, value};
 use rustc_hash::FxHashMap;
 
@@ -48,7 +49,7 @@ impl Node {
     fn fetch(&self, (resource, key): &Name) -> Option<Value> {
         let stored = self.api.stored(resource, key.namespace(), key.name());
         // Its publisher may be a moment behind, or switched off.
-        let is_root_ca = *resource == CONFIG_MAPS && key.name() == "kube-root-ca.crt";
+        let is_root_ca = *resource == CONFIG_MAPS && key.name() == ROOT_CA;
         let root_ca = || is_root_ca.then(|| value!({ "data": { "ca.crt": &self.root_ca_pem } }));
         // In a copy of another cluster it holds the original's authority.
         let stored = stored.filter(|_| !is_root_ca || self.api.settings().original.is_none());

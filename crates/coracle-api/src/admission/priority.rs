@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use coracle_kinds::SYSTEM_PRIORITIES;
-use coracle_object::{GroupResource, Value};
+use coracle_object::Value;
+use coracle_object::resources::PRIORITY_CLASSES;
 use coracle_store::Object;
 
 use super::{Attempt, Mutate, Operation, Plugin, Validate, Verdict};
-
-static CLASSES: GroupResource = GroupResource::of("scheduling.k8s.io", "priorityclasses");
 
 pub(super) static PLUGIN: Plugin = Plugin {
     name: "Priority",
@@ -21,7 +20,7 @@ pub(super) static PLUGIN: Plugin = Plugin {
 };
 
 fn default_class(attempt: &Attempt) -> Option<Arc<Object>> {
-    let classes = attempt.api.store.collection(&CLASSES).all("");
+    let classes = attempt.api.store.collection(&PRIORITY_CLASSES).all("");
     classes
         .into_iter()
         .filter(|class| class.value["globalDefault"].bool())
@@ -43,7 +42,7 @@ fn resolve(attempt: &Attempt, pod: &mut Value) -> Verdict {
         "" => default_class(attempt),
         name => {
             let missing = || attempt.forbid(pod, format!("no PriorityClass with name {name} was found"));
-            Some(attempt.api.stored(&CLASSES, "", name).ok_or_else(missing)?)
+            Some(attempt.api.stored(&PRIORITY_CLASSES, "", name).ok_or_else(missing)?)
         }
     };
     let class = class.as_ref().map_or(Value::null(), |class| &class.value);

@@ -1,11 +1,10 @@
 //! RuntimeClass: a Pod takes on its class's overhead and scheduling rules.
 
+use coracle_object::resources::RUNTIME_CLASSES;
 use coracle_object::text::quote;
-use coracle_object::{GroupResource, Status, Value};
+use coracle_object::{Status, Value};
 
 use super::{Attempt, Mutate, Plugin, Validate, Verdict, tolerations};
-
-static CLASSES: GroupResource = GroupResource::of("node.k8s.io", "runtimeclasses");
 
 pub(super) static PLUGIN: Plugin = Plugin {
     name: "RuntimeClass",
@@ -17,7 +16,7 @@ pub(super) static PLUGIN: Plugin = Plugin {
 /// Null if the Pod names none.
 fn class(attempt: &Attempt, pod: &Value) -> Result<Value, Status> {
     let Some(name) = pod.at("spec.runtimeClassName").as_str() else { return Ok(Value::Null) };
-    let found = attempt.api.stored(&CLASSES, "", name).map(|class| class.value.clone());
+    let found = attempt.api.stored(&RUNTIME_CLASSES, "", name).map(|class| class.value.clone());
     found.ok_or_else(|| attempt.forbid(pod, format!("pod rejected: RuntimeClass {} not found", quote(name))))
 }
 

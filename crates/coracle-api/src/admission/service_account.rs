@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use coracle_object::pods::is_mirror;
 use coracle_object::resources::SERVICE_ACCOUNTS;
 use coracle_object::text::{parse_bool, quote};
+use coracle_object::well_known::ROOT_CA;
 use coracle_object::{Status, Str, Value, names, value};
 use coracle_store::Object;
 
@@ -24,7 +25,7 @@ pub(super) static PLUGIN: Plugin = Plugin {
 static TOKEN_PROJECTION: LazyLock<Value> = LazyLock::new(|| {
     value!({ "defaultMode": 0o644, "sources": [
         { "serviceAccountToken": { "expirationSeconds": 3607, "path": "token" } },
-        { "configMap": { "name": "kube-root-ca.crt", "items": [{ "key": "ca.crt", "path": "ca.crt" }] } },
+        { "configMap": { "name": ROOT_CA, "items": [{ "key": "ca.crt", "path": "ca.crt" }] } },
         { "downwardAPI": { "items": [
             { "path": "namespace", "fieldRef": { "apiVersion": "v1", "fieldPath": "metadata.namespace" } },
         ] } },

@@ -1,7 +1,6 @@
 //! Takes Pods that are done off their ResourceClaims, and frees the devices of a claim that nobody uses.
 
-use coracle_kubelet::RESOURCE_CLAIMS;
-use coracle_object::resources::PODS;
+use coracle_object::resources::{PODS, RESOURCE_CLAIMS};
 use coracle_object::{Key, Value, value};
 use coracle_release::Gate;
 

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use coracle_kubelet::RESOURCE_CLAIMS;
-use coracle_object::resources::PODS;
+use coracle_object::resources::{PODS, RESOURCE_CLAIMS};
 use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{Key, Value, conditions};
 use coracle_release::Gate;

@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use coracle_kinds::check::resources::amount;
 use coracle_kinds::devices::{CLASS_RESOURCE_PREFIX, EXTENDED_CLAIM_ANNOTATION};
 use coracle_kinds::pod::is_sidecar;
-use coracle_kubelet::RESOURCE_CLAIMS;
 use coracle_object::names::GENERATED_ALPHABET;
+use coracle_object::resources::RESOURCE_CLAIMS;
 use coracle_object::{Key, Str, Value, value};
 use coracle_release::Gate;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::hash::Hash;
 
 use coracle_cel::{DeviceSelector, check_device_selector};
-use coracle_kubelet::RESOURCE_CLAIMS;
+use coracle_object::resources::RESOURCE_CLAIMS;
 use coracle_object::{Key, Str, Value};
 use coracle_release::Release;
 use rustc_hash::FxHashMap;

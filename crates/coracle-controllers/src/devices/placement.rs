@@ -4,7 +4,8 @@ use std::cell::RefCell;
 
 use coracle_kinds::check::resources::amount;
 use coracle_kinds::pod::node_selector_matches;
-use coracle_kubelet::{RESOURCE_CLAIMS, device_claim_name};
+use coracle_kubelet::device_claim_name;
+use coracle_object::resources::RESOURCE_CLAIMS;
 use coracle_object::time::Timestamp;
 use coracle_object::{Str, Value, value};
 use coracle_release::Gate;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use coracle_kubelet::{RESOURCE_CLAIMS, device_claim_name};
-use coracle_object::resources::PODS;
+use coracle_kubelet::device_claim_name;
+use coracle_object::resources::{PODS, RESOURCE_CLAIMS};
 use coracle_object::text::quote;
 use coracle_object::{GroupResource, Key, Value, value};
 

@@ -13,8 +13,8 @@ mod missing;
 
 use std::time::Duration;
 
-use coracle_kubelet::{CSI_DRIVERS, RESOURCE_CLAIMS, Refusal, Report, device_refusal, mount_refusals, sandbox_refusal};
-use coracle_object::resources::{CONFIG_MAPS, NODES, PODS, PVCS, PVS};
+use coracle_kubelet::{Refusal, Report, device_refusal, mount_refusals, sandbox_refusal};
+use coracle_object::resources::{CONFIG_MAPS, CSI_DRIVERS, CSI_NODES, NODES, PODS, PVCS, PVS, RESOURCE_CLAIMS};
 use coracle_object::time::add_seconds;
 use coracle_object::{Key, Str, Value, conditions, value};
 use rustc_hash::FxHashMap;
@@ -34,7 +34,6 @@ use super::stopwatch::Stopwatch;
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::{Action, Context, Controller, Plan, Queue, Spec};
 use crate::pod::Pod;
-use crate::volumes::stock::CSI_NODES;
 
 pub static SPEC: Spec = kubelet_spec(|config| {
     let addresses = Addresses::outside(&config.cluster_cidr);

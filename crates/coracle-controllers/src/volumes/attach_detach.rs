@@ -4,8 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use coracle_kubelet::CSI_DRIVERS;
-use coracle_object::resources::{NODES, PODS, PVCS, PVS};
+use coracle_object::resources::{CSI_DRIVERS, NODES, PODS, PVCS, PVS};
 use coracle_object::text::quote;
 use coracle_object::time::{Timestamp, add_seconds};
 use coracle_object::{Key, Str, Value, conditions, value};

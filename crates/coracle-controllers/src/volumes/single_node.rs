@@ -1,7 +1,6 @@
 //! Volumes that can be attached to only one node at a time.
 
-use coracle_kubelet::CSI_DRIVERS;
-use coracle_object::resources::{DEPLOYMENTS, PVCS, PVS};
+use coracle_object::resources::{CSI_DRIVERS, DEPLOYMENTS, PVCS, PVS};
 use coracle_object::text::quote;
 
 use super::provisioner;

@@ -1,7 +1,6 @@
 //! What the scheduler keeps track of among volumes, so that a Pod with claims costs no pass over them.
 
-use coracle_kubelet::CSI_DRIVERS;
-use coracle_object::resources::{PVS, STORAGE_CLASSES};
+use coracle_object::resources::{CSI_DRIVERS, CSI_NODES, PVS, STORAGE_CLASSES};
 use coracle_object::{GroupResource, Key, Str};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,7 +10,6 @@ use super::placement::Provision;
 use crate::cluster::{Change, Cluster, Item};
 use crate::engine::Action;
 
-pub static CSI_NODES: GroupResource = GroupResource::of("storage.k8s.io", "csinodes");
 pub static CAPACITIES: GroupResource = GroupResource::of("storage.k8s.io", "csistoragecapacities");
 pub static ATTACHMENTS: GroupResource = GroupResource::of("storage.k8s.io", "volumeattachments");
 

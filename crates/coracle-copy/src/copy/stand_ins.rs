@@ -8,6 +8,7 @@ use coracle_kinds::kind_for;
 use coracle_kinds::storage::class_of;
 use coracle_kubelet::claim_name;
 use coracle_object::resources::*;
+use coracle_object::resources::{PRIORITY_CLASSES, RUNTIME_CLASSES};
 use coracle_object::{GroupResource, Key, Value, value};
 use coracle_schema::Types;
 
@@ -16,9 +17,6 @@ use super::{Draft, some_of};
 
 /// The annotation that marks one.
 const STAND_IN: &str = "simulated.coracle/stand-in";
-
-static PRIORITY_CLASSES: GroupResource = GroupResource::of("scheduling.k8s.io", "priorityclasses");
-static RUNTIME_CLASSES: GroupResource = GroupResource::of("node.k8s.io", "runtimeclasses");
 
 /// The `apiVersion` and `kind`.
 type Type = (&'static str, &'static str);

@@ -1,16 +1,16 @@
 //! What a kubelet would refuse, in words for the template's author.
 
 use coracle_kubelet::{
-    CSI_DRIVERS, Objects, Probe, Refusal, admission_refusal, container_refusal, is_starved, mount_refusals,
-    sandbox_refusal, unknown_port,
+    Objects, Probe, Refusal, admission_refusal, container_refusal, is_starved, mount_refusals, sandbox_refusal,
+    unknown_port,
 };
 use coracle_object::pods::all_containers;
-use coracle_object::resources::{CONFIG_MAPS, NODES, PODS, SECRETS};
+use coracle_object::resources::{CONFIG_MAPS, CSI_DRIVERS, CSI_NODES, NODES, PODS, SECRETS};
 use coracle_object::{GroupResource, Value};
 
 use super::{Fault, nearest, top_workload};
 use crate::cause::{run, say};
-use crate::references::{CSI_NODES, sources_of_variables};
+use crate::references::sources_of_variables;
 use crate::{Model, Object, Problem};
 
 const OS: &str = "kubernetes.io/os";

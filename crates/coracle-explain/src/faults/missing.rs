@@ -3,6 +3,7 @@
 use coracle_kubelet::Objects;
 use coracle_object::resources::*;
 use coracle_object::text::shell_word;
+use coracle_object::well_known::ROOT_CA;
 use coracle_object::{GroupResource, Value, split_api_version};
 
 use super::{Fault, nearest, services};
@@ -60,7 +61,7 @@ fn absent(model: &Model, object: &Object, missing: Reference) -> Option<Fault> {
     let message = format!("needs {}, which does not exist", title(model, object, &missing));
     let place = if namespace.is_empty() { String::new() } else { format!(" -n {}", shell_word(namespace)) };
     let advice = run("Create it, or use the name of one that exists:", format!("kubectl get {resource}{place}"));
-    let is_plumbing = |name: &str| name.starts_with("sh.helm.release.") || name == "kube-root-ca.crt";
+    let is_plumbing = |name: &str| name.starts_with("sh.helm.release.") || name == ROOT_CA;
     let others = model.list(resource, namespace).map(Object::name).filter(|name| !is_plumbing(name));
     let mut fault = Fault::new(Problem::MissingReference, message, advice).suggesting(nearest(name, others));
     if let Some(other) = lookalike(model, object, &missing) {

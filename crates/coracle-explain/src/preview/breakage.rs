@@ -2,6 +2,7 @@
 
 use coracle_object::resources::*;
 use coracle_object::selector::Selector;
+use coracle_object::well_known::ROOT_CA;
 use coracle_object::{Str, Value, value};
 use rustc_hash::FxHashSet;
 
@@ -73,7 +74,7 @@ pub(super) fn breakages(simulation: &Simulation, effects: &[Effect]) -> Vec<Brea
 /// Kubernetes makes these again in every namespace.
 fn comes_back(object: &Object) -> bool {
     (object.is(&SERVICE_ACCOUNTS) && object.name() == "default")
-        || (object.is(&CONFIG_MAPS) && object.name() == "kube-root-ca.crt")
+        || (object.is(&CONFIG_MAPS) && object.name() == ROOT_CA)
 }
 
 /// Each once. Pull Secrets and certificates may be missing in a sound cluster, but one that is there is in use.

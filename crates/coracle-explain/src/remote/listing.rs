@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use coracle_kubelet::CSI_DRIVERS;
 use coracle_object::resources::*;
+use coracle_object::resources::{CSI_DRIVERS, CSI_NODES};
 use coracle_object::{GroupResource, Str, Value};
 
 use super::requests::{Error, JSON, read, unless_missing, with_query};
 use super::{Detail, Source};
-use crate::references::{BINDINGS, CSI_NODES, INGRESSES};
+use crate::references::{BINDINGS, INGRESSES};
 use crate::why::webhooks::CONFIGURATIONS;
 use crate::{Object, Resource, dependents};
 

@@ -6,6 +6,7 @@ use coracle_controllers::{ClusterCidr, NodeGroups};
 use coracle_object::ip::Cidr;
 use coracle_object::resources::{self, CRON_JOBS, DAEMON_SETS, DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS};
 use coracle_object::time::{SignedDuration, Timestamp};
+use coracle_object::well_known::ROOT_CA;
 use coracle_object::{Key, Value};
 
 use super::record::Objects;
@@ -39,7 +40,7 @@ pub(super) fn shape(objects: &impl Objects, given: &Shape) -> Shape {
 fn controllers(objects: &impl Objects) -> Option<String> {
     let has = |resource, name: &str| objects.all(resource).iter().any(|object| object.meta().name() == name);
     let makes_accounts = has(&resources::SERVICE_ACCOUNTS, "default");
-    let publishes_authority = has(&resources::CONFIG_MAPS, "kube-root-ca.crt");
+    let publishes_authority = has(&resources::CONFIG_MAPS, ROOT_CA);
     // Upstream's own programs leave their Leases behind.
     let leases = objects.all(&resources::LEASES);
     let has_lease = |name| leases.iter().any(|lease| lease.meta().key() == Key::new("kube-system", name));

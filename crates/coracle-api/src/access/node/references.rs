@@ -1,10 +1,8 @@
 //! The objects that a kubelet must read to run a Pod.
 
 use coracle_object::pods::{all_containers, is_mirror};
-use coracle_object::resources::{CONFIG_MAPS, PVCS, SECRETS, SERVICE_ACCOUNTS};
+use coracle_object::resources::{CONFIG_MAPS, PVCS, RESOURCE_CLAIMS, SECRETS, SERVICE_ACCOUNTS};
 use coracle_object::{GroupResource, Key, Value};
-
-static RESOURCE_CLAIMS: GroupResource = GroupResource::of("resource.k8s.io", "resourceclaims");
 
 /// The volume sources with a `secretRef`, both in a Pod and in a PersistentVolume.
 const WITH_SECRET: [&str; 7] = ["cephfs", "cinder", "flexVolume", "iscsi", "rbd", "scaleIO", "storageos"];

@@ -1,15 +1,13 @@
 //! A kubelet gets a ServiceAccount's token only for one of its Pods, and for an audience that the Pod needs.
 
 use coracle_auth::{Access, Target};
-use coracle_object::resources::{PODS, PVCS, PVS};
+use coracle_object::resources::{CSI_DRIVERS, PODS, PVCS, PVS};
 use coracle_object::text::quote;
-use coracle_object::{GroupResource, Status, Value};
+use coracle_object::{Status, Value};
 
 use super::NodeWrite;
 use crate::access::node::claim_of;
 use crate::admission::Verdict;
-
-static DRIVERS: GroupResource = GroupResource::of("storage.k8s.io", "csidrivers");
 
 impl NodeWrite<'_> {
     pub(super) fn on_token(&self) -> Verdict {
@@ -73,6 +71,6 @@ impl NodeWrite<'_> {
             source = self.look_up(&PVS, "", claim.value.at("spec.volumeName").str())?.value["spec"].clone();
         }
         let Some(name) = source.at("csi.driver").as_str() else { return Ok(Value::Null) };
-        Ok(self.look_up(&DRIVERS, "", name)?.value.clone())
+        Ok(self.look_up(&CSI_DRIVERS, "", name)?.value.clone())
     }
 }

@@ -1,13 +1,13 @@
 //! The cluster as one Pod's kubelet finds it.
 
-use coracle_kubelet::{CSI_DRIVERS, Objects, Reference};
-use coracle_object::resources::CONFIG_MAPS;
+use coracle_kubelet::{Objects, Reference};
+use coracle_object::resources::{CONFIG_MAPS, CSI_DRIVERS, CSI_NODES};
+use coracle_object::well_known::ROOT_CA;
 use coracle_object::{GroupResource, Key, Value};
 
 use crate::cluster::{Cluster, Item};
 use crate::pod::Pod;
 use crate::volumes::provisioner;
-use crate::volumes::stock::CSI_NODES;
 
 pub struct Lookup<'a> {
     cluster: &'a Cluster,
@@ -32,7 +32,7 @@ impl<'a> Lookup<'a> {
 /// Admission makes every Pod mount it. Its publisher may be a moment behind, or switched off.
 pub fn is_root_ca(reference: &Reference) -> bool {
     *reference.resource == CONFIG_MAPS
-        && reference.name == "kube-root-ca.crt"
+        && reference.name == ROOT_CA
         && reference.key.as_ref().is_none_or(|key| key == "ca.crt")
 }
 

@@ -1,8 +1,7 @@
 //! How many volumes of a CSI driver one node can have.
 
 use coracle_kinds::storage::class_of;
-use coracle_kubelet::CSI_DRIVERS;
-use coracle_object::resources::{PVCS, PVS, STORAGE_CLASSES};
+use coracle_object::resources::{CSI_DRIVERS, CSI_NODES, PVCS, PVS, STORAGE_CLASSES};
 use coracle_object::{Key, Value};
 use rustc_hash::FxHashSet;
 
@@ -10,7 +9,6 @@ use super::Storage;
 use crate::cluster::Item;
 use crate::is_simulated;
 use crate::volumes::plugins::external_name;
-use crate::volumes::stock::CSI_NODES;
 
 /// A driver, and what tells one of its volumes from the others.
 type Attachment<'a> = (&'a str, &'a str);

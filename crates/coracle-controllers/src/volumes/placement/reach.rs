@@ -1,8 +1,8 @@
 //! The nodes from which a volume can be used, and those for which one can be made.
 
 use coracle_kinds::pod::node_selector_matches;
-use coracle_kubelet::CSI_DRIVERS;
 use coracle_object::Value;
+use coracle_object::resources::CSI_DRIVERS;
 use coracle_object::selector::Selector;
 
 use crate::cluster::{Cluster, Item};
