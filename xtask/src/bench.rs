@@ -47,7 +47,7 @@ const ROWS: &[Row] = &[
     ("get a Pod (ms)", Some(20.0), |side| requests::get(side, Json)),
     ("get a Pod, protobuf (ms)", None, |side| requests::get(side, Protobuf)),
     ("list 5,000 Pods (ms)", Some(10.0), |side| requests::list(side, Json)),
-    ("list 5,000 Pods, protobuf (ms)", None, |side| requests::list(side, Protobuf)),
+    ("list 5,000 Pods, protobuf (ms)", Some(15.0), |side| requests::list(side, Protobuf)),
     ("schedule 5,000 Pods on 500 nodes (ms)", Some(20.0), workloads::schedule),
     ("re-apply a Deployment (ms)", Some(10.0), requests::reapply),
     ("an update to 1,000 watchers (ms)", Some(10.0), |side| requests::fan_out(side, Json)),
@@ -62,7 +62,7 @@ const APART: &[(Server, Row)] = &[
         Server::Coracle,
         ("create a Pod, protobuf (ms)", None, |side| requests::create_replicas(side, Protobuf, "binary")),
     ),
-    (Server::Coracle, ("create a Pod, no two alike (ms)", None, requests::create_distinct)),
+    (Server::Coracle, ("create a Pod, no two alike (ms)", Some(12.0), requests::create_distinct)),
     (
         Server::CoracleOnEtcd,
         ("create a Pod, on etcd (ms)", Some(2.0), |side| requests::create_replicas(side, Json, "json")),
