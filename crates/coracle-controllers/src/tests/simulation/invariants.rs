@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use coracle_object::conditions::any_is_true;
 use coracle_object::{GroupResource, Key, OwnerReference};
 
 use crate::cluster::Item;
@@ -12,15 +13,16 @@ use crate::tests::world::World;
 
 const JOB_TRACKING: &str = "batch.kubernetes.io/job-tracking";
 
-/// An owner that is known to be terminating writes nothing but its own status, and lets its Pods go.
+/// An owner that is known to be terminating writes nothing but its own status. A Job also lets its Pods go.
 pub fn when_released(task: &Task, terminating: &BTreeSet<(GroupResource, Key)>) {
     let Task { spec, action, key, .. } = task;
     if let Some((resource, _)) =
         terminating.iter().find(|(resource, own)| own == key && resource.resource == spec.name.replace('-', ""))
     {
         let is_status = action.resource == *resource && action.key == *key && action.subresource == "status";
+        let releases_a_pod = spec.name == "jobs" && action.only_finalizes;
         assert!(
-            is_status || action.only_finalizes,
+            is_status || releases_a_pod,
             "terminating {resource} {key} acted on {} {}: {:?}",
             action.resource,
             action.key,
@@ -117,17 +119,13 @@ fn has_converged(world: &World, owner: &Item) {
     }
 }
 
-fn is_true(job: &Item, condition: &str) -> bool {
-    job["status"]["conditions"].items().iter().any(|own| own["type"] == condition && own["status"] == "True")
-}
-
 /// Simulated Pods succeed by themselves, so a Job fails only through Pods that the user deleted.
 fn has_finished(world: &World, job: &Item) {
     let (spec, status) = (&job["spec"], &job["status"]);
     assert_eq!(status["active"].int(), 0, "{}", job.value);
     assert!(status["uncountedTerminatedPods"].is_zero(), "{}", job.value);
     assert!(world.controlled_by(job).iter().all(|pod| Pod(pod).is_finished()), "{} left a Pod running", job.key);
-    match (is_true(job, "Complete"), is_true(job, "Failed")) {
+    match (any_is_true(status, "Complete"), any_is_true(status, "Failed")) {
         (true, false) => assert!(status["succeeded"].int() >= spec["completions"].int(), "{}", job.value),
         (false, true) => assert!(status["failed"].int() > spec["backoffLimit"].int(), "{}", job.value),
         (false, false) => return assert!(is_paused(job), "{}", job.value),
@@ -137,15 +135,19 @@ fn has_finished(world: &World, job: &Item) {
 }
 
 fn is_paused(job: &Item) -> bool {
-    is_true(job, "Suspended") || job["spec"]["parallelism"].int() == 0
+    any_is_true(&job["status"], "Suspended") || job["spec"]["parallelism"].int() == 0
 }
 
 fn has_tidied_up(world: &World, cron_job: &Item) {
     let jobs = world.controlled_by(cron_job);
-    let kept = jobs.iter().filter(|job| is_true(job, "Complete") && !job.is_terminating()).count();
+    let kept = jobs.iter().filter(|job| any_is_true(&job["status"], "Complete") && !job.is_terminating()).count();
     assert!(kept as i64 <= cron_job["spec"]["successfulJobsHistoryLimit"].int(), "{}", cron_job.value);
     for active in cron_job["status"]["active"].items() {
         let job = world.server.by_uid(active["uid"].str());
-        assert!(job.is_some_and(|job| !is_true(job, "Complete") && !is_true(job, "Failed")), "{}", cron_job.value);
+        assert!(
+            job.is_some_and(|job| !any_is_true(&job["status"], "Complete") && !any_is_true(&job["status"], "Failed")),
+            "{}",
+            cron_job.value
+        );
     }
 }
