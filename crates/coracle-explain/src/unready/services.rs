@@ -1,5 +1,7 @@
 //! A Service with nothing ready behind it.
 
+use std::collections::BTreeMap;
+
 use coracle_object::resources::{ENDPOINT_SLICES, ENDPOINTS};
 use coracle_object::well_known::SERVICE_NAME;
 
@@ -12,17 +14,16 @@ use crate::{Model, Object, Readiness};
 /// `None` if neither kind of list could be read.
 fn ready_endpoints(model: &Model, service: &Object) -> Option<usize> {
     let (namespace, name) = (service.namespace(), service.name());
-    let slices =
-        || model.list(&ENDPOINT_SLICES, namespace).filter(move |it| it.meta().label(SERVICE_NAME) == Some(name));
     // Each address family has slices of its own.
-    let in_family = |family: &str| {
-        let endpoints = slices().filter(|it| it["addressType"] == family).flat_map(|it| it["endpoints"].items());
-        endpoints.filter(|it| it.at("conditions.ready").as_bool() != Some(false)).count()
-    };
+    let mut by_family = BTreeMap::<&str, usize>::new();
+    for slice in model.list(&ENDPOINT_SLICES, namespace).filter(|it| it.meta().label(SERVICE_NAME) == Some(name)) {
+        let ready = slice["endpoints"].items().iter().filter(|it| it.at("conditions.ready").as_bool() != Some(false));
+        *by_family.entry(slice["addressType"].str()).or_default() += ready.count();
+    }
     let subsets = model.named(&ENDPOINTS, namespace, name).map_or(&[][..], |it| it["subsets"].items());
     let listed = subsets.iter().map(|subset| subset["addresses"].items().len()).sum();
     let is_known = model.covers(&ENDPOINTS, namespace) || model.covers(&ENDPOINT_SLICES, namespace);
-    slices().map(|it| in_family(it["addressType"].str())).chain([listed]).max().filter(|_| is_known)
+    by_family.into_values().chain([listed]).max().filter(|_| is_known)
 }
 
 pub(super) fn readiness(model: &Model, service: &Object) -> Readiness {
