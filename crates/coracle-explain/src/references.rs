@@ -3,7 +3,6 @@
 use coracle_kubelet::claim_name;
 use coracle_object::pods::has_finished;
 use coracle_object::resources::*;
-use coracle_object::resources::{PRIORITY_CLASSES, RUNTIME_CLASSES};
 use coracle_object::text::unless_empty;
 use coracle_object::{GroupResource, Str, Value, value};
 

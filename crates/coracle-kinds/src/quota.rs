@@ -5,7 +5,7 @@ mod scopes;
 mod usage;
 
 use coracle_object::GroupResource;
-use coracle_object::resources::RESOURCE_CLAIMS;
+use coracle_object::resources::{PODS, PVCS, RESOURCE_CLAIMS};
 use coracle_release::{Gate, Release};
 
 pub use self::extended::usage_in;
@@ -26,7 +26,7 @@ fn counts_devices_as_extended(release: &Release) -> bool {
 pub fn counted_by(name: &str, release: &Release) -> Vec<GroupResource> {
     let is_for_devices = |name: &str| is_extended(name) || name.starts_with(CLASS_RESOURCE_PREFIX);
     if counts_devices_as_extended(release) && name.strip_prefix("requests.").is_some_and(is_for_devices) {
-        return vec![GroupResource::of("", "pods"), RESOURCE_CLAIMS.clone()];
+        return vec![PODS.clone(), RESOURCE_CLAIMS.clone()];
     }
     Vec::from_iter(usually_counted_by(name))
 }
@@ -38,14 +38,14 @@ fn usually_counted_by(name: &str) -> Option<GroupResource> {
         _ if let Some(resource) = name.strip_prefix("count/") => GroupResource::parse(resource),
         "pods" | "configmaps" | "secrets" | "replicationcontrollers" | "resourcequotas" => GroupResource::new("", name),
         "services" | "services.nodeports" | "services.loadbalancers" => GroupResource::of("", "services"),
-        "persistentvolumeclaims" | "requests.storage" => GroupResource::of("", "persistentvolumeclaims"),
-        _ if name.contains(PER_STORAGE_CLASS) => GroupResource::of("", "persistentvolumeclaims"),
+        "persistentvolumeclaims" | "requests.storage" => PVCS.clone(),
+        _ if name.contains(PER_STORAGE_CLASS) => PVCS.clone(),
         _ if name.ends_with(PER_DEVICE_CLASS) => RESOURCE_CLAIMS.clone(),
         _ if is_requested(name)
             || name.strip_prefix("limits.").is_some_and(is_compute)
             || name.strip_prefix("requests.").is_some_and(|name| is_requested(name) || is_extended(name)) =>
         {
-            GroupResource::of("", "pods")
+            PODS.clone()
         }
         _ => return None,
     })

@@ -1,5 +1,8 @@
 //! Labels, annotations, taints and names that one part of the server writes and another reads.
 
+use crate::GroupResource;
+use crate::resources::{CONFIG_MAPS, SERVICE_ACCOUNTS};
+
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub const NOT_READY: &str = "node.kubernetes.io/not-ready";
@@ -30,3 +33,8 @@ pub const REVISION_LABEL: &str = "controller-revision-hash";
 pub const COPIED_NODE: &str = "simulated.coracle/copied";
 /// On an APIService that the server itself keeps.
 pub const AUTOMANAGED: &str = "kube-aggregator.kubernetes.io/automanaged";
+
+/// Whether Kubernetes makes this object in every namespace, and again once it is deleted.
+pub fn is_namespace_default(resource: &GroupResource, name: &str) -> bool {
+    (*resource == SERVICE_ACCOUNTS && name == "default") || (*resource == CONFIG_MAPS && name == ROOT_CA)
+}

@@ -2,7 +2,7 @@
 
 use coracle_api::Written;
 use coracle_object::resources::*;
-use coracle_object::well_known::ROOT_CA;
+use coracle_object::well_known::is_namespace_default;
 use coracle_object::{GroupResource, Key, Value};
 use coracle_store::{Entry, Snapshot};
 use rustc_hash::FxHashMap;
@@ -136,8 +136,7 @@ impl<'a> Record<'a> {
 
 pub(crate) fn is_bookkeeping(resource: &GroupResource, object: &Value, is_by_command: bool) -> bool {
     let derived = [&ENDPOINTS, &ENDPOINT_SLICES, &CONTROLLER_REVISIONS, &LEASES, &IP_ADDRESSES, &API_SERVICES];
-    let is_of_every_namespace = *resource == SERVICE_ACCOUNTS && object.meta().name() == "default"
-        || *resource == CONFIG_MAPS && object.meta().name() == ROOT_CA;
+    let is_of_every_namespace = is_namespace_default(resource, object.meta().name());
     let is_derived = derived.contains(&resource) || resource.resource == "volumeattachments" || is_of_every_namespace;
     let is_helms_record = [&SECRETS, &CONFIG_MAPS].contains(&resource) && object.meta().label("owner") == Some("helm");
     *resource == EVENTS || resource.group == "internal.coracle" || is_helms_record || (is_derived && !is_by_command)

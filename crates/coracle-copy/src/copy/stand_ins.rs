@@ -8,7 +8,6 @@ use coracle_kinds::kind_for;
 use coracle_kinds::storage::class_of;
 use coracle_kubelet::claim_name;
 use coracle_object::resources::*;
-use coracle_object::resources::{PRIORITY_CLASSES, RUNTIME_CLASSES};
 use coracle_object::{GroupResource, Key, Value, value};
 use coracle_schema::Types;
 

@@ -2,7 +2,7 @@
 
 use coracle_object::resources::*;
 use coracle_object::selector::Selector;
-use coracle_object::well_known::ROOT_CA;
+use coracle_object::well_known::is_namespace_default;
 use coracle_object::{Str, Value, value};
 use rustc_hash::FxHashSet;
 
@@ -58,7 +58,8 @@ pub(super) fn breakages(simulation: &Simulation, effects: &[Effect]) -> Vec<Brea
     for user in users {
         for needed in needs(model, user) {
             let is_deleted = after.get(needed.uid()).is_none_or(|it| it.meta().is_terminating());
-            let (reason, detail) = if doomed.contains(needed.uid()) && is_deleted && !comes_back(needed) {
+            let comes_back = is_namespace_default(&needed.resource.name, needed.name());
+            let (reason, detail) = if doomed.contains(needed.uid()) && is_deleted && !comes_back {
                 ("MissingReference", without(user, needed))
             } else if emptied.iter().any(|service| service.uid() == needed.uid()) {
                 ("NoBackends", format!("sends traffic to {}, which is left with no Pod", needed.id()))
@@ -69,12 +70,6 @@ pub(super) fn breakages(simulation: &Simulation, effects: &[Effect]) -> Vec<Brea
         }
     }
     all
-}
-
-/// Kubernetes makes these again in every namespace.
-fn comes_back(object: &Object) -> bool {
-    (object.is(&SERVICE_ACCOUNTS) && object.name() == "default")
-        || (object.is(&CONFIG_MAPS) && object.name() == ROOT_CA)
 }
 
 /// Each once. Pull Secrets and certificates may be missing in a sound cluster, but one that is there is in use.

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use coracle_object::resources::*;
-use coracle_object::resources::{CSI_DRIVERS, CSI_NODES};
 use coracle_object::{GroupResource, Str, Value};
 
 use super::requests::{Error, JSON, read, unless_missing, with_query};
