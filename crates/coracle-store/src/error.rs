@@ -35,7 +35,7 @@ pub struct Expired {
 pub enum OpenError {
     #[error("another process has it open")]
     Locked,
-    #[error("it has format {found}, and this release reads only format {supported}")]
+    #[error("it has format {found}, which this release does not read: it writes format {supported}")]
     Format { found: u64, supported: u64 },
     #[error("it is damaged ({0}), and must be restored from a snapshot or a copy")]
     Damaged(String),

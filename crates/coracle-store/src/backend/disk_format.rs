@@ -1,17 +1,23 @@
-//! Format 3 of the database file.
+//! Format 4 of the database file.
 //!
-//! Table `meta` holds `format` and `revision`, the last one given out unless the [journal](super::journal) has a later
-//! one, and may hold `encryption`, the fingerprint of the codec that the file was made with. A record's path is
-//! `resource.group/namespace/name`, and its bytes are what the codec makes of the object.
+//! Table `meta` holds `format`; `revision`, the last one given out before those in the [write-ahead log](super::disk::wal);
+//! `salt`, which that log's checksums include; and perhaps `encryption`, the fingerprint of the codec that the file was
+//! made with. A record's path is `resource.group/namespace/name`, and its bytes are what the codec makes of the object.
+//!
+//! Format 3 has no log and no salt, and its [journal](super::journal) may have a later revision than `meta`.
 
-use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition, TableError};
+use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition, TableError, WriteTransaction};
+use rustc_hash::FxHashSet;
 
+use super::disk::wal;
 use super::journal::Journal;
-use super::row::Written;
+use super::row::{self, Written};
 use crate::loader::{Stored, load_all};
 use crate::{Codec, Entry, OpenError, Snapshot, codec};
 
-const FORMAT: u64 = 3;
+const FORMAT: u64 = 4;
+const OLDEST_FORMAT: u64 = 3;
+pub(super) const CUT_SHORT: &str = "its journal is cut short";
 pub(super) const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
 /// Reads are served from the replica, so the cache need only hold the journal's two ends.
 const CACHE_BYTES: usize = 2 << 20;
@@ -37,9 +43,16 @@ pub(super) fn builder() -> redb::Builder {
     builder
 }
 
-/// What the file holds, and its journal unless it has to be made anew because any of it may be under other keys than
+/// What a file that is not made anew goes on from.
+pub(super) struct Resumed {
+    journal: Journal,
+    /// The records in the write-ahead log.
+    recent: Vec<u8>,
+}
+
+/// What the file and its `log` hold, and what to go on from unless it has to be made anew because any of it may be under other keys than
 /// the codec writes with.
-pub(super) fn load(database: &Database, codec: &Codec) -> Result<(Snapshot, Option<Journal>), OpenError> {
+pub(super) fn load(database: &Database, log: &[u8], codec: &Codec) -> Result<(Snapshot, Option<Resumed>), OpenError> {
     let transaction = database.begin_read().map_err(OpenError::from_redb)?;
     let meta = match transaction.open_table(META) {
         Err(TableError::TableDoesNotExist(_)) if transaction.list_tables().is_ok_and(|all| all.count() == 0) => {
@@ -50,20 +63,28 @@ pub(super) fn load(database: &Database, codec: &Codec) -> Result<(Snapshot, Opti
     let number = |name: &str| Ok(meta.get(name).map_err(OpenError::from_redb)?.map(|found| found.value()));
     let required = |name: &str| number(name)?.ok_or_else(|| OpenError::Damaged(format!("its {name} is missing")));
     let found = required("format")?;
-    if found != FORMAT {
+    if !(OLDEST_FORMAT..=FORMAT).contains(&found) {
         return Err(OpenError::Format { found, supported: FORMAT });
     }
     let is_outdated = number("encryption")?.unwrap_or_default() != codec.fingerprint();
     let mut gathered = Gathered { codec, waiting: Vec::new(), waiting_bytes: 0, entries: Vec::new(), is_outdated };
     let mut revision = required("revision")?;
+    let replayed = number("salt")?.map(|salt| wal::replay(log, salt, revision)).unwrap_or_default();
+    let (mut recent, mut replaced) = (Vec::new(), FxHashSet::default());
+    for written in row::last_of_each_path(&replayed) {
+        revision = written.revision;
+        replaced.insert(written.path);
+        written.add_to(&mut recent);
+        gathered.add(written)?;
+    }
     let journal = Journal::read(&transaction, |written| {
         revision = revision.max(written.revision);
-        gathered.add(written)
+        if replaced.contains(written.path) { Ok(()) } else { gathered.add(written) }
     })?;
     gathered.parse()?;
     let Gathered { mut entries, is_outdated, .. } = gathered;
     entries.sort_by(|one, other| (&one.resource, &one.key).cmp(&(&other.resource, &other.key)));
-    Ok((Snapshot { revision, entries: entries.into() }, Some(journal).filter(|_| !is_outdated)))
+    Ok((Snapshot { revision, entries: entries.into() }, Some(Resumed { journal, recent }).filter(|_| !is_outdated)))
 }
 
 /// Records wait to be parsed together and in order of name, so that replicas are neighbours.
@@ -96,7 +117,7 @@ impl Gathered<'_> {
 }
 
 /// The first write to a file.
-pub(super) fn fill(database: &Database, snapshot: &Snapshot, codec: &Codec) -> Result<Journal, OpenError> {
+pub(super) fn fill(database: &Database, snapshot: &Snapshot, codec: &Codec, salt: u64) -> Result<Journal, OpenError> {
     let (transaction, mut journal) = (database.begin_write().map_err(OpenError::from_redb)?, Journal::default());
     let encode = |Entry { resource, key, object }: &Entry| {
         let bytes = codec.encode(resource, key, &object.value).map_err(OpenError::unreadable)?;
@@ -107,13 +128,28 @@ pub(super) fn fill(database: &Database, snapshot: &Snapshot, codec: &Codec) -> R
         let records = records.iter().map(|(record, revision)| record.at(*revision));
         journal.append(&transaction, records).map_err(OpenError::from_redb)?;
     }
-    let finish = || -> Result<(), redb::Error> {
-        let mut meta = transaction.open_table(META)?;
-        meta.insert("format", FORMAT)?;
-        meta.insert("encryption", codec.fingerprint())?;
-        meta.insert("revision", snapshot.revision)?;
-        drop(meta);
-        Ok(transaction.commit()?)
-    };
-    finish().map(|()| journal).map_err(OpenError::from_redb)
+    begin_log(transaction, snapshot, codec, salt).map(|()| journal).map_err(OpenError::from_redb)
+}
+
+/// The first write to a file that was opened again, which holds `snapshot` with its log. The log is then obsolete.
+pub(super) fn resume(
+    database: &Database,
+    Resumed { mut journal, recent }: Resumed,
+    snapshot: &Snapshot,
+    codec: &Codec,
+    salt: u64,
+) -> Result<Journal, redb::Error> {
+    let transaction = database.begin_write()?;
+    journal.catch_up(&transaction, &row::parse(&recent).ok_or_else(|| redb::Error::Corrupted(CUT_SHORT.into()))?)?;
+    begin_log(transaction, snapshot, codec, salt).map(|()| journal)
+}
+
+fn begin_log(transaction: WriteTransaction, snapshot: &Snapshot, codec: &Codec, salt: u64) -> Result<(), redb::Error> {
+    let mut meta = transaction.open_table(META)?;
+    meta.insert("format", FORMAT)?;
+    meta.insert("encryption", codec.fingerprint())?;
+    meta.insert("revision", snapshot.revision)?;
+    meta.insert("salt", salt)?;
+    drop(meta);
+    Ok(transaction.commit()?)
 }

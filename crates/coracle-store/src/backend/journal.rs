@@ -7,16 +7,16 @@
 use redb::{ReadTransaction, ReadableTable as _, Table, TableDefinition, TableError, WriteTransaction};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::disk_format::CUT_SHORT;
 use super::row::{self, Written};
 use crate::OpenError;
 
 const JOURNAL: TableDefinition<u64, &[u8]> = TableDefinition::new("journal");
 /// Before compression.
-const ROW_BYTES: usize = 256 << 10;
+const ROW_BYTES: usize = 128 << 10;
 const SPARE_BYTES: usize = 128 << 10;
 /// Writers wait while it is trimmed, so that is kept short.
 const TRIM_BYTES: usize = 1 << 20;
-const CUT_SHORT: &str = "its journal is cut short";
 
 /// What the table holds. Sizes are of records, before compression.
 #[derive(Default)]
@@ -88,13 +88,19 @@ impl Journal {
         Ok(self.bytes - before)
     }
 
-    /// Keeps the file in proportion to the objects.
-    pub fn is_too_long(&self) -> bool {
-        self.bytes > 2 * self.latest_bytes + SPARE_BYTES
+    /// Appends what still counts of `records`, and keeps the file in proportion to the objects.
+    pub fn catch_up(&mut self, transaction: &WriteTransaction, records: &[Written]) -> Result<(), redb::Error> {
+        let mut lasting = row::last_of_each_path(records);
+        lasting.retain(|written| written.bytes.is_some() || self.latest.contains_key(written.path));
+        let appended = self.append(transaction, lasting.into_iter())?;
+        if self.bytes > 2 * self.latest_bytes + SPARE_BYTES {
+            self.trim(transaction, appended)?;
+        }
+        Ok(())
     }
 
     /// Goes through more than was just `appended`.
-    pub fn trim(&mut self, transaction: &WriteTransaction, appended: usize) -> Result<(), redb::Error> {
+    fn trim(&mut self, transaction: &WriteTransaction, appended: usize) -> Result<(), redb::Error> {
         let (mut table, mut kept) = (transaction.open_table(JOURNAL)?, Vec::new());
         let mut left = TRIM_BYTES.min(self.bytes / 2).max(2 * appended).min(self.bytes);
         let damaged = || redb::Error::Corrupted(CUT_SHORT.into());

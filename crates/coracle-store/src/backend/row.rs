@@ -6,6 +6,8 @@
 
 use std::borrow::Cow;
 
+use rustc_hash::FxHashSet;
+
 const HEAD_BYTES: usize = 16;
 const REMOVED: u32 = u32::MAX;
 const COMPRESSED: u8 = 1;
@@ -32,6 +34,14 @@ impl Written<'_> {
         records.extend_from_slice(self.path.as_bytes());
         records.extend_from_slice(self.bytes.unwrap_or_default());
     }
+}
+
+/// In their order.
+pub(super) fn last_of_each_path<'a>(records: &[Written<'a>]) -> Vec<Written<'a>> {
+    let mut seen = FxHashSet::default();
+    let mut last: Vec<_> = records.iter().rev().filter(|written| seen.insert(written.path)).copied().collect();
+    last.reverse();
+    last
 }
 
 pub(super) fn pack(records: &[u8]) -> Cow<'_, [u8]> {

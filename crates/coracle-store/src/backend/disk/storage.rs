@@ -1,4 +1,4 @@
-//! The database file, with or without its fsyncs.
+//! A file, with or without its fsyncs.
 //!
 //! Without them every commit still reaches the kernel, so it outlasts the process, though not a power cut. redb's own
 //! `Durability::None` would lose it at a kill.

@@ -9,8 +9,18 @@ use redb::{BackendError, StorageBackend};
 
 const SECTOR: usize = 512;
 
-#[derive(Clone, Debug, Default)]
-pub struct Drive(Arc<Mutex<State>>);
+#[derive(Clone, Debug)]
+pub struct Drive {
+    pub database: File,
+    pub log: File,
+}
+
+#[derive(Clone, Debug)]
+pub struct File {
+    state: Arc<Mutex<State>>,
+    /// The whole drive's.
+    fault: Arc<Mutex<Option<Fault>>>,
+}
 
 #[derive(Debug, Default)]
 struct State {
@@ -19,7 +29,6 @@ struct State {
     /// What is safe.
     synced: Vec<u8>,
     unsynced: Vec<Step>,
-    fault: Option<Fault>,
 }
 
 #[derive(Debug)]
@@ -32,7 +41,7 @@ enum Step {
 pub enum Fault {
     /// After this many more writes, resizes and syncs, none works.
     DeadAfter(u64),
-    /// The file cannot grow.
+    /// No file can grow.
     Full,
     NoSync,
 }
@@ -50,27 +59,41 @@ impl Step {
 }
 
 impl Drive {
-    pub fn holding(bytes: Vec<u8>) -> Drive {
-        Drive(Arc::new(Mutex::new(State { cached: bytes.clone(), synced: bytes, ..State::default() })))
+    /// The database's bytes, and the log's.
+    pub fn holding(files: [Vec<u8>; 2]) -> Drive {
+        let fault = Arc::default();
+        let [database, log] = files.map(|bytes| File {
+            state: Arc::new(Mutex::new(State { cached: bytes.clone(), synced: bytes, ..State::default() })),
+            fault: Arc::clone(&fault),
+        });
+        Drive { database, log }
     }
 
     pub fn fail(&self, fault: Fault) {
-        self.0.lock().fault = Some(fault);
+        *self.log.fault.lock() = Some(fault);
     }
 
     /// Each unsynced sector and resize is kept or lost by itself, so writes are dropped, torn and reordered.
     pub fn after_power_cut(&self, chance: &Entropy) -> Drive {
-        let (state, percent_kept) = (self.0.lock(), [0, 50, 95, 100][chance.below(4) as usize]);
-        let mut file = state.synced.clone();
-        state.unsynced.iter().filter(|_| chance.below(100) < percent_kept).for_each(|step| step.apply(&mut file));
-        Drive::holding(file)
+        Drive::holding([&self.database, &self.log].map(|file| {
+            let (state, percent_kept) = (file.state.lock(), [0, 50, 95, 100][chance.below(4) as usize]);
+            let mut bytes = state.synced.clone();
+            state.unsynced.iter().filter(|_| chance.below(100) < percent_kept).for_each(|step| step.apply(&mut bytes));
+            bytes
+        }))
+    }
+}
+
+impl File {
+    pub fn bytes(&self) -> Vec<u8> {
+        self.state.lock().cached.clone()
     }
 
     /// No steps is a sync.
     fn change(&self, steps: Vec<Step>) -> Result<(), BackendError> {
-        let State { cached, synced, unsynced, fault } = &mut *self.0.lock();
+        let State { cached, synced, unsynced } = &mut *self.state.lock();
         let fail = |error: io::Error| Err(BackendError::Io(error));
-        match (fault, &steps[..]) {
+        match (&mut *self.fault.lock(), &steps[..]) {
             (Some(Fault::DeadAfter(0)), _) => return fail(io::Error::other("no power")),
             (Some(Fault::DeadAfter(left)), _) => *left -= 1,
             (Some(Fault::Full), [Step::Resize(length)]) if *length > cached.len() => {
@@ -88,13 +111,13 @@ impl Drive {
     }
 }
 
-impl StorageBackend for Drive {
+impl StorageBackend for File {
     fn len(&self) -> Result<u64, BackendError> {
-        Ok(self.0.lock().cached.len() as u64)
+        Ok(self.state.lock().cached.len() as u64)
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
-        let state = self.0.lock();
+        let state = self.state.lock();
         let bytes = state.cached.get(offset as usize..offset as usize + out.len());
         bytes.map(|bytes| out.copy_from_slice(bytes)).ok_or(BackendError::Io(ErrorKind::UnexpectedEof.into()))
     }
@@ -108,7 +131,10 @@ impl StorageBackend for Drive {
     }
 
     fn write(&self, offset: u64, bytes: &[u8]) -> Result<(), BackendError> {
-        let sectors = (offset as usize..).step_by(SECTOR).zip(bytes.chunks(SECTOR));
+        let start = offset as usize;
+        let (first, rest) = bytes.split_at(bytes.len().min(SECTOR - start % SECTOR));
+        let sectors =
+            [(start, first)].into_iter().chain((start + first.len()..).step_by(SECTOR).zip(rest.chunks(SECTOR)));
         self.change(sectors.map(|(start, sector)| Step::Write(start, sector.to_vec())).collect())
     }
 }
