@@ -4,11 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use coracle_kinds::kind_for;
-use coracle_object::{GroupResource, Str, join_api_version};
+use coracle_object::{GroupResource, Str, Value, join_api_version};
 use coracle_openapi::{Descriptions, Documents, Published};
 use coracle_release::Version;
 use coracle_schema::{ResourceInfo, built_in_resources};
 use coracle_store::Store;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::{Resource, Settings};
@@ -23,6 +24,8 @@ pub struct Catalog {
     openapi: OnceLock<Documents>,
     /// `/apis` and `/api` in the aggregated form, encoded, since every new client asks for both.
     pub(crate) discovery: [OnceLock<Bytes>; 2],
+    /// The `APIResourceList` of each version that has been asked for.
+    pub(crate) resource_lists: Mutex<FxHashMap<Str, Value>>,
 }
 
 impl Catalog {
@@ -56,6 +59,7 @@ impl Catalog {
             unserved: FxHashMap::default(),
             openapi: OnceLock::new(),
             discovery: Default::default(),
+            resource_lists: Mutex::default(),
         }
     }
 

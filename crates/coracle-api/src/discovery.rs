@@ -87,6 +87,14 @@ pub fn group(api: &Api, name: &str) -> Option<Value> {
 
 /// `/apis/GROUP/VERSION` and `/api/v1`.
 pub fn resource_list(catalog: &Catalog, group: &str, version: &str) -> Option<Value> {
+    let (name, mut known) = (Str::from(format!("{group}/{version}")), catalog.resource_lists.lock());
+    if !known.contains_key(&name) {
+        known.insert(name.clone(), list_resources(catalog, group, version)?);
+    }
+    known.get(&name).cloned()
+}
+
+fn list_resources(catalog: &Catalog, group: &str, version: &str) -> Option<Value> {
     let mut entries = Vec::new();
     for resource in catalog.members(group, version) {
         let info = &resource.info;

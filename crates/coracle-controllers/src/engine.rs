@@ -123,6 +123,9 @@ impl Engine {
             let spec = lane.spec;
             let task = |is_event| move |(key, action)| Task { spec, action, lane: index, is_event, key };
             lane.run(|work| {
+                if !work.queue.has_work(now) && !work.events.has_work(now) {
+                    return;
+                }
                 let mut out = Output::default();
                 work.queue.poll(&mut *work.controller, &context, self.revision, &mut out);
                 tasks.extend(out.actions.drain(..).map(task(false)));

@@ -3,6 +3,7 @@
 mod aggregated;
 mod backlog;
 mod kinds;
+mod pace;
 pub(crate) mod requests;
 
 use std::panic::AssertUnwindSafe;
@@ -21,6 +22,7 @@ use tokio::task::JoinSet;
 use self::aggregated::News;
 use self::backlog::Backlog;
 use self::kinds::KnownKinds;
+use self::pace::Pace;
 use self::requests::carry_out;
 use crate::Config;
 use crate::engine::{Commit, Engine};
@@ -51,6 +53,7 @@ async fn drive(api: Arc<Api>, config: &Config, steering: &SteeringReceiver) {
     }
     let (mut running, mut users) = (JoinSet::new(), FxHashMap::default());
     let (mut backlog, mut questions) = (Backlog::default(), Vec::new());
+    let mut pace = Pace::new();
     loop {
         for task in engine.poll(&kinds, api.now()) {
             let user = users.entry(task.spec.account).or_insert_with(|| Arc::new(task.spec.user()));
@@ -77,8 +80,13 @@ async fn drive(api: Arc<Api>, config: &Config, steering: &SteeringReceiver) {
         let (mut change, mut finished, mut news) = (None, None, None);
         let alarm = next_wake.map_or_else(|| std::future::pending().boxed(), |time| api.clock().sleep_until(time));
         let report = OptionFuture::from(config.runtime.as_ref().map(|runtime| runtime.next_report()));
+        let pause = pace.pause(running.is_empty() && questions.is_empty());
+        let next_change = async {
+            OptionFuture::from(pause.map(tokio::time::sleep)).await;
+            feed.recv().await
+        };
         tokio::select! {
-            next = feed.recv() => change = next,
+            next = next_change => change = next,
             Some(next) = running.join_next() => finished = Some(next),
             Some(next) = elsewhere.recv() => news = Some(next),
             Some(report) = report => engine.hear(report),

@@ -9,6 +9,8 @@ use crate::{Str, Value};
 
 type Entries = Vec<(Str, Value)>;
 
+const TAGS: usize = 16;
+
 /// Entries in byte order of their keys, copied on write. An empty map allocates nothing.
 #[derive(Clone, Default)]
 pub struct Map(Option<Arc<Filled>>);
@@ -16,8 +18,9 @@ pub struct Map(Option<Arc<Filled>>);
 #[derive(Clone, Default)]
 struct Filled {
     entries: Entries,
-    /// The [`mark`] of every key, and perhaps more. Most fields that are asked for are absent, and this says so at once.
-    marks: u64,
+    /// The [`tag`] of each of the first keys, and zeros after the last. One comparison of them all finds a field of a
+    /// struct, or tells that it is absent, as most that are asked for are.
+    tags: [u8; TAGS],
     extent: Remembered,
 }
 
@@ -28,12 +31,37 @@ impl Filled {
         filled.extent.forget();
         filled
     }
+
+    #[inline(never)]
+    fn position(&self, key: &str, tag: u8) -> Option<usize> {
+        const ONES: u128 = u128::MAX / 0xff;
+        let differences = u128::from_le_bytes(self.tags) ^ (ONES * u128::from(tag));
+        // The top bit of each byte that is zero, and perhaps of some after it.
+        let mut candidates = differences.wrapping_sub(ONES) & !differences & (ONES << 7);
+        let is_it = |entry: &(Str, Value)| is_same_key(entry.0.as_bytes(), key.as_bytes());
+        while candidates != 0 {
+            let index = candidates.trailing_zeros() as usize / 8;
+            if self.entries.get(index).is_some_and(is_it) {
+                return Some(index);
+            }
+            candidates &= candidates - 1;
+        }
+        let rest = self.entries.get(TAGS..)?;
+        // Most keys differ in length, which makes a short scan faster than a search.
+        let found = match rest.len() {
+            0..TAGS => rest.iter().position(is_it),
+            _ => rest.binary_search_by(|entry| order(&entry.0, key)).ok(),
+        };
+        Some(TAGS + found?)
+    }
 }
 
+/// Never zero. For a literal key, the compiler works it out.
 #[inline]
-fn mark(key: &str) -> u64 {
-    let (first, last) = (key.as_bytes().first().unwrap_or(&0), key.as_bytes().last().unwrap_or(&0));
-    1 << (key.len().wrapping_mul(7).wrapping_add(usize::from(*first) * 3 + usize::from(*last)) % 64)
+fn tag(key: &str) -> u8 {
+    let byte = |index: usize| key.as_bytes().get(index).map_or(0, |byte| usize::from(*byte));
+    let (first, middle, last) = (byte(0), byte(key.len() / 2), byte(key.len().wrapping_sub(1)));
+    (key.len().wrapping_mul(37).wrapping_add(first * 11 + middle * 5 + last) as u8).max(1)
 }
 
 impl Map {
@@ -44,8 +72,9 @@ impl Map {
     /// Takes entries that are already in order, with no key twice.
     pub fn from_sorted(entries: Entries) -> Map {
         debug_assert!(entries.is_sorted_by(|a, b| a.0 < b.0));
-        let marks = entries.iter().fold(0, |marks, (key, _)| marks | mark(key));
-        Map((!entries.is_empty()).then(|| Arc::new(Filled { entries, marks, extent: Remembered::default() })))
+        let mut tags = [0; TAGS];
+        tags.iter_mut().zip(&entries).for_each(|(place, (key, _))| *place = tag(key));
+        Map((!entries.is_empty()).then(|| Arc::new(Filled { entries, tags, extent: Remembered::default() })))
     }
 
     /// Sorts the entries. Of those with one key the last wins, and `repeated` hears of each loser.
@@ -100,8 +129,7 @@ impl Map {
 
     #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
-        let entries = &self.0.as_deref().filter(|filled| filled.marks & mark(key) != 0)?.entries;
-        entries.get(position(entries, key)?).map(|entry| &entry.1)
+        self.entries().get(self.position(key)?).map(|entry| &entry.1)
     }
 
     pub fn contains_key(&self, key: &str) -> bool {
@@ -131,9 +159,14 @@ impl Map {
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Value> {
-        self.get(key)?;
-        let index = self.search(key).ok()?;
-        Some(self.make_mut().remove(index).1)
+        let index = self.position(key)?;
+        let filled = Filled::unique(self.0.as_mut()?);
+        let (_, removed) = filled.entries.remove(index);
+        if index < TAGS {
+            filled.tags.copy_within(index + 1.., index);
+            filled.tags[TAGS - 1] = filled.entries.get(TAGS - 1).map_or(0, |(key, _)| tag(key));
+        }
+        Some(removed)
     }
 
     /// Copies nothing when every entry is kept.
@@ -155,8 +188,14 @@ impl Map {
         self.0.as_deref().map_or_else(measure, |filled| filled.extent.get_or(measure))
     }
 
+    #[inline]
+    fn position(&self, key: &str) -> Option<usize> {
+        self.0.as_deref()?.position(key, tag(key))
+    }
+
+    /// Where the key is, or else where it belongs.
     fn search(&self, key: &str) -> Result<usize, usize> {
-        self.entries().binary_search_by(|entry| order(&entry.0, key))
+        self.position(key).ok_or_else(|| self.entries().partition_point(|entry| order(&entry.0, key).is_lt()))
     }
 
     fn make_mut(&mut self) -> &mut Entries {
@@ -165,17 +204,20 @@ impl Map {
 
     /// Stored objects live long, so a struct gets little spare room; and a shared one is copied only once.
     fn insert_at(&mut self, index: usize, key: Str, value: Value) {
-        let (marks, filled) = (mark(&key), self.0.get_or_insert_default());
+        let filled = self.0.get_or_insert_default();
         if Arc::strong_count(filled) > 1 {
             let mut entries = Vec::with_capacity(filled.entries.len() + 2);
             entries.extend_from_slice(&filled.entries);
-            *filled = Arc::new(Filled { entries, marks: filled.marks, extent: Remembered::default() });
+            *filled = Arc::new(Filled { entries, tags: filled.tags, extent: Remembered::default() });
         }
         let filled = Filled::unique(filled);
         if filled.entries.len() == filled.entries.capacity() && filled.entries.len() < 32 {
             filled.entries.reserve_exact(2);
         }
-        filled.marks |= marks;
+        if index < TAGS {
+            filled.tags.copy_within(index..TAGS - 1, index + 1);
+            filled.tags[index] = tag(&key);
+        }
         filled.entries.insert(index, (key, value));
     }
 }
@@ -194,14 +236,6 @@ fn is_same_key(a: &[u8], b: &[u8]) -> bool {
         }
 }
 
-fn position(entries: &[(Str, Value)], key: &str) -> Option<usize> {
-    // Most keys differ in length, which makes a scan of a struct faster than a search.
-    if entries.len() <= 24 {
-        return entries.iter().position(|entry| is_same_key(entry.0.as_bytes(), key.as_bytes()));
-    }
-    entries.binary_search_by(|entry| order(&entry.0, key)).ok()
-}
-
 impl PartialEq for Map {
     #[inline]
     fn eq(&self, other: &Map) -> bool {
@@ -218,5 +252,33 @@ impl<K: Into<Str>, V: Into<Value>> FromIterator<(K, V)> for Map {
 impl fmt::Debug for Map {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_map().entries(self.iter()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::Entropy;
+
+    #[test]
+    fn it_finds_what_an_ordered_map_would_at_any_size() {
+        for keys in [5, 30, 100] {
+            let (chance, mut map, mut model) = (Entropy::from_seed(keys), Map::new(), BTreeMap::new());
+            // Many of them share a tag.
+            let name =
+                |number: u64| if number == 0 { String::new() } else { format!("a{}-{}z", number % 7, number / 7) };
+            for step in 0..600 {
+                let key = name(chance.below(keys));
+                match chance.below(4) {
+                    0 => assert_eq!(map.remove(&key), model.remove(&key)),
+                    1 => map = map.iter().map(|(key, value)| (key.clone(), value.clone())).collect(),
+                    _ => assert_eq!(map.insert(key.as_str(), step), model.insert(key, Value::Int(step))),
+                }
+                assert!(map.keys().map(Str::as_str).eq(model.keys()));
+                assert!((0..keys).map(name).all(|key| map.get(&key) == model.get(&key)));
+            }
+        }
     }
 }

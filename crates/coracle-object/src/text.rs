@@ -104,10 +104,14 @@ pub fn unless_empty(text: &str) -> Option<&str> {
     (!text.is_empty()).then_some(text)
 }
 
-/// Byte order, as `cmp` gives it. Keys mostly differ in their first byte, which this sees without a call.
+/// Byte order, as `cmp` gives it. Keys mostly differ in their first four bytes, which this sees without a call.
 #[inline]
 pub fn order(a: &str, b: &str) -> std::cmp::Ordering {
-    a.as_bytes().first().cmp(&b.as_bytes().first()).then_with(|| a.cmp(b))
+    let start = |text: &str| text.as_bytes().first_chunk().copied().map(u32::from_be_bytes);
+    match (start(a), start(b)) {
+        (Some(one), Some(other)) if one != other => one.cmp(&other),
+        _ => a.cmp(b),
+    }
 }
 
 pub fn to_base64(bytes: impl AsRef<[u8]>) -> String {

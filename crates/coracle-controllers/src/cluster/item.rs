@@ -94,8 +94,10 @@ pub struct Change<'a> {
 }
 
 impl<'a> Change<'a> {
+    /// Every controller asks this of every change, and a length nearly always settles it.
+    #[inline]
     pub fn is(&self, resource: &GroupResource) -> bool {
-        self.item.resource == *resource
+        self.item.resource.resource.len() == resource.resource.len() && self.item.resource == *resource
     }
 
     /// The states before and after, where they exist.

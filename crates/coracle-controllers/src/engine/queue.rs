@@ -82,6 +82,11 @@ impl Queue {
         self.timers.first().map(|(time, _)| *time)
     }
 
+    /// False only if [`Queue::poll`] would do nothing, as for most controllers after most changes.
+    pub(super) fn has_work(&self, now: Timestamp) -> bool {
+        !self.ready.is_empty() || !self.ahead.is_empty() || self.next_wake().is_some_and(|time| time <= now)
+    }
+
     /// The keys that are being worked on or are due by `horizon`, and why their last plan failed.
     pub(super) fn unfinished(&self, horizon: Timestamp) -> impl Iterator<Item = (&Key, Option<&Failure>)> {
         let is_left = move |entry: &Entry| entry.busy || entry.wake.is_some_and(|wake| wake <= horizon);

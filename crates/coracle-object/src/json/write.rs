@@ -36,34 +36,44 @@ pub fn write(out: &mut Vec<u8>, value: &Value) {
                 if index > 0 {
                     out.push(b',');
                 }
-                write_str(out, key);
-                out.push(b':');
-                if key == "fieldsV1" { write_field_set(out, child) } else { write(out, child) }
+                write_entry(out, key, child);
             }
             out.push(b'}');
         }
     }
 }
 
-/// Half of an object's text is its managers' field sets, which most objects of a kind share. So the last few are kept.
-fn write_field_set(out: &mut Vec<u8>, set: &Value) {
-    const REMEMBERED: usize = 8;
+/// `"key":value`
+#[inline]
+pub fn write_entry(out: &mut Vec<u8>, key: &str, value: &Value) {
+    write_str(out, key);
+    out.push(b':');
+    match value {
+        Value::Map(_) if matches!(key, "fieldsV1" | "spec" | "status") => write_shared(out, value),
+        _ => write(out, value),
+    }
+}
+
+/// Most of an object's text is in parts that it shares with its other revisions or with its replicas, and each write is
+/// encoded for the disk, the writer and the watchers. So the last few such parts are kept.
+fn write_shared(out: &mut Vec<u8>, part: &Value) {
+    const REMEMBERED: usize = 24;
     const MOST_BYTES: usize = 16 << 10;
     thread_local! {
         static RECENT: RefCell<VecDeque<(Value, Box<[u8]>)>> = const { RefCell::new(VecDeque::new()) };
     }
     let is_known = RECENT.with_borrow(|recent| {
-        recent.iter().find(|(known, _)| known.is_same(set)).map(|(_, text)| out.extend_from_slice(text)).is_some()
+        recent.iter().find(|(known, _)| known.is_same(part)).map(|(_, text)| out.extend_from_slice(text)).is_some()
     });
     if is_known {
         return;
     }
     let start = out.len();
-    write(out, set);
-    if set.as_map().is_some() && out.len() - start <= MOST_BYTES {
+    write(out, part);
+    if out.len() - start <= MOST_BYTES {
         RECENT.with_borrow_mut(|recent| {
             recent.truncate(REMEMBERED - 1);
-            recent.push_front((set.clone(), out[start..].into()));
+            recent.push_front((part.clone(), out[start..].into()));
         });
     }
 }
@@ -119,17 +129,28 @@ const SUSPECT: [bool; 256] = {
     table
 };
 
+/// Whether no byte is [`SUSPECT`] or beyond ASCII, by arithmetic on eight at once.
+fn is_plain_word(bytes: &[u8; 8]) -> bool {
+    const ONES: u64 = u64::MAX / 0xff;
+    let word = u64::from_le_bytes(*bytes);
+    // It borrows, and so sets its top bit, where a byte equals `byte` apart from the bits of `either`.
+    let equals =
+        |byte: u8, either: u8| ((word | (ONES * u64::from(either))) ^ (ONES * u64::from(byte))).wrapping_sub(ONES);
+    let suspects = word | word.wrapping_sub(ONES * 0x20) | equals(b'\\', 0) | equals(b'&', 4) | equals(b'>', 2);
+    suspects & (ONES << 7) == 0
+}
+
 #[inline]
 pub fn write_str(out: &mut Vec<u8>, text: &str) {
-    // Nearly all strings are short and plain, so they are copied and checked in one pass.
-    let (start, mut is_suspect) = (out.len(), false);
+    let bytes = text.as_bytes();
+    let is_plain = match bytes.last_chunk() {
+        Some(last) => is_plain_word(last) && bytes.as_chunks().0.iter().all(is_plain_word),
+        None => !bytes.iter().fold(false, |any, byte| any | SUSPECT[usize::from(*byte)]),
+    };
     out.push(b'"');
-    out.extend(text.as_bytes().iter().map(|&byte| {
-        is_suspect |= SUSPECT[usize::from(byte)];
-        byte
-    }));
-    if is_suspect {
-        out.truncate(start + 1);
+    if is_plain {
+        out.extend_from_slice(bytes);
+    } else {
         write_escaped(out, text);
     }
     out.push(b'"');
@@ -165,6 +186,18 @@ mod tests {
     fn floats_and_escapes_print_as_in_go() {
         let value = value!([1.0, 0.5, 1e21, 1e-7, "a<b\n€\u{2028}"]);
         assert_eq!(value.to_string(), r#"[1,0.5,1e+21,1e-7,"a\u003cb\n€\u2028"]"#);
+    }
+
+    #[test]
+    fn a_character_is_escaped_wherever_it_stands() {
+        for (character, before) in ('\0'..='\u{ff}').chain(['\u{2029}']).flat_map(|it| (0..20).map(move |at| (it, at)))
+        {
+            let text = format!("{}{character}{}", "a".repeat(before), "b".repeat(before % 3 * 6));
+            let (mut quick, mut careful) = (Vec::new(), Vec::new());
+            write_str(&mut quick, &text);
+            write_escaped(&mut careful, &text);
+            assert_eq!(quick[1..quick.len() - 1], careful, "{text:?}");
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput, Tag};
 
 use super::scalar;
-use crate::json::MOST_LEVELS;
+use crate::json::{self, MOST_LEVELS, Parsed};
 use crate::text::{from_base64, quote};
 use crate::{Map, Str, Value};
 
@@ -52,7 +52,26 @@ pub fn documents(bytes: &[u8]) -> Result<Vec<Document>, YamlError> {
 /// Ignores whatever follows the first document, as the API does. Nor does it end an unfinished last line, as kubectl
 /// does for a file.
 pub fn first_document(bytes: &[u8]) -> Result<Document, YamlError> {
-    Ok(Reader::new(&decode_text(bytes)?, 0, false).document()?.unwrap_or_default())
+    let text = decode_text(bytes)?;
+    match plain_json(&text) {
+        Some(value) => Ok(Document { value, line: 1, ..Document::default() }),
+        None => Ok(Reader::new(&text, 0, false).document()?.unwrap_or_default()),
+    }
+}
+
+/// Nearly every apply is one line of JSON, which its own parser reads five times as fast. `None` for any text that the
+/// two parsers might read differently.
+fn plain_json(text: &str) -> Option<Value> {
+    fn has_float(value: &Value) -> bool {
+        matches!(value, Value::Float(_)) || value.items().iter().chain(value.map().values()).any(has_float)
+    }
+    let is_special = |it: char| it.is_control() || matches!(it, '\u{2028}' | '\u{2029}' | '\u{feff}'..='\u{ffff}');
+    let line = text.trim_end_matches('\n');
+    if !line.starts_with('{') || line.contains(is_special) || line.contains(r"\ud") || line.contains(r"\uD") {
+        return None;
+    }
+    let Parsed { value, duplicates } = json::parse(line.as_bytes()).ok()?;
+    (duplicates.is_empty() && !has_float(&value)).then_some(value)
 }
 
 /// UTF-8, or the UTF-16 that a byte order mark announces.
@@ -303,6 +322,22 @@ mod tests {
             "{{\r\n\t\"{long}\":\t[1.5,null,\"no\"],\n\t\"a\":\"\\ud83d\\ude00\\/\u{7f}\u{85}\u{2028}\u{feff}\"\n}}"
         );
         assert_eq!(documents(text.as_bytes()).unwrap()[0].value, crate::json::from_slice(text.as_bytes()).unwrap());
+    }
+
+    #[test]
+    fn a_line_of_json_reads_the_same_by_either_parser() {
+        let parts =
+            r#"0 -0 -7 1.0 1e3 9223372036854775808 true null [] {} "no" "<<" "é#:" "\/\n\u00e9\u0000" "\ud83d\ude00""#;
+        let parts: Vec<_> = parts.split(' ').chain(["\"\u{85}\"", "\"\u{7f}\"", "\" \u{a0} \u{1f600}\""]).collect();
+        let mut shortcuts = 0;
+        for (key, item) in parts.iter().flat_map(|key| parts.iter().map(move |item| (key, item))) {
+            let text = format!("{{\"no\": 1,{key}:{item} ,\"list\":[{item}, {{{key} : {item}}}]}}\n");
+            let Some(value) = plain_json(&text) else { continue };
+            let document = Reader::new(&text, 0, false).document().unwrap().unwrap();
+            assert_eq!((document.value, document.duplicates, document.first_surrogate), (value, Vec::new(), None));
+            shortcuts += 1;
+        }
+        assert_eq!(shortcuts, 44);
     }
 
     #[test]
