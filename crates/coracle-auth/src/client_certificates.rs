@@ -1,10 +1,13 @@
 //! Knowing a user by their certificate.
 
+use std::collections::VecDeque;
 use std::fmt::Write as _;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use coracle_object::time::Timestamp;
 use coracle_object::{Str, User, value};
+use parking_lot::Mutex;
 use rustls::client::danger::HandshakeSignatureValid;
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, UnixTime};
@@ -25,6 +28,16 @@ pub struct ClientCertificates {
     trusted: Trusted,
     subjects: Vec<DistinguishedName>,
     algorithms: WebPkiSupportedAlgorithms,
+    /// Each call of kubectl, and each client of a test, comes with the same certificate again.
+    recent: Mutex<VecDeque<Verified>>,
+}
+
+#[derive(Debug)]
+struct Verified {
+    chain: Vec<CertificateDer<'static>>,
+    /// The seconds in which none of those expires, nor any authority.
+    holds: RangeInclusive<i64>,
+    user: (User, Timestamp),
 }
 
 impl ClientCertificates {
@@ -36,11 +49,27 @@ impl ClientCertificates {
         }
         let trusted = Trusted::new(authorities).ok_or_else(|| unusable("it holds no usable certificate"))?;
         let algorithms = crypto_provider().signature_verification_algorithms;
-        Ok(ClientCertificates { trusted, subjects: roots.subjects(), algorithms })
+        Ok(ClientCertificates { trusted, subjects: roots.subjects(), algorithms, recent: Mutex::default() })
     }
 
     /// The user that a chain names, and when it expires, if a trusted authority signed it.
     pub fn user(&self, chain: &[CertificateDer], now: Timestamp) -> Option<(User, Timestamp)> {
+        const REMEMBERED: usize = 16;
+        let second = now.as_second();
+        let is_it = |known: &&Verified| known.chain == chain && known.holds.contains(&second);
+        if let Some(known) = self.recent.lock().iter().find(is_it) {
+            return Some(known.user.clone());
+        }
+        let user = self.verify(chain, now)?;
+        let holds = second..=self.trusted.next_expiry(chain, second);
+        let chain = chain.iter().map(|certificate| certificate.clone().into_owned()).collect();
+        let mut recent = self.recent.lock();
+        recent.truncate(REMEMBERED - 1);
+        recent.push_front(Verified { chain, holds, user: user.clone() });
+        Some(user)
+    }
+
+    fn verify(&self, chain: &[CertificateDer], now: Timestamp) -> Option<(User, Timestamp)> {
         let (leaf, intermediates) = chain.split_first()?;
         let now = UnixTime::since_unix_epoch(Duration::from_secs(now.as_second().try_into().ok()?));
         let (_, parsed) = x509_parser::parse_x509_certificate(leaf).ok()?;
@@ -93,8 +122,8 @@ impl ClientCertVerifier for ClientCertificates {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        version_one::verify_handshake(message, certificate, signature)
-            .unwrap_or_else(|| verify_tls12_signature(message, certificate, signature, &self.algorithms))
+        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+            .or_else(|refusal| version_one::verify_handshake(message, certificate, signature).unwrap_or(Err(refusal)))
     }
 
     fn verify_tls13_signature(
@@ -103,8 +132,8 @@ impl ClientCertVerifier for ClientCertificates {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        version_one::verify_handshake(message, certificate, signature)
-            .unwrap_or_else(|| verify_tls13_signature(message, certificate, signature, &self.algorithms))
+        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+            .or_else(|refusal| version_one::verify_handshake(message, certificate, signature).unwrap_or(Err(refusal)))
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -149,6 +178,17 @@ mod tests {
         assert_eq!(itself.name, "kubernetes");
         assert!(user(authority.certificate(), add_seconds(expiry, 1)).is_none());
         assert!(user(&authority.issue_for_server(Vec::new(), now).unwrap().certificate, now).is_none());
+    }
+
+    #[test]
+    fn a_certificate_that_was_accepted_is_refused_once_its_authority_has_expired() {
+        let now = "2030-01-01T00:00:00Z".parse().unwrap();
+        let authority = Authority::generate(now).unwrap();
+        let (clients, years) = (ClientCertificates::trusting(authority.certificate()).unwrap(), 365 * 24 * 3600);
+        let pem = authority.issue_for_user_lasting("ann", "team", 500 * years, now).unwrap().certificate;
+        let chain = [CertificateDer::from_pem_slice(pem.as_bytes()).unwrap()];
+        let is_accepted = |later: i64| clients.user(&chain, add_seconds(now, later * years)).is_some();
+        assert_eq!([0, 1, 400, -400].map(is_accepted), [true, true, false, false]);
     }
 
     #[test]

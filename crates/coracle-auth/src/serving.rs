@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::cipher_suite::TLS13_AES_128_GCM_SHA256;
 use rustls::crypto::ring::kx_group::{SECP256R1, X25519};
 use rustls::pki_types::pem::PemObject as _;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -44,9 +45,14 @@ impl ResolvesServerCert for ServingCertificate {
 
 pub fn server_config(own: Arc<ServingCertificate>, clients: Arc<ClientCertificates>) -> Result<ServerConfig, KeyError> {
     // Given P-384 too, rustls picks it for every client: a second round trip, and most of a handshake's time.
-    let provider = CryptoProvider { kx_groups: vec![X25519, SECP256R1], ..Arc::unwrap_or_clone(crypto_provider()) };
+    let mut provider = CryptoProvider { kx_groups: vec![X25519, SECP256R1], ..Arc::unwrap_or_clone(crypto_provider()) };
+    // Upstream's choice too. Processors have instructions for its hash, unlike for SHA-384.
+    provider.cipher_suites.sort_by_key(|suite| *suite != TLS13_AES_128_GCM_SHA256);
     let builder = ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions();
     let mut config = builder.map_err(unusable)?.with_client_cert_verifier(clients).with_cert_resolver(own);
+    config.ignore_client_order = true;
+    // Kubernetes' clients resume no session.
+    config.send_tls13_tickets = 0;
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     Ok(config)
 }

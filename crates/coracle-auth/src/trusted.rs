@@ -76,6 +76,13 @@ impl Trusted {
         Some(Trusted(certificates.into_iter().filter_map(Entry::read).collect())).filter(|all| !all.0.is_empty())
     }
 
+    /// The last second, from `now` on, before any of these or of `chain` expires.
+    pub fn next_expiry(&self, chain: &[CertificateDer], now: i64) -> i64 {
+        let sent = chain.iter().filter_map(|certificate| Some(lifetime(&parse_x509_certificate(certificate).ok()?.1)));
+        let lifetimes = self.0.iter().map(|entry| entry.lifetime.clone()).chain(sent);
+        lifetimes.map(|lifetime| *lifetime.end()).filter(|end| *end >= now).min().unwrap_or(now)
+    }
+
     /// Checks all but the leaf's names.
     pub fn verify(
         &self,
