@@ -6,6 +6,10 @@ use std::env;
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     order_code();
+    if env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
+        // See `.cargo/config.toml`.
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,now");
+    }
     #[cfg(feature = "descriptions")]
     descriptions::write()?;
     Ok(())

@@ -7,8 +7,11 @@ use coracle_api::{Body, Patch, Request};
 use coracle_object::text::quote;
 use coracle_object::{Status, Value};
 use coracle_schema::{Types, normalize, protobuf};
-use http::header::CONTENT_TYPE;
-use http_body_util::BodyExt;
+use futures_util::StreamExt as _;
+use http::header::{CONTENT_TYPE, EXPECT};
+use http::request::Parts;
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Limited};
 use hyper::body::{Body as _, Incoming};
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -19,6 +22,9 @@ use crate::refusals;
 
 const MOST_BYTES: usize = 3 * 1024 * 1024;
 const READ_TIME: Duration = Duration::from_secs(60);
+/// As much as Go reads of a body that nobody wanted.
+const MOST_SKIPPED_BYTES: usize = 256 << 10;
+const SKIP_TIME: Duration = Duration::from_secs(5);
 
 pub(crate) const APPLY: &str = "application/apply-patch+yaml";
 const JSON_PATCH: &str = "application/json-patch+json";
@@ -31,12 +37,29 @@ pub(crate) struct Received {
     _room: Option<OwnedSemaphorePermit>,
 }
 
-pub(crate) async fn read(call: &Call<'_>, body: Incoming) -> Result<Received, Status> {
-    let late = |_| Status::new(408, "Timeout", "the request's body did not arrive in time");
-    tokio::time::timeout(READ_TIME, collect(call, body)).await.map_err(late)?
+/// A request's body, until something takes it.
+pub(crate) struct Unread(pub Option<Incoming>);
+
+impl Unread {
+    pub fn take(&mut self) -> UnsyncBoxBody<Bytes, hyper::Error> {
+        self.0.take().map(BodyExt::boxed_unsync).unwrap_or_default()
+    }
+
+    /// Whether an HTTP/1 connection can serve another request. For that, a body that a refusal has left unread must be
+    /// read to its end: hyper would otherwise hang up without warning, under the client's next request.
+    pub async fn skip(self, head: &Parts) -> bool {
+        let Some(body) = self.0.filter(|body| !body.is_end_stream()) else { return true };
+        let skipping = Limited::new(body, MOST_SKIPPED_BYTES).into_data_stream().all(async |chunk| chunk.is_ok());
+        !head.headers.contains_key(EXPECT) && tokio::time::timeout(SKIP_TIME, skipping).await == Ok(true)
+    }
 }
 
-async fn collect(call: &Call<'_>, mut body: Incoming) -> Result<Received, Status> {
+pub(crate) async fn read(call: &Call<'_>, body: &mut Unread) -> Result<Received, Status> {
+    let late = |_| Status::new(408, "Timeout", "the request's body did not arrive in time");
+    tokio::time::timeout(READ_TIME, collect(call, body.take())).await.map_err(late)?
+}
+
+async fn collect(call: &Call<'_>, mut body: UnsyncBoxBody<Bytes, hyper::Error>) -> Result<Received, Status> {
     let announced = body.size_hint().exact().map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
     let (mut bytes, mut count, mut room) = (Vec::new(), 0, None);
     // Too large a body is still read for a while, or a client that is busy sending would never see the refusal.

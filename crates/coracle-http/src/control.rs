@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use coracle_object::{Status, User, Value, json};
 use futures_util::future::BoxFuture;
-use hyper::body::Incoming;
 
 use crate::accept::Offer;
+use crate::body::Unread;
 use crate::call::Call;
 use crate::response::{self, Pieces, Response};
 use crate::{Server, body, refusals};
@@ -57,7 +57,7 @@ pub(crate) fn ends_with_its_client(server: &Server, path: &str) -> bool {
     server.controls.iter().any(|(known, control)| *known == name && control.ends_with_its_client())
 }
 
-pub(crate) async fn serve(call: &Call<'_>, path: &str, body: Incoming) -> Result<Response, Status> {
+pub(crate) async fn serve(call: &Call<'_>, path: &str, body: &mut Unread) -> Result<Response, Status> {
     let (name, rest) = path.split_once('/').unwrap_or((path, ""));
     let Some((_, control)) = call.server.controls.iter().find(|(known, _)| *known == name) else {
         return Ok(response::no_such_page());

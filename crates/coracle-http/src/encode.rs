@@ -27,9 +27,7 @@ fn open_with_type(out: &mut Vec<u8>, object: &Value) {
 }
 
 fn write_entry(out: &mut Vec<u8>, key: &str, value: &Value) {
-    json::write_str(out, key);
-    out.push(b':');
-    json::write(out, value);
+    json::write_entry(out, key, value);
     out.push(b',');
 }
 

@@ -14,6 +14,7 @@ mod documents;
 mod eager;
 mod encode;
 mod exchange;
+mod executor;
 mod faults;
 mod freshness;
 mod health;

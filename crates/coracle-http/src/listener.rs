@@ -1,18 +1,21 @@
 //! Accepting connections, and ending them.
 
 mod connection;
+mod farewell;
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::StreamExt as _;
+use futures_util::stream::FuturesUnordered;
 use tokio::net::{TcpListener, TcpSocket};
-use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
 use crate::Server;
+use crate::executor::Executor;
 use crate::limits::Class;
 
 const MOST_CONNECTIONS: usize = 20_000;
@@ -34,13 +37,15 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 pub async fn serve(listener: TcpListener, tls: rustls::ServerConfig, server: Arc<Server>) {
     let acceptor = TlsAcceptor::from(Arc::new(tls));
     let mut closing = server.closing.subscribe();
-    let mut connections = JoinSet::new();
+    let (executor, mut connections) = (Executor::new(), FuturesUnordered::new());
     loop {
         tokio::select! {
             accepted = listener.accept() => match accepted {
                 Ok(_) if connections.len() >= MOST_CONNECTIONS => tracing::debug!("too many connections; closing a new one"),
                 Ok((stream, from)) => {
-                    connections.spawn(connection::serve(stream, from.ip(), acceptor.clone(), server.clone(), closing.clone()));
+                    let (acceptor, server, closing) = (acceptor.clone(), server.clone(), closing.clone());
+                    let serving = connection::serve(stream, from.ip(), acceptor, server, closing, executor.clone());
+                    connections.push(executor.spawn(serving));
                 }
                 // That client has given up already.
                 Err(error) if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}
@@ -50,13 +55,13 @@ pub async fn serve(listener: TcpListener, tls: rustls::ServerConfig, server: Arc
                     sleep(Duration::from_millis(100)).await;
                 }
             },
-            Some(_) = connections.join_next() => {}
+            Some(()) = connections.next() => {}
             _ = closing.changed() => break,
         }
     }
     drop(listener);
     tokio::select! {
-        () = async { while connections.join_next().await.is_some() {} } => {}
+        () = async { while connections.next().await.is_some() {} } => {}
         _ = timeout(DRAIN_TIME, server.all_answered()) => {}
     }
 }

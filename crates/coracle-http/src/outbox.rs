@@ -22,16 +22,11 @@ pub(crate) fn batching<S: AsyncRead + AsyncWrite>(
 }
 
 async fn send(mut unsent: DuplexStream, mut outgoing: impl AsyncWrite + Unpin) -> io::Result<()> {
-    let (mut first, mut was_full) = ([0; FIRST_BYTES], false);
+    let mut first = [0; FIRST_BYTES];
     while let count @ 1.. = unsent.read(&mut first).await? {
-        if !was_full {
-            // Whatever else is ready to run may have something to add.
-            tokio::task::yield_now().await;
-        }
         let mut batch = Vec::with_capacity(BATCH_BYTES);
         batch.extend_from_slice(&first[..count]);
         unsent.read_buf(&mut batch).now_or_never().transpose()?;
-        was_full = batch.len() == BATCH_BYTES;
         outgoing.write_all(&batch).await?;
         outgoing.flush().await?;
     }

@@ -18,15 +18,14 @@ use coracle_object::Status;
 use coracle_outbound::outgoing;
 use http::Method;
 use http::header::HOST;
-use http_body_util::BodyExt;
-use hyper::body::Incoming;
 
 pub(crate) use self::extension::{extension_for, hand_on};
+use crate::body::Unread;
 use crate::call::Call;
 use crate::response::{self, Response};
 
 /// Serves `log`, `exec`, `attach`, `portforward` and `proxy`.
-pub(crate) async fn connect(call: &Call<'_>, request: &Request, body: Incoming) -> Result<Response, Status> {
+pub(crate) async fn connect(call: &Call<'_>, request: &Request, body: &mut Unread) -> Result<Response, Status> {
     if request.subresource == "log" {
         return log::serve(call, request).await;
     }
@@ -60,7 +59,7 @@ async fn through(
     destination: &Destination,
     prefix: &str,
     tail: &str,
-    body: Incoming,
+    body: &mut Unread,
 ) -> Result<Response, Status> {
     let (prefix, query) = (forward::escape(prefix), call.head.uri.query().map(|query| format!("?{query}")));
     let query = query.unwrap_or_default();
@@ -69,7 +68,7 @@ async fn through(
         return Ok(rewrite::redirect(response::text(301, ""), &format!("{prefix}/{query}")));
     }
     let (peer, path) = (&destination.peer, forward::escape(&destination.path));
-    let mut onward = forward::request(call, peer, &format!("{path}{query}"), body.boxed_unsync())?;
+    let mut onward = forward::request(call, peer, &format!("{path}{query}"), body.take())?;
     let own_host = call.head.uri.authority().map_or(call.header(HOST), |authority| authority.as_str());
     forward::tell_origin(&mut onward, own_host, &format!("{prefix}{path}"));
     let reply = forward::send(call, peer, onward).await.map_err(|why| unreached(call, why))?;

@@ -10,14 +10,17 @@ use coracle_object::{Status, Str};
 use coracle_openapi::Descriptions;
 use coracle_release::Gate;
 use futures_util::FutureExt;
-use http::Method;
+use http::header::CONNECTION;
 use http::request::Parts;
+use http::{HeaderValue, Method, Version};
 use hyper::body::Incoming;
 
 use crate::accept::Offer;
 use crate::audit::{AuditLog, Trail};
+use crate::body::Unread;
 use crate::call::Call;
 use crate::control::{self, Control};
+use crate::eager::Unstoppable;
 use crate::exchange::Exchange;
 use crate::health::HealthCheck;
 use crate::identity::Peer;
@@ -95,18 +98,21 @@ impl Server {
             request.method() == Method::GET || control::ends_with_its_client(&self, request.uri().path());
         let answer = Box::pin(async move {
             let (head, body) = request.into_parts();
-            self.exchange(&peer, &head, body).await
+            let mut body = Unread(Some(body));
+            let mut response = self.exchange(&peer, &head, &mut body).await;
+            if head.version != Version::HTTP_2 && !body.skip(&head).await {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            response
         });
-        // A write runs as a task of its own, so that a client that hangs up cannot stop it half way.
-        let answered = match may_be_dropped {
-            true => AssertUnwindSafe(answer).catch_unwind().await.ok(),
-            false => tokio::spawn(answer).await.ok(),
-        };
+        let answer = AssertUnwindSafe(answer).catch_unwind();
+        // A client that hangs up must not stop a write half way.
+        let answered = if may_be_dropped { answer.await } else { Unstoppable(Some(answer)).await };
         let failed = || Status::internal("this request hit a bug in Coracle; the server's log has the details");
-        answered.unwrap_or_else(|| response::refusal(&failed(), Offer::JSON))
+        answered.unwrap_or_else(|_| response::refusal(&failed(), Offer::JSON))
     }
 
-    async fn exchange(self: &Arc<Self>, peer: &Peer, head: &Parts, body: Incoming) -> Response {
+    async fn exchange(self: &Arc<Self>, peer: &Peer, head: &Parts, body: &mut Unread) -> Response {
         let query = Query::parse(head.uri.query().unwrap_or_default());
         let path = percent_encoding::percent_decode_str(head.uri.path()).decode_utf8_lossy();
         let resource_path = ResourcePath::parse(&path);
@@ -131,7 +137,7 @@ impl Server {
             code: 0,
             refusal: None,
         };
-        if head.method == Method::GET && !(verb == "get" && target.is_some()) {
+        if head.version == Version::HTTP_2 && !(head.method == Method::GET && verb == "get" && target.is_some()) {
             eager::step_aside().await;
         }
         let outcome = async {

@@ -6,10 +6,10 @@ use coracle_object::text::quote;
 use coracle_object::{Status, Value, names};
 use http::Method;
 use http::header::ACCEPT;
-use hyper::body::Incoming;
 
 use crate::accept::{Format, Offer, View};
 use crate::audit::answers as audit;
+use crate::body::Unread;
 use crate::call::Call;
 use crate::encode::Encoder;
 use crate::intercept::Interception;
@@ -21,7 +21,7 @@ pub(crate) async fn serve(
     call: &Call<'_>,
     path: &ResourcePath<'_>,
     verb: &str,
-    body: Incoming,
+    body: &mut Unread,
 ) -> Result<Response, Status> {
     let (catalog, target) = (call.server.api.catalog(), path.target);
     let Some(resource) = catalog.find(target.group, target.version, target.resource) else {
@@ -86,7 +86,7 @@ fn check_route(request: &Request, path: &ResourcePath, verb: &str, method: &Meth
     Ok(())
 }
 
-async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming) -> Result<Response, Status> {
+async fn run(call: &Call<'_>, request: &mut Request, verb: &str, body: &mut Unread) -> Result<Response, Status> {
     let (api, query) = (&call.server.api, call.query);
     if !api.settings().latency.is_zero() {
         Box::pin(tokio::time::sleep(api.settings().latency)).await;

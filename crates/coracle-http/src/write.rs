@@ -5,13 +5,18 @@ use coracle_api::{Api, Body, DeleteOptions, Patch, RULES, Reply, Request};
 use coracle_object::Status;
 use coracle_store::Premise;
 use http::header::USER_AGENT;
-use hyper::body::Incoming;
 
+use crate::body::Unread;
 use crate::call::Call;
 use crate::intercept::{Attempt, Interception};
 use crate::{body, freshness};
 
-pub(crate) async fn serve(call: &Call<'_>, request: &mut Request, verb: &str, body: Incoming) -> Result<Reply, Status> {
+pub(crate) async fn serve(
+    call: &Call<'_>,
+    request: &mut Request,
+    verb: &str,
+    body: &mut Unread,
+) -> Result<Reply, Status> {
     let agent = call.header(USER_AGENT).split('/').next().unwrap_or_default();
     request.agent = agent[..agent.floor_char_boundary(128)].replace('\t', "").into();
     if verb == "patch" {

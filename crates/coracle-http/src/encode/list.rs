@@ -148,11 +148,13 @@ impl List {
 
     fn protobuf(self, objects: Vec<Arc<Object>>) -> Result<Pieces, Status> {
         let frame = ListFrame::of(&self.shell).map_err(not_acceptable)?;
-        let (mut kept, mut length) = (Vec::new(), 0);
+        let (mut kept, mut held, mut length) = (Vec::new(), 0, 0);
         for object in &objects {
             let pieces = self.protobuf_item(&frame, object)?;
             length += pieces.iter().map(Bytes::len).sum::<usize>();
-            kept.extend((length <= MOST_KEPT_BYTES).then_some(pieces));
+            // Bytes that the store has cached take no more memory here.
+            held += size_of_val(&pieces) + pieces.iter().filter(|it| it.is_unique()).map(Bytes::len).sum::<usize>();
+            kept.extend((held <= MOST_KEPT_BYTES).then_some(pieces));
         }
         let (head, tail) = frame.around(length);
         let rest = objects.into_iter().skip(kept.len()).map(move |object| self.protobuf_item(&frame, &object));

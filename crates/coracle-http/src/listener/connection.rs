@@ -6,17 +6,19 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::{Either, select};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::sync::watch::Receiver;
-use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
+use super::farewell::Farewell;
 use crate::eager::Eager;
+use crate::executor::Executor;
 use crate::identity::Peer;
 use crate::{Server, outbox};
 
@@ -38,17 +40,21 @@ pub(super) async fn serve(
     acceptor: TlsAcceptor,
     server: Arc<Server>,
     closing: Receiver<()>,
+    executor: Executor,
 ) {
     let _ = coracle_outbound::tune_socket(&stream);
     let Ok(Ok(stream)) = timeout(HANDSHAKE_TIME, acceptor.accept(stream)).await else { return };
     let peer = Arc::new(Peer::of(&server, from, stream.get_ref().1.peer_certificates()));
     if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
-        let ((stream, sending), mut sender) = (outbox::batching(stream), JoinSet::new());
-        sender.spawn(sending);
-        speak_http(stream, server, peer, closing).await;
-        let _ = timeout(HANDSHAKE_TIME, sender.join_next()).await;
+        let (stream, sending) = outbox::batching(stream);
+        // In one task, so that what a poll of the connection has written is sent before another's turn.
+        let (serving, sending) = (pin!(speak_http(stream, server, peer, closing, executor)), pin!(sending));
+        match select(serving, sending).await {
+            Either::Left(((), sending)) => drop(timeout(HANDSHAKE_TIME, sending).await),
+            Either::Right((_, serving)) => serving.await,
+        }
     } else {
-        speak_http(stream, server, peer, closing).await;
+        speak_http(Farewell::unless_gone(stream), server, peer, closing, executor).await;
     }
 }
 
@@ -57,12 +63,13 @@ async fn speak_http(
     server: Arc<Server>,
     peer: Arc<Peer>,
     mut closing: Receiver<()>,
+    executor: Executor,
 ) {
     let service = service_fn(|request| {
         let (server, peer) = (server.clone(), peer.clone());
         async move { Ok::<_, Infallible>(server.answer(peer, request).await) }
     });
-    let builder = builder();
+    let builder = builder(executor);
     let mut serving = pin!(builder.serve_connection_with_upgrades(TokioIo::new(stream), service));
     let served = tokio::select! {
         served = &mut serving => served,
@@ -76,8 +83,8 @@ async fn speak_http(
     }
 }
 
-fn builder() -> Builder<Eager> {
-    let mut builder = Builder::new(Eager);
+fn builder(executor: Executor) -> Builder<Eager> {
+    let mut builder = Builder::new(Eager(executor));
     builder.http1().timer(TokioTimer::new()).header_read_timeout(HEADER_TIME).title_case_headers(true);
     builder.http1().max_buf_size(BUFFER_BYTES).max_headers(MOST_HEADERS);
     builder.http2().timer(TokioTimer::new()).keep_alive_interval(HEADER_TIME);

@@ -5,11 +5,10 @@ use std::time::Duration;
 use coracle_api::{Extension, vouch_for};
 use coracle_object::Status;
 use http::header::LOCATION;
-use http_body_util::BodyExt;
-use hyper::body::Incoming;
 
 use super::{forward, unreached};
 use crate::accept::Offer;
+use crate::body::Unread;
 use crate::call::Call;
 use crate::response::{self, Response};
 
@@ -23,7 +22,12 @@ pub(crate) fn extension_for(call: &Call, path: &str) -> Option<Extension> {
     call.server.api.aggregator().extension(segments.next()?, segments.next()?)
 }
 
-pub(crate) async fn hand_on(call: &Call<'_>, to: &Extension, path: &str, body: Incoming) -> Result<Response, Status> {
+pub(crate) async fn hand_on(
+    call: &Call<'_>,
+    to: &Extension,
+    path: &str,
+    body: &mut Unread,
+) -> Result<Response, Status> {
     // What was authorized here must be what the other server sees, however it cleans a path.
     if path.split('/').any(|segment| matches!(segment, "." | "..")) {
         return Err(Status::bad_request("the path may not have . or .. as a segment"));
@@ -40,7 +44,7 @@ pub(crate) async fn hand_on(call: &Call<'_>, to: &Extension, path: &str, body: I
     let Some(peer) = call.server.api.aggregator().reach(to).ok().filter(|_| to.is_available()) else {
         return Ok(response::text(503, "service unavailable\n"));
     };
-    let mut onward = forward::request(call, &peer, &(forward::escape(path) + &query), body.boxed_unsync())?;
+    let mut onward = forward::request(call, &peer, &(forward::escape(path) + &query), body.take())?;
     forward::tell_origin(&mut onward, &peer.authority(), &forward::escape(path));
     vouch_for(&call.user, onward.headers_mut()).map_err(Status::bad_request)?;
     let late = |_| Status::new(504, "Timeout", "Timeout: request did not complete within the allotted timeout");

@@ -70,6 +70,19 @@ fn a_user_with_hundreds_of_groups_can_be_impersonated_over_http_1() {
 }
 
 #[test]
+fn a_refusal_that_needs_no_body_keeps_the_connection_or_says_that_it_will_not() {
+    let (lab, refused) = (bare_lab(), "POST /api/v1/nothing HTTP/1.1\r\nHost: api\r\n");
+    let mut connection = BufReader::new(lab.connect("http/1.1"));
+    write!(connection.get_mut(), "{refused}Content-Length: 2\r\n\r\n").unwrap();
+    // Time for the server to see the head alone.
+    lab.open("/livez", "");
+    write!(connection.get_mut(), "{{}}{refused}Content-Length: 2\r\nExpect: 100-continue\r\n\r\n").unwrap();
+    let [first, second] = [(); 2].map(|()| read_head(&mut connection).to_lowercase());
+    assert!(first.starts_with("http/1.1 404") && !first.contains("connection: close"), "{first}");
+    assert!(second.contains("http/1.1 404") && second.contains("connection: close"), "{second}");
+}
+
+#[test]
 fn a_cluster_that_stops_says_so_and_answers_the_write_that_is_under_way() {
     let (lab, body) = (bare_lab(), r#"{"metadata":{"name":"last"}}"#);
     let (_, _watch) = lab.open(&format!("{PODS}?watch=1"), "");
