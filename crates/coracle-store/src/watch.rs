@@ -21,7 +21,7 @@ const STALL: Duration = Duration::from_secs(30);
 /// Waking a watcher costs several times what one more event does. So when the same changes wake a crowd, each that
 /// has just read rests in proportion to it, and changes that come close together are sent together.
 const CROWD: usize = 100;
-const REST_PER_WATCHER: Duration = Duration::from_micros(40);
+const REST_PER_WATCHER: Duration = Duration::from_micros(10);
 const LONGEST_REST: Duration = Duration::from_millis(50);
 const NOTHING: u64 = u64::MAX;
 
