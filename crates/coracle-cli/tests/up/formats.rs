@@ -78,6 +78,18 @@ fn a_data_folder_of_format_3_opens() {
     }
 }
 
+/// It is that of format 3, upgraded. Its server was killed with a removal and a create in the log alone.
+#[test]
+fn a_data_folder_of_format_4_opens_with_its_log() {
+    let folder = tempdir().unwrap();
+    ["objects.redb", "objects.wal"].into_iter().for_each(|name| unpack("4", name, folder.path()));
+    copy_keys("1", folder.path());
+    let up = Up::start(folder.path(), &["--data-dir=.", "--controllers=none"]);
+    assert_is_the_kept_cluster(&up);
+    assert_eq!(up.get("/api/v1/namespaces/default/configmaps/logged").at("data.format"), "4");
+    assert_eq!(up.client.get("/api/v1/namespaces/default/configmaps/later").unwrap().code, 404);
+}
+
 #[test]
 fn a_snapshot_of_format_1_opens_with_each_of_its_encryption_providers() {
     let folder = tempdir().unwrap();
