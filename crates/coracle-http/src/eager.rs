@@ -2,7 +2,6 @@
 //!
 //! A task of its own would cost a fifth of the time of a read.
 
-use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
@@ -22,19 +21,6 @@ impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Eager {
             self.0.spawn(work).detach();
         }
     }
-}
-
-/// Leaves an HTTP/2 connection's task, before work that would hold up its other requests.
-pub(crate) async fn step_aside() {
-    let mut has_left = false;
-    let leave = |context: &mut Context| {
-        if std::mem::replace(&mut has_left, true) {
-            return Poll::Ready(());
-        }
-        context.waker().wake_by_ref();
-        Poll::Pending
-    };
-    poll_fn(leave).await;
 }
 
 /// Work that goes on as a task of its own if it is dropped unfinished.

@@ -30,7 +30,7 @@ use crate::metrics::Metrics;
 use crate::path::ResourcePath;
 use crate::query::Query;
 use crate::response::{self, Response};
-use crate::{documents, eager, proxy, verbs};
+use crate::{documents, proxy, verbs};
 
 pub struct Server {
     pub(crate) api: Arc<Api>,
@@ -138,7 +138,8 @@ impl Server {
             refusal: None,
         };
         if head.version == Version::HTTP_2 && !(head.method == Method::GET && verb == "get" && target.is_some()) {
-            eager::step_aside().await;
+            // It leaves the connection's task, whose other requests it would hold up.
+            coracle_store::let_others_run().await;
         }
         let outcome = async {
             let call = self.admit_afresh(peer, &mut exchange, &path, &query).await?;

@@ -22,6 +22,7 @@ mod replica;
 mod snapshot;
 mod store;
 mod watch;
+mod yielding;
 
 pub use archive::Archive;
 pub use backend::disk::DataFile;
@@ -38,3 +39,4 @@ pub use premise::{Premise, Topic};
 pub use snapshot::{Entry, Snapshot};
 pub use store::Store;
 pub use watch::{Cursor, Interest};
+pub use yielding::let_others_run;

@@ -1,6 +1,6 @@
 //! Taking changes in batches while a client writes quickly and no controller has anything to do about it.
 //!
-//! Showing one change to every controller costs about as much as showing them five.
+//! Most of a round's cost is waking every controller, however few changes it shows them.
 
 use std::time::Duration;
 

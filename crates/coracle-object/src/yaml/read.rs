@@ -59,7 +59,7 @@ pub fn first_document(bytes: &[u8]) -> Result<Document, YamlError> {
     }
 }
 
-/// Nearly every apply is one line of JSON, which its own parser reads five times as fast. `None` for any text that the
+/// Nearly every apply is one line of JSON, which its own parser reads much faster. `None` for any text that the
 /// two parsers might read differently.
 fn plain_json(text: &str) -> Option<Value> {
     fn has_float(value: &Value) -> bool {

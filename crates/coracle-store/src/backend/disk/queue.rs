@@ -5,12 +5,12 @@
 //! no worker of the runtime is held up.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
 use super::writer::{Job, Writer};
+use crate::let_others_run;
 
 const MOST_PER_COMMIT: usize = 2048;
 /// With this many writing at once, there is other work to do during an fsync.
@@ -143,19 +143,6 @@ impl Duty<'_> {
             self.queue.commit(writer);
         }
     }
-}
-
-/// Tokio's `yield_now` would wake another thread.
-async fn let_others_run() {
-    let mut has_waited = false;
-    let wait = |context: &mut Context| {
-        if std::mem::replace(&mut has_waited, true) {
-            return Poll::Ready(());
-        }
-        context.waker().wake_by_ref();
-        Poll::Pending
-    };
-    std::future::poll_fn(wait).await;
 }
 
 impl Drop for Duty<'_> {
