@@ -2,6 +2,7 @@
 
 mod groups;
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -85,16 +86,21 @@ pub fn group(api: &Api, name: &str) -> Option<Value> {
     Some(group)
 }
 
-/// `/apis/GROUP/VERSION` and `/api/v1`.
-pub fn resource_list(catalog: &Catalog, group: &str, version: &str) -> Option<Value> {
-    let (name, mut known) = (Str::from(format!("{group}/{version}")), catalog.resource_lists.lock());
-    if !known.contains_key(&name) {
-        known.insert(name.clone(), list_resources(catalog, group, version)?);
-    }
-    known.get(&name).cloned()
+/// [`resource_list`] as `encode` gives it, which is kept with the catalog.
+pub fn resource_list_once(
+    catalog: &Catalog,
+    group: &str,
+    version: &str,
+    encode: impl FnOnce(&Value) -> Bytes,
+) -> Option<Bytes> {
+    Some(match catalog.resource_lists.lock().entry(join_api_version(group, version)) {
+        Entry::Occupied(known) => known.get().clone(),
+        Entry::Vacant(place) => place.insert(encode(&resource_list(catalog, group, version)?)).clone(),
+    })
 }
 
-fn list_resources(catalog: &Catalog, group: &str, version: &str) -> Option<Value> {
+/// `/apis/GROUP/VERSION` and `/api/v1`.
+pub fn resource_list(catalog: &Catalog, group: &str, version: &str) -> Option<Value> {
     let mut entries = Vec::new();
     for resource in catalog.members(group, version) {
         let info = &resource.info;

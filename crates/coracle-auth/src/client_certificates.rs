@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt::Write as _;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::time::Duration;
 
 use coracle_object::time::Timestamp;
@@ -37,7 +38,7 @@ struct Verified {
     chain: Vec<CertificateDer<'static>>,
     /// The seconds in which none of those expires, nor any authority.
     holds: RangeInclusive<i64>,
-    user: (User, Timestamp),
+    user: (Arc<User>, Timestamp),
 }
 
 impl ClientCertificates {
@@ -53,7 +54,7 @@ impl ClientCertificates {
     }
 
     /// The user that a chain names, and when it expires, if a trusted authority signed it.
-    pub fn user(&self, chain: &[CertificateDer], now: Timestamp) -> Option<(User, Timestamp)> {
+    pub fn user(&self, chain: &[CertificateDer], now: Timestamp) -> Option<(Arc<User>, Timestamp)> {
         const REMEMBERED: usize = 16;
         let second = now.as_second();
         let is_it = |known: &&Verified| known.chain == chain && known.holds.contains(&second);
@@ -69,7 +70,7 @@ impl ClientCertificates {
         Some(user)
     }
 
-    fn verify(&self, chain: &[CertificateDer], now: Timestamp) -> Option<(User, Timestamp)> {
+    fn verify(&self, chain: &[CertificateDer], now: Timestamp) -> Option<(Arc<User>, Timestamp)> {
         let (leaf, intermediates) = chain.split_first()?;
         let now = UnixTime::since_unix_epoch(Duration::from_secs(now.as_second().try_into().ok()?));
         let (_, parsed) = x509_parser::parse_x509_certificate(leaf).ok()?;
@@ -94,7 +95,8 @@ impl ClientCertificates {
             groups: groups.chain([AUTHENTICATED]).map(Str::from).collect(),
             extra: value!({ "authentication.kubernetes.io/credential-id": [credential] }).map().clone(),
         };
-        Some((user, Timestamp::from_second(parsed.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX)))
+        let expiry = Timestamp::from_second(parsed.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX);
+        Some((Arc::new(user), expiry))
     }
 }
 

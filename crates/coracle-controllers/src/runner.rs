@@ -14,6 +14,7 @@ use coracle_object::resources::{API_SERVICES, NODES, SERVICE_ACCOUNTS};
 use coracle_object::time::Timestamp;
 use coracle_store::Premise;
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use futures_util::future::OptionFuture;
 use rustc_hash::FxHashMap;
 use tokio::sync::{Notify, mpsc};
@@ -31,14 +32,16 @@ use crate::nodes::simulated;
 use crate::steering::{Idle, Question, SteeringReceiver};
 
 /// Runs the controllers until the future is dropped. They count as busy from this call, before it is first polled.
-pub fn run(api: Arc<Api>, config: Config) -> impl Future<Output = ()> {
+///
+/// A future that is not boxed is compiled in the crate that polls it, and so only as well as that crate is optimised.
+pub fn run(api: Arc<Api>, config: Config) -> BoxFuture<'static, ()> {
     let steering = SteeringReceiver::take(config.steering.clone());
-    async move {
-        // Before the helm is dropped, so that nobody is told that all is idle.
+    Box::pin(async move {
+        // Before the steering is dropped, so that nobody is told that all is idle.
         if let Err(panic) = AssertUnwindSafe(drive(api, &config, &steering)).catch_unwind().await {
             config.steering.report_panic("every controller", &*panic);
         }
-    }
+    })
 }
 
 async fn drive(api: Arc<Api>, config: &Config, steering: &SteeringReceiver) {

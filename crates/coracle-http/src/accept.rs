@@ -70,21 +70,21 @@ impl Offer {
         let media_type = parts.next()?;
         let is_wildcard = matches!(media_type, "*" | "*/*" | "application/*");
         let format = if is_wildcard { Format::Json } else { Format::named(media_type)? };
-        let parameter = |name: &str| {
-            parts
-                .clone()
-                .filter_map(|part| part.split_once('='))
-                .find(|(key, _)| *key == name)
-                .map_or("", |(_, value)| value)
-        };
-        let view_version = match (parameter("g"), parameter("v")) {
+        let mut parameters = [None; 5];
+        for (key, value) in parts.filter_map(|part| part.split_once('=')) {
+            if let Some(place) = ["as", "g", "v", "q", "pretty"].iter().position(|name| *name == key) {
+                parameters[place].get_or_insert(value);
+            }
+        }
+        let [kind, group, version, quality, pretty] = parameters.map(Option::unwrap_or_default);
+        let view_version = match (group, version) {
             ("meta.k8s.io", "v1") => "meta.k8s.io/v1",
             ("meta.k8s.io", "v1beta1") => "meta.k8s.io/v1beta1",
             ("apidiscovery.k8s.io", "v2") => "apidiscovery.k8s.io/v2",
             ("", "") => "",
             _ => return None,
         };
-        let view = match (parameter("as"), parameter("g")) {
+        let view = match (kind, group) {
             ("", "") => View::Whole,
             ("Table", "meta.k8s.io") if format != Format::Protobuf => View::Table,
             ("PartialObjectMetadata", "meta.k8s.io") => View::Metadata,
@@ -92,8 +92,8 @@ impl Offer {
             ("APIGroupDiscoveryList", "apidiscovery.k8s.io") => View::AggregatedDiscovery,
             _ => return None,
         };
-        let offer = Offer { format, view, view_version, pretty: parameter("pretty") == "1" };
-        Some(((parameter("q").parse().unwrap_or(1.0), is_wildcard), offer))
+        let offer = Offer { format, view, view_version, pretty: pretty == "1" };
+        Some(((quality.parse().unwrap_or(1.0), is_wildcard), offer))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use bytes::Bytes;
 use coracle_api::{Catalog, discovery};
 use coracle_object::{Status, Value, value};
 use coracle_release::{Gate, Release};
@@ -43,6 +44,12 @@ pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Statu
         }
         ["api"] => Some(discovery::core_versions(&call.server.address)),
         ["apis"] => Some(discovery::group_list(&call.server.api)),
+        ["api", version] if let Some(response) = resource_list_as_json(call, &catalog, "", version) => {
+            return Ok(response);
+        }
+        ["apis", group, version] if let Some(response) = resource_list_as_json(call, &catalog, group, version) => {
+            return Ok(response);
+        }
         ["api", version] => {
             Some(discovery::resource_list(&catalog, "", version).ok_or_else(refusals::no_such_resource)?)
         }
@@ -63,12 +70,26 @@ pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Statu
     response::document(&document, Offer { pretty: call.is_read_by_a_person(), ..offer })
 }
 
+/// What nearly every client asks for.
+fn resource_list_as_json(call: &Call, catalog: &Catalog, group: &str, version: &str) -> Option<Response> {
+    let takes_json = Offer::all(&call.head.headers).first() == Some(&Offer::JSON);
+    if call.head.method != Method::GET || !takes_json || call.is_read_by_a_person() {
+        return None;
+    }
+    let bytes = discovery::resource_list_once(catalog, group, version, as_kept_json)?;
+    Some(response::whole(200, Format::Json.media_type(), bytes))
+}
+
+fn as_kept_json(document: &Value) -> Bytes {
+    Bytes::copy_from_slice(&encode::to_json(document))
+}
+
 async fn aggregated(call: &Call<'_>, core: bool) -> Result<Option<Response>, Status> {
     let best = Offer::all(&call.head.headers).into_iter().find(|offer| offer.format == Format::Json);
     let Some(offer) = best.filter(|offer| offer.view == View::AggregatedDiscovery) else { return Ok(None) };
     let bytes = match offer.pretty {
         true => encode::value(&discovery::aggregated(&call.server.api, core).await, offer)?,
-        false => discovery::aggregated_once(&call.server.api, core, |document| encode::to_json(document).into()).await,
+        false => discovery::aggregated_once(&call.server.api, core, as_kept_json).await,
     };
     Ok(Some(response::perhaps_compressed(
         call,

@@ -35,7 +35,7 @@ impl Peer {
         let certificate = match chain.map(|chain| server.certificates.user(chain, server.api.clock().real_now())) {
             None => Certificate::None,
             Some(None) => Certificate::Untrusted,
-            Some(Some((user, until))) => Certificate::Trusted { user: Arc::new(user), until },
+            Some(Some((user, until))) => Certificate::Trusted { user, until },
         };
         Peer { address, certificate }
     }

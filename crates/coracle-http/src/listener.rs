@@ -1,7 +1,6 @@
 //! Accepting connections, and ending them.
 
 mod connection;
-mod farewell;
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
@@ -9,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt as _;
+use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::time::{sleep, timeout};
@@ -29,12 +29,20 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     // On Windows this would let another program take the port.
     socket.set_reuseaddr(cfg!(unix))?;
+    // Each connection inherits these settings.
+    coracle_outbound::tune_socket(&socket)?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
 }
 
 /// Serves until the server is drained, or until dropped. Either closes every connection.
-pub async fn serve(listener: TcpListener, tls: rustls::ServerConfig, server: Arc<Server>) {
+///
+/// A future that is not boxed is compiled in the crate that polls it, and so only as well as that crate is optimised.
+pub fn serve(listener: TcpListener, tls: rustls::ServerConfig, server: Arc<Server>) -> BoxFuture<'static, ()> {
+    Box::pin(accept(listener, tls, server))
+}
+
+async fn accept(listener: TcpListener, tls: rustls::ServerConfig, server: Arc<Server>) {
     let acceptor = TlsAcceptor::from(Arc::new(tls));
     let mut closing = server.closing.subscribe();
     let (executor, mut connections) = (Executor::new(), FuturesUnordered::new());
@@ -82,5 +90,20 @@ impl Server {
                 return;
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::TcpStream;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_connection_probes_a_silent_peer_and_delays_nothing() {
+        let listener = listen(([127, 0, 0, 1], 0).into()).unwrap();
+        let _client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let accepted = TcpSocket::from_std_stream(listener.accept().await.unwrap().0.into_std().unwrap());
+        assert!(accepted.keepalive().unwrap() && accepted.nodelay().unwrap());
     }
 }

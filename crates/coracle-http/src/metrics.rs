@@ -101,7 +101,7 @@ impl Metrics {
         }
         if let Some((requests, durations)) = self.known.read().get(&hash) {
             requests.inc();
-            durations.observe(api.clock().real_now().duration_since(exchange.received).as_secs_f64());
+            durations.observe(api.clock().real_now().duration_since(exchange.received).unsigned_abs().as_secs_f64());
         }
     }
 

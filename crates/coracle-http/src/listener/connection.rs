@@ -2,21 +2,19 @@
 
 use std::convert::Infallible;
 use std::net::IpAddr;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{Either, select};
+use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::conn::auto::Builder;
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::sync::watch::Receiver;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
-use super::farewell::Farewell;
 use crate::eager::Eager;
 use crate::executor::Executor;
 use crate::identity::Peer;
@@ -42,40 +40,39 @@ pub(super) async fn serve(
     closing: Receiver<()>,
     executor: Executor,
 ) {
-    let _ = coracle_outbound::tune_socket(&stream);
     let Ok(Ok(stream)) = timeout(HANDSHAKE_TIME, acceptor.accept(stream)).await else { return };
     let peer = Arc::new(Peer::of(&server, from, stream.get_ref().1.peer_certificates()));
-    if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
-        let (stream, sending) = outbox::batching(stream);
-        // In one task, so that what a poll of the connection has written is sent before another's turn.
-        let (serving, sending) = (pin!(speak_http(stream, server, peer, closing, executor)), pin!(sending));
-        match select(serving, sending).await {
-            Either::Left(((), sending)) => drop(timeout(HANDSHAKE_TIME, sending).await),
-            Either::Right((_, serving)) => serving.await,
-        }
-    } else {
-        speak_http(Farewell::unless_gone(stream), server, peer, closing, executor).await;
-    }
-}
-
-async fn speak_http(
-    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    server: Arc<Server>,
-    peer: Arc<Peer>,
-    mut closing: Receiver<()>,
-    executor: Executor,
-) {
     let service = service_fn(|request| {
         let (server, peer) = (server.clone(), peer.clone());
         async move { Ok::<_, Infallible>(server.answer(peer, request).await) }
     });
-    let builder = builder(executor);
-    let mut serving = pin!(builder.serve_connection_with_upgrades(TokioIo::new(stream), service));
+    if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
+        let (stream, sending) = outbox::batching(stream);
+        let connection = http2_settings(executor).serve_connection(TokioIo::new(stream), service);
+        let serving = until_closed(connection, http2::Connection::graceful_shutdown, closing);
+        // In one task, so that what a poll of the connection has written is sent before another's turn.
+        match select(Box::pin(serving), pin!(sending)).await {
+            Either::Left(((), sending)) => drop(timeout(HANDSHAKE_TIME, sending).await),
+            Either::Right((_, serving)) => serving.await,
+        }
+    } else {
+        let connection = http1_settings().serve_connection(TokioIo::new(stream), service).with_upgrades();
+        until_closed(connection, http1::UpgradeableConnection::graceful_shutdown, closing).await;
+    }
+}
+
+/// Once the server is closing, the requests that are under way are the connection's last.
+async fn until_closed<C: Future<Output = hyper::Result<()>>>(
+    connection: C,
+    shut_down: impl FnOnce(Pin<&mut C>),
+    mut closing: Receiver<()>,
+) {
+    let mut connection = pin!(connection);
     let served = tokio::select! {
-        served = &mut serving => served,
+        served = &mut connection => served,
         _ = closing.changed() => {
-            serving.as_mut().graceful_shutdown();
-            serving.await
+            shut_down(connection.as_mut());
+            connection.await
         }
     };
     if let Err(error) = served {
@@ -83,14 +80,19 @@ async fn speak_http(
     }
 }
 
-fn builder(executor: Executor) -> Builder<Eager> {
-    let mut builder = Builder::new(Eager(executor));
-    builder.http1().timer(TokioTimer::new()).header_read_timeout(HEADER_TIME).title_case_headers(true);
-    builder.http1().max_buf_size(BUFFER_BYTES).max_headers(MOST_HEADERS);
-    builder.http2().timer(TokioTimer::new()).keep_alive_interval(HEADER_TIME);
-    builder.http2().max_concurrent_streams(MOST_STREAMS).max_header_list_size(BUFFER_BYTES as u32);
-    builder.http2().max_send_buf_size(BUFFER_BYTES).initial_stream_window_size(STREAM_WINDOW);
+fn http1_settings() -> http1::Builder {
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME).title_case_headers(true);
+    builder.max_buf_size(BUFFER_BYTES).max_headers(MOST_HEADERS);
+    builder
+}
+
+fn http2_settings(executor: Executor) -> http2::Builder<Eager> {
+    let mut builder = http2::Builder::new(Eager(executor));
+    builder.timer(TokioTimer::new()).keep_alive_interval(HEADER_TIME);
+    builder.max_concurrent_streams(MOST_STREAMS).max_header_list_size(BUFFER_BYTES as u32);
+    builder.max_send_buf_size(BUFFER_BYTES).initial_stream_window_size(STREAM_WINDOW);
     // h2 hangs up on 21 requests that are canceled before it has read them, which one canceled Go context can cause.
-    builder.http2().max_pending_accept_reset_streams(MOST_STREAMS as usize);
+    builder.max_pending_accept_reset_streams(MOST_STREAMS as usize);
     builder
 }

@@ -66,7 +66,7 @@ impl Heard {
 
     /// The caller, to a server that trusts this authority.
     pub fn caller(&self, authority: &str) -> Option<User> {
-        ClientCertificates::trusting(authority).unwrap().user(&self.chain, now()).map(|(user, _)| user)
+        ClientCertificates::trusting(authority).unwrap().user(&self.chain, now()).map(|(user, _)| (*user).clone())
     }
 }
 
