@@ -31,6 +31,9 @@ jobs:
         run: |
           sudo apt-get update -qq
           sudo apt-get install -qq musl-tools
+          rustup component add llvm-tools
+          cargo xtask pgo --target "$TARGET" --only-profile
+          export RUSTFLAGS="-Cprofile-use=$PWD/target/pgo/coracle.profdata"
           # With both tags, pip takes the one wheel on glibc and on musl.
           pipx run maturin==1.16.0 build --locked --release --target "$TARGET" --out dist \
             --compatibility manylinux2014 musllinux_1_2

@@ -13,6 +13,7 @@ mod report;
 mod requests;
 pub mod scale;
 mod side;
+mod training;
 mod workloads;
 
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ use anyhow::{Context, Result};
 use self::generator::{Figure, Generator};
 use self::requests::Format::{Json, Protobuf};
 use self::side::{Server, Side};
+pub use self::training::train;
 use crate::cluster::{Coracle, Profile};
 
 /// Long enough for the work of starting to end.
@@ -107,7 +109,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if options.only_program || options.only_dumps {
         return Ok(if are_met { ExitCode::SUCCESS } else { ExitCode::FAILURE });
     }
-    let generator = Generator::find()?;
+    let generator = Generator::find(Profile::Release)?;
     let measure = |server: Server, rows: &[Row]| -> Result<Vec<Figure>> {
         let mut side = Side::start(server, &coracle, &generator, &crds)?;
         rows.iter().map(|(name, _, row)| row(&mut side).with_context(|| format!("{server:?}: {name}"))).collect()

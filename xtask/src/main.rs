@@ -12,6 +12,7 @@ mod install;
 mod interop;
 mod layouts;
 mod parallel;
+mod pgo;
 mod real_node;
 mod record;
 mod replay;
@@ -41,6 +42,8 @@ enum Task {
     Layouts,
     /// List the functions that a start runs, for the linker to put side by side
     StartupCode,
+    /// Build the release binary with profile-guided optimisation
+    Pgo(pgo::Options),
     /// Put generated clusters to upstream's scheduler and to Coracle's, and compare their decisions
     Scheduling(scheduling::Options),
     /// Run kubectl, Helm and the client libraries against the `coracle` binary
@@ -69,6 +72,7 @@ fn main() -> ExitCode {
         Task::Differ(options) => differ::run(&options),
         Task::Layouts => layouts::run(),
         Task::StartupCode => startup_code::run(),
+        Task::Pgo(options) => pgo::run(&options),
         Task::Scheduling(options) => scheduling::run(&options),
         Task::Interop(options) => interop::run(&options),
         Task::RealNode(options) => real_node::run(&options),

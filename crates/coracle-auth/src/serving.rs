@@ -51,7 +51,7 @@ pub fn server_config(own: Arc<ServingCertificate>, clients: Arc<ClientCertificat
     let builder = ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions();
     let mut config = builder.map_err(unusable)?.with_client_cert_verifier(clients).with_cert_resolver(own);
     config.ignore_client_order = true;
-    // Kubernetes' clients resume no session.
+    // client-go keeps no sessions, so for most clients tickets would be wasted.
     config.send_tls13_tickets = 0;
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     Ok(config)

@@ -19,10 +19,14 @@ const MOST_MEBIBYTES: f64 = 600.0;
 
 /// The table, and whether the targets are met.
 pub fn measure(coracle: &Coracle) -> Result<(String, bool)> {
+    measure_sizes(coracle, &SIZES)
+}
+
+pub fn measure_sizes(coracle: &Coracle, sizes: &[usize]) -> Result<(String, bool)> {
     let mut table =
         "| dump | objects | file (MiB) | usable (s) | most memory (MiB) |\n|---|--:|--:|--:|--:|\n".to_owned();
     let (folder, mut is_met) = (tempfile::tempdir()?, true);
-    for size in SIZES {
+    for &size in sizes {
         let original = populated(coracle, size / (REPLICAS + 2))?;
         let files = ["json", "yaml"].map(|format| (format, folder.path().join(format)));
         files.iter().try_for_each(|(format, file)| write_dump(&original, format, file))?;

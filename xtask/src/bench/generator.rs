@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use coracle_object::{Value, json};
 
+use crate::cluster::Profile;
 use crate::shell;
 
 pub struct Generator(PathBuf);
@@ -27,10 +28,10 @@ impl From<f64> for Figure {
 
 impl Generator {
     /// The binary that `CORACLE_BENCH` names, or else a fresh build.
-    pub fn find() -> Result<Generator> {
+    pub fn find(profile: Profile) -> Result<Generator> {
         let named = std::env::var_os("CORACLE_BENCH").map(PathBuf::from);
         // Together, so that their libraries are built once.
-        let packages = ["--package=coracle-cli", "--package=coracle-bench", "--profile=release"];
+        let packages = ["--package=coracle-cli", "--package=coracle-bench", profile.flag()];
         named
             .or_else(|| shell::build(&packages, "coracle-bench"))
             .map(Generator)

@@ -56,7 +56,7 @@ fn run_pods(client: &Client, namespace: &str, deployments: usize, replicas: usiz
     wait(|| Ok(!has_pod(client, namespace, "status.phase%21%3DRunning")?))
 }
 
-fn measure(coracle: &Coracle, deployments: usize, replicas: usize) -> Result<[f64; 6]> {
+pub fn measure(coracle: &Coracle, deployments: usize, replicas: usize) -> Result<[f64; 6]> {
     let data = tempfile::tempdir()?;
     let nodes = format!("--nodes={}", (deployments * replicas).div_ceil(PODS_PER_NODE));
     let start = || coracle.start(&[&format!("--data-dir={}", data.path().display()), &nodes]);

@@ -17,24 +17,39 @@ pub enum Profile {
     Release,
 }
 
-pub struct Coracle(PathBuf);
+impl Profile {
+    pub fn flag(self) -> &'static str {
+        match self {
+            Profile::Debug => "--profile=dev",
+            Profile::Release => "--profile=release",
+        }
+    }
+}
+
+pub struct Coracle {
+    path: PathBuf,
+    /// It writes its counts as it exits, so it must not be killed.
+    is_instrumented: bool,
+}
 
 impl Coracle {
     /// The binary that `CORACLE` names, or else a fresh build.
     pub fn find(profile: Profile) -> Result<Coracle> {
-        if let Some(named) = env::var_os("CORACLE") {
-            let found = std::fs::canonicalize(&named);
-            return found.map(Coracle).with_context(|| format!("CORACLE names {}", named.display()));
-        }
-        let profile = match profile {
-            Profile::Debug => "--profile=dev",
-            Profile::Release => "--profile=release",
+        let path = match env::var_os("CORACLE") {
+            Some(named) => std::fs::canonicalize(&named).with_context(|| format!("CORACLE names {}", named.display())),
+            None => {
+                shell::build(&["--package=coracle-cli", profile.flag()], "coracle").context("cannot build `coracle`")
+            }
         };
-        shell::build(&["--package=coracle-cli", profile], "coracle").map(Coracle).context("cannot build `coracle`")
+        Ok(Coracle { path: path?, is_instrumented: false })
+    }
+
+    pub fn instrumented(path: PathBuf) -> Coracle {
+        Coracle { path, is_instrumented: true }
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     /// In memory, and with the controllers that upstream runs when it is recorded.
@@ -51,16 +66,17 @@ impl Coracle {
 
     pub fn kill_while_starting(&self, flags: &[&str], after: Duration) -> Result<()> {
         let mut processes = Processes::new()?;
-        processes.spawn("coracle", Command::new(&self.0).args(["up", "--port=0"]).args(flags))?;
+        processes.spawn("coracle", Command::new(&self.path).args(["up", "--port=0"]).args(flags))?;
         std::thread::sleep(after);
         processes.check_alive()
     }
 
     pub fn start(&self, flags: &[&str]) -> Result<Cluster> {
         let mut processes = Processes::new()?;
+        processes.stops_gently = self.is_instrumented;
         let kubeconfig = processes.file("kubeconfig");
         let began = Instant::now();
-        let mut up = Command::new(&self.0);
+        let mut up = Command::new(&self.path);
         let free_port = (!flags.iter().any(|flag| flag.starts_with("--port"))).then_some("--port=0");
         processes.spawn("coracle", up.args(["up", "--kubeconfig"]).arg(&kubeconfig).args(free_port).args(flags))?;
         processes.wait_for("Coracle's kubeconfig", || kubeconfig.exists())?;

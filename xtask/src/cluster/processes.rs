@@ -15,6 +15,8 @@ use crate::shell;
 pub struct Processes {
     folder: TempDir,
     children: Vec<(&'static str, Child)>,
+    /// Whether `stop_all` asks them to end, in place of killing them.
+    pub(super) stops_gently: bool,
 }
 
 impl Processes {
@@ -22,7 +24,7 @@ impl Processes {
         // It will hold credentials.
         let private = fs::Permissions::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix("coracle-xtask-").permissions(private).tempdir()?;
-        Ok(Processes { folder, children: Vec::new() })
+        Ok(Processes { folder, children: Vec::new(), stops_gently: false })
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
@@ -57,6 +59,10 @@ impl Processes {
     }
 
     pub fn stop_all(&mut self) {
+        while self.stops_gently
+            && let Some(&(name, _)) = self.children.last()
+            && self.terminate(name).is_ok()
+        {}
         for (_, mut child) in self.children.drain(..).rev() {
             let _ = child.kill().and_then(|()| child.wait());
         }
