@@ -1,5 +1,6 @@
 //! Kubernetes' protobuf format, driven by the type table.
 
+mod layout;
 mod list;
 mod read;
 mod wire;
@@ -7,6 +8,7 @@ mod write;
 
 use coracle_object::{Str, Value};
 
+pub(crate) use layout::{Numbered, layout};
 pub use list::ListFrame;
 pub use wire::Writer;
 
@@ -14,6 +16,8 @@ use crate::{Struct, Types};
 use wire::Reader;
 
 const MAGIC: &[u8] = b"k8s\0";
+/// Enough for a small Pod.
+const USUAL_BYTES: usize = 2048;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ProtobufError {
@@ -78,7 +82,7 @@ pub fn encode_as(types: Types, object: &Value) -> Result<Vec<u8>, ProtobufError>
 }
 
 fn open_envelope(object: &Value) -> Writer {
-    let mut out = Writer::after(MAGIC);
+    let mut out = Writer::after(MAGIC, USUAL_BYTES);
     out.message(1, |out| {
         out.bytes(1, object["apiVersion"].str());
         out.bytes(2, object["kind"].str());
@@ -95,7 +99,7 @@ fn close_envelope(mut out: Writer) -> Vec<u8> {
 
 /// One event of a watch stream, with the length that frames it.
 pub fn watch_frame(event_type: &str, enveloped_object: &[u8]) -> Vec<u8> {
-    let mut out = Writer::after(&[0; 4]);
+    let mut out = Writer::after(&[0; 4], enveloped_object.len() + 32);
     out.bytes(1, event_type);
     out.message(2, |out| out.bytes(1, enveloped_object));
     let mut frame = out.finish();

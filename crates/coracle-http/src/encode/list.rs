@@ -150,28 +150,26 @@ impl List {
         let frame = ListFrame::of(&self.shell).map_err(not_acceptable)?;
         let (mut kept, mut held, mut length) = (Vec::new(), 0, 0);
         for object in &objects {
-            let pieces = self.protobuf_item(&frame, object)?;
-            length += pieces.iter().map(Bytes::len).sum::<usize>();
+            let item = self.protobuf_item(object)?;
+            length += item.len();
             // Bytes that the store has cached take no more memory here.
-            held += size_of_val(&pieces) + pieces.iter().filter(|it| it.is_unique()).map(Bytes::len).sum::<usize>();
-            kept.extend((held <= MOST_KEPT_BYTES).then_some(pieces));
+            held += size_of_val(&item) + if item.is_unique() { item.len() } else { 0 };
+            kept.extend((held <= MOST_KEPT_BYTES).then_some(item));
         }
         let (head, tail) = frame.around(length);
-        let rest = objects.into_iter().skip(kept.len()).map(move |object| self.protobuf_item(&frame, &object));
-        let items = kept.into_iter().map(Ok).chain(rest).flat_map(|item| match item {
-            Ok([prefix, body]) => [Ok(prefix), Ok(body)],
-            Err(failure) => [Err(failure), Ok(Bytes::new())],
-        });
+        let rest = objects.into_iter().skip(kept.len()).map(move |object| self.protobuf_item(&object));
+        let items = kept.into_iter().map(Ok).chain(rest);
         Ok(Box::new(once(Ok(head.into())).chain(items).chain(once(Ok(tail.into())))))
     }
 
-    fn protobuf_item(&self, frame: &ListFrame, object: &Arc<Object>) -> Result<[Bytes; 2], Status> {
+    fn protobuf_item(&self, object: &Arc<Object>) -> Result<Bytes, Status> {
         let enveloped = match self.encoder.offer.view {
             // Every version has the same message.
-            View::MetadataList => to_protobuf(&metadata_only(&object.value, "meta.k8s.io/v1"))?.into(),
+            View::MetadataList => {
+                to_protobuf(&metadata_only(&object.value, "meta.k8s.io/v1"))?.into_boxed_slice().into()
+            }
             _ => self.encoder.object(object, false)?,
         };
-        let (prefix, body) = frame.item(&enveloped).map_err(not_acceptable)?;
-        Ok([prefix.into(), enveloped.slice_ref(body)])
+        Ok(enveloped.slice_ref(ListFrame::item(&enveloped).map_err(not_acceptable)?))
     }
 }

@@ -4,6 +4,7 @@ use coracle_object::text::to_base64;
 use coracle_object::{List, Map, Str, Value, json};
 use jiff::SignedDuration;
 
+use super::layout::{Content, Numbered};
 use super::wire::{Reader, Record};
 use super::{MAGIC, ProtobufError};
 use crate::normalize::{absent, is_omitted, time};
@@ -28,7 +29,7 @@ pub(super) fn message(parent: &Struct, bytes: &[u8], depth: usize) -> Read {
         return Err(ProtobufError::TooDeep);
     }
     let mut reading = Reading { parent, slots: vec![Slot::One(Value::Null); parent.fields.len()], depth: depth + 1 };
-    reading.embedded(&parent.facts.numbered, 0, bytes)?;
+    reading.embedded(&parent.facts.numbered, bytes)?;
     let entry = |(field, slot): (&Field, Slot)| {
         let value = match slot {
             Slot::One(value) => value,
@@ -50,17 +51,13 @@ struct Reading<'a> {
 }
 
 impl Reading<'_> {
-    /// Reads the fields at `places`, which all lie in one struct that is embedded `level` deep.
-    fn embedded(&mut self, places: &[usize], level: usize, bytes: &[u8]) -> Result<(), ProtobufError> {
-        let fields = &self.parent.fields;
+    fn embedded(&mut self, layout: &[Numbered], bytes: &[u8]) -> Result<(), ProtobufError> {
         let mut reader = Reader(bytes);
         while let Some(record) = reader.record()? {
-            let from = &places[places.partition_point(|&at| fields[at].facts.numbers[level] < record.number)..];
-            let count = from.iter().take_while(|&&at| fields[at].facts.numbers[level] == record.number).count();
-            match from[..count] {
-                [] => {}
-                [at] if fields[at].facts.numbers.len() == level + 1 => self.field(at, record)?,
-                _ => self.embedded(&from[..count], level + 1, record.bytes()?)?,
+            let Ok(found) = layout.binary_search_by_key(&record.number, |it| it.number) else { continue };
+            match &layout[found].content {
+                Content::Field { place, .. } => self.field(*place, record)?,
+                Content::Embedded(inner) => self.embedded(inner, record.bytes()?)?,
             }
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Protobuf's wire format: numbered fields, with no knowledge of what they mean.
 
-use coracle_object::Str;
+use coracle_object::{Str, Value, json};
 
 use super::ProtobufError;
 
@@ -14,8 +14,9 @@ const FIXED32: u8 = 5;
 pub struct Writer(Vec<u8>);
 
 impl Writer {
-    pub(super) fn after(prefix: &[u8]) -> Writer {
-        let mut bytes = Vec::with_capacity(512);
+    /// `room` is for what follows the prefix.
+    pub(super) fn after(prefix: &[u8], room: usize) -> Writer {
+        let mut bytes = Vec::with_capacity(prefix.len() + room);
         bytes.extend_from_slice(prefix);
         Writer(bytes)
     }
@@ -35,6 +36,10 @@ impl Writer {
         self.0.extend_from_slice(value.as_ref());
     }
 
+    pub(super) fn json(&mut self, number: u32, value: &Value) {
+        self.message(number, |out| json::write(&mut out.0, value));
+    }
+
     /// Begins a field whose bytes are to follow.
     pub(super) fn announce(&mut self, number: u32, length: usize) {
         self.tag(number, DELIMITED);
@@ -47,11 +52,15 @@ impl Writer {
         self.0.push(0);
         let start = self.0.len();
         let result = contents(self);
-        let end = self.0.len();
-        self.varint((end - start) as u64);
-        let more = self.0.len() - end - 1;
-        self.0[start - 1] = self.0.remove(end);
-        self.0[start..].rotate_right(more);
+        let length = self.0.len() - start;
+        if length < 0x80 {
+            self.0[start - 1] = length as u8;
+        } else {
+            self.0[start - 1] = length as u8 | 0x80;
+            self.varint(length as u64 >> 7);
+            let more = self.0.len() - start - length;
+            self.0[start..].rotate_right(more);
+        }
         result
     }
 

@@ -1,8 +1,9 @@
-//! Values to protobuf. As in Go, a field that is no pointer is written even when it is zero.
+//! Values to protobuf.
 
+use coracle_object::Value;
 use coracle_object::text::from_base64;
-use coracle_object::{Value, json};
 
+use super::layout::{Content, Numbered};
 use super::{ProtobufError, Writer};
 use crate::normalize::time;
 use crate::table::schema_props;
@@ -11,18 +12,19 @@ use crate::{Field, Opaque, Shape, Struct};
 type Written = Result<(), ProtobufError>;
 
 pub(super) fn fields(out: &mut Writer, parent: &Struct, value: &Value) -> Written {
-    embedded(out, parent, &parent.facts.numbered, 0, value)
+    embedded(out, parent, &parent.facts.numbered, value)
 }
 
-/// Writes the fields at `places`, which all lie in one struct that is embedded `level` deep.
-fn embedded(out: &mut Writer, parent: &Struct, places: &[usize], level: usize, value: &Value) -> Written {
-    let number_at = |place: usize| parent.fields[place].facts.numbers[level];
-    for group in places.chunk_by(|a, b| number_at(*a) == number_at(*b)) {
-        let (first, number) = (&parent.fields[group[0]], number_at(group[0]));
-        if first.facts.numbers.len() > level + 1 {
-            out.message(number, |out| embedded(out, parent, group, level + 1, value))?;
-        } else {
-            field(out, number, first, &value[&first.name])?;
+fn embedded(out: &mut Writer, parent: &Struct, layout: &[Numbered], value: &Value) -> Written {
+    for Numbered { number, content } in layout {
+        match content {
+            Content::Field { place, name, is_always_written } => {
+                let child = &value[name];
+                if child.is_set() || *is_always_written {
+                    field(out, *number, &parent.fields[*place], child)?;
+                }
+            }
+            Content::Embedded(inner) => out.message(*number, |out| embedded(out, parent, inner, value))?,
         }
     }
     Ok(())
@@ -30,7 +32,6 @@ fn embedded(out: &mut Writer, parent: &Struct, places: &[usize], level: usize, v
 
 fn field(out: &mut Writer, number: u32, field: &Field, value: &Value) -> Written {
     match &field.shape {
-        shape if value.is_null() && (field.pointer || matches!(shape, Shape::Bytes)) => Ok(()),
         Shape::List(list) if !field.facts.wrapped => repeated(out, number, &list.item, value),
         Shape::Map(map) => value.map().iter().try_for_each(|(key, child)| {
             out.message(number, |out| {
@@ -88,7 +89,7 @@ fn contents(out: &mut Writer, shape: &Shape, value: &Value) -> Written {
         (Shape::Opaque(Opaque::SchemaOrArray), Value::List(_)) => repeated(out, 2, schema_props(), value)?,
         (Shape::Opaque(Opaque::SchemaOrStrings), Value::List(_)) => repeated(out, 2, &Shape::String, value)?,
         (Shape::Opaque(Opaque::SchemaOrArray | Opaque::SchemaOrStrings), _) => single(out, 1, schema_props(), value)?,
-        _ => out.bytes(1, json::to_vec(value)),
+        _ => out.json(1, value),
     }
     Ok(())
 }

@@ -10,6 +10,7 @@ use coracle_release::Version;
 
 use super::Types;
 use super::row::Row;
+use crate::protobuf::{Numbered, layout};
 use crate::{Field, ListKind, ListShape, MapShape, Opaque, PatchStrategy, Shape, Struct};
 
 /// What only a built-in struct has.
@@ -18,8 +19,7 @@ pub struct StructFacts {
     row: Row,
     /// The places of its fields, in the order of their declaration.
     pub(crate) declared: Vec<usize>,
-    /// The places of the fields that protobuf carries, in the order of their numbers.
-    pub(crate) numbered: Vec<usize>,
+    pub(crate) numbered: Vec<Numbered>,
 }
 
 impl StructFacts {
@@ -122,8 +122,7 @@ pub(super) fn parse(block: &'static str, types: Types) -> Struct {
     let mut parsed = Struct::new(fields);
     let fields = &parsed.fields;
     let declared = names.iter().map(|name| fields.partition_point(|field| field.name < *name)).collect();
-    let mut numbered: Vec<usize> = (0..fields.len()).filter(|&at| !fields[at].facts.numbers.is_empty()).collect();
-    numbered.sort_by_key(|&at| &fields[at].facts.numbers);
+    let numbered = layout(fields);
     parsed.name = Str::from_static_str(block.split([' ', '\n']).next().unwrap_or_default());
     parsed.atomic = head.has("atomic");
     parsed.facts = StructFacts { row: head, declared, numbered };
