@@ -103,7 +103,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let crds = options.crds.as_deref().map_or_else(|| Ok(crds::generate()), crds::read)?;
     let coracle = Coracle::find(Profile::Release)?;
     let program = (!options.only_dumps).then(|| program::measure(&coracle, options.runs)).transpose()?;
-    let dumps = (!options.only_program).then(|| dumps::measure(&coracle)).transpose()?;
+    let dumps = (!options.only_program).then(|| dumps::measure(&coracle, &dumps::SIZES)).transpose()?;
     program.iter().chain(&dumps).for_each(|(table, _)| println!("{table}"));
     let are_met = program.iter().chain(&dumps).all(|(_, is_met)| *is_met);
     if options.only_program || options.only_dumps {

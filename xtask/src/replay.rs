@@ -20,12 +20,13 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let scripts = load_suite(&suite_folder(&shell::root()), &options.filter)?;
     let cases: Vec<&Case> = scripts.iter().flat_map(|script| &script.cases).collect();
     let coracle = Coracle::find(Profile::Debug)?;
-    let on_a_new_cluster = |case: &Case| {
-        let mut cluster = coracle.start_like_upstream(case.needs)?;
-        let outcome = replay(&cluster.client, case);
-        cluster.check_alive().and(outcome)
-    };
     let tally = Tally::default();
-    parallel::map(4, &cases, |case| tally.add(&case.name, on_a_new_cluster(case)));
+    parallel::map(4, &cases, |case| tally.add(&case.name, on_a_new_cluster(&coracle, case)));
     Ok(tally.finish())
+}
+
+pub fn on_a_new_cluster(coracle: &Coracle, case: &Case) -> Result<()> {
+    let mut cluster = coracle.start_like_upstream(case.needs)?;
+    let outcome = replay(&cluster.client, case);
+    cluster.check_alive().and(outcome)
 }

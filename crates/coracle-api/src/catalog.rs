@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use coracle_kinds::kind_for;
-use coracle_object::{GroupResource, Str, join_api_version};
+use coracle_object::{GroupResource, Str, Value, join_api_version};
 use coracle_openapi::{Descriptions, Documents, Published};
 use coracle_release::Version;
 use coracle_schema::{ResourceInfo, built_in_resources};
@@ -25,7 +25,7 @@ pub struct Catalog {
     /// `/apis` and `/api` in the aggregated form, encoded, since every new client asks for both.
     pub(crate) discovery: [OnceLock<Bytes>; 2],
     /// The `APIResourceList` of each version that has been asked for, encoded.
-    pub(crate) resource_lists: Mutex<FxHashMap<Str, Bytes>>,
+    pub(crate) resource_lists: Mutex<FxHashMap<Str, (Value, Bytes)>>,
 }
 
 impl Catalog {

@@ -86,21 +86,23 @@ pub fn group(api: &Api, name: &str) -> Option<Value> {
     Some(group)
 }
 
-/// [`resource_list`] as `encode` gives it, which is kept with the catalog.
+/// `/apis/GROUP/VERSION` or `/api/v1`, and what `encode` makes of it. Both are kept with the catalog.
 pub fn resource_list_once(
     catalog: &Catalog,
     group: &str,
     version: &str,
     encode: impl FnOnce(&Value) -> Bytes,
-) -> Option<Bytes> {
+) -> Option<(Value, Bytes)> {
     Some(match catalog.resource_lists.lock().entry(join_api_version(group, version)) {
         Entry::Occupied(known) => known.get().clone(),
-        Entry::Vacant(place) => place.insert(encode(&resource_list(catalog, group, version)?)).clone(),
+        Entry::Vacant(place) => {
+            let list = resource_list(catalog, group, version)?;
+            place.insert((list.clone(), encode(&list))).clone()
+        }
     })
 }
 
-/// `/apis/GROUP/VERSION` and `/api/v1`.
-pub fn resource_list(catalog: &Catalog, group: &str, version: &str) -> Option<Value> {
+fn resource_list(catalog: &Catalog, group: &str, version: &str) -> Option<Value> {
     let mut entries = Vec::new();
     for resource in catalog.members(group, version) {
         let info = &resource.info;

@@ -32,8 +32,6 @@ use crate::nodes::simulated;
 use crate::steering::{Idle, Question, SteeringReceiver};
 
 /// Runs the controllers until the future is dropped. They count as busy from this call, before it is first polled.
-///
-/// A future that is not boxed is compiled in the crate that polls it, and so only as well as that crate is optimised.
 pub fn run(api: Arc<Api>, config: Config) -> BoxFuture<'static, ()> {
     let steering = SteeringReceiver::take(config.steering.clone());
     Box::pin(async move {

@@ -16,6 +16,12 @@ use crate::{encode, health, openapi, refusals, zpages};
 pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Status> {
     let catalog = call.server.api.catalog();
     let parts: Vec<_> = path.trim_matches('/').split('/').collect();
+    let mut kept_json = None;
+    let mut resource_list = |group, version| {
+        let (list, json) = discovery::resource_list_once(&catalog, group, version, as_kept_json)?;
+        kept_json = Some(json);
+        Some(list)
+    };
     let found = match parts.as_slice() {
         [endpoint @ ("healthz" | "livez" | "readyz")] => return Ok(health::serve(call, endpoint, None).await),
         [endpoint @ ("healthz" | "livez" | "readyz"), check] => {
@@ -44,17 +50,9 @@ pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Statu
         }
         ["api"] => Some(discovery::core_versions(&call.server.address)),
         ["apis"] => Some(discovery::group_list(&call.server.api)),
-        ["api", version] if let Some(response) = resource_list_as_json(call, &catalog, "", version) => {
-            return Ok(response);
-        }
-        ["apis", group, version] if let Some(response) = resource_list_as_json(call, &catalog, group, version) => {
-            return Ok(response);
-        }
-        ["api", version] => {
-            Some(discovery::resource_list(&catalog, "", version).ok_or_else(refusals::no_such_resource)?)
-        }
+        ["api", version] => Some(resource_list("", version).ok_or_else(refusals::no_such_resource)?),
         ["apis", group] => discovery::group(&call.server.api, group),
-        ["apis", group, version] => match discovery::resource_list(&catalog, group, version) {
+        ["apis", group, version] => match resource_list(group, version) {
             None if catalog.is_built_in_group(group) => return Err(refusals::no_such_resource()),
             found => found,
         },
@@ -67,17 +65,10 @@ pub(crate) async fn serve(call: &Call<'_>, path: &str) -> Result<Response, Statu
     let is_typed = document["apiVersion"].is_set();
     let suits = |offer: &Offer| offer.view == View::Whole && (is_typed || offer.format != Format::Protobuf);
     let offer = Offer::all(&call.head.headers).into_iter().find(suits).unwrap_or(Offer::JSON);
-    response::document(&document, Offer { pretty: call.is_read_by_a_person(), ..offer })
-}
-
-/// What nearly every client asks for.
-fn resource_list_as_json(call: &Call, catalog: &Catalog, group: &str, version: &str) -> Option<Response> {
-    let takes_json = Offer::all(&call.head.headers).first() == Some(&Offer::JSON);
-    if call.head.method != Method::GET || !takes_json || call.is_read_by_a_person() {
-        return None;
+    match (Offer { pretty: call.is_read_by_a_person(), ..offer }, kept_json) {
+        (Offer::JSON, Some(json)) => Ok(response::whole(200, Format::Json.media_type(), json)),
+        (offer, _) => response::document(&document, offer),
     }
-    let bytes = discovery::resource_list_once(catalog, group, version, as_kept_json)?;
-    Some(response::whole(200, Format::Json.media_type(), bytes))
 }
 
 fn as_kept_json(document: &Value) -> Bytes {

@@ -36,8 +36,6 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 }
 
 /// Serves until the server is drained, or until dropped. Either closes every connection.
-///
-/// A future that is not boxed is compiled in the crate that polls it, and so only as well as that crate is optimised.
 pub fn serve(listener: TcpListener, tls: rustls::ServerConfig, server: Arc<Server>) -> BoxFuture<'static, ()> {
     Box::pin(accept(listener, tls, server))
 }

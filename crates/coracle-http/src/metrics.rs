@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher as _;
 use std::sync::atomic::AtomicU64;
+use std::time::Duration;
 
 use coracle_api::Api;
 use coracle_auth::Target;
@@ -101,7 +102,9 @@ impl Metrics {
         }
         if let Some((requests, durations)) = self.known.read().get(&hash) {
             requests.inc();
-            durations.observe(api.clock().real_now().duration_since(exchange.received).unsigned_abs().as_secs_f64());
+            let taken = api.clock().real_now().duration_since(exchange.received);
+            // The system's clock may have stepped back.
+            durations.observe(Duration::try_from(taken).unwrap_or_default().as_secs_f64());
         }
     }
 

@@ -12,17 +12,13 @@ use crate::cluster::{Cluster, Coracle};
 
 /// With its ReplicaSet and its Pods, a Deployment is ten objects.
 const REPLICAS: usize = 8;
-const SIZES: [usize; 2] = [5_000, 50_000];
+pub const SIZES: [usize; 2] = [5_000, 50_000];
 /// For JSON. The YAML parser alone takes longer.
 const MOST_SECONDS: f64 = 5.0;
 const MOST_MEBIBYTES: f64 = 600.0;
 
 /// The table, and whether the targets are met.
-pub fn measure(coracle: &Coracle) -> Result<(String, bool)> {
-    measure_sizes(coracle, &SIZES)
-}
-
-pub fn measure_sizes(coracle: &Coracle, sizes: &[usize]) -> Result<(String, bool)> {
+pub fn measure(coracle: &Coracle, sizes: &[usize]) -> Result<(String, bool)> {
     let mut table =
         "| dump | objects | file (MiB) | usable (s) | most memory (MiB) |\n|---|--:|--:|--:|--:|\n".to_owned();
     let (folder, mut is_met) = (tempfile::tempdir()?, true);

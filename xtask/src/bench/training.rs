@@ -4,12 +4,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use coracle_object::{Value, value};
-use coracle_parity::{Client, Request, load_suite, replay, suite_folder};
+use coracle_parity::{Client, Request, load_suite, suite_folder};
 
 use super::generator::Generator;
 use super::side::{Server, Side};
 use super::{APART, ROWS, crds, dumps, objects, scale};
 use crate::cluster::{Coracle, Profile};
+use crate::replay::on_a_new_cluster;
 use crate::{parallel, shell};
 
 const LIVES: usize = 3000;
@@ -19,7 +20,7 @@ pub fn train(coracle: &Coracle) -> Result<()> {
     under_load(coracle).context("the benchmark's rows")?;
     one_request_at_a_time(coracle).context("one request at a time")?;
     scale::measure(coracle, 30, 100).context("Pods on simulated nodes")?;
-    dumps::measure_sizes(coracle, &[DUMPED_OBJECTS]).context("dumps")?;
+    dumps::measure(coracle, &[DUMPED_OBJECTS]).context("dumps")?;
     every_area(coracle).context("the parity scripts")
 }
 
@@ -47,7 +48,7 @@ fn new_client(kubeconfig: &Path) -> Result<()> {
     const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
     let client = Client::from_file(kubeconfig)?;
     for path in ["/api", "/apis"] {
-        client.send_unparsed(&Request::new("GET", path).header("Accept", AGGREGATED))?;
+        client.expect(&Request::new("GET", path).header("Accept", AGGREGATED))?;
     }
     client.expect(&Request::new("GET", "/apis/batch/v1"))?;
     client.expect(&Request::new("GET", "/api/v1/namespaces/default/configmaps")).map(drop)
@@ -92,9 +93,6 @@ fn get_and_delete(client: &Client, path: &str) -> Result<()> {
 fn every_area(coracle: &Coracle) -> Result<()> {
     let scripts = load_suite(&suite_folder(&shell::root()), "")?;
     let cases: Vec<_> = scripts.iter().filter_map(|script| script.cases.first()).collect();
-    let outcomes = parallel::map(4, &cases, |case| {
-        let cluster = coracle.start_like_upstream(case.needs)?;
-        replay(&cluster.client, case).map(drop).with_context(|| case.name.clone())
-    });
+    let outcomes = parallel::map(4, &cases, |case| on_a_new_cluster(coracle, case).with_context(|| case.name.clone()));
     outcomes.into_iter().collect()
 }

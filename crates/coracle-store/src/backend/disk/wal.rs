@@ -65,12 +65,12 @@ pub(in crate::backend) fn replay(mut bytes: &[u8], salt: u64, revision: u64) -> 
     writes
 }
 
-/// Writes the parts, followed by zeros up to `length`.
-fn write_aligned(file: &dyn StorageBackend, offset: usize, parts: &[&[u8]], length: usize) -> Result<(), BackendError> {
+/// Writes the bytes, followed by zeros up to `length`.
+fn write_aligned(file: &dyn StorageBackend, offset: usize, bytes: &[u8], length: usize) -> Result<(), BackendError> {
     let mut memory = Vec::<u8>::with_capacity(length + BLOCK_BYTES);
     let start = memory.as_ptr().align_offset(BLOCK_BYTES);
     memory.resize(start, 0);
-    parts.iter().for_each(|part| memory.extend_from_slice(part));
+    memory.extend_from_slice(bytes);
     memory.resize(start + length, 0);
     file.write(offset as u64, &memory[start..])
 }
@@ -98,10 +98,9 @@ impl Wal {
             self.file.set_len(padded_end as u64)?;
             self.length = padded_end;
         }
-        let head = head(self.salt, records);
-        write_aligned(&*self.file, start, &[&self.last_block, &head, records], padded_end - start)?;
-        self.last_block.extend_from_slice(&head);
-        self.last_block.extend_from_slice(&records[records.len().saturating_sub(BLOCK_BYTES)..]);
+        self.last_block.extend(head(self.salt, records));
+        self.last_block.extend(records);
+        write_aligned(&*self.file, start, &self.last_block, padded_end - start)?;
         self.last_block.drain(..self.last_block.len() - end % BLOCK_BYTES);
         self.end = end;
         self.file.sync_data()
