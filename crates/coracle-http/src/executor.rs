@@ -16,7 +16,6 @@ use async_task::{Runnable, Task};
 use futures_util::FutureExt as _;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::runtime::Handle;
-use tokio::sync::oneshot;
 use tokio::task::coop::has_budget_remaining;
 
 /// A poller that is busy for longer gets help.
@@ -43,14 +42,12 @@ struct State {
     turn_began: Instant,
     help_until: Instant,
     has_watchdog: bool,
-    /// The task of the last poller, since waking it costs less than spawning another.
-    resting: Option<oneshot::Sender<Poller>>,
 }
 
 impl Executor {
     pub fn new() -> Executor {
         let (runtime, ready, now) = (Handle::current(), VecDeque::new(), Instant::now());
-        let state = State { ready, pollers: 0, turn_began: now, help_until: now, has_watchdog: false, resting: None };
+        let state = State { ready, pollers: 0, turn_began: now, help_until: now, has_watchdog: false };
         Executor(Arc::new(Shared { threads: runtime.metrics().num_workers(), runtime, state: Mutex::new(state) }))
     }
 
@@ -90,12 +87,8 @@ impl Shared {
         }
         state.turn_began = if is_helper { state.turn_began } else { Instant::now() };
         state.pollers += 1;
-        let (resting, poller) = (state.resting.take(), Poller(Some(self.clone())));
         drop(state);
-        match resting {
-            Some(task) => drop(task.send(poller)),
-            None => drop(self.runtime.spawn(poller.run())),
-        }
+        self.runtime.spawn(Poller(Some(self.clone())).run());
         if is_helper {
             // Tokio keeps a thread's newest task for that thread, so this one frees the helper for another.
             self.runtime.spawn(async {});
@@ -108,16 +101,6 @@ struct Poller(Option<Arc<Shared>>);
 
 impl Poller {
     async fn run(mut self) {
-        while let Some(shared) = self.0.clone() {
-            self.empty_queue().await;
-            let (resting, woken) = oneshot::channel();
-            shared.state.lock().resting = Some(resting);
-            drop(shared);
-            self = woken.await.unwrap_or(Poller(None));
-        }
-    }
-
-    async fn empty_queue(&mut self) {
         let mut began = Instant::now();
         while let Some(runnable) = self.next() {
             runnable.run();

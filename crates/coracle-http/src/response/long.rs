@@ -8,9 +8,10 @@ use bytes::Bytes;
 use coracle_object::Status;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use futures_util::{StreamExt, stream};
-use tokio::sync::mpsc;
-use tokio::time::timeout;
+use futures_util::{StreamExt as _, TryStreamExt as _, stream};
+use parking_lot::Mutex;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
 
 use super::{Response, gzipped, perhaps_compressed, relayed, takes_gzip};
 use crate::call::Call;
@@ -75,27 +76,45 @@ impl Chunks {
     }
 }
 
-/// The chunks are made by a task of their own, since nothing polls a body that its client does not read.
-/// Unless the last one has been made, the stream ends in an error, so that half a body cannot pass for a whole.
-fn send(mut chunks: Chunks, seat: Option<Arc<Seat>>) -> stream::BoxStream<'static, io::Result<Bytes>> {
-    let (sender, receiver) = mpsc::channel(2);
-    tokio::spawn(async move {
-        let _seat = seat;
-        while !chunks.is_done
-            && let Ok(Ok(room)) = timeout(LONGEST_STALL, sender.reserve()).await
-            && let Ok(chunk) = chunks.next_chunk().inspect_err(|error| tracing::error!(%error, "cannot finish a reply"))
-        {
-            room.send((chunk, chunks.is_done));
-        }
+/// A body that has been sent in part.
+struct Unsent {
+    chunks: Chunks,
+    /// When the client last took some of it.
+    since: Instant,
+    _seat: Option<Arc<Seat>>,
+}
+
+/// Unless the last chunk has been made, the stream ends in an error, so that half a body cannot pass for a whole.
+fn send(chunks: Chunks, seat: Option<Arc<Seat>>) -> stream::BoxStream<'static, io::Result<Bytes>> {
+    let unsent = Arc::new(Mutex::new(Some(Unsent { chunks, since: Instant::now(), _seat: seat })));
+    // Nothing polls a body that its client does not read. Dropping the set ends this task.
+    let mut watchdog = JoinSet::new();
+    watchdog.spawn(drop_if_stalled(unsent.clone()));
+    let body = stream::try_unfold(Some((unsent, watchdog)), async |state| {
+        let Some((unsent, _)) = &state else { return Ok(None) };
+        // Compressed chunks may be empty, many in a row.
+        tokio::task::coop::consume_budget().await;
+        let (chunk, is_last) = next_chunk(unsent)?;
+        Ok(Some((chunk, state.filter(|_| !is_last))))
     });
-    let body = stream::unfold(Some(receiver), async |receiver| {
-        let mut receiver = receiver?;
-        Some(match receiver.recv().await {
-            Some((chunk, is_last)) => (Ok(chunk), (!is_last).then_some(receiver)),
-            None => (Err(io::Error::other("the reply was cut off")), None),
-        })
-    });
-    body.filter(|chunk| std::future::ready(!chunk.as_ref().is_ok_and(Bytes::is_empty))).boxed()
+    body.try_filter(|chunk| std::future::ready(!chunk.is_empty())).boxed()
+}
+
+/// With whether it is the last.
+fn next_chunk(unsent: &Mutex<Option<Unsent>>) -> io::Result<(Bytes, bool)> {
+    let mut unsent = unsent.lock();
+    let Unsent { chunks, since, .. } = unsent.as_mut().ok_or_else(|| io::Error::other("the reply was cut off"))?;
+    *since = Instant::now();
+    let chunk = chunks.next_chunk().inspect_err(|error| tracing::error!(%error, "cannot finish a reply"))?;
+    Ok((chunk, chunks.is_done))
+}
+
+async fn drop_if_stalled(unsent: Arc<Mutex<Option<Unsent>>>) {
+    let deadline = || unsent.lock().as_ref().map(|unsent| unsent.since + LONGEST_STALL);
+    while let Some(deadline) = deadline().filter(|deadline| *deadline > Instant::now()) {
+        sleep_until(deadline).await;
+    }
+    unsent.lock().take();
 }
 
 #[cfg(test)]
@@ -107,12 +126,14 @@ mod tests {
         let objects = Arc::new(());
         let held = objects.clone();
         let pieces = std::iter::repeat_with(move || Ok(vec![0; Arc::strong_count(&held) << 20].into()));
-        let body = send(Chunks { pieces: Box::new(pieces), rest: Bytes::new(), gzip: None, is_done: false }, None);
-        tokio::time::sleep(LONGEST_STALL / 2).await;
+        let mut body = send(Chunks { pieces: Box::new(pieces), rest: Bytes::new(), gzip: None, is_done: false }, None);
+        for _ in 0..3 {
+            tokio::time::sleep(LONGEST_STALL * 3 / 4).await;
+            assert_eq!(body.next().await.unwrap().unwrap().len(), CHUNK_BYTES);
+        }
         assert_eq!(Arc::strong_count(&objects), 2);
-        tokio::time::sleep(LONGEST_STALL).await;
+        tokio::time::sleep(LONGEST_STALL * 5 / 4).await;
         assert_eq!(Arc::strong_count(&objects), 1);
-        let sent: Vec<_> = body.map(|chunk| chunk.ok().map(|chunk| chunk.len())).collect().await;
-        assert_eq!(sent, [Some(CHUNK_BYTES), Some(CHUNK_BYTES), None]);
+        assert!(body.next().await.unwrap().is_err() && body.next().await.is_none());
     }
 }
