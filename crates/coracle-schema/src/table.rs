@@ -188,9 +188,7 @@ mod tests {
             let api_version = join_api_version(&resource.group, &resource.version);
             assert!(kind_shape(&api_version, &resource.kind).is_some(), "{resource:?}");
             if resource.verbs.iter().any(|verb| verb == "list") {
-                let list = kind_shape(&api_version, &resource.list_kind).and_then(Shape::as_struct);
-                // `ListFrame` relies on this number.
-                assert_eq!(list.unwrap().field("items").unwrap().facts.numbers, [2], "{resource:?}");
+                assert!(kind_shape(&api_version, &resource.list_kind).is_some(), "{resource:?}");
             }
             for body in &resource.subresources {
                 assert!(kind_shape(&join_api_version(&body.group, &body.version), &body.kind).is_some(), "{body:?}");

@@ -1,5 +1,6 @@
 //! A list as pieces that are encoded one item at a time, so that no format needs the whole of it in memory.
 
+use std::borrow::Cow;
 use std::iter::once;
 use std::sync::Arc;
 
@@ -150,19 +151,19 @@ impl List {
         let frame = ListFrame::of(&self.shell).map_err(not_acceptable)?;
         let (mut kept, mut held, mut length) = (Vec::new(), 0, 0);
         for object in &objects {
-            let item = self.protobuf_item(object)?;
+            let item = self.protobuf_item(&frame, object)?;
             length += item.len();
             // Bytes that the store has cached take no more memory here.
             held += size_of_val(&item) + if item.is_unique() { item.len() } else { 0 };
             kept.extend((held <= MOST_KEPT_BYTES).then_some(item));
         }
         let (head, tail) = frame.around(length);
-        let rest = objects.into_iter().skip(kept.len()).map(move |object| self.protobuf_item(&object));
+        let rest = objects.into_iter().skip(kept.len()).map(move |object| self.protobuf_item(&frame, &object));
         let items = kept.into_iter().map(Ok).chain(rest);
         Ok(Box::new(once(Ok(head.into())).chain(items).chain(once(Ok(tail.into())))))
     }
 
-    fn protobuf_item(&self, object: &Arc<Object>) -> Result<Bytes, Status> {
+    fn protobuf_item(&self, frame: &ListFrame, object: &Arc<Object>) -> Result<Bytes, Status> {
         let enveloped = match self.encoder.offer.view {
             // Every version has the same message.
             View::MetadataList => {
@@ -170,6 +171,9 @@ impl List {
             }
             _ => self.encoder.object(object, false)?,
         };
-        Ok(enveloped.slice_ref(ListFrame::item(&enveloped).map_err(not_acceptable)?))
+        Ok(match frame.item(&enveloped).map_err(not_acceptable)? {
+            Cow::Borrowed(part) => enveloped.slice_ref(part),
+            Cow::Owned(item) => item.into(),
+        })
     }
 }

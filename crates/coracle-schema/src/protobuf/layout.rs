@@ -14,9 +14,14 @@ pub(crate) struct Numbered {
 #[derive(Clone, Debug)]
 pub(super) enum Content {
     /// Most fields are absent from an object, and this is enough to pass one over without reading its `Field`.
-    Field { place: usize, name: Str, is_always_written: bool },
+    Field { place: usize, name: Str, bit: u64, is_always_written: bool },
     /// A struct that Go embeds: JSON flattens it, and protobuf does not.
     Embedded(Vec<Numbered>),
+}
+
+/// A Bloom filter of one bit: a map has no field whose bit none of its keys has.
+pub(super) fn name_bit(name: &str) -> u64 {
+    1 << ((name.len() * 7 + usize::from(name.bytes().next().unwrap_or_default())) % 64)
 }
 
 /// The fields that protobuf carries, in the order of their numbers.
@@ -34,7 +39,8 @@ fn embedded(fields: &[Field], places: &[usize], level: usize) -> Vec<Numbered> {
         let content = if first.facts.numbers.len() > level + 1 {
             Content::Embedded(embedded(fields, group, level + 1))
         } else {
-            Content::Field { place, name: first.name.clone(), is_always_written: is_always_written(first) }
+            let (name, bit) = (first.name.clone(), name_bit(&first.name));
+            Content::Field { place, name, bit, is_always_written: is_always_written(first) }
         };
         Numbered { number: number_at(place), content }
     };

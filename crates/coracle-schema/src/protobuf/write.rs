@@ -3,7 +3,7 @@
 use coracle_object::Value;
 use coracle_object::text::from_base64;
 
-use super::layout::{Content, Numbered};
+use super::layout::{Content, Numbered, name_bit};
 use super::{ProtobufError, Writer};
 use crate::normalize::time;
 use crate::table::schema_props;
@@ -16,10 +16,11 @@ pub(super) fn fields(out: &mut Writer, parent: &Struct, value: &Value) -> Writte
 }
 
 fn embedded(out: &mut Writer, parent: &Struct, layout: &[Numbered], value: &Value) -> Written {
+    let present = value.map().keys().fold(0, |bits, key| bits | name_bit(key));
     for Numbered { number, content } in layout {
         match content {
-            Content::Field { place, name, is_always_written } => {
-                let child = &value[name];
+            Content::Field { place, name, bit, is_always_written } => {
+                let child = if present & bit == 0 { Value::null() } else { &value[name] };
                 if child.is_set() || *is_always_written {
                     field(out, *number, &parent.fields[*place], child)?;
                 }
