@@ -63,12 +63,8 @@ pub fn apply_defaults(release: &Release, shape: &Shape, value: &mut Value, trust
                     continue;
                 }
                 let Some(child_shape) = shape.child(key) else { continue };
-                let mut filled = child.clone();
-                apply_defaults(release, child_shape, &mut filled, &trusted[key]);
-                if !filled.is_same(child) {
-                    let key = key.clone();
-                    value.map_mut().insert(key, filled);
-                }
+                let trusted = &trusted[key];
+                value.map_mut().edit_entry(index, |child| apply_defaults(release, child_shape, child, trusted));
             }
         }
         _ => {}

@@ -18,6 +18,10 @@ impl List {
         Arc::make_mut(self.0.get_or_insert_default())
     }
 
+    pub(crate) fn is_unshared(&self) -> bool {
+        self.0.as_ref().is_some_and(|items| Arc::strong_count(items) == 1)
+    }
+
     /// Whether both are one allocation, or empty.
     #[inline]
     pub fn is_same(&self, other: &List) -> bool {

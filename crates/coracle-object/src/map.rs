@@ -146,6 +146,21 @@ impl Map {
         &mut self.make_mut()[index].1
     }
 
+    /// Runs `change` on the entry at `index`, and copies the map only if its value changed.
+    pub fn edit_entry(&mut self, index: usize, change: impl FnOnce(&mut Value)) {
+        if self.0.as_ref().is_some_and(|filled| Arc::strong_count(filled) == 1) {
+            // In place, or the value would look shared and be copied in its turn.
+            change(&mut self.make_mut()[index].1);
+        } else {
+            let before = &self.entries()[index].1;
+            let mut after = before.clone();
+            change(&mut after);
+            if !after.is_same(before) {
+                self.make_mut()[index].1 = after;
+            }
+        }
+    }
+
     /// Takes time in step with the map's size: build a large map with `collect`.
     pub fn insert(&mut self, key: impl Into<Str>, value: impl Into<Value>) -> Option<Value> {
         let (key, value) = (key.into(), value.into());
@@ -189,7 +204,7 @@ impl Map {
     }
 
     #[inline]
-    fn position(&self, key: &str) -> Option<usize> {
+    pub(crate) fn position(&self, key: &str) -> Option<usize> {
         self.0.as_deref()?.position(key, tag(key))
     }
 

@@ -29,34 +29,42 @@ pub struct Cause {
     pub field: String,
 }
 
+// `cold` has the compiler move each branch that ends in a refusal away from the code that a request usually runs.
 impl Status {
+    #[cold]
     pub fn new(code: u16, reason: &str, message: impl Display) -> Status {
         let (details, metadata) = (Value::Null, Value::empty_map());
         Status(Box::new(Failure { code, reason: reason.into(), message: message.to_string(), details, metadata }))
     }
 
+    #[cold]
     pub fn bad_request(message: impl Display) -> Status {
         Status::new(400, "BadRequest", message)
     }
 
     /// What upstream makes of an error that is no Status: a 500 without a reason.
+    #[cold]
     pub fn unexplained(message: impl Display) -> Status {
         Status::new(500, "", message)
     }
 
+    #[cold]
     pub fn internal(problem: impl Display) -> Status {
         let cause = Cause { message: problem.to_string(), ..Cause::default() };
         Status::new(500, "InternalError", format!("Internal error occurred: {problem}")).with_cause(cause)
     }
 
+    #[cold]
     pub fn not_found(resource: &GroupResource, name: &str) -> Status {
         Status::new(404, "NotFound", format!("{resource} {} not found", quote(name))).about(resource, name)
     }
 
+    #[cold]
     pub fn already_exists(resource: &GroupResource, name: &str) -> Status {
         Status::new(409, "AlreadyExists", format!("{resource} {} already exists", quote(name))).about(resource, name)
     }
 
+    #[cold]
     pub fn conflict(resource: &GroupResource, name: &str, why: impl Display) -> Status {
         let message = format!("Operation cannot be fulfilled on {resource} {}: {why}", quote(name));
         Status::new(409, "Conflict", message).about(resource, name)
@@ -68,6 +76,7 @@ impl Status {
         Status::conflict(resource, name, why)
     }
 
+    #[cold]
     pub fn forbidden(resource: &GroupResource, name: &str, why: impl Display) -> Status {
         let message = match (resource.resource.as_str(), name) {
             ("", _) => format!("forbidden: {why}"),
@@ -82,6 +91,7 @@ impl Status {
         Status::new(405, "MethodNotAllowed", message).about(resource, "")
     }
 
+    #[cold]
     pub fn invalid(group: &str, kind: &str, name: &str, errors: &[FieldError]) -> Status {
         let kind = GroupResource::new(group, kind);
         let mut message = format!("{kind} {} is invalid", quote(name));

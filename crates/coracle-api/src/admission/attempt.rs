@@ -38,9 +38,13 @@ impl<'a> Attempt<'a> {
 
     /// Whether this writes the object itself, of a resource such as `pods` or `ingresses.networking.k8s.io`.
     pub fn is_about(&self, resource: &str) -> bool {
+        let stored = self.request.resource.stored_name();
+        // Every plugin asks, mostly about another resource.
+        if !resource.starts_with(stored.resource.as_str()) {
+            return false;
+        }
         let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
-        let (stored, (plural, group)) =
-            (self.request.resource.stored_name(), resource.split_once('.').unwrap_or((resource, "")));
+        let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
         stored.resource == plural && stored.group == group && self.request.subresource == subresource
     }
 

@@ -6,20 +6,32 @@ use coracle_object::text::quote;
 use coracle_object::{ErrorKind, FieldError, Value};
 use coracle_schema::{Shape, go_json};
 
-use super::At;
+use super::{At, Report};
 
 impl At<'_> {
     /// Adds an error that was built elsewhere.
     pub fn add(self, error: FieldError) {
-        if !self.is_silent() {
-            self.report.error(error);
-        }
+        self.unless_silent(|| self.report.error(error));
     }
 
     /// Any kind of error, with the value printed as `shown`.
+    #[inline]
     pub fn error(self, kind: ErrorKind, shown: Option<String>, detail: impl Display) {
-        if !self.is_silent() {
-            self.add(FieldError { kind, path: self.path(), shown, detail: detail.to_string() });
+        self.unless_silent(|| self.add(FieldError { kind, path: self.path(), shown, detail: detail.to_string() }));
+    }
+
+    /// Nearly every check passes, so the code that complains is kept out of the way of the code that checks.
+    #[inline]
+    fn unless_silent(self, complain: impl FnOnce()) {
+        #[cold]
+        #[inline(never)]
+        fn unless_full(report: &Report, complain: impl FnOnce()) {
+            if !report.is_full() {
+                complain();
+            }
+        }
+        if !self.muted {
+            unless_full(self.report, complain);
         }
     }
 
@@ -35,10 +47,9 @@ impl At<'_> {
         }
     }
 
+    #[inline]
     fn error_with_value(self, kind: ErrorKind, detail: impl Display) {
-        if !self.is_silent() {
-            self.error(kind, Some(self.shown()), detail);
-        }
+        self.unless_silent(|| self.error(kind, Some(self.shown()), detail));
     }
 
     pub fn invalid(self, detail: impl Display) {
@@ -47,9 +58,7 @@ impl At<'_> {
 
     /// Shows another value than the one here.
     pub(crate) fn invalid_as(self, shown: impl Into<Value>, detail: impl Display) {
-        if !self.is_silent() {
-            self.add(FieldError::invalid(self.path(), shown, detail.to_string()));
-        }
+        self.unless_silent(|| self.add(FieldError::invalid(self.path(), shown, detail.to_string())));
     }
 
     pub fn missing(self, detail: impl Display) {
@@ -78,9 +87,7 @@ impl At<'_> {
     }
 
     pub fn unsupported(self, supported: &[&str]) {
-        if !self.is_silent() {
-            self.error_with_value(ErrorKind::NotSupported, FieldError::supported_values(supported));
-        }
+        self.unless_silent(|| self.error_with_value(ErrorKind::NotSupported, FieldError::supported_values(supported)));
     }
 
     pub fn too_long(self, most: usize) {
@@ -95,14 +102,10 @@ impl At<'_> {
 
     /// A warning that starts with the path.
     pub fn warn(self, text: impl Display) {
-        if !self.is_silent() {
-            self.warn_plainly(format_args!("{}: {text}", self.path()));
-        }
+        self.unless_silent(|| self.warn_plainly(format_args!("{}: {text}", self.path())));
     }
 
     pub(crate) fn warn_plainly(self, text: impl Display) {
-        if !self.is_silent() {
-            self.report.warning(text);
-        }
+        self.unless_silent(|| self.report.warning(text));
     }
 }

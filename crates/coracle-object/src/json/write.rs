@@ -1,7 +1,6 @@
 //! JSON as Go prints it: HTML characters escaped, whole floats without a fraction.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
 use std::io::Write as _;
 
 use crate::Value;
@@ -55,15 +54,17 @@ pub fn write_entry(out: &mut Vec<u8>, key: &str, value: &Value) {
 }
 
 /// Most of an object's text is in parts that it shares with its other revisions or with its replicas, and each write is
-/// encoded for the disk, the writer and the watchers. So the last few such parts are kept.
+/// encoded for the disk, the writer and the watchers. So recent parts are kept, each in the slot that its address picks.
 fn write_shared(out: &mut Vec<u8>, part: &Value) {
-    const REMEMBERED: usize = 24;
+    const SLOTS: usize = 251;
     const MOST_BYTES: usize = 16 << 10;
     thread_local! {
-        static RECENT: RefCell<VecDeque<(Value, Box<[u8]>)>> = const { RefCell::new(VecDeque::new()) };
+        static RECENT: RefCell<Vec<(Value, Box<[u8]>)>> = RefCell::new(vec![Default::default(); SLOTS]);
     }
+    let slot = part.map().entries().as_ptr().addr() % SLOTS;
     let is_known = RECENT.with_borrow(|recent| {
-        recent.iter().find(|(known, _)| known.is_same(part)).map(|(_, text)| out.extend_from_slice(text)).is_some()
+        let (known, text) = &recent[slot];
+        known.is_same(part).then(|| out.extend_from_slice(text)).is_some()
     });
     if is_known {
         return;
@@ -71,10 +72,7 @@ fn write_shared(out: &mut Vec<u8>, part: &Value) {
     let start = out.len();
     write(out, part);
     if out.len() - start <= MOST_BYTES {
-        RECENT.with_borrow_mut(|recent| {
-            recent.truncate(REMEMBERED - 1);
-            recent.push_front((part.clone(), out[start..].into()));
-        });
+        RECENT.with_borrow_mut(|recent| recent[slot] = (part.clone(), out[start..].into()));
     }
 }
 

@@ -67,20 +67,55 @@ impl Value {
 
     /// Runs `change` on a child that is set, and copies this map only if the child changed.
     pub fn edit(&mut self, key: &str, change: impl FnOnce(&mut Value)) {
-        if let Some(mut child) = self.get(key).filter(|child| child.is_set()).cloned() {
-            change(&mut child);
-            self.set(key, child);
+        let Value::Map(map) = self else { return };
+        if let Some(index) = map.position(key).filter(|index| map.entries()[*index].1.is_set()) {
+            map.edit_entry(index, change);
+            if map.entries()[index].1.is_null() {
+                map.remove(key);
+            }
         }
     }
 
     /// Runs `change` on each item, and copies this list only if one changed.
     pub fn edit_items(&mut self, mut change: impl FnMut(&mut Value)) {
+        if matches!(self, Value::List(list) if list.is_unshared()) {
+            return self.items_mut().iter_mut().for_each(change);
+        }
         for index in 0..self.items().len() {
             let mut item = self[index].clone();
             change(&mut item);
             if !item.is_same(&self[index]) {
                 self.items_mut()[index] = item;
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Value, value};
+
+    fn edit(pod: &mut Value) {
+        pod.edit("spec", |spec| {
+            spec.edit("ports", |ports| ports.edit_items(|port| port.set_default("protocol", "TCP")));
+            spec.edit("gone", |gone| *gone = Value::Null);
+            spec.edit("absent", |absent| *absent = true.into());
+        });
+    }
+
+    #[test]
+    fn an_edit_is_the_same_in_place_as_on_a_copy_and_no_other_holder_sees_it() {
+        let fresh = || value!({ "spec": { "gone": 1, "ports": [{ "port": 80 }] } });
+        for held in ["", "spec", "spec.ports"] {
+            let mut pod = fresh();
+            let other = pod.at(held).clone();
+            edit(&mut pod);
+            assert_eq!(pod, value!({ "spec": { "ports": [{ "port": 80, "protocol": "TCP" }] } }));
+            assert_eq!(&other, fresh().at(held));
+
+            let edited = pod.clone();
+            edit(&mut pod);
+            assert!(pod.is_same(&edited), "an edit that changes nothing copies nothing");
         }
     }
 }

@@ -55,6 +55,9 @@ fn walk(shape: &Shape, old: Option<&Value>, new: Option<&Value>) -> Result<Compa
 }
 
 fn entries(shape: &Shape, old: &Map, new: &Map, out: &mut Children) -> Result<(), String> {
+    if old.is_empty() && !new.is_empty() {
+        out.written.reserve(new.len());
+    }
     for (key, old, new) in zip(old, new) {
         if !old.zip(new).is_some_and(|(old, new)| old.is_same(new)) {
             out.add(|| step::field(key), walk(child(shape, key), old, new)?);

@@ -27,6 +27,11 @@ pub(crate) fn children(node: &Value) -> &[(Str, Value)] {
 pub(crate) struct Builder(Vec<(Str, Value)>);
 
 impl Builder {
+    /// For so many children, and the node itself.
+    pub(crate) fn reserve(&mut self, children: usize) {
+        self.0.reserve_exact(children + 1);
+    }
+
     /// The step is made only if there is something under it.
     pub(crate) fn add(&mut self, step: impl FnOnce() -> Str, child: Value) {
         if child.is_set() {
