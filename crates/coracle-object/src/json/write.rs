@@ -57,7 +57,7 @@ pub fn write_entry(out: &mut Vec<u8>, key: &str, value: &Value) {
 /// encoded for the disk, the writer and the watchers. So recent parts are kept, each in the slot that its address picks.
 fn write_shared(out: &mut Vec<u8>, part: &Value) {
     const SLOTS: usize = 251;
-    const MOST_BYTES: usize = 16 << 10;
+    const MOST_BYTES: usize = 8 << 10;
     thread_local! {
         static RECENT: RefCell<Vec<(Value, Box<[u8]>)>> = RefCell::new(vec![Default::default(); SLOTS]);
     }
