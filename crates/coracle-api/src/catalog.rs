@@ -24,7 +24,7 @@ pub struct Catalog {
     openapi: OnceLock<Documents>,
     /// `/apis` and `/api` in the aggregated form, encoded, since every new client asks for both.
     pub(crate) discovery: [OnceLock<Bytes>; 2],
-    /// The `APIResourceList` of each version that has been asked for, encoded.
+    /// The `APIResourceList` of each version that has been asked for, and its encoding.
     pub(crate) resource_lists: Mutex<FxHashMap<Str, (Value, Bytes)>>,
 }
 

@@ -58,12 +58,14 @@ pub fn apply_defaults(release: &Release, shape: &Shape, value: &mut Value, trust
         Shape::Struct(_) | Shape::Map(_) => {
             for index in 0..value.map().len() {
                 let (key, child) = &value.map().entries()[index];
-                let is_nested = matches!(child, Value::Map(_) | Value::List(_));
-                if !is_nested || is_trusted(child, &trusted[key]) {
+                if !matches!(child, Value::Map(_) | Value::List(_)) {
+                    continue;
+                }
+                let trusted = &trusted[key];
+                if is_trusted(child, trusted) {
                     continue;
                 }
                 let Some(child_shape) = shape.child(key) else { continue };
-                let trusted = &trusted[key];
                 value.map_mut().edit_entry(index, |child| apply_defaults(release, child_shape, child, trusted));
             }
         }

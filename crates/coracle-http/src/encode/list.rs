@@ -165,7 +165,7 @@ impl List {
 
     fn protobuf_item(&self, frame: &ListFrame, object: &Arc<Object>) -> Result<Bytes, Status> {
         let enveloped = match self.encoder.offer.view {
-            // Every version has the same message.
+            // Every version has the same message. It may be kept, so it gives up its spare room.
             View::MetadataList => {
                 to_protobuf(&metadata_only(&object.value, "meta.k8s.io/v1"))?.into_boxed_slice().into()
             }
